@@ -11,10 +11,10 @@ from sqlalchemy import Select, select
 
 from benchmarks.installation import SET_UPS, Installation
 from benchmarks.participants import Program, Sheet, sizes, spread
-from monitor.analysis.selection.synthetic import synthetic_samples
 from monitor.program.tables.alerts import Alert, AlertFlag
 from monitor.program.tables.operations import Queue, Work
 from monitor.program.tables.rounds import ProgramMarker
+from monitor.studies.marker_panels.synthetic import synthetic_samples
 from tests.support.servers import wait_until
 
 

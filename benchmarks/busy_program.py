@@ -5,19 +5,23 @@ from dataclasses import replace
 
 from benchmarks.installation import Installation
 from benchmarks.participants import COORDINATOR, USUAL, Program
-from monitor.analysis.rules import Rules
-from monitor.analysis.synthetic import Scheme
-from monitor.intake.source import Upload
-from monitor.program import alerts, appeals, first_run, history, people, rounds, slides
-from monitor.program.access import Actor
+from monitor.analysis.simulate import Scheme
+from monitor.analysis.thresholds import Rules
+from monitor.program.accounts import first_run, people
+from monitor.program.alerts import actions
+from monitor.program.core.access import Actor
+from monitor.program.imports import imports
+from monitor.program.publishing import appeals
+from monitor.program.rounds import rounds, slides
 from monitor.program.tables.alerts import Alert
 from monitor.program.tables.base import now
 from monitor.program.tables.cohorts import Cohort, CohortReport
-from monitor.program.tables.history import HistoryImport
+from monitor.program.tables.imports import HistoryImport
 from monitor.program.tables.people import Role, User
 from monitor.program.tables.publications import Report
 from monitor.program.tables.rounds import Challenge, Core, Slide
 from monitor.program.tables.submissions import Submission
+from monitor.sheets.source import Upload
 from stainwatch.demo import cohorts, marker_panels, prognosis
 from tests.support.publishing import publish
 from tests.support.world import World
@@ -44,7 +48,7 @@ class BusyProgram(World):
         self._follow_up(published)
         for projects in (prognosis, cohorts, marker_panels):
             projects.seed(self.service, self.coordinator)
-        self.do(history.upload, self.coordinator, [Upload("history.csv", program.history.read_bytes())])
+        self.do(imports.upload, self.coordinator, [Upload("history.csv", program.history.read_bytes())])
         self.settle()
 
     def _open_round(self, program: Program) -> int:
@@ -71,7 +75,7 @@ class BusyProgram(World):
 
     def _follow_up(self, published: int) -> None:
         self.alert = self.one(Alert, lab_id=self.lab.lab_id, kind="over_staining", marker_id=1)
-        self.do(alerts.request_action, self.coordinator, self.alert.id, "Please check your ER protocol.")
+        self.do(actions.request_action, self.coordinator, self.alert.id, "Please check your ER protocol.")
         self.appeal = self.do(appeals.file, self.lab, self.slide_id(published, LAB), "Core A1 was folded.")
         invited = self.do(
             people.invite,

@@ -11,10 +11,10 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 import pandas as pd
 
 from benchmarks.timing import cpu_seconds
-from monitor.analysis.calibration import calibrate_predictions
-from monitor.analysis.calibration.synthetic import ADDED, IN_TOOL, simulate_cohort
-from monitor.reports.calibration import calibration_document
-from monitor.reports.pdf import render_pdf
+from monitor.documents.pdf import render_pdf
+from monitor.studies.calibration.report.document import calibration_document
+from monitor.studies.calibration.synthetic import ADDED, IN_TOOL, simulate_cohort
+from monitor.studies.calibration.validation import calibrate_predictions
 from stainwatch.api.calibration import calibrate
 
 

@@ -11,8 +11,8 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 import numpy as np
 import pandas as pd
 
-from monitor.analysis.calibration import calibrate_predictions
-from monitor.analysis.calibration.synthetic import HORIZON, simulate_cohort
+from monitor.studies.calibration.synthetic import HORIZON, simulate_cohort
+from monitor.studies.calibration.validation import calibrate_predictions
 
 
 def truth() -> dict[str, float]:

@@ -10,9 +10,9 @@ from collections.abc import Sequence
 import numpy as np
 from tabulate import tabulate
 
-from monitor.analysis.bundle import MarkerAnalysis
-from monitor.analysis.marker import analyze_marker
-from monitor.analysis.synthetic import Fault, Scheme, simulate_panels
+from monitor.analysis.analyze import analyze_marker
+from monitor.analysis.simulate import Fault, Scheme, simulate_panels
+from monitor.analysis.stored import MarkerAnalysis
 
 SCHEME = Scheme(labs=72, rounds=10, cores=45, lost=0.16)
 ONSET = 7

@@ -12,11 +12,10 @@ import numpy as np
 import pandas as pd
 from tabulate import tabulate
 
-from monitor.analysis.flags import flag_table
-from monitor.analysis.grading import grade
-from monitor.analysis.marker import analyze_marker
-from monitor.analysis.synthetic import Fault, Scheme, simulate_panels
-from monitor.analysis.trends import follow_trends, offer_leads
+from monitor.analysis.analyze import analyze_marker, follow_trends, offer_leads
+from monitor.analysis.grading.reference import grade
+from monitor.analysis.rules.flags import flag_table
+from monitor.analysis.simulate import Fault, Scheme, simulate_panels
 
 USUAL = Scheme(labs=72, rounds=16, cores=45, markers=("ER",), lost=0.16)
 FOLLOWED = 9  # rounds; a drift that is missed counts as one more

@@ -19,10 +19,10 @@ import pyarrow as pa
 import pyarrow.csv
 
 from benchmarks.timing import cpu_seconds
+from monitor.documents.spreadsheet import render_xlsx
 from monitor.errors import InputError
 from monitor.intake.results import read_results
-from monitor.intake.source import FILE_LIMITS, MB, UPLOAD_LIMITS
-from monitor.reports.spreadsheet import render_xlsx
+from monitor.sheets.source import FILE_LIMITS, MB, UPLOAD_LIMITS
 
 MARKERS = ("ER", "PR", "HER2")
 CORES = 50

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from monitor.analysis.program import analyze_program
-from monitor.analysis.synthetic import Fault, Scheme, simulate_panels
+from monitor.analysis.files.program import analyze_program
+from monitor.analysis.simulate import Fault, Scheme, simulate_panels
 from monitor.stats.pooling import pool
 
 RULES = ("gee", "concordance", "persistent")

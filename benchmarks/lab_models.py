@@ -20,13 +20,13 @@ from statsmodels.genmod.families import Binomial
 from statsmodels.genmod.generalized_estimating_equations import GEE
 
 from benchmarks.timing import cpu_seconds
-from monitor.analysis.exchange import panels_from_table
-from monitor.analysis.grading import Grading, grade
-from monitor.analysis.longitudinal import round_calls
-from monitor.analysis.panel import Panel
-from monitor.analysis.pooled import bivariate, headlines, margins
-from monitor.analysis.settings import Settings
-from monitor.analysis.synthetic import Scheme, simulate_panels
+from monitor.analysis.challenge import Panel
+from monitor.analysis.files.read import panels_from_table
+from monitor.analysis.files.rounds_file import Settings
+from monitor.analysis.grading.reference import Grading, grade
+from monitor.analysis.simulate import Scheme, simulate_panels
+from monitor.analysis.trends.gee import round_calls
+from monitor.analysis.trends.pooled import bivariate, headlines, margins
 from monitor.intake.results import read_results
 from monitor.stats.gee import fit_gee
 

@@ -11,10 +11,10 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 import numpy as np
 
 from benchmarks.timing import cpu_seconds
-from monitor.analysis.bundle import MarkerAnalysis
-from monitor.analysis.marker import analyze_marker
-from monitor.analysis.panel import Panel
-from monitor.analysis.synthetic import Scheme, simulate_panels
+from monitor.analysis.analyze import analyze_marker
+from monitor.analysis.challenge import Panel
+from monitor.analysis.simulate import Scheme, simulate_panels
+from monitor.analysis.stored import MarkerAnalysis
 from monitor.reports.lab_charts import forest_chart, history_chart
 
 CONTROLS = 3

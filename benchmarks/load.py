@@ -17,7 +17,7 @@ import requests
 
 from benchmarks.installation import SET_UPS, Installation
 from benchmarks.participants import Client, Program, Sheet, sizes, spread
-from monitor.analysis.synthetic import Scheme
+from monitor.analysis.simulate import Scheme
 from monitor.program.tables.operations import Queue
 
 LABS, SECONDS, STAFF = 500, 60, 3

@@ -25,7 +25,7 @@ from benchmarks.busy_program import BusyProgram
 from benchmarks.installation import Installation
 from tests.support.site import Site
 from tests.support.tokens import api
-from web.history import blocks_of
+from web.shared.lab_history import blocks_of
 
 REPEATS = 20
 TARGET_MS = 100

@@ -13,10 +13,10 @@ from sqlalchemy import select
 
 from benchmarks.installation import Finished, Installation
 from benchmarks.intake import write_csv
-from monitor.analysis.synthetic import Fault, Scheme
-from monitor.analysis.synthetic_table import simulate_table
-from monitor.program import api_tokens, credentials, slides
-from monitor.program.access import OPERATOR, Actor
+from monitor.analysis.simulate import Fault, Scheme, simulate_table
+from monitor.program.accounts import api_tokens, credentials
+from monitor.program.core.access import OPERATOR, Actor
+from monitor.program.rounds import slides
 from monitor.program.tables.alerts import Alert
 from monitor.program.tables.base import now
 from monitor.program.tables.people import Lab, Role, User

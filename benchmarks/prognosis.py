@@ -13,15 +13,15 @@ import pandas as pd
 
 import stainwatch
 from benchmarks.calibration import cpu_seconds
-from monitor.analysis.prognosis.cohort import read_cohort
-from monitor.analysis.prognosis.impact import ACCURACY, lab_impact
-from monitor.analysis.prognosis.marker_effect import impact_basis
-from monitor.analysis.prognosis.options import MarkerOptions, PrognosisOptions
-from monitor.analysis.prognosis.synthetic import COVARIATES, synthetic_cohort
-from monitor.intake.table import read_table
+from monitor.sheets.table import read_table
 from monitor.stats.cox import fit_cox
 from monitor.stats.frailty.fit import fit_joint
 from monitor.stats.frailty.problem import Specification
+from monitor.studies.prognosis.impact import ACCURACY, lab_impact
+from monitor.studies.prognosis.marker_effect import impact_basis
+from monitor.studies.prognosis.options import MarkerOptions, PrognosisOptions
+from monitor.studies.prognosis.run import read_cohort
+from monitor.studies.prognosis.synthetic import COVARIATES, synthetic_cohort
 
 OPTIONS = PrognosisOptions(covariates=COVARIATES)
 

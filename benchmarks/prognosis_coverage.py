@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 from scipy.stats import gamma
 
-from monitor.analysis.prognosis import synthetic
-from monitor.analysis.prognosis.cohort import fit_cohort, read_cohort
-from monitor.analysis.prognosis.impact import ACCURACY, lab_impact
-from monitor.analysis.prognosis.marker_effect import impact_basis
-from monitor.analysis.prognosis.options import MarkerOptions, PrognosisOptions
-from monitor.intake.table import read_table
+from monitor.sheets.table import read_table
 from monitor.stats.exact import clopper_pearson
-from monitor.stats.frailty.histories import Histories
+from monitor.stats.frailty.intervals import Histories
 from monitor.stats.frailty.prediction import death_risk
+from monitor.studies.prognosis import synthetic
+from monitor.studies.prognosis.impact import ACCURACY, lab_impact
+from monitor.studies.prognosis.marker_effect import impact_basis
+from monitor.studies.prognosis.options import MarkerOptions, PrognosisOptions
+from monitor.studies.prognosis.run import fit_cohort, read_cohort
 
 COHORTS, PATIENTS, HORIZON = 300, 800, 1825
 SENSITIVITY, SPECIFICITY, CORES = 0.9, 0.95, np.array([200, 80])

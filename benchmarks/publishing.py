@@ -13,23 +13,26 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 from sqlalchemy import func, select
 
-from monitor.analysis.synthetic import Fault, Scheme
-from monitor.analysis.synthetic_table import simulate_table
-from monitor.program import history, jobs, publishing, rounds, schema, verification
-from monitor.program.access import OPERATOR
-from monitor.program.exports import export_archive
-from monitor.program.service import Service
-from monitor.program.settings import Settings
+from monitor.analysis.simulate import Fault, Scheme, simulate_table
+from monitor.program.core import schema
+from monitor.program.core.access import OPERATOR
+from monitor.program.core.service import Service
+from monitor.program.core.settings import Settings
+from monitor.program.imports import imports
+from monitor.program.operations.exports import export_archive
+from monitor.program.publishing import publications, verify
+from monitor.program.rounds import rounds
 from monitor.program.tables.operations import Queue
 from monitor.program.tables.publications import Report
 from monitor.program.tables.rounds import RoundState
+from workers import jobs
 
 
 def closed_program(service: Service, labs: int, count: int) -> int:
     """All rounds but the last are history. Returns the last one's id."""
     faults = [Fault("under", ("002",), start=count - 3, change="lot"), Fault("over", ("005",), start=count)]
     schema.migrate(service.writer)
-    history.import_now(service, OPERATOR, [simulate_table(Scheme(labs=labs, rounds=count), faults, seed=4)])
+    imports.import_now(service, OPERATOR, [simulate_table(Scheme(labs=labs, rounds=count), faults, seed=4)])
     with service.write() as tx:
         last = rounds.all_rounds(tx)[-1]
         last.state, last.imported, last.published_at = RoundState.CLOSED, False, None
@@ -57,13 +60,13 @@ def main(folder: Path, labs: int = 74, count: int = 13) -> None:
     round_id = closed_program(service, labs, count)
     with timed(f"Publishing {labs} labs x 2 markers x {count} rounds"):
         with service.write() as tx:
-            publishing.request_publication(tx, OPERATOR, round_id)
+            publications.request_publication(tx, OPERATOR, round_id)
         jobs.drain(service, Queue.BACKGROUND)
     with service.read() as session:
         reports, size = session.execute(select(func.count(), func.avg(func.length(Report.pdf)))).one()
     print(f"{reports} reports, {size / 1000:.0f} kB a PDF")
     with timed("Verifying"):
-        print(f"{sum(len(check.differences) for check in verification.verify(service))} differences")
+        print(f"{sum(len(check.differences) for check in verify.verify(service))} differences")
     with timed("Exporting"):
         export_archive(service, OPERATOR)
 

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from benchmarks.alerts import put_right, seconds_to_alert, time_alerts, unflagged
 from benchmarks.installation import SET_UPS, Finished, Installation
 from benchmarks.participants import USUAL, Program, Sheet, sizes, spread
-from monitor.analysis.synthetic import Scheme
+from monitor.analysis.simulate import Scheme
 from tests.support.processes import wait_for_site
 
 LARGE = Scheme(labs=1000, rounds=40, markers=("ER", "PR", "HER2"))

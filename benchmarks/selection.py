@@ -20,7 +20,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
-from monitor.analysis.selection.synthetic import second_platform, synthetic_samples
+from monitor.studies.marker_panels.synthetic import second_platform, synthetic_samples
 from stainwatch import audit, platforms, select
 
 

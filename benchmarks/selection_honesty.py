@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from monitor.analysis.selection.build import MEASURES
-from monitor.stats.selection.agreement import compare_platforms
-from monitor.stats.selection.performance import performance
-from monitor.stats.selection.signature import Profiles
-from monitor.stats.selection.validation import Procedure, permutation_p
+from monitor.stats.marker_panels.agreement import compare_platforms
+from monitor.stats.marker_panels.model import Profiles
+from monitor.stats.marker_panels.performance import performance
+from monitor.stats.marker_panels.validation import Procedure, permutation_p
+from monitor.studies.marker_panels.run import MEASURES
 from stainwatch import audit
 
 STUDIES, GENES, PLANTED, FOLDS = 300, 1000, 10, 5

@@ -1,1 +1,1 @@
-"""The product itself: statistics, intake, analysis, reports and the program's records."""
+"""The product itself: it grades labs (`analysis`, `reports`) and studies patients (`studies`)."""

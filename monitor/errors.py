@@ -1,4 +1,4 @@
-"""Failures whose cause a user can act on."""
+"""Failures that a user can act on: bad input, and the reasons for which a use case says no."""
 
 from dataclasses import dataclass
 
@@ -29,3 +29,22 @@ class InputError(ValueError):
         if len(self.problems) > PROBLEMS_SHOWN:
             lines.append(f"... and {len(self.problems) - PROBLEMS_SHOWN} more.")
         return "\n".join(lines)
+
+
+class Refusal(Exception):
+    pass
+
+
+class NotFound(Refusal):
+    """Also raised for what exists but is none of the asker's business."""
+
+    def __init__(self, message: str = "There is nothing at this address.") -> None:
+        super().__init__(message)
+
+
+class Forbidden(Refusal):
+    pass
+
+
+class Conflict(Refusal):
+    """The request is sound, but the state of things does not allow it."""

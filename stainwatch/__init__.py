@@ -11,9 +11,9 @@ from monitor.errors import InputError
 if TYPE_CHECKING:
     from stainwatch.api.calibration import calibrate
     from stainwatch.api.labs import analyze, meta
+    from stainwatch.api.marker_panels import audit, platforms, select
     from stainwatch.api.planning import plan, simulate
     from stainwatch.api.prognosis import predict, prognosis
-    from stainwatch.api.selection import audit, platforms, select
 
 __all__ = [
     "InputError",

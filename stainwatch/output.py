@@ -12,7 +12,7 @@ from monitor.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-    from monitor.reports.document import Document
+    from monitor.documents.document import Document
 
 
 class Result(Protocol):
@@ -39,7 +39,7 @@ def output_options(command: F) -> F:
 
 
 def deliver(result: R, describe: Callable[[R], "Document"], *, as_json: bool, out: Path | None) -> None:
-    from monitor.reports.text import render_text
+    from monitor.documents.text import render_text
 
     if out:
         try:
@@ -54,9 +54,9 @@ def _as_json(result: Result) -> str:
 
 
 def _write_folder(folder: Path, result: Result, document: "Document") -> None:
-    from monitor.reports.document import Document
-    from monitor.reports.pdf import render_pdf
-    from monitor.reports.spreadsheet import render_xlsx
+    from monitor.documents.document import Document
+    from monitor.documents.pdf import render_pdf
+    from monitor.documents.spreadsheet import render_xlsx
 
     folder.mkdir(parents=True, exist_ok=True)
     drawn = Document.thaw(document.freeze())

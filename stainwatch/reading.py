@@ -53,7 +53,7 @@ def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
     @wraps(command)
     def with_reading(*args: Any, **kwargs: Any) -> Any:
-        from monitor.intake.options import ReadOptions
+        from monitor.intake.read_options import ReadOptions
 
         reading = ReadOptions(**{name: kwargs.pop(name) for name in OPTIONS})
         return command(*args, reading=reading, **kwargs)

@@ -10,9 +10,9 @@ from pydantic import SecretStr, ValidationError
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from monitor.errors import InputError
-from monitor.program import schema
-from monitor.program.service import Service
-from monitor.program.settings import Settings
+from monitor.program.core import schema
+from monitor.program.core.service import Service
+from monitor.program.core.settings import Settings
 from workers.celery_app import create_prompt
 
 

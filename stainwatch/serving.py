@@ -8,9 +8,9 @@ from contextlib import nullcontext
 
 from waitress.server import create_server
 
+from monitor.documents.figures import svg_chart
 from monitor.errors import InputError
-from monitor.program.service import Service
-from monitor.reports.figures import svg_chart
+from monitor.program.core.service import Service
 from web.app import LARGEST_REQUEST, create_app
 from workers.embedded import running_embedded
 

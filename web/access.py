@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 from flask import Flask, abort, current_app, g, request
 from flask.typing import ResponseReturnValue
 
-from monitor.program.access import MANAGERS
-from monitor.program.refusals import Forbidden
+from monitor.errors import Forbidden
+from monitor.program.core.access import MANAGERS
 from monitor.program.tables.people import Role
 from web import identity
 

@@ -1,19 +1,16 @@
 """The Flask app factory."""
 
 import datetime as dt
-import pkgutil
-from importlib import import_module
 from importlib.metadata import version
 
 from apiflask import APIBlueprint, APIFlask
 from flask_wtf import CSRFProtect
 from werkzeug.middleware.proxy_fix import ProxyFix
 
-from monitor.program.service import Service
-from web import access, context, errors, headers, identity, telemetry, templating
+from monitor.program.core.service import Service
+from web import access, blueprints, context, errors, headers, identity, telemetry, templating
 
 LARGEST_REQUEST = 64 * 2**20
-AUDIENCES = ("web.public", "web.lab", "web.assessor", "web.staff", "web.api")
 
 
 def create_app(service: Service) -> APIFlask:
@@ -54,10 +51,7 @@ def _configure(app: APIFlask, service: Service) -> None:
 
 
 def _register_blueprints(app: APIFlask, csrf: CSRFProtect) -> None:
-    """Every module of an audience's package that has a `blueprint`."""
-    for audience in AUDIENCES:
-        for module in pkgutil.iter_modules(import_module(audience).__path__):
-            if blueprint := getattr(import_module(f"{audience}.{module.name}"), "blueprint", None):
-                app.register_blueprint(blueprint)
-                if isinstance(blueprint, APIBlueprint):
-                    csrf.exempt(blueprint)
+    for blueprint in (*blueprints.PAGES, *blueprints.API):
+        app.register_blueprint(blueprint)
+        if isinstance(blueprint, APIBlueprint):  # it takes tokens, which another site cannot send
+            csrf.exempt(blueprint)

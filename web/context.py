@@ -5,8 +5,8 @@ from contextlib import AbstractContextManager
 from flask import Flask, current_app, g, request
 from sqlalchemy.orm import Session
 
-from monitor.program.access import Actor
-from monitor.program.service import Service
+from monitor.program.core.access import Actor
+from monitor.program.core.service import Service
 
 API_PREFIX = "/api/v1"
 

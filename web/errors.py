@@ -11,8 +11,7 @@ from flask_wtf.csrf import CSRFError
 from sqlalchemy.exc import DataError, IntegrityError, OperationalError
 from werkzeug.http import HTTP_STATUS_CODES
 
-from monitor.errors import InputError
-from monitor.program.refusals import Conflict, Forbidden, NotFound, Refusal
+from monitor.errors import Conflict, Forbidden, InputError, NotFound, Refusal
 from web.context import is_api
 
 log = logging.getLogger(__name__)

@@ -8,8 +8,8 @@ from flask.typing import ResponseReturnValue
 from flask_login import LoginManager, UserMixin, current_user, login_user
 from sqlalchemy import select
 
-from monitor.program import api_tokens
-from monitor.program.access import Actor
+from monitor.program.accounts import api_tokens
+from monitor.program.core.access import Actor
 from monitor.program.tables.base import now
 from monitor.program.tables.people import User
 from web import throttle

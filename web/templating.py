@@ -6,13 +6,13 @@ from typing import Any
 
 from flask import Flask, g
 
-from monitor.analysis.bundle import read_estimate
-from monitor.intake.past_choices import cutoffs_in_words
-from monitor.program.counting import in_order
-from monitor.program.entry import marker_of
-from monitor.program.notices import local_time
+from monitor import wording
+from monitor.analysis.stored import read_estimate
+from monitor.intake.import_choices import cutoffs_in_words
+from monitor.program.rounds.counting import in_order
+from monitor.program.rounds.entry import marker_of
+from monitor.program.rounds.notices import local_time
 from monitor.program.tables.rounds import Program
-from monitor.reports import wording
 from monitor.reports.lab_history import rule_name
 from web.access import roles_of
 from web.context import db

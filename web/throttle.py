@@ -7,8 +7,8 @@ from flask import Flask, g, request
 from flask_limiter import Limiter, RateLimitExceeded
 from flask_limiter.util import get_remote_address
 
-from monitor.program.credentials import account_name, digest
-from monitor.program.settings import Settings
+from monitor.program.accounts.credentials import account_name, digest
+from monitor.program.core.settings import Settings
 from web.errors import respond
 
 PER_ACCOUNT = "10 per 15 minutes"

@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 from celery import Celery
 from kombu.exceptions import OperationalError
 
-from monitor.program import jobs
-from monitor.program.service import Prompt, Service
-from monitor.program.settings import Settings
+from monitor.program.core.service import Prompt, Service
+from monitor.program.core.settings import Settings
 from monitor.program.tables.operations import Queue
+from workers import jobs
 
 log = logging.getLogger(__name__)
 

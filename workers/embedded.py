@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from apscheduler.schedulers.background import BackgroundScheduler
 
-from monitor.program.service import Service
+from monitor.program.core.service import Service
 from monitor.program.tables.operations import Queue
 from workers.scheduler import add_jobs
 from workers.worker import run_worker

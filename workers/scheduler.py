@@ -4,8 +4,9 @@ import datetime as dt
 
 from apscheduler.schedulers.base import BaseScheduler
 
-from monitor.program import schedule, work
-from monitor.program.service import Service
+from monitor.program.core import work
+from monitor.program.core.service import Service
+from monitor.program.rounds import schedule
 
 
 def add_jobs(scheduler: BaseScheduler, service: Service) -> None:

@@ -3,9 +3,10 @@
 import logging
 from pkgutil import resolve_name
 
-from monitor.program import jobs, work
-from monitor.program.service import Service
+from monitor.program.core import work
+from monitor.program.core.service import Service
 from monitor.program.tables.operations import Queue
+from workers import jobs
 from workers.celery_app import create_worker_app
 
 log = logging.getLogger(__name__)

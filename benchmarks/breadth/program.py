@@ -27,9 +27,8 @@ from benchmarks.breadth.studies import SMALL
 from benchmarks.busy_program import SCHEME
 from benchmarks.installation import Installation
 from benchmarks.participants import Program, Sheet
-from monitor.analysis.synthetic import Scheme
-from monitor.analysis.synthetic_table import simulate_table
-from monitor.program.tables.history import HistoryImport, ImportState
+from monitor.analysis.simulate import Scheme, simulate_table
+from monitor.program.tables.imports import HistoryImport, ImportState
 from monitor.program.tables.rounds import Round, RoundState
 from tests.support.servers import wait_until
 

@@ -10,10 +10,10 @@ import stainwatch
 from benchmarks.breadth.cells import API, FACTORS, PAGE, Table, attached, checked, saved, send_form
 from benchmarks.installation import Installation
 from benchmarks.participants import Program
-from monitor.analysis.calibration.synthetic import ADDED, IN_TOOL, simulate_cohort
-from monitor.analysis.prognosis.synthetic import COVARIATES, synthetic_cohort
-from monitor.analysis.selection.synthetic import second_platform, synthetic_samples
-from monitor.analysis.synthetic import Scheme
+from monitor.analysis.simulate import Scheme
+from monitor.studies.calibration.synthetic import ADDED, IN_TOOL, simulate_cohort
+from monitor.studies.marker_panels.synthetic import second_platform, synthetic_samples
+from monitor.studies.prognosis.synthetic import COVARIATES, synthetic_cohort
 from tests.support.site import fields_of
 
 FEATURES = ("plan", "calibrate", "select", "audit", "platforms", "prognosis", "predict")

@@ -11,7 +11,7 @@ from benchmarks.drill.faults import FAULTS, Saboteur
 from benchmarks.drill.labs import Labs
 from benchmarks.installation import Installation
 from benchmarks.participants import Program
-from monitor.analysis.synthetic import Scheme
+from monitor.analysis.simulate import Scheme
 from tests.support.servers import MailServer
 
 LABS, PAST_ROUNDS = 20, 2

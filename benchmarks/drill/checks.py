@@ -11,8 +11,8 @@ from sqlalchemy import func, select
 
 from benchmarks.drill.labs import Labs
 from benchmarks.installation import Installation
-from monitor.analysis.program import ProgramAnalysis
-from monitor.program import analyses
+from monitor.analysis.files.program import ProgramAnalysis
+from monitor.program.core import analyses
 from monitor.program.tables.alerts import Alert, AlertEvent, AlertFlag
 from monitor.program.tables.analyses import Scope
 from monitor.program.tables.operations import AuditEntry, Mail

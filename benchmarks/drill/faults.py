@@ -12,7 +12,7 @@ from sqlalchemy import Executable, select
 
 from benchmarks.drill.labs import Labs
 from benchmarks.participants import Program
-from monitor.program import rounds
+from monitor.program.rounds import rounds
 from monitor.program.tables.base import now
 from monitor.program.tables.operations import Queue, Work
 from monitor.program.tables.rounds import Round, RoundState

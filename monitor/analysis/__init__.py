@@ -1,1 +1,1 @@
-"""Validated tables and settings in; results, verdicts and flags out. No database."""
+"""Labs' calls and thresholds in; results, verdicts and flags out. No database."""

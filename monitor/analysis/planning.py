@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, model_validator
 
-from monitor.analysis.grading import dichotomize
-from monitor.analysis.jsonable import jsonable
-from monitor.analysis.options import Options
-from monitor.analysis.rules import Rules
-from monitor.analysis.synthetic import LIMITS, Fault, FaultKind, Scheme, simulate_panels
+from monitor.analysis.grading.reference import dichotomize
+from monitor.analysis.simulate import LIMITS, Fault, FaultKind, Scheme, simulate_panels
+from monitor.analysis.thresholds import Rules
+from monitor.jsonable import jsonable
+from monitor.options import Options
 from monitor.stats.drift.tracker import LEAST_LABS, Tracker
 from monitor.stats.exact import Floats, ratio
 from monitor.stats.sample_size import MOST_CASES, cases_on_average, cases_to_be_sure, lower_limit

@@ -1,1 +1,1 @@
-"""Files and typed text in; validated tables, or errors that name the cell, out."""
+"""Labs' files and typed text in; validated calls, or errors that name the cell, out."""

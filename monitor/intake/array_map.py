@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 
 from monitor.errors import InputError, Problem
-from monitor.intake.formats import read_sheets
-from monitor.intake.grids import find_grids, position
-from monitor.intake.header import leading_rows, match_columns
+from monitor.intake.layouts.grids import find_grids, position
+from monitor.intake.layouts.roles import ROLES
 from monitor.intake.results import LONGEST_LABEL
-from monitor.intake.roles import ROLES
-from monitor.intake.sheet import Sheet, column_letters, key, quote
-from monitor.intake.source import UPLOAD_LIMITS, Source
-from monitor.intake.table import Table
+from monitor.sheets.formats import read_sheets
+from monitor.sheets.header import leading_rows, match_columns
+from monitor.sheets.sheet import Sheet, column_letters, key, quote
+from monitor.sheets.source import UPLOAD_LIMITS, Source
+from monitor.sheets.table import Table
 
 COLUMNS = {"core": ROLES["core"], "case": [*ROLES["case"], "block", "donor block"]}
 EMPTY_PLACE = frozenset({"", "empty", "blank", "gap", "none"})

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from monitor.intake.grids import position
+from monitor.intake.layouts.grids import position
 from monitor.intake.markers import Marker
-from monitor.intake.sheet import quote
+from monitor.sheets.sheet import quote
 
 KINDS_OF_LABEL = frozenset({"core", "spot", "case", "round", "run", "lab", "laboratory"})
 

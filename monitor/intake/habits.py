@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from monitor.intake.calls import Call, check_spelling, read_call
-from monitor.intake.coded import Coded, combine
 from monitor.intake.markers import Marker
-from monitor.intake.sheet import Indices, quote
 from monitor.intake.spellings import NOT_GIVEN, NUMBER, SPAN, Unreadable
+from monitor.sheets.coded import Coded, combine
+from monitor.sheets.sheet import Indices, quote
 
 BARE_NUMBER = re.compile(NUMBER, re.IGNORECASE)
 BARE_SPAN = re.compile(

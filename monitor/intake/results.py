@@ -10,19 +10,25 @@ import pandas as pd
 
 from monitor.errors import InputError, Problem
 from monitor.intake.calls import Call
-from monitor.intake.coded import Coded, categorical, combine, one_spelling
-from monitor.intake.details import issued_verdicts, round_dates
-from monitor.intake.gather import gather
 from monitor.intake.habits import Entry, read_all
-from monitor.intake.header import SUMMARY_ROWS
+from monitor.intake.layouts.blocks import Records, repeats
+from monitor.intake.layouts.gather import gather
 from monitor.intake.markers import PROTOCOL_FIELDS, REFERENCE_LAB, Marker, marker_key, standard_marker
-from monitor.intake.options import ReadOptions, define, only_calls
-from monitor.intake.records import Records, repeats
-from monitor.intake.rounds import in_order, linking_note, positional_rounds, sharing_cases
-from monitor.intake.sheet import listed, quote
-from monitor.intake.source import FILE_LIMITS, Limits, Source
+from monitor.intake.read_options import ReadOptions, define, only_calls
+from monitor.intake.rounds import (
+    in_order,
+    issued_verdicts,
+    linking_note,
+    positional_rounds,
+    round_dates,
+    sharing_cases,
+)
 from monitor.intake.spellings import NOT_GIVEN
-from monitor.intake.values import SPOILED, SPOILED_REMEDY
+from monitor.sheets.coded import Coded, categorical, combine, one_spelling
+from monitor.sheets.header import SUMMARY_ROWS
+from monitor.sheets.sheet import listed, quote
+from monitor.sheets.source import FILE_LIMITS, Limits, Source
+from monitor.sheets.values import SPOILED, SPOILED_REMEDY
 
 __all__ = ["ReadOptions", "Results", "read_results"]
 

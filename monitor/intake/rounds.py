@@ -1,4 +1,4 @@
-"""The order of a file's rounds, and whether their case ids link them."""
+"""What a file says of its rounds: their order, dates and issued verdicts, and which cases link them."""
 
 import calendar
 import datetime
@@ -6,10 +6,15 @@ import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
-from monitor.intake.coded import natural
-from monitor.intake.grids import position
-from monitor.intake.sheet import listed
-from monitor.intake.values import NUMERIC_DATE, read_dates
+import numpy as np
+
+from monitor.errors import Problem
+from monitor.intake.layouts.blocks import Records, repeats
+from monitor.intake.layouts.grids import position
+from monitor.intake.spellings import NOT_GIVEN
+from monitor.sheets.coded import Coded, combine, natural
+from monitor.sheets.sheet import key, listed, quote
+from monitor.sheets.values import NUMERIC_DATE, read_dates
 
 YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 MONTHS = {
@@ -83,3 +88,37 @@ def linking_note(linked: Sequence[str], positional: bool) -> str:
     if positional:
         return "The labels are positions on a round's slide, not the same tumours, so no rounds were linked."
     return "No case is in more than one round, so no rounds were linked."
+
+
+VERDICTS = {
+    "satisfactory": ("sat", "s", "pass", "passed", "acceptable", "adequate", "optimal", "good"),
+    "unsatisfactory": ("unsat", "u", "fail", "failed", "unacceptable", "inadequate", "insufficient", "poor"),
+    "not evaluable": ("ne", "ungraded", "not graded", "not evaluated"),
+    "not submitted": ("ns", "no submission", "no return"),
+}
+VERDICT_BY_KEY = {key(word): verdict for verdict, words in VERDICTS.items() for word in (verdict, *words)}
+
+
+def round_dates(records: Records, rounds: Coded[str], problems: list[Problem]) -> dict[str, datetime.date]:
+    """A round's date is the earliest that its rows give."""
+    if not records.has("date"):
+        return {}
+    column = records.column("date")
+    read = dict(zip(column.values, read_dates(column.values), strict=True))
+    wrong = column.where(lambda text: isinstance(read[text], str) and text.casefold() not in NOT_GIVEN)
+    if wrong.any():
+        wrong &= repeats(column.codes) == np.arange(len(wrong))
+        problems += records.problems(wrong, "date", lambda record: str(read[column.at(record)]))
+    dates: dict[str, datetime.date] = {}
+    for name, text in combine(rounds, column).values:
+        if isinstance(date := read[text], datetime.date):
+            dates[name] = min(date, dates.get(name, date))
+    return dates
+
+
+def issued_verdicts(records: Records, problems: list[Problem]) -> Coded[str]:
+    given = records.column("verdict")
+    wrong = given.where(lambda text: text.casefold() not in NOT_GIVEN and key(text) not in VERDICT_BY_KEY)
+    message = f"{{}} is not a verdict. Write one of: {', '.join(VERDICTS)}."
+    problems += records.problems(wrong, "verdict", lambda record: message.format(quote(given.at(record))))
+    return given.map(lambda text: VERDICT_BY_KEY.get(key(text), ""))

@@ -9,17 +9,17 @@ import pandas as pd
 
 from monitor.errors import InputError, Problem
 from monitor.intake.calls import Call
-from monitor.intake.coded import Coded, combine, constant
 from monitor.intake.expected import Core, CoreFinder, Expected, label_parts
-from monitor.intake.formats import read_sheets
-from monitor.intake.gather import find_layouts
 from monitor.intake.habits import Entry, Fault, read_all
-from monitor.intake.headerless import headerless_layout
-from monitor.intake.layouts import BY_LAB, Hints, Layout, NoResults
+from monitor.intake.layouts.blocks import Records, repeats
+from monitor.intake.layouts.detect import BY_LAB, Hints, Layout, NoResults
+from monitor.intake.layouts.gather import find_layouts
+from monitor.intake.layouts.headerless import headerless_layout
 from monitor.intake.markers import NOT_REPORTED, Marker, marker_key
-from monitor.intake.records import Records, repeats
-from monitor.intake.sheet import clean, key, listed, quote
-from monitor.intake.source import UPLOAD_LIMITS, Limits, Source, stem
+from monitor.sheets.coded import Coded, combine, constant
+from monitor.sheets.formats import read_sheets
+from monitor.sheets.sheet import clean, key, listed, quote
+from monitor.sheets.source import UPLOAD_LIMITS, Limits, Source, stem
 
 __all__ = ["Core", "Expected", "Submission", "read_entries", "read_submission", "template"]
 

@@ -1,1 +1,1 @@
-"""The program's tables and use cases, a module per subject."""
+"""The program's tables and use cases, a folder per feature."""

@@ -3,15 +3,17 @@
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from monitor.analysis.bundle import MarkerAnalysis
-from monitor.analysis.marker import analyze_marker
-from monitor.analysis.panel import Panel
-from monitor.program import alerting, analyses, impact, work
-from monitor.program.changes import touch_marker
-from monitor.program.database import upsert
-from monitor.program.findings import Findings
-from monitor.program.panels import begun_challenges, load_panel
-from monitor.program.service import Service
+from monitor.analysis.analyze import analyze_marker
+from monitor.analysis.challenge import Panel
+from monitor.analysis.stored import MarkerAnalysis
+from monitor.program.alerts import update
+from monitor.program.alerts.facts import Findings
+from monitor.program.cohorts import impact
+from monitor.program.core import analyses, work
+from monitor.program.core.database import upsert
+from monitor.program.core.service import Service
+from monitor.program.rounds.challenges import begun_challenges, load_panel
+from monitor.program.rounds.changes import touch_marker
 from monitor.program.tables.analyses import PROVISIONAL, Analysis, Scope
 from monitor.program.tables.base import now
 from monitor.program.tables.rounds import Challenge, ProgramMarker, Round, new_stamp
@@ -31,7 +33,7 @@ def refit(service: Service, job: work.Job) -> None:
     findings = Findings.of(analysis)
     with service.write() as tx:
         if stamp := _store(tx, marker_id, revision, content):
-            alerting.update_alerts(tx, marker_id, findings)
+            update.update_alerts(tx, marker_id, findings)
             impact.after_refit(tx, marker_id)
             analyses.remember(marker_id, Scope.PROVISIONAL, stamp, analysis)
             if changed := _swaps(analysis) ^ _swaps(previous):

@@ -1,1 +1,1 @@
-"""Charts, PDFs, spreadsheets and summaries, made from result objects."""
+"""What the analysis of labs says, as documents and charts."""

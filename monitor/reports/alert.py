@@ -1,7 +1,7 @@
 """The charts behind an alert."""
 
-from monitor.analysis.bundle import MarkerAnalysis
-from monitor.reports.document import Block, Heading
+from monitor.analysis.stored import MarkerAnalysis
+from monitor.documents.document import Block, Heading
 from monitor.reports.lab_history import bias_blocks
 from monitor.reports.trends import lab_trend_blocks, quality_blocks
 

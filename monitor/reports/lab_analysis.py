@@ -5,17 +5,16 @@ from functools import partial
 
 import pandas as pd
 
-from monitor.analysis.bundle import MarkerAnalysis
-from monitor.analysis.flags import counted, lab_name
-from monitor.analysis.interactions import lab_by_marker
-from monitor.analysis.longitudinal import SIGNIFICANCE
-from monitor.analysis.program import ProgramAnalysis
-from monitor.analysis.verdicts import SATISFACTORY
-from monitor.reports.document import Block, Bullets, Callout, Chart, Document, Heading, Paragraph, Table
+from monitor.analysis.files.program import ProgramAnalysis
+from monitor.analysis.grading.verdicts import SATISFACTORY
+from monitor.analysis.stored import MarkerAnalysis
+from monitor.analysis.trends.gee import SIGNIFICANCE
+from monitor.analysis.trends.interactions import lab_by_marker
+from monitor.documents.document import Block, Bullets, Callout, Chart, Document, Heading, Paragraph, Table
 from monitor.reports.lab_charts import HISTORY_KEY, forest_chart, history_chart, history_notes
 from monitor.reports.meta import pooled_table
 from monitor.reports.trends import trend_blocks
-from monitor.reports.wording import p_value, percent
+from monitor.wording import counted, lab_name, p_value, percent
 
 MOST_LISTED = 25
 MOST_CHARTED = 6

@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 
 from monitor.analysis.columns import read_estimate
-from monitor.analysis.longitudinal import SIGNIFICANCE
-from monitor.analysis.pooled import MARGINS
-from monitor.reports.figures import BLUE, INK, RED, RULE, svg_chart
-from monitor.reports.plot_area import PlotArea
-from monitor.reports.wording import percent
+from monitor.analysis.trends.gee import SIGNIFICANCE
+from monitor.analysis.trends.pooled import MARGINS
+from monitor.documents.figures import BLUE, INK, RED, RULE, svg_chart
+from monitor.documents.plot_area import PlotArea
+from monitor.wording import percent
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -6,15 +6,15 @@ from typing import Any
 
 import pandas as pd
 
-from monitor.analysis.bundle import MarkerAnalysis
-from monitor.analysis.interactions import lab_by_marker
-from monitor.analysis.verdicts import NOT_SUBMITTED
-from monitor.reports.document import Block, Bullets, Chart, Heading, Paragraph, Table
+from monitor.analysis.grading.verdicts import NOT_SUBMITTED
+from monitor.analysis.stored import MarkerAnalysis
+from monitor.analysis.trends.interactions import lab_by_marker
+from monitor.documents.document import Block, Bullets, Chart, Heading, Paragraph, Table
+from monitor.documents.rows import as_dicts
 from monitor.reports.lab_charts import HISTORY_KEY, forest_chart, history_chart, history_notes
 from monitor.reports.meta import share
-from monitor.reports.rows import as_dicts
 from monitor.reports.trends import lab_trend_blocks
-from monitor.reports.wording import MISSING, number, p_value, percent
+from monitor.wording import MISSING, number, p_value, percent
 
 SIGNIFICANCE = 0.05
 RULE_NAMES = {

@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from monitor.analysis.cores import grid, level_label
-from monitor.analysis.panel import Panel
+from monitor.analysis.challenge import Panel
+from monitor.analysis.grading.cores import grid, level_label
 from monitor.intake.markers import NOT_REPORTED, UNINTERPRETABLE, Marker
 
 Cell = tuple[str, str]  # style and symbol

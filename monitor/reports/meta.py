@@ -8,12 +8,11 @@ from typing import Any
 import pandas as pd
 
 from monitor.analysis.columns import read_estimate
-from monitor.analysis.flags import counted
-from monitor.analysis.meta import MetaAnalysis
-from monitor.analysis.pooled import MARGINS, RATIOS
-from monitor.reports.document import Block, Callout, Chart, Document, Heading, Paragraph, Table, Tone
+from monitor.analysis.files.meta import MetaAnalysis
+from monitor.analysis.trends.pooled import MARGINS, RATIOS
+from monitor.documents.document import Block, Callout, Chart, Document, Heading, Paragraph, Table, Tone
 from monitor.reports.lab_charts import MOST_FOREST_ROWS, accuracy, forest_chart
-from monitor.reports.wording import MISSING, interval, number, percent
+from monitor.wording import MISSING, counted, interval, number, percent
 
 Row = Mapping[str, Any]
 

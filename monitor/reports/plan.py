@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from monitor.analysis.flags import counted
 from monitor.analysis.planning import FOLLOWED, HEALTHY_ROUNDS, POWER, Plan
-from monitor.reports.document import Block, Bullets, Callout, Chart, Document, Heading, Paragraph, Table
-from monitor.reports.figures import MUTED, svg_chart
-from monitor.reports.wording import MISSING, number, percent
+from monitor.documents.document import Block, Bullets, Callout, Chart, Document, Heading, Paragraph, Table
+from monitor.documents.figures import MUTED, svg_chart
+from monitor.wording import MISSING, counted, number, percent
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

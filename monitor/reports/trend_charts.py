@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from monitor.reports.figures import BLUE, INK, MUTED, ORANGE, RED, RULE, svg_chart
+from monitor.documents.figures import BLUE, INK, MUTED, ORANGE, RED, RULE, svg_chart
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -11,11 +11,10 @@ from functools import partial
 import pandas as pd
 
 from monitor.analysis.columns import read_estimate
-from monitor.analysis.flags import counted, lab_name
-from monitor.analysis.trends.protocols import SMALLEST_GROUP
-from monitor.reports.document import Block, Bullets, Callout, Chart, Heading, Paragraph, Table
+from monitor.analysis.rules.protocol import SMALLEST_GROUP
+from monitor.documents.document import Block, Bullets, Callout, Chart, Heading, Paragraph, Table
 from monitor.reports.trend_charts import calibration_chart, drift_chart, quality_chart
-from monitor.reports.wording import interval, percent
+from monitor.wording import counted, interval, lab_name, percent
 
 Tables = Mapping[str, pd.DataFrame]
 

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from monitor.analysis.calibration import Calibration
-from monitor.analysis.calibration.cohort import calibrate_cohort
-from monitor.analysis.calibration.options import CalibrationOptions
-from monitor.analysis.independence import judge
 from monitor.errors import InputError
-from monitor.intake import cohort
-from monitor.intake.source import Source
-from monitor.intake.table import Table, read_table
+from monitor.sheets.source import Source
+from monitor.sheets.table import Table, read_table
+from monitor.studies import cohort
+from monitor.studies.calibration.options import CalibrationOptions
+from monitor.studies.calibration.result import Calibration
+from monitor.studies.calibration.run import calibrate_cohort
+from monitor.studies.independence import judge
 
 
 def calibrate(

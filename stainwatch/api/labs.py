@@ -5,12 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from monitor.analysis.exchange import panels_from_table
-from monitor.analysis.meta import MetaAnalysis, meta_analyze
-from monitor.analysis.program import ProgramAnalysis, analyze_program
-from monitor.analysis.settings import Settings, load_settings
+from monitor.analysis.files.meta import MetaAnalysis, meta_analyze
+from monitor.analysis.files.program import ProgramAnalysis, analyze_program
+from monitor.analysis.files.read import panels_from_table
+from monitor.analysis.files.rounds_file import Settings, load_settings
 from monitor.intake.results import ReadOptions, read_results
-from monitor.intake.source import Source
+from monitor.sheets.source import Source
 
 
 def analyze(

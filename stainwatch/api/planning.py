@@ -6,8 +6,7 @@ from typing import Any
 import pandas as pd
 
 from monitor.analysis.planning import Plan, PlanOptions, make_plan
-from monitor.analysis.synthetic import Scheme
-from monitor.analysis.synthetic_table import read_fault, simulate_table
+from monitor.analysis.simulate import Scheme, read_fault, simulate_table
 
 
 def plan(**options: Any) -> Plan:

@@ -6,16 +6,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from monitor.analysis.independence import judge
-from monitor.analysis.prognosis.model import PrognosisModel
-from monitor.analysis.prognosis.options import PrognosisOptions
-from monitor.analysis.prognosis.prediction import Predictions, Window, predict_patients, read_patient_table
-from monitor.analysis.prognosis.report import build_prognosis
-from monitor.analysis.prognosis.result import Prognosis
 from monitor.errors import InputError
-from monitor.intake.histories import USUAL_HEADERS
-from monitor.intake.source import Source
-from monitor.intake.table import read_table
+from monitor.sheets.source import Source
+from monitor.sheets.table import read_table
+from monitor.studies.independence import judge
+from monitor.studies.prognosis.intervals import USUAL_HEADERS
+from monitor.studies.prognosis.options import PrognosisOptions
+from monitor.studies.prognosis.prediction import Predictions, Window, predict_patients, read_patient_table
+from monitor.studies.prognosis.result import Prognosis, PrognosisModel
+from monitor.studies.prognosis.run import build_prognosis
 
 
 def prognosis(

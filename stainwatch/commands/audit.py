@@ -27,8 +27,8 @@ def command(as_json: bool, out: Path | None, **study: Any) -> None:
 
     Simulates a study of the same size that tries many models and reports the best on its test set.
     """
-    from monitor.reports.selection.audit import audit_document
-    from stainwatch.api.selection import audit
+    from monitor.studies.marker_panels.report.claim_audit import audit_document
+    from stainwatch.api.marker_panels import audit
 
     with progress_bar("Simulating") as progress:
         result = audit(progress=progress, **given(study))

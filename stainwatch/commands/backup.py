@@ -8,7 +8,7 @@ import click
 def command(file: Path) -> None:
     """Save the whole program to one new FILE, while it runs."""
     from monitor.errors import InputError
-    from monitor.program.backups import back_up
+    from monitor.program.operations.backups import back_up
     from stainwatch import runtime
 
     try:

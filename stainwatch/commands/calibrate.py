@@ -46,7 +46,7 @@ def command(file: Path, as_json: bool, out: Path | None, **options: Any) -> None
 
     FILE has one row per patient, with the columns predicted_survival, time_years and status (1 = died).
     """
-    from monitor.reports.calibration import calibration_document
+    from monitor.studies.calibration.report.document import calibration_document
     from stainwatch.api.calibration import calibrate
 
     result = calibrate(file, **{name: value for name, value in options.items() if value is not None})

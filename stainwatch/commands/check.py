@@ -5,7 +5,7 @@ import click
 @click.argument("part", type=click.Choice(["refits", "background", "scheduler"]))
 def command(part: str) -> None:
     """Exit with 1 if a queue or the scheduler has stalled. For health checks."""
-    from monitor.program import status
+    from monitor.program.operations import status
     from stainwatch import runtime
 
     with runtime.reaching_database(), runtime.create_service(runtime.load_settings()).read() as session:

@@ -9,7 +9,7 @@ def command(port: int) -> None:
     import tempfile
     from pathlib import Path
 
-    from monitor.program.settings import Settings
+    from monitor.program.core.settings import Settings
     from stainwatch import logs, runtime
     from stainwatch.demo.program import seed
     from stainwatch.serving import serve

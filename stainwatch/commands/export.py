@@ -14,9 +14,9 @@ def command(folder: Path, force: bool) -> None:
 
     The files hold open rounds' answers and case ids: keep them from labs.
     """
-    from monitor.program.access import OPERATOR
-    from monitor.program.exports import RESULTS, SETTINGS, export_results
-    from monitor.program.refusals import Conflict
+    from monitor.errors import Conflict
+    from monitor.program.core.access import OPERATOR
+    from monitor.program.operations.exports import RESULTS, SETTINGS, export_results
     from stainwatch.runtime import open_service
 
     results, settings = folder / RESULTS, folder / SETTINGS

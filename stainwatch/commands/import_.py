@@ -11,9 +11,9 @@ from stainwatch.output import INPUT_FILE
 from stainwatch.reading import pairs, reading_options
 
 if TYPE_CHECKING:
-    from monitor.intake.options import ReadOptions
-    from monitor.intake.past import Choices
-    from monitor.program.history_preview import Preview
+    from monitor.intake.imports import Choices
+    from monitor.intake.read_options import ReadOptions
+    from monitor.program.imports.preview import Preview
 
 STEPS = 1000
 _PAIRS: dict[str, Any] = {"multiple": True, "callback": pairs}
@@ -43,9 +43,9 @@ def command(files: tuple[Path, ...], preview: bool, undo: int | None, **options:
     """
     if bool(files) == (undo is not None) or (preview and not files):
         raise click.UsageError("Give the files to import, or else --undo NUMBER alone.")
-    from monitor.program import history
-    from monitor.program.access import OPERATOR
-    from monitor.program.refusals import Refusal
+    from monitor.errors import Refusal
+    from monitor.program.core.access import OPERATOR
+    from monitor.program.imports import imports
     from stainwatch.runtime import open_service
 
     choices = _choices(**options)
@@ -53,14 +53,14 @@ def command(files: tuple[Path, ...], preview: bool, undo: int | None, **options:
     try:
         with _progress_bar("Undoing" if undo else "Reading" if preview else "Importing") as progress:
             if undo is not None:
-                history.undo(service, OPERATOR, undo, progress)
+                imports.undo(service, OPERATOR, undo, progress)
                 outcome = f"Import {undo} is undone."
             elif preview:
                 outcome = _report(
-                    history.read_files(service, files, choices, progress)[1], "Nothing was stored."
+                    imports.read_files(service, files, choices, progress)[1], "Nothing was stored."
                 )
             else:
-                number, shown = history.import_now(service, OPERATOR, files, choices, progress)
+                number, shown = imports.import_now(service, OPERATOR, files, choices, progress)
                 done = f"Imported. To take it out again: stainwatch import --undo {number}"
                 outcome = _report(
                     shown, done if number else "Nothing is new: all of this was imported before."
@@ -86,8 +86,8 @@ def _choices(
     labs_file: Path | None,
     round_names: dict[str, str],
 ) -> "Choices":
-    from monitor.intake.past import Choices
-    from monitor.intake.past_choices import read_lab_codes, read_round_dates, typed_dates
+    from monitor.intake.import_choices import read_lab_codes, read_round_dates, typed_dates
+    from monitor.intake.imports import Choices
 
     by_round: dict[str, dict[str, str]] = {}
     for scope, cutoff in round_cutoffs.items():

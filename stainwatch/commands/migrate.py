@@ -4,7 +4,7 @@ import click
 @click.command("migrate")
 def command() -> None:
     """Create the database's tables, or upgrade them to this release."""
-    from monitor.program.schema import migrate
+    from monitor.program.core.schema import migrate
     from stainwatch import runtime
 
     with runtime.reaching_database():

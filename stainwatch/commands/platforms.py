@@ -21,7 +21,7 @@ def command(file: Path, second: Path | None, as_json: bool, out: Path | None, **
     Give a file per platform, or one file with a platform column. Each has a row per sample, the patient's
     id, and a column per marker.
     """
-    from monitor.reports.selection.platforms import platforms_document
-    from stainwatch.api.selection import platforms
+    from monitor.studies.marker_panels.report.platforms import platforms_document
+    from stainwatch.api.marker_panels import platforms
 
     deliver(platforms(file, second, **given(options)), platforms_document, as_json=as_json, out=out)

@@ -21,7 +21,7 @@ def command(file: Path, as_json: bool, out: Path | None, **options: Any) -> None
     FILE has a row per patient, with the model's covariates and recurrence_times (such as "120; 400", or
     empty). A file in the cohort's own layout works too. Not for treatment decisions.
     """
-    from monitor.reports.prognosis.prediction import prediction_document
+    from monitor.studies.prognosis.report.prediction import prediction_document
     from stainwatch.api.prognosis import predict
 
     deliver(predict(file, **options), prediction_document, as_json=as_json, out=out)

@@ -46,7 +46,7 @@ def command(file: Path, as_json: bool, out: Path | None, **options: Any) -> None
     FILE has a row per interval of follow-up, with the columns id, t.start, t.stop, event (1 if the interval
     ends in a recurrence) and death (1 on the last row of a patient who died).
     """
-    from monitor.reports.prognosis.document import prognosis_document
+    from monitor.studies.prognosis.report.document import prognosis_document
     from stainwatch.api.prognosis import prognosis
 
     result = prognosis(file, **{name: value for name, value in options.items() if value is not None})

@@ -9,7 +9,7 @@ def command(email: str, administrator: bool) -> None:
 
     Their password, two-step sign-in, sessions and API tokens end at once.
     """
-    from monitor.program import first_run
+    from monitor.program.accounts import first_run
     from stainwatch.runtime import open_service
 
     with open_service().write() as tx:

@@ -9,7 +9,7 @@ from stainwatch.output import INPUT_FILE
 @click.argument("file", type=INPUT_FILE)
 def command(file: Path) -> None:
     """Load a backup into an empty SQLite or PostgreSQL database."""
-    from monitor.program.backups import restore
+    from monitor.program.operations.backups import restore
     from stainwatch import runtime
 
     with runtime.reaching_database():

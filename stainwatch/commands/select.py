@@ -26,8 +26,8 @@ def command(file: Path, as_json: bool, out: Path | None, **options: Any) -> None
 
     FILE has one row per sample, and one column per marker or gene.
     """
-    from monitor.reports.selection.signature import selection_document
-    from stainwatch.api.selection import select
+    from monitor.studies.marker_panels.report.marker_panel import selection_document
+    from stainwatch.api.marker_panels import select
 
     with progress_bar("Validating") as progress:
         result = select(file, progress=progress, **given(options))

@@ -6,7 +6,7 @@ import click
 @click.option("--port", type=click.IntRange(1, 65535), default=8000, show_default=True)
 def command(host: str, port: int) -> None:
     """Run the site and, with no broker set, its workers and scheduler."""
-    from monitor.program import first_run
+    from monitor.program.accounts import first_run
     from stainwatch import logs, runtime
     from stainwatch.serving import serve
 

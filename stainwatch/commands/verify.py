@@ -10,8 +10,8 @@ def command(show_all: bool) -> None:
 
     Prints each difference, and exits with 1 if there is any.
     """
-    from monitor.analysis.flags import counted
-    from monitor.program.verification import verify
+    from monitor.program.publishing.verify import verify
+    from monitor.wording import counted
     from stainwatch.runtime import open_service
 
     counts = []

@@ -2,11 +2,11 @@
 
 import pandas as pd
 
-from monitor.analysis.calibration.synthetic import ADDED, IN_TOOL, simulate_cohort
-from monitor.intake.source import Upload
-from monitor.program import cohort_files, cohort_reports, cohorts, seals
-from monitor.program.access import Actor
-from monitor.program.service import Service
+from monitor.program.cohorts import cohort_files, cohort_reports, cohorts, seals
+from monitor.program.core.access import Actor
+from monitor.program.core.service import Service
+from monitor.sheets.source import Upload
+from monitor.studies.calibration.synthetic import ADDED, IN_TOOL, simulate_cohort
 
 
 def seed(service: Service, actor: Actor) -> None:

@@ -5,13 +5,14 @@ import datetime as dt
 import pandas as pd
 from sqlalchemy import select
 
-from monitor.analysis.rules import Rules
+from monitor.analysis.thresholds import Rules
 from monitor.intake.array_map import read_array_map
 from monitor.intake.calls import Call
 from monitor.intake.markers import PROTOCOL_FIELDS, REFERENCE_LAB
-from monitor.program import arrays, entry, rounds, slides, submissions
-from monitor.program.access import Actor
-from monitor.program.service import Service
+from monitor.program.core.access import Actor
+from monitor.program.core.service import Service
+from monitor.program.rounds import arrays, entry, rounds, slides
+from monitor.program.submissions import submissions
 from monitor.program.tables.people import Lab, Role
 from monitor.program.tables.rounds import Challenge, ProgramMarker, Slide
 

@@ -2,11 +2,11 @@
 
 import pandas as pd
 
-from monitor.analysis.selection.options import AuditOptions
-from monitor.analysis.selection.synthetic import second_platform, synthetic_samples
-from monitor.program import claim_audits, cohort_reports, seals
-from monitor.program.access import Actor
-from monitor.program.service import Service
+from monitor.program.cohorts import claim_audits, cohort_reports, seals
+from monitor.program.core.access import Actor
+from monitor.program.core.service import Service
+from monitor.studies.marker_panels.options import AuditOptions
+from monitor.studies.marker_panels.synthetic import second_platform, synthetic_samples
 from stainwatch.demo.cohorts import add_cohort
 
 

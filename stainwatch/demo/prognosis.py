@@ -2,12 +2,12 @@
 
 from sqlalchemy import select
 
-from monitor.analysis.prognosis.synthetic import COVARIATES, synthetic_cohort
-from monitor.program import cohort_reports, marker_links
-from monitor.program.access import Actor
-from monitor.program.service import Service
+from monitor.program.cohorts import cohort_reports, marker_links
+from monitor.program.core.access import Actor
+from monitor.program.core.service import Service
 from monitor.program.tables.impact import subjects
 from monitor.program.tables.rounds import ProgramMarker
+from monitor.studies.prognosis.synthetic import COVARIATES, synthetic_cohort
 from stainwatch.demo.cohorts import add_cohort
 
 

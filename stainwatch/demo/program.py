@@ -8,18 +8,22 @@ from pathlib import Path
 import pandas as pd
 from sqlalchemy import select
 
-from monitor.analysis.synthetic import Fault, Scheme
-from monitor.analysis.synthetic_table import simulate_table
+from monitor.analysis.simulate import Fault, Scheme, simulate_table
 from monitor.intake.markers import REFERENCE_LAB
-from monitor.program import credentials, history, jobs, publishing, reads, rounds, slides
-from monitor.program.access import OPERATOR, Actor
-from monitor.program.service import Service
-from monitor.program.submissions import Entry
+from monitor.program.accounts import credentials
+from monitor.program.core.access import OPERATOR, Actor
+from monitor.program.core.service import Service
+from monitor.program.imports import imports
+from monitor.program.publishing import publications
+from monitor.program.rounds import rounds, slides
+from monitor.program.submissions import central_reads
+from monitor.program.submissions.submissions import Entry
 from monitor.program.tables.base import now
 from monitor.program.tables.operations import Queue
 from monitor.program.tables.people import Lab, Role, User
 from monitor.program.tables.rounds import Program
 from stainwatch.demo import cohorts, live_rounds, marker_panels, prognosis
+from workers import jobs
 
 PUBLISHED, OPEN = "9", "10"
 DAYS_APART = 122
@@ -45,7 +49,7 @@ class Demo:
 def seed(service: Service) -> Demo:
     first_date = now().date() - dt.timedelta(days=8 * DAYS_APART)
     table = simulate_table(Scheme(labs=30, rounds=10, first_date=first_date, days_apart=DAYS_APART), FAULTS)
-    history.import_now(service, OPERATOR, [table[~table["round"].isin([PUBLISHED, OPEN])]])
+    imports.import_now(service, OPERATOR, [table[~table["round"].isin([PUBLISHED, OPEN])]])
     password = secrets.token_urlsafe(12)
     users = _add_people(service, password)
     staff = Actor.of(users["Coordinator"])
@@ -87,7 +91,7 @@ def _run_to_publication(service: Service, staff: Actor, rows: pd.DataFrame) -> N
         rounds.close_round(tx, staff, round_id)
     jobs.drain(service, Queue.REFITS)
     with service.write() as tx:
-        publishing.request_publication(tx, staff, round_id)
+        publications.request_publication(tx, staff, round_id)
 
 
 def _read_centrally(
@@ -101,7 +105,7 @@ def _read_centrally(
             slides.record_shipping(tx, staff, slide.id, shipping)
         er = returned[0]
         read = Entry(live_rounds.calls_of(rows, er.challenge, REFERENCE_LAB))
-        reads.record(tx, assessor, er.challenge_id, er.blind_code, read)
+        central_reads.record(tx, assessor, er.challenge_id, er.blind_code, read)
 
 
 def _write_sample(folder: Path, rows: pd.DataFrame, lab: str) -> Path:

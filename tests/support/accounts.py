@@ -2,8 +2,8 @@
 
 import pytest
 
-from monitor.program import credentials
-from monitor.program.access import OPERATOR
+from monitor.program.accounts import credentials
+from monitor.program.core.access import OPERATOR
 from monitor.program.tables.people import User
 
 PASSWORD = "eosin marble lantern"

@@ -3,10 +3,10 @@
 import io
 from unittest.mock import patch
 
-from monitor.analysis.calibration.synthetic import simulate_cohort
-from monitor.intake.source import Upload
-from monitor.program import cohort_files, cohort_reports, cohorts, seals
+from monitor.program.cohorts import cohort_files, cohort_reports, cohorts, seals
 from monitor.program.tables.cohorts import CohortReport
+from monitor.sheets.source import Upload
+from monitor.studies.calibration.synthetic import simulate_cohort
 
 PATIENTS = simulate_cohort(160, seed=4)
 SOUTH = int((PATIENTS.hospital == "South").sum())
@@ -43,7 +43,9 @@ def request(world, cohort_id, held_out=False, **options):
 
 def settle(world):
     """Run the worker, but draw no charts: they take most of a small report's time."""
-    with patch.multiple("monitor.reports.calibration.document", calibration_chart=repr, subgroup_chart=repr):
+    with patch.multiple(
+        "monitor.studies.calibration.report.document", calibration_chart=repr, subgroup_chart=repr
+    ):
         world.settle()
 
 

@@ -5,9 +5,9 @@ import shutil
 
 import pytest
 
-from monitor.program import schema
-from monitor.program.service import Service
-from monitor.program.settings import Settings
+from monitor.program.core import schema
+from monitor.program.core.service import Service
+from monitor.program.core.settings import Settings
 from tests.support import servers
 from tests.support.site import Site
 from tests.support.world import World

@@ -8,14 +8,14 @@ import pandas as pd
 from sqlalchemy import delete, update
 
 import stainwatch
-from monitor.analysis.prognosis.synthetic import COVARIATES, synthetic_cohort
-from monitor.intake.source import Upload
-from monitor.program import cohort_files, cohort_reports, cohorts, marker_links
+from monitor.program.cohorts import cohort_files, cohort_reports, cohorts, marker_links
 from monitor.program.tables.base import now
 from monitor.program.tables.cohorts import CohortReport
 from monitor.program.tables.operations import Work
 from monitor.program.tables.rounds import ProgramMarker
+from monitor.sheets.source import Upload
 from monitor.stats.frailty.simulate import WeibullProcess, simulate_histories
+from monitor.studies.prognosis.synthetic import COVARIATES, synthetic_cohort
 
 TERMS = ("treated", "size")
 RECURRENCE = WeibullProcess(0.9, 1000, (-0.4, 0.3))

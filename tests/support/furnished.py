@@ -10,17 +10,21 @@ import shutil
 from contextlib import closing
 from unittest.mock import patch
 
-from monitor.analysis.selection.audit import AuditOptions
-from monitor.analysis.synthetic import Scheme
-from monitor.analysis.synthetic_table import simulate_table
-from monitor.intake.source import Upload
-from monitor.program import alerts, api_tokens, appeals, claim_audits, history, people, slides
+from monitor.analysis.simulate import Scheme, simulate_table
+from monitor.program.accounts import api_tokens, people
+from monitor.program.alerts import actions
+from monitor.program.cohorts import claim_audits
+from monitor.program.imports import imports
+from monitor.program.publishing import appeals
+from monitor.program.rounds import slides
 from monitor.program.tables.alerts import Alert
 from monitor.program.tables.base import now
 from monitor.program.tables.cohorts import CohortReport
 from monitor.program.tables.people import ApiToken, Lab, Role
 from monitor.program.tables.rounds import Core, Slide
 from monitor.program.tables.submissions import Submission
+from monitor.sheets.source import Upload
+from monitor.studies.marker_panels.claim_audit import AuditOptions
 from stainwatch.demo import prognosis
 from tests.support.fixtures import quiet_service
 from tests.support.publishing import publish, report_of
@@ -129,7 +133,7 @@ def _published_round(world):
 
 def _follow_up(world, published_id):
     alert = world.one(Alert, lab_id=world.lab_ids["002"], kind="under_staining")
-    world.do(alerts.request_action, world.coordinator, alert.id, MARKUP)
+    world.do(actions.request_action, world.coordinator, alert.id, MARKUP)
     appeal = world.do(appeals.file, world.labs["002"], world.slide_id(published_id, "002"), MARKUP)
     return {"alert_id": alert.id, "appeal_id": appeal.id}
 
@@ -137,7 +141,7 @@ def _follow_up(world, published_id):
 def _staff_projects(world):
     old = simulate_table(Scheme(labs=5, rounds=1, cores=10)).assign(round="2020")
     upload = world.do(
-        history.upload, world.coordinator, [Upload("old.csv", old.to_csv(index=False).encode())]
+        imports.upload, world.coordinator, [Upload("old.csv", old.to_csv(index=False).encode())]
     )
     audit = world.do(
         claim_audits.request, world.coordinator, AuditOptions.parse(claimed=79, markers=50, models=5)

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from hypothesis import strategies as st
 
-from monitor.analysis.panel import Panel
-from monitor.analysis.rules import Rules
+from monitor.analysis.challenge import Panel
+from monitor.analysis.thresholds import Rules
 from monitor.intake.markers import STANDARD_MARKERS
 
 ER, HER2 = STANDARD_MARKERS["ER"], STANDARD_MARKERS["HER2"]

@@ -6,7 +6,9 @@ import json
 import pytest
 from pypdf import PdfReader
 
-from monitor.program import analyses, arrays, publication_builds, published_reports, publishing, work
+from monitor.program.core import analyses, work
+from monitor.program.publishing import build, publications, published_reports
+from monitor.program.rounds import arrays
 from monitor.program.tables.analyses import Scope
 from monitor.program.tables.publications import Publication
 from monitor.program.tables.rounds import Core, ProgramMarker, Round, RoundState, RulingKind
@@ -19,7 +21,7 @@ BORDERLINE = RIGHT | dict.fromkeys(CORES[:4], "N")  # 26 of 30 fails; with A1 an
 def publish(world, round_id, reason="", by=None):
     """Publish a closed round or, with a reason, amend a published one."""
     world.settle()
-    requested = world.do(publishing.request_publication, by or world.coordinator, round_id, reason)
+    requested = world.do(publications.request_publication, by or world.coordinator, round_id, reason)
     world.settle()
     return world.one(Publication, id=requested.id)
 
@@ -72,6 +74,6 @@ def mark_imported(world, round_id):
 @pytest.fixture
 def undrawn(monkeypatch):
     """Drawing is nearly all of publishing's time, so tests about other things skip it."""
-    monkeypatch.setattr(publication_builds, "render_pdf", lambda document, *_: document.title.encode())
+    monkeypatch.setattr(build, "render_pdf", lambda document, *_: document.title.encode())
     for chart in ("history_chart", "forest_chart"):
         monkeypatch.setattr(lab_report, chart, lambda *_: '<svg xmlns="http://www.w3.org/2000/svg"/>')

@@ -10,7 +10,7 @@ import xlsxwriter
 import xlwt
 
 from monitor.errors import InputError
-from monitor.intake.source import Pasted, Upload
+from monitor.sheets.source import Pasted, Upload
 
 
 def delimited(rows, separator=",", encoding="utf-8", ending="\r\n"):

@@ -1,6 +1,6 @@
 """Call the JSON API as one of the cast."""
 
-from monitor.program import api_tokens
+from monitor.program.accounts import api_tokens
 
 
 def api(site, actor):

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from monitor.analysis.flags import flag_table
-from monitor.analysis.grading import grade
-from monitor.analysis.panel import Panel
-from monitor.analysis.rules import Rules
-from monitor.analysis.synthetic import Scheme, simulate_panels
-from monitor.analysis.trends import follow_trends, offer_leads
+from monitor.analysis.analyze import follow_trends, offer_leads
+from monitor.analysis.challenge import Panel
+from monitor.analysis.grading.reference import grade
+from monitor.analysis.rules.flags import flag_table
+from monitor.analysis.simulate import Scheme, simulate_panels
+from monitor.analysis.thresholds import Rules
 from monitor.intake.markers import Marker
 
 

@@ -7,16 +7,18 @@ import datetime as dt
 
 from sqlalchemy import select
 
-from monitor.analysis.rules import Rules
+from monitor.analysis.thresholds import Rules
 from monitor.intake.array_map import MappedCore
 from monitor.intake.markers import Marker
 from monitor.intake.submission import read_entries
-from monitor.program import arrays, jobs, rounds, schedule, slides, submissions
-from monitor.program.access import Actor
+from monitor.program.core.access import Actor
+from monitor.program.rounds import arrays, rounds, schedule, slides
+from monitor.program.submissions import submissions
 from monitor.program.tables.base import now
 from monitor.program.tables.operations import Queue, Work
 from monitor.program.tables.people import Lab, Role, User
 from monitor.program.tables.rounds import Challenge, LatePolicy, ProgramMarker, Round, Slide
+from workers import jobs
 
 CODES = ("001", "002", "003", "004", "005", "006")
 CORES = tuple(f"{row}{column}" for row in "ABC" for column in range(1, 11))

@@ -4,12 +4,13 @@ import io
 import re
 import zipfile
 
-from monitor.program import arrays, jobs
+from monitor.program.rounds import arrays
 from monitor.program.tables.operations import Mail, Queue
 from monitor.program.tables.people import Role
 from monitor.program.tables.rounds import Core, RulingKind
 from tests.support.site import soup
 from tests.support.world import CODES, OVER, RIGHT, UNDER, read
+from workers import jobs
 
 PUBLIC = """
     health.alive health.metrics health.ready openapi.spec passwords.choose passwords.forgotten

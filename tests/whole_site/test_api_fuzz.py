@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from werkzeug.serving import make_server
 
-from monitor.program import api_tokens
+from monitor.program.accounts import api_tokens
 from tests.support.world import CODES, RIGHT
 
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", 4))

@@ -9,7 +9,7 @@ import pytest
 import requests
 import yaml
 
-from monitor.program import api_tokens
+from monitor.program.accounts import api_tokens
 from monitor.program.tables.alerts import Alert
 from monitor.program.tables.operations import ScheduledRun
 from monitor.program.tables.rounds import Round

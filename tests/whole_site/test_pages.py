@@ -8,7 +8,7 @@ from pathlib import Path
 import openpyxl
 from sqlalchemy import event
 
-from monitor.program import slides
+from monitor.program.rounds import slides
 from monitor.program.tables.people import Lab, Role
 from tests.support.fixtures import require
 from tests.support.furnished import FORMULA, MARKUP

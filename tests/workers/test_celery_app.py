@@ -2,7 +2,7 @@ import threading
 
 from celery import Celery
 
-from monitor.program.settings import Settings
+from monitor.program.core.settings import Settings
 from monitor.program.tables.operations import Queue
 from tests.support.servers import wait_until
 from workers.celery_app import create_prompt

@@ -7,22 +7,23 @@ from apiflask import APIBlueprint
 from pydantic import Field
 
 from monitor.errors import InputError
-from monitor.program import alerts, credentials, inbox
+from monitor.program.accounts import credentials
+from monitor.program.alerts import actions, inbox
 from monitor.program.tables.alerts import Alert, AlertState, EventKind, Standing, Urgency
 from web.access import for_managers
 from web.api.common import Id, Input, Line, Output, PageIn, PageOut, Text, paged
 from web.context import API_PREFIX, actor, db, service, write
-from web.paging import Page, page_of
+from web.shared.paging import Page, page_of
 
 blueprint = APIBlueprint("api_alerts", __name__, tag="Alerts", url_prefix=API_PREFIX)
 
 WITH_TEXT = {
-    "comment": alerts.comment,
-    "warn_lab": alerts.warn_lab,
-    "request_action": alerts.request_action,
-    "record_answer": alerts.record_answer,
-    "resolve": alerts.resolve,
-    "dismiss": alerts.dismiss,
+    "comment": actions.comment,
+    "warn_lab": actions.warn_lab,
+    "request_action": actions.request_action,
+    "record_answer": actions.record_answer,
+    "resolve": actions.resolve,
+    "dismiss": actions.dismiss,
 }
 
 
@@ -102,7 +103,7 @@ def list_alerts(query: AlertQuery) -> dict[str, Any]:
 @blueprint.output(AlertOut)
 def get_alert(alert_id: int) -> AlertOut:
     """Read an alert, with its evidence and what has been done about it."""
-    return _whole(alerts.get(db(), actor(), alert_id))
+    return _whole(actions.get(db(), actor(), alert_id))
 
 
 @blueprint.post("/alerts/<int:alert_id>/actions")
@@ -117,13 +118,13 @@ def act_on_alert(alert_id: int, sent: AlertActionIn) -> AlertOut:
     """
     with write() as tx:
         if sent.action == "acknowledge":
-            alerts.acknowledge(tx, actor(), alert_id)
+            actions.acknowledge(tx, actor(), alert_id)
         elif sent.action == "assign":
-            alerts.assign(tx, actor(), alert_id, _user_id(sent.assignee) if sent.assignee else None)
+            actions.assign(tx, actor(), alert_id, _user_id(sent.assignee) if sent.assignee else None)
         else:
             WITH_TEXT[sent.action](tx, actor(), alert_id, sent.text)
     with service().read() as session:  # a snapshot of its own, to see what was just written
-        return _whole(alerts.get(session, actor(), alert_id))
+        return _whole(actions.get(session, actor(), alert_id))
 
 
 def _user_id(email: str) -> int:

@@ -5,17 +5,18 @@ from typing import Any
 from apiflask import APIBlueprint
 from pydantic import BaseModel, Field
 
+from monitor.analysis.json_rows import records
 from monitor.analysis.planning import PlanOptions, make_plan
-from monitor.analysis.records import records
 from monitor.intake.markers import Marker
-from monitor.program import analyses, program_settings
-from monitor.program.database import fetch
+from monitor.program.core import analyses
+from monitor.program.core.database import fetch
+from monitor.program.rounds import defaults
 from monitor.program.tables.analyses import Scope
 from monitor.program.tables.rounds import ProgramMarker
 from web.access import for_managers
 from web.api.common import Name, Output, PageIn, PageOut, paged
 from web.context import API_PREFIX, actor, db
-from web.paging import page_of
+from web.shared.paging import page_of
 
 blueprint = APIBlueprint("api_analyses", __name__, tag="Analyses", url_prefix=API_PREFIX)
 
@@ -97,7 +98,7 @@ class PlanOut(Output):
 @blueprint.output(MarkersOut)
 def list_markers() -> dict[str, Any]:
     """List the markers, as new rounds would take them."""
-    return {"markers": program_settings.markers(db())}
+    return {"markers": defaults.markers(db())}
 
 
 @blueprint.get("/markers/<int:marker_id>/results")

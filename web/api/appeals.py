@@ -4,13 +4,14 @@ from typing import Any
 
 from apiflask import APIBlueprint
 
-from monitor.program import appeals, slides
-from monitor.program.database import fetch
-from monitor.program.refusals import NotFound
+from monitor.errors import NotFound
+from monitor.program.core.database import fetch
+from monitor.program.publishing import appeals
+from monitor.program.rounds import slides
 from monitor.program.tables.publications import Appeal
 from monitor.program.tables.rounds import Round
 from web.access import for_labs, for_labs_and_managers, for_managers
-from web.api import publication_models as models
+from web.api import publications as models
 from web.context import API_PREFIX, actor, db, write
 
 blueprint = APIBlueprint("api_appeals", __name__, tag="Appeals", url_prefix=API_PREFIX)

@@ -7,9 +7,10 @@ from apiflask import APIBlueprint
 from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
-from monitor.analysis.selection.options import AuditOptions
-from monitor.program import claim_audits, work
+from monitor.program.cohorts import claim_audits
+from monitor.program.core import work
 from monitor.program.tables.claim_audits import ClaimAudit
+from monitor.studies.marker_panels.options import AuditOptions
 from web.access import for_managers
 from web.context import API_PREFIX, actor, db, write
 

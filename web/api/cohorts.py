@@ -1,25 +1,134 @@
 """Cohorts and their reports, for staff's own scripts."""
 
-from typing import Any
+import datetime as dt
+from typing import Annotated, Any
 
 from apiflask import APIBlueprint, FileSchema
+from apiflask.fields import UploadFile
 from flask import Response
+from pydantic import BaseModel, Field, FiniteFloat
 
-from monitor.program import cohort_files, cohort_reports, cohorts, seals
-from monitor.program.report_kind import all_kinds
+from monitor.program.cohorts import cohort_files, cohort_reports, cohorts, seals
+from monitor.program.cohorts.kinds import all_kinds
 from monitor.program.tables.cohorts import CohortReport
+from monitor.studies.independence import Label
 from web.access import for_managers
-from web.api import cohort_models as models
 from web.context import API_PREFIX, actor, db, service, write
-from web.downloads import download
-from web.forms import uploaded
+from web.shared.downloads import download
+from web.shared.forms import uploaded
+
+Name = Annotated[str, Field(min_length=1, max_length=200)]
+
+
+class CohortVersionIn(BaseModel):
+    file: UploadFile
+    id_column: Name | None = None
+    sheet: Name | None = None
+
+
+class CohortIn(CohortVersionIn):
+    name: Name
+
+
+class SealIn(BaseModel, extra="forbid"):
+    """Either a random share of the patients, or those with a value in a column."""
+
+    share: FiniteFloat | None = Field(None, gt=0, lt=1)
+    column: Name | None = None
+    value: Name | None = None
+
+
+class CohortReportIn(BaseModel, extra="forbid"):
+    kind: Name
+    options: dict[str, Any] = Field(
+        default_factory=dict, description="As /cohort-report-kinds describes them."
+    )
+    held_out: bool = Field(False, description="Score on the sealed patients. Each use is recorded.")
+
+
+class ReportKindOut(BaseModel):
+    name: str
+    title: str
+    summary: str
+    scores_held_out: bool
+    options: dict[str, Any] = Field(description="A JSON schema.")
+
+
+class ReportKindsOut(BaseModel):
+    kinds: list[ReportKindOut]
+
+
+class CohortVersionOut(BaseModel, from_attributes=True):
+    number: int
+    file_name: str
+    sha256: str
+    id_column: str
+    rows: int
+    patients: int
+    uploaded_by: str
+    uploaded_at: dt.datetime
+    erased_at: dt.datetime | None
+
+
+class SealOut(BaseModel, from_attributes=True):
+    size: int
+    by_column: str | None
+    by_value: str | None
+    sealed_by: str
+    sealed_at: dt.datetime
+
+
+class IndependenceOut(BaseModel):
+    model: str
+    label: Label
+    reason: str
+
+
+class CohortReportSummary(BaseModel):
+    id: int
+    cohort_id: int
+    version: int
+    kind: str
+    options: dict[str, Any]
+    held_out: bool
+    requested_by: str
+    requested_at: dt.datetime
+    finished_at: dt.datetime | None
+    state: str = Field(description="queued, running, retrying, done or failed")
+    progress: float
+    step: str | None
+    problems: list[str]
+    independence: list[IndependenceOut]
+
+
+class CohortReportOut(CohortReportSummary):
+    result: dict[str, Any] | None = Field(
+        description="Once done: what the kind's file command prints as JSON."
+    )
+
+
+class CohortSummary(BaseModel, from_attributes=True):
+    id: int
+    name: str
+    versions: list[CohortVersionOut]
+    seal: SealOut | None
+
+
+class CohortsOut(BaseModel):
+    cohorts: list[CohortSummary]
+
+
+class CohortOut(CohortSummary):
+    columns: list[str]
+    reports: list[CohortReportSummary]
+
 
 blueprint = APIBlueprint("api_cohorts", __name__, tag="Cohorts", url_prefix=API_PREFIX)
 
 
 @blueprint.get("/cohorts")
 @for_managers
-@blueprint.output(models.CohortsOut)
+@blueprint.output(CohortsOut)
 def list_cohorts() -> dict[str, Any]:
     """List the cohorts."""
     return {"cohorts": cohorts.all_cohorts(db(), actor())}
@@ -27,9 +136,9 @@ def list_cohorts() -> dict[str, Any]:
 
 @blueprint.post("/cohorts")
 @for_managers
-@blueprint.input(models.CohortIn, location="files", arg_name="sent")
-@blueprint.output(models.CohortOut, status_code=201)
-def upload_cohort(sent: models.CohortIn) -> dict[str, Any]:
+@blueprint.input(CohortIn, location="files", arg_name="sent")
+@blueprint.output(CohortOut, status_code=201)
+def upload_cohort(sent: CohortIn) -> dict[str, Any]:
     """Upload a de-identified cohort."""
     file = cohort_files.check(uploaded(sent.file), sent.id_column, sent.sheet)
     with write() as tx:
@@ -39,7 +148,7 @@ def upload_cohort(sent: models.CohortIn) -> dict[str, Any]:
 
 @blueprint.get("/cohorts/<int:cohort_id>")
 @for_managers
-@blueprint.output(models.CohortOut)
+@blueprint.output(CohortOut)
 def get_cohort(cohort_id: int) -> dict[str, Any]:
     """Read a cohort's versions, columns, seal and reports."""
     return _cohort(cohort_id)
@@ -47,9 +156,9 @@ def get_cohort(cohort_id: int) -> dict[str, Any]:
 
 @blueprint.post("/cohorts/<int:cohort_id>/versions")
 @for_managers
-@blueprint.input(models.CohortVersionIn, location="files", arg_name="sent")
-@blueprint.output(models.CohortOut, status_code=201)
-def upload_version(cohort_id: int, sent: models.CohortVersionIn) -> dict[str, Any]:
+@blueprint.input(CohortVersionIn, location="files", arg_name="sent")
+@blueprint.output(CohortOut, status_code=201)
+def upload_version(cohort_id: int, sent: CohortVersionIn) -> dict[str, Any]:
     """Upload a new version. The reports are made again, and the earlier ones stay."""
     usual = cohorts.get(db(), actor(), cohort_id).latest.id_column
     file = cohort_files.check(uploaded(sent.file), sent.id_column, sent.sheet, usual=usual)
@@ -60,16 +169,16 @@ def upload_version(cohort_id: int, sent: models.CohortVersionIn) -> dict[str, An
 
 @blueprint.post("/cohorts/<int:cohort_id>/seal")
 @for_managers
-@blueprint.input(models.SealIn, arg_name="sent")
-@blueprint.output(models.SealOut, status_code=201)
-def seal_cohort(cohort_id: int, sent: models.SealIn) -> Any:
+@blueprint.input(SealIn, arg_name="sent")
+@blueprint.output(SealOut, status_code=201)
+def seal_cohort(cohort_id: int, sent: SealIn) -> Any:
     """Seal a held-out set, once and for good."""
     return seals.seal(service(), actor(), cohort_id, seals.SealRule(**sent.model_dump()))
 
 
 @blueprint.get("/cohort-report-kinds")
 @for_managers
-@blueprint.output(models.ReportKindsOut)
+@blueprint.output(ReportKindsOut)
 def list_report_kinds() -> dict[str, Any]:
     """List the kinds of report, with their options."""
     return {
@@ -79,9 +188,9 @@ def list_report_kinds() -> dict[str, Any]:
 
 @blueprint.post("/cohorts/<int:cohort_id>/reports")
 @for_managers
-@blueprint.input(models.CohortReportIn, arg_name="sent")
-@blueprint.output(models.CohortReportSummary, status_code=202)
-def request_report(cohort_id: int, sent: models.CohortReportIn) -> dict[str, Any]:
+@blueprint.input(CohortReportIn, arg_name="sent")
+@blueprint.output(CohortReportSummary, status_code=202)
+def request_report(cohort_id: int, sent: CohortReportIn) -> dict[str, Any]:
     """Ask for a report on the latest version. Asking twice gives the same report."""
     with write() as tx:
         report = cohort_reports.request(
@@ -92,7 +201,7 @@ def request_report(cohort_id: int, sent: models.CohortReportIn) -> dict[str, Any
 
 @blueprint.get("/cohort-reports/<int:report_id>")
 @for_managers
-@blueprint.output(models.CohortReportOut)
+@blueprint.output(CohortReportOut)
 def get_report(report_id: int) -> dict[str, Any]:
     """Follow a report's progress, and read its result."""
     report = cohort_reports.get(db(), actor(), report_id)
@@ -115,7 +224,7 @@ def _cohort(cohort_id: int) -> dict[str, Any]:
             cohort_reports.of_cohort(session, cohort_id),
         )
         summaries = list(map(_report, reports, cohort_reports.statuses(session, reports)))
-        found = models.CohortSummary.model_validate(cohort).model_dump()
+        found = CohortSummary.model_validate(cohort).model_dump()
         return found | {"columns": cohort.latest.columns, "reports": summaries}
 
 

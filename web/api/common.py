@@ -8,11 +8,12 @@ from pydantic import BaseModel, Field, StringConstraints
 from monitor.errors import InputError
 from monitor.intake.markers import marker_key
 from monitor.intake.results import label_key
-from monitor.program import labs, program_settings
-from monitor.program.database import LARGEST_ID
+from monitor.program.accounts import labs
+from monitor.program.core.database import LARGEST_ID
+from monitor.program.rounds import defaults
 from web.context import db
-from web.forms import LONGEST_LINE, LONGEST_TEXT
-from web.paging import LAST_PAGE, Page
+from web.shared.forms import LONGEST_LINE, LONGEST_TEXT
+from web.shared.paging import LAST_PAGE, Page
 
 Id = Annotated[int, Field(ge=1, le=LARGEST_ID)]
 Line = Annotated[str, StringConstraints(strip_whitespace=True, max_length=LONGEST_LINE)]
@@ -53,7 +54,7 @@ def as_typed(entries: dict[str, str | None]) -> dict[str, str]:
 
 
 def marker_ids(names: Iterable[str]) -> list[int]:
-    known = {marker_key(one.name): one.id for one in program_settings.markers(db())}
+    known = {marker_key(one.name): one.id for one in defaults.markers(db())}
     return _ids("marker", {name: known.get(marker_key(name)) for name in names})
 
 

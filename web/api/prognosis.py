@@ -1,29 +1,138 @@
 """Predictions from a prognosis report, and patient impact."""
 
-from typing import Any
+import datetime as dt
+from typing import Annotated, Any
 
 from apiflask import APIBlueprint
+from apiflask.fields import UploadFile
+from pydantic import BaseModel, Field, FiniteFloat
 from sqlalchemy.orm import Session
 
 from monitor.analysis.columns import read_estimate
-from monitor.analysis.jsonable import jsonable
-from monitor.analysis.prognosis.impact import ImpactBasis
-from monitor.program import impact, marker_links, predictions, work
+from monitor.jsonable import jsonable
+from monitor.program.cohorts import impact, marker_links, predictions
+from monitor.program.core import work
 from monitor.program.tables.impact import MarkerLink, subjects
-from monitor.reports.prognosis.impact import CAVEAT, assumptions
+from monitor.studies.prognosis.impact import ImpactBasis
+from monitor.studies.prognosis.options import MarkerOptions
+from monitor.studies.prognosis.patients import MOST_RECURRENCES
+from monitor.studies.prognosis.prediction import Window
+from monitor.studies.prognosis.report.impact import CAVEAT, assumptions
 from web.access import for_managers
-from web.api import prognosis_models as models
+from web.api.cohorts import Name
 from web.context import API_PREFIX, actor, db, write
-from web.forms import uploaded
+from web.shared.forms import uploaded
+
+Time = Annotated[FiniteFloat | dt.date, Field(union_mode="left_to_right")]
+
+
+class PatientIn(BaseModel, extra="forbid"):
+    """Times count from entry, in the cohort's unit. Dates need `entry`."""
+
+    id: Name | None = None
+    factors: dict[Name, Name | FiniteFloat] = Field(default_factory=dict, description="By covariate.")
+    recurrences: list[Time] = Field(max_length=MOST_RECURRENCES)
+    entry: dt.date | None = None
+    at: Time | None = None
+
+
+class PatientsIn(Window):
+    patients: list[PatientIn] = Field(min_length=1, max_length=5000)
+
+
+class PatientFileIn(BaseModel):
+    file: UploadFile
+    at: FiniteFloat | None = None
+    horizon: FiniteFloat | None = None
+
+
+class IntervalOut(BaseModel):
+    estimate: float | None
+    low: float | None
+    high: float | None
+    note: str | None = None
+
+
+class PatientRiskOut(BaseModel):
+    id: str
+    at: float
+    recurrences: int
+    exactly: IntervalOut = Field(description="Given exactly these recurrences.")
+    at_least: IntervalOut = Field(description="Given at least these.")
+    ignored: IntervalOut = Field(description="From the factors alone.")
+
+
+class PredictionsOut(BaseModel):
+    notice: str
+    horizon: float
+    unit: str | None
+    patients: list[PatientRiskOut]
+
+
+class MarkerLinkIn(MarkerOptions):
+    report_id: int
+    cutoff: Name | None = Field(None, description="Needed for a marker with several.")
+
+
+class MarkerLinkOut(MarkerLinkIn):
+    pending: bool = Field(description="Whether the figures are being brought up to date.")
+    problems: list[str]
+    linked_by: str
+    linked_at: dt.datetime
+
+
+class LinkedMarkerOut(BaseModel):
+    id: int
+    name: str
+    cutoffs: list[str]
+    link: MarkerLinkOut | None
+
+
+class MarkerLinksOut(BaseModel):
+    markers: list[LinkedMarkerOut]
+
+
+class LabImpactOut(BaseModel):
+    """Counts are per 1,000 patients or per year. The rest are probabilities, or differences in them."""
+
+    lab: str
+    caseload: float | None
+    sensitivity: IntervalOut
+    specificity: IntervalOut
+    wrongly_negative: IntervalOut
+    wrongly_positive: IntervalOut
+    wrongly_called: IntervalOut
+    wrongly_negative_per_year: IntervalOut
+    wrongly_positive_per_year: IntervalOut
+    wrongly_called_per_year: IntervalOut
+    misstatement: IntervalOut = Field(description="Mean absolute error in predicted survival.")
+    overall_error: IntervalOut = Field(description="Mean signed error in predicted survival.")
+    negative_predicted: IntervalOut = Field(description="Survival of the patients called negative.")
+    negative_observed: IntervalOut
+    negative_error: IntervalOut = Field(description="The part of their gap that is due to wrong calls.")
+    positive_predicted: IntervalOut
+    positive_observed: IntervalOut
+    positive_error: IntervalOut
+
+
+FIGURES = [name for name, field in LabImpactOut.model_fields.items() if field.annotation is IntervalOut]
+
+
+class ImpactOut(BaseModel):
+    link: MarkerLinkOut
+    basis: dict[str, Any] | None = Field(description="The cohort's prevalence, and the marker's effect.")
+    assumptions: list[str]
+    labs: list[LabImpactOut]
+
 
 blueprint = APIBlueprint("api_prognosis", __name__, tag="Prognosis", url_prefix=API_PREFIX)
 
 
 @blueprint.post("/cohort-reports/<int:report_id>/predictions")
 @for_managers
-@blueprint.input(models.PatientsIn, arg_name="sent")
-@blueprint.output(models.PredictionsOut)
-def predict(report_id: int, sent: models.PatientsIn) -> dict[str, Any]:
+@blueprint.input(PatientsIn, arg_name="sent")
+@blueprint.output(PredictionsOut)
+def predict(report_id: int, sent: PatientsIn) -> dict[str, Any]:
     """Predict patients' risks of death. For audit, not for treatment decisions. Nothing is stored."""
     model = predictions.model_of(db(), actor(), report_id)
     patients = [
@@ -35,9 +144,9 @@ def predict(report_id: int, sent: models.PatientsIn) -> dict[str, Any]:
 
 @blueprint.post("/cohort-reports/<int:report_id>/predictions/file")
 @for_managers
-@blueprint.input(models.PatientFileIn, location="files", arg_name="sent")
-@blueprint.output(models.PredictionsOut)
-def predict_for_file(report_id: int, sent: models.PatientFileIn) -> dict[str, Any]:
+@blueprint.input(PatientFileIn, location="files", arg_name="sent")
+@blueprint.output(PredictionsOut)
+def predict_for_file(report_id: int, sent: PatientFileIn) -> dict[str, Any]:
     """The same, for a file laid out as for `stainwatch predict`."""
     model = predictions.model_of(db(), actor(), report_id)
     return predictions.for_file(model, uploaded(sent.file), at=sent.at, horizon=sent.horizon).to_dict()
@@ -45,7 +154,7 @@ def predict_for_file(report_id: int, sent: models.PatientFileIn) -> dict[str, An
 
 @blueprint.get("/marker-links")
 @for_managers
-@blueprint.output(models.MarkerLinksOut)
+@blueprint.output(MarkerLinksOut)
 def list_links() -> dict[str, Any]:
     """List the markers, each with the cohort linked to it."""
     markers = [
@@ -62,9 +171,9 @@ def list_links() -> dict[str, Any]:
 
 @blueprint.put("/marker-links/<int:marker_id>")
 @for_managers
-@blueprint.input(models.MarkerLinkIn, arg_name="sent")
-@blueprint.output(models.MarkerLinkOut)
-def put_link(marker_id: int, sent: models.MarkerLinkIn) -> dict[str, Any]:
+@blueprint.input(MarkerLinkIn, arg_name="sent")
+@blueprint.output(MarkerLinkOut)
+def put_link(marker_id: int, sent: MarkerLinkIn) -> dict[str, Any]:
     """Link a prognosis report to a marker. A worker then works out each lab's patient impact."""
     options = sent.model_dump(exclude={"report_id", "cutoff"})
     with write() as tx:
@@ -83,7 +192,7 @@ def delete_link(marker_id: int) -> str:
 
 @blueprint.get("/marker-links/<int:marker_id>/impact")
 @for_managers
-@blueprint.output(models.ImpactOut)
+@blueprint.output(ImpactOut)
 def get_impact(marker_id: int) -> dict[str, Any]:
     """Read each lab's patient impact, the largest first. It uses unpublished rounds."""
     ranked = impact.worst_first(actor(), marker_id)
@@ -91,7 +200,7 @@ def get_impact(marker_id: int) -> dict[str, Any]:
     basis = link.basis and ImpactBasis.model_validate(link.basis)
     labs = [
         {"lab": one.lab.code, "caseload": one.figures["caseload"]}
-        | {name: read_estimate(one.figures, name) for name in models.FIGURES}
+        | {name: read_estimate(one.figures, name) for name in FIGURES}
         for one in impact.worked_out(db().scalars(ranked).all())
     ]
     assumed = [CAVEAT, *assumptions(basis, link.report.version.cohort.name)] if basis else []

@@ -1,60 +1,146 @@
 """Publishing, published reports and the export."""
 
-from typing import Any
+import datetime as dt
+from typing import Any, Literal
 
 from apiflask import APIBlueprint, FileSchema
 from flask import Response
+from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
-from monitor.program import published_reports, publishing, work
-from monitor.program.access import require_answers
-from monitor.program.database import fetch
-from monitor.program.exports import export_archive
+from monitor.program.core import work
+from monitor.program.core.access import require_answers
+from monitor.program.core.database import fetch
+from monitor.program.operations.exports import export_archive
+from monitor.program.publishing import publications, published_reports
 from monitor.program.tables.people import Lab
-from monitor.program.tables.publications import Publication, Report
+from monitor.program.tables.publications import AppealState, Publication, Report
 from monitor.program.tables.rounds import Round
+from monitor.reports.publication.facts import Amendment
 from web.access import for_labs, for_labs_and_managers, for_managers
-from web.api import publication_models as models
 from web.context import API_PREFIX, actor, db, service, write
-from web.downloads import download
 from web.lab.reports import FILE
+from web.shared.downloads import download
+from web.shared.forms import LONGEST_TEXT
+
+
+class PublicationIn(BaseModel, extra="forbid"):
+    reason: str = Field("", max_length=LONGEST_TEXT, description="Required to amend a published round.")
+
+
+class PublicationOut(BaseModel):
+    code: str
+    authorised_by: str
+    authorised_at: dt.datetime
+    published_at: dt.datetime | None = Field(description="Null while its reports are being built.")
+    progress: float
+    problem: str | None
+    amendment: Amendment | None
+
+
+class ReportSummary(BaseModel):
+    id: int
+    code: str
+    lab: str | None = Field(description="Null for the round's summary.")
+    verdicts: dict[str, str]
+
+
+class PublicationsOut(BaseModel):
+    publications: list[PublicationOut] = Field(description="Newest first.")
+    reports: list[ReportSummary] = Field(description="Those in force.")
+    obstacles: list[str]
+    warnings: list[str]
+    amendment_due: bool
+
+
+class ReportOut(ReportSummary):
+    round: str
+    authorised_by: str
+    authorised_at: dt.datetime
+    superseded_by: str | None
+    summary_id: int
+    findings: dict[str, list[dict[str, Any]]] = Field(description="The report's tables, by name.")
+
+
+class RoundResultOut(BaseModel):
+    round_id: int
+    round: str
+    date: dt.date | None
+    verdicts: dict[str, str]
+    report_id: int | None = Field(description="Null for imported history.")
+
+
+class RoundResultsOut(BaseModel):
+    results: list[RoundResultOut]
+
+
+class AppealIn(BaseModel, extra="forbid"):
+    marker: str
+    grounds: str = Field(min_length=1, max_length=LONGEST_TEXT)
+
+
+class DecisionIn(BaseModel, extra="forbid"):
+    upheld: bool
+    explanation: str = Field(min_length=1, max_length=LONGEST_TEXT)
+    verdict: Literal["satisfactory", "unsatisfactory", "not evaluable"] | None = Field(
+        None, description="Leave it out to grade the results as staff have since corrected them."
+    )
+
+
+class AppealOut(BaseModel):
+    id: int
+    lab: str
+    marker: str
+    round: str
+    verdict: str
+    grounds: str
+    filed_at: dt.datetime
+    state: AppealState
+    explanation: str | None
+    corrected_verdict: str | None
+    decided_at: dt.datetime | None
+
+
+class AppealsOut(BaseModel):
+    appeals: list[AppealOut]
+
 
 blueprint = APIBlueprint("api_publications", __name__, tag="Reports", url_prefix=API_PREFIX)
 
 
 @blueprint.get("/rounds/<int:round_id>/publications")
 @for_managers
-@blueprint.output(models.PublicationsOut)
+@blueprint.output(PublicationsOut)
 def list_publications(round_id: int) -> dict[str, Any]:
     """Read a round's warnings, follow its publishing, and list its reports."""
     round_ = fetch(db(), Round, round_id)
     require_answers(actor(), round_)
-    issued = publishing.issued(db(), round_id)
+    issued = publications.issued(db(), round_id)
     reports = published_reports.of_publication(db(), issued[0]) if issued else []
     return {
         "publications": [
-            _publication(db(), one) for one in [publishing.waiting(db(), round_id), *issued] if one
+            _publication(db(), one) for one in [publications.waiting(db(), round_id), *issued] if one
         ],
         "reports": list(map(_report, published_reports.issues(db(), round_id, None)[:1] + reports)),
-        "obstacles": publishing.obstacles(db(), round_),
-        "warnings": publishing.warnings(db(), round_) if actor().sees_unpublished else [],
-        "amendment_due": publishing.amendment_due(db(), round_),
+        "obstacles": publications.obstacles(db(), round_),
+        "warnings": publications.warnings(db(), round_) if actor().sees_unpublished else [],
+        "amendment_due": publications.amendment_due(db(), round_),
     }
 
 
 @blueprint.post("/rounds/<int:round_id>/publications")
 @for_managers
-@blueprint.input(models.PublicationIn, arg_name="sent")
-@blueprint.output(models.PublicationOut, status_code=202)
-def request_publication(round_id: int, sent: models.PublicationIn) -> dict[str, Any]:
+@blueprint.input(PublicationIn, arg_name="sent")
+@blueprint.output(PublicationOut, status_code=202)
+def request_publication(round_id: int, sent: PublicationIn) -> dict[str, Any]:
     """Publish a closed round, or amend a published one."""
     with write() as tx:
-        return _publication(tx, publishing.request_publication(tx, actor(), round_id, sent.reason))
+        return _publication(tx, publications.request_publication(tx, actor(), round_id, sent.reason))
 
 
 @blueprint.get("/results")
 @for_labs
-@blueprint.output(models.RoundResultsOut)
+@blueprint.output(RoundResultsOut)
 def list_results() -> dict[str, Any]:
     """List your lab's published verdicts, newest round first."""
     results = [
@@ -67,7 +153,7 @@ def list_results() -> dict[str, Any]:
 
 @blueprint.get("/reports/<int:report_id>")
 @for_labs_and_managers
-@blueprint.output(models.ReportOut)
+@blueprint.output(ReportOut)
 def get_lab_report(report_id: int) -> dict[str, Any]:
     """Read a lab's report, or a round's summary."""
     report = published_reports.visible(db(), actor(), report_id)
@@ -101,7 +187,7 @@ def export_results() -> Response:
 
 
 def _publication(session: Session, publication: Publication) -> dict[str, Any]:
-    building = work.pending(session, publishing.PUBLISH, publication.id)
+    building = work.pending(session, publications.PUBLISH, publication.id)
     return {
         "code": publication.code,
         "authorised_by": publication.authoriser,

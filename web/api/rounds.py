@@ -1,25 +1,114 @@
 """List rounds, and set them up."""
 
-from typing import Any
+import datetime as dt
+from typing import Annotated, Any
 
 import pandas as pd
 from apiflask import APIBlueprint, EmptySchema
+from pydantic import AfterValidator, AwareDatetime, Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session, selectinload
 
-from monitor.errors import InputError
+from monitor.analysis.thresholds import Rules
+from monitor.errors import Conflict, InputError, NotFound
 from monitor.intake.array_map import read_array_map
-from monitor.program import arrays, entry, rounds, slides
-from monitor.program.access import require_answers
-from monitor.program.counting import in_order
-from monitor.program.database import fetch
-from monitor.program.refusals import Conflict, NotFound
-from monitor.program.tables.rounds import Challenge, Round, RoundState, Slide
+from monitor.intake.markers import Marker
+from monitor.program.core.access import require_answers
+from monitor.program.core.database import fetch
+from monitor.program.rounds import arrays, entry, rounds, slides
+from monitor.program.rounds.counting import in_order
+from monitor.program.tables.rounds import Challenge, LatePolicy, Round, RoundState, Slide
 from web.access import for_labs_and_managers, for_managers
-from web.api import round_models as models
-from web.api.common import as_typed, lab_ids, marker_ids
+from web.api.common import Entries, Id, Input, Name, Output, Text, as_typed, lab_ids, marker_ids
 from web.context import API_PREFIX, actor, db, write
+from web.shared.forms import time_zones
 from web.templating import program
+
+LONGEST_WINDOW = 50
+
+
+def _plausible(moment: dt.datetime) -> dt.datetime:
+    if not 1990 <= moment.year <= 2200:
+        raise ValueError("Check the year.")
+    return moment
+
+
+def _known_zone(name: str) -> str:
+    if name not in time_zones():
+        raise ValueError("Name a time zone such as Europe/London or UTC.")
+    return name
+
+
+Moment = Annotated[AwareDatetime, AfterValidator(_plausible), Field(examples=["2030-03-01T17:00:00+01:00"])]
+TimeZone = Annotated[Name, AfterValidator(_known_zone), Field(examples=["Europe/Oslo"])]
+Codes = Annotated[list[Name], Field(max_length=10_000)]
+
+
+class ScheduleIn(Input):
+    deadline: Moment
+    time_zone: TimeZone | None = Field(None, description="In which the labs are shown the deadline.")
+    opens_at: Moment | None = Field(None, description="Null: it opens when you say so.")
+    instructions: Text = ""
+
+    def schedule(self, usual_zone: str) -> rounds.Schedule:
+        return rounds.Schedule(self.deadline, self.time_zone or usual_zone, self.opens_at, self.instructions)
+
+
+class RoundIn(ScheduleIn):
+    name: Name
+    markers: list[Name] = Field(min_length=1, max_length=100, examples=[["ER", "PR"]])
+    rules: Rules = Field(default_factory=Rules, description="A rule that is left out is the program's.")
+    late_policy: LatePolicy | None = None
+    copy_labs_from: Id | None = Field(None, description="A round whose active labs are enrolled again.")
+
+    def rules_over(self, usual: dict[str, Any]) -> Rules:
+        rules = Rules.model_validate(usual | self.rules.model_dump(exclude_unset=True))
+        if rules.reference_labs:
+            raise InputError("Name the reference labs with the enrolment, not in the rules.")
+        if not rules.persistent_rounds <= rules.persistent_window <= LONGEST_WINDOW:
+            raise InputError(f"persistent_window has to lie from persistent_rounds to {LONGEST_WINDOW}.")
+        return rules
+
+
+class ArrayMap(Input):
+    cores: dict[Name, Name] = Field(
+        max_length=3000, description="The case at each position.", examples=[{"A1": "case-17"}]
+    )
+
+
+class ReferenceIn(Input):
+    marker: Name
+    entries: Entries
+
+
+class Enrolment(Input):
+    labs: dict[Name, Codes] = Field(
+        max_length=100, description="By marker, the codes of all its labs.", examples=[{"ER": ["001", "002"]}]
+    )
+    reference_labs: Codes | None = Field(None, description="Left out, they stay. Fixed once the round opens.")
+
+
+class ChallengeOut(Output):
+    marker_id: int
+    definition: Marker
+
+
+class RoundOut(Output):
+    id: int
+    name: str
+    state: RoundState
+    opens_at: dt.datetime | None
+    deadline: dt.datetime | None
+    time_zone: str
+    instructions: str
+    rules: Rules
+    late_policy: LatePolicy
+    markers: list[ChallengeOut]
+
+
+class RoundsOut(Output):
+    rounds: list[RoundOut]
+
 
 blueprint = APIBlueprint("api_rounds", __name__, tag="Rounds", url_prefix=API_PREFIX)
 
@@ -42,7 +131,7 @@ def visible_round(round_id: int) -> Round:
 
 @blueprint.get("/rounds")
 @for_labs_and_managers
-@blueprint.output(models.RoundsOut)
+@blueprint.output(RoundsOut)
 def list_rounds() -> dict[str, Any]:
     """List the rounds, newest first. A lab gets those that it is enrolled in."""
     return {"rounds": list(map(_out, in_order(db().scalars(_visible()))[::-1]))}
@@ -50,17 +139,17 @@ def list_rounds() -> dict[str, Any]:
 
 @blueprint.get("/rounds/<int:round_id>")
 @for_labs_and_managers
-@blueprint.output(models.RoundOut)
-def get_round(round_id: int) -> models.RoundOut:
+@blueprint.output(RoundOut)
+def get_round(round_id: int) -> RoundOut:
     """Read a round."""
     return _out(visible_round(round_id))
 
 
 @blueprint.post("/rounds")
 @for_managers
-@blueprint.input(models.RoundIn, arg_name="sent")
-@blueprint.output(models.RoundOut, status_code=201)
-def create_round(sent: models.RoundIn) -> models.RoundOut:
+@blueprint.input(RoundIn, arg_name="sent")
+@blueprint.output(RoundOut, status_code=201)
+def create_round(sent: RoundIn) -> RoundOut:
     """Create a draft round."""
     usual = program()
     late_policy = sent.late_policy or usual.late_policy
@@ -84,9 +173,9 @@ def delete_round(round_id: int) -> str:
 
 @blueprint.put("/rounds/<int:round_id>/schedule")
 @for_managers
-@blueprint.input(models.ScheduleIn, arg_name="sent")
-@blueprint.output(models.RoundOut)
-def reschedule(round_id: int, sent: models.ScheduleIn) -> models.RoundOut:
+@blueprint.input(ScheduleIn, arg_name="sent")
+@blueprint.output(RoundOut)
+def reschedule(round_id: int, sent: ScheduleIn) -> RoundOut:
     """Replace the times and instructions of a draft or open round."""
     with write() as tx:
         round_ = fetch(tx, Round, round_id)
@@ -96,17 +185,17 @@ def reschedule(round_id: int, sent: models.ScheduleIn) -> models.RoundOut:
 
 @blueprint.get("/rounds/<int:round_id>/array-map")
 @for_managers
-@blueprint.output(models.ArrayMap)
-def get_array_map(round_id: int) -> models.ArrayMap:
+@blueprint.output(ArrayMap)
+def get_array_map(round_id: int) -> ArrayMap:
     """Read which case lies at each position."""
     return _array_map(fetch(db(), Round, round_id))
 
 
 @blueprint.put("/rounds/<int:round_id>/array-map")
 @for_managers
-@blueprint.input(models.ArrayMap, arg_name="sent")
-@blueprint.output(models.ArrayMap)
-def set_array_map(round_id: int, sent: models.ArrayMap) -> models.ArrayMap:
+@blueprint.input(ArrayMap, arg_name="sent")
+@blueprint.output(ArrayMap)
+def set_array_map(round_id: int, sent: ArrayMap) -> ArrayMap:
     """Replace a draft's array map, for all its markers."""
     array = read_array_map(pd.DataFrame(list(sent.cores.items()), columns=["core", "case"]))
     with write() as tx:
@@ -116,9 +205,9 @@ def set_array_map(round_id: int, sent: models.ArrayMap) -> models.ArrayMap:
 
 @blueprint.put("/rounds/<int:round_id>/reference")
 @for_managers
-@blueprint.input(models.ReferenceIn, arg_name="sent")
+@blueprint.input(ReferenceIn, arg_name="sent")
 @blueprint.output(EmptySchema, status_code=204)
-def set_reference(round_id: int, sent: models.ReferenceIn) -> str:
+def set_reference(round_id: int, sent: ReferenceIn) -> str:
     """Replace the staff's reference calls for one marker."""
     challenge = _challenge(fetch(db(), Round, round_id), sent.marker)
     if not challenge.cores:
@@ -131,7 +220,7 @@ def set_reference(round_id: int, sent: models.ReferenceIn) -> str:
 
 @blueprint.get("/rounds/<int:round_id>/enrolment")
 @for_managers
-@blueprint.output(models.Enrolment)
+@blueprint.output(Enrolment)
 def get_enrolment(round_id: int) -> dict[str, Any]:
     """Read which labs are enrolled for each marker."""
     return _enrolment(db(), round_id)
@@ -139,9 +228,9 @@ def get_enrolment(round_id: int) -> dict[str, Any]:
 
 @blueprint.put("/rounds/<int:round_id>/enrolment")
 @for_managers
-@blueprint.input(models.Enrolment, arg_name="sent")
-@blueprint.output(models.Enrolment)
-def enrol(round_id: int, sent: models.Enrolment) -> dict[str, Any]:
+@blueprint.input(Enrolment, arg_name="sent")
+@blueprint.output(Enrolment)
+def enrol(round_id: int, sent: Enrolment) -> dict[str, Any]:
     """Replace the enrolment. An open round can gain labs, but not lose any."""
     round_ = fetch(db(), Round, round_id)
     wanted = {_challenge(round_, marker).id: lab_ids(codes) for marker, codes in sent.labs.items()}
@@ -159,8 +248,8 @@ def enrol(round_id: int, sent: models.Enrolment) -> dict[str, Any]:
 
 @blueprint.post("/rounds/<int:round_id>/open")
 @for_managers
-@blueprint.output(models.RoundOut)
-def open_round(round_id: int) -> models.RoundOut:
+@blueprint.output(RoundOut)
+def open_round(round_id: int) -> RoundOut:
     """Open a draft now. This freezes its set-up and tells its labs."""
     with write() as tx:
         rounds.open_round(tx, actor(), round_id)
@@ -169,17 +258,17 @@ def open_round(round_id: int) -> models.RoundOut:
 
 @blueprint.post("/rounds/<int:round_id>/close")
 @for_managers
-@blueprint.output(models.RoundOut)
-def close_round(round_id: int) -> models.RoundOut:
+@blueprint.output(RoundOut)
+def close_round(round_id: int) -> RoundOut:
     """Close an open round now, without waiting for its deadline."""
     with write() as tx:
         rounds.close_round(tx, actor(), round_id)
         return _out(fetch(tx, Round, round_id))
 
 
-def _out(round_: Round) -> models.RoundOut:
-    own = {name: getattr(round_, name) for name in models.RoundOut.model_fields if name != "markers"}
-    return models.RoundOut.model_validate(own | {"markers": round_.challenges})
+def _out(round_: Round) -> RoundOut:
+    own = {name: getattr(round_, name) for name in RoundOut.model_fields if name != "markers"}
+    return RoundOut.model_validate(own | {"markers": round_.challenges})
 
 
 def _challenge(round_: Round, marker: str) -> Challenge:
@@ -190,9 +279,9 @@ def _challenge(round_: Round, marker: str) -> Challenge:
     raise InputError(f"{marker} is not one of this round's markers.")
 
 
-def _array_map(round_: Round) -> models.ArrayMap:
+def _array_map(round_: Round) -> ArrayMap:
     require_answers(actor(), round_)
-    return models.ArrayMap(cores={core.label: core.case for core in round_.challenges[0].cores})
+    return ArrayMap(cores={core.label: core.case for core in round_.challenges[0].cores})
 
 
 def _enrolment(session: Session, round_id: int) -> dict[str, Any]:

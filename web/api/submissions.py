@@ -1,27 +1,123 @@
 """A lab's slides, and sending their results."""
 
+import datetime as dt
 from collections.abc import Mapping, Sequence
+from enum import StrEnum
 from typing import Any
 
 from apiflask import APIBlueprint
+from apiflask.fields import UploadFile
+from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
-from monitor.errors import InputError
+from monitor.errors import Conflict, InputError, NotFound
 from monitor.intake.calls import Call, describe
+from monitor.intake.markers import PROTOCOL_FIELDS, Marker
 from monitor.intake.submission import read_submission
-from monitor.program import entry, slides, submissions
-from monitor.program.access import require_answers
-from monitor.program.counting import current_submissions
-from monitor.program.database import fetch
-from monitor.program.refusals import Conflict, NotFound
+from monitor.program.core.access import require_answers
+from monitor.program.core.database import fetch
+from monitor.program.rounds import entry, slides
+from monitor.program.rounds.counting import current_submissions
+from monitor.program.submissions import submissions
 from monitor.program.tables.rounds import Slide
 from monitor.program.tables.submissions import Source, Submission
 from web.access import for_labs_and_managers
-from web.api import submission_models as models
-from web.api.common import as_typed, lab_ids
+from web.api.common import Entries, Input, Line, Name, Output, Text, as_typed, lab_ids
 from web.api.rounds import visible_round
 from web.context import API_PREFIX, actor, db, write
-from web.forms import uploaded
+from web.shared.forms import uploaded
+
+ProtocolField = StrEnum("ProtocolField", PROTOCOL_FIELDS)  # type: ignore[misc]
+REASON = "Required of staff who enter results for a lab."
+
+
+class Sending(Input):
+    dry_run: bool = Field(False, description="Check everything and show what was understood; store nothing.")
+
+
+class Retry(BaseModel):
+    idempotency_key: Line = Field(
+        "", description="Any text of your own. A retry with the same key is stored once."
+    )
+
+
+class SubmissionIn(Input):
+    entries: Entries
+    protocol: dict[ProtocolField, Line] = Field(
+        default_factory=dict,
+        description="A field left out is carried forward from last time; send an empty one to clear it.",
+    )
+    reason: Text | None = Field(None, description=REASON)
+
+
+class ResultsFileIn(Input):
+    file: UploadFile
+    marker: Name | None = Field(None, description="What the results are for, if the file does not say.")
+    lab: Name | None = Field(None, description="For staff: the lab's code.")
+    reason: Text | None = Field(None, description=REASON)
+
+
+class SlideSummary(Output):
+    id: int
+    round_id: int
+    lab: str
+    marker: str
+    deadline: dt.datetime | None = Field(description="With any extension that this lab was given.")
+    excused: bool
+    version: int | None = Field(description="Of the results that count; null if there are none.")
+
+
+class SlidesOut(Output):
+    slides: list[SlideSummary]
+
+
+class CoreOut(Output):
+    label: str
+    row: int = Field(description="From 0.")
+    column: int = Field(description="From 0.")
+
+
+class SlideOut(SlideSummary):
+    definition: Marker
+    cores: list[CoreOut]
+    closed_because: str | None = Field(description="Why results cannot be sent now; null if they can.")
+
+
+class CallOut(Output):
+    core: str
+    raw: str
+    understood: str = Field(examples=["Low positive, 5%"])
+    level: int = Field(
+        description="The cut-offs reached: 0 is negative. -1 is uninterpretable, -2 not reported."
+    )
+    percent: float | None
+    intensity: float | None
+    score: float | None
+
+
+class VersionOut(Output):
+    id: int | None = Field(description="Null after a dry run.")
+    slide_id: int
+    version: int
+    received_at: dt.datetime
+    late: bool
+    withdrawn: bool
+    protocol: dict[str, str]
+
+
+class VersionsOut(Output):
+    versions: list[VersionOut]
+
+
+class SubmissionOut(VersionOut):
+    marker: str
+    calls: list[CallOut]
+
+
+class FileReceipt(Output):
+    submissions: list[SubmissionOut]
+    notes: list[str] = Field(description="How the file was read.")
+
 
 blueprint = APIBlueprint("api_submissions", __name__, tag="Submitting", url_prefix=API_PREFIX)
 
@@ -33,7 +129,7 @@ def _dry_run_gives(model: str) -> dict[int, Any]:
 
 @blueprint.get("/rounds/<int:round_id>/slides")
 @for_labs_and_managers
-@blueprint.output(models.SlidesOut)
+@blueprint.output(SlidesOut)
 def list_slides(round_id: int) -> dict[str, Any]:
     """List a round's slides: one for each lab and marker. A lab gets its own."""
     round_ = visible_round(round_id)
@@ -44,7 +140,7 @@ def list_slides(round_id: int) -> dict[str, Any]:
 
 @blueprint.get("/slides/<int:slide_id>")
 @for_labs_and_managers
-@blueprint.output(models.SlideOut)
+@blueprint.output(SlideOut)
 def get_slide(slide_id: int) -> dict[str, Any]:
     """Read a slide: its cores, its marker's scale, and whether it takes results now."""
     slide = _slide(slide_id)
@@ -57,12 +153,12 @@ def get_slide(slide_id: int) -> dict[str, Any]:
 
 @blueprint.post("/slides/<int:slide_id>/submissions")
 @for_labs_and_managers
-@blueprint.input(models.SubmissionIn, arg_name="sent")
-@blueprint.input(models.Sending, location="query", arg_name="how")
-@blueprint.input(models.Retry, location="headers", arg_name="retry")
-@blueprint.output(models.SubmissionOut, status_code=201)
+@blueprint.input(SubmissionIn, arg_name="sent")
+@blueprint.input(Sending, location="query", arg_name="how")
+@blueprint.input(Retry, location="headers", arg_name="retry")
+@blueprint.output(SubmissionOut, status_code=201)
 @blueprint.doc(responses=_dry_run_gives("SubmissionOut"))
-def submit(slide_id: int, sent: models.SubmissionIn, how: models.Sending, retry: models.Retry) -> Any:
+def submit(slide_id: int, sent: SubmissionIn, how: Sending, retry: Retry) -> Any:
     """Send a slide's results.
 
     Sending again makes a new version that replaces the whole of the last, so send every core each time.
@@ -78,12 +174,12 @@ def submit(slide_id: int, sent: models.SubmissionIn, how: models.Sending, retry:
 
 @blueprint.post("/rounds/<int:round_id>/submissions")
 @for_labs_and_managers
-@blueprint.input(models.ResultsFileIn, location="files", arg_name="sent")
-@blueprint.input(models.Sending, location="query", arg_name="how")
-@blueprint.input(models.Retry, location="headers", arg_name="retry")
-@blueprint.output(models.FileReceipt, status_code=201)
+@blueprint.input(ResultsFileIn, location="files", arg_name="sent")
+@blueprint.input(Sending, location="query", arg_name="how")
+@blueprint.input(Retry, location="headers", arg_name="retry")
+@blueprint.output(FileReceipt, status_code=201)
 @blueprint.doc(responses=_dry_run_gives("FileReceipt"))
-def submit_file(round_id: int, sent: models.ResultsFileIn, how: models.Sending, retry: models.Retry) -> Any:
+def submit_file(round_id: int, sent: ResultsFileIn, how: Sending, retry: Retry) -> Any:
     """Send one lab's results as a CSV or spreadsheet file, for any of its markers.
 
     Either every marker in the file is stored, or none. The protocol is carried forward from last time.
@@ -101,7 +197,7 @@ def submit_file(round_id: int, sent: models.ResultsFileIn, how: models.Sending, 
 
 @blueprint.get("/slides/<int:slide_id>/submissions")
 @for_labs_and_managers
-@blueprint.output(models.VersionsOut)
+@blueprint.output(VersionsOut)
 def list_versions(slide_id: int) -> dict[str, Any]:
     """List every version of a slide's results, newest first."""
     return {"versions": list(map(_version, submissions.versions(db(), _slide(slide_id).id)))}
@@ -109,7 +205,7 @@ def list_versions(slide_id: int) -> dict[str, Any]:
 
 @blueprint.get("/submissions/<int:submission_id>")
 @for_labs_and_managers
-@blueprint.output(models.SubmissionOut)
+@blueprint.output(SubmissionOut)
 def get_submission(submission_id: int) -> dict[str, Any]:
     """Read one version of a slide's results."""
     submission = fetch(db(), Submission, submission_id)
@@ -144,8 +240,8 @@ def _store(
     calls: Mapping[Slide, Sequence[Call]],
     protocol: Mapping[str, str],
     reason: str | None,
-    how: models.Sending,
-    retry: models.Retry,
+    how: Sending,
+    retry: Retry,
 ) -> tuple[list[dict[str, Any]], int]:
     """A dry run does it all and rolls back, so it is refused for just the reasons that the real one is."""
     key, receipts = retry.idempotency_key or None, []

@@ -3,13 +3,14 @@
 from flask import Blueprint, flash, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from monitor.program import entry, reads
+from monitor.program.rounds import entry
+from monitor.program.submissions import central_reads
 from monitor.program.tables.rounds import Slide
 from monitor.program.tables.submissions import Source
 from web.access import for_assessors
 from web.context import actor, db, write
-from web.entry import Sheet, entry_page, typed_entries
-from web.paging import Page, page_of
+from web.shared.paging import Page, page_of
+from web.shared.slide_grid import Sheet, entry_page, typed_entries
 
 blueprint = Blueprint("reads", __name__, url_prefix="/reads")
 
@@ -18,7 +19,7 @@ blueprint = Blueprint("reads", __name__, url_prefix="/reads")
 @for_assessors
 def index() -> ResponseReturnValue:
     done, code = request.args.get("show") == "read", request.args.get("code", "").strip().upper()
-    query = reads.readable(actor()).where(reads.IS_READ if done else ~reads.IS_READ)
+    query = central_reads.readable(actor()).where(central_reads.IS_READ if done else ~central_reads.IS_READ)
     page: Page[Slide] = page_of(query.where(Slide.blind_code.startswith(code, autoescape=True)))
     return render_template("assessor/reads.html", page=page, done=done, code=code)
 
@@ -26,11 +27,11 @@ def index() -> ResponseReturnValue:
 @blueprint.route("/<int:challenge_id>/<blind_code>", methods=["GET", "POST"])
 @for_assessors
 def enter(challenge_id: int, blind_code: str) -> ResponseReturnValue:
-    slide = reads.find(db(), actor(), challenge_id, blind_code)
+    slide = central_reads.find(db(), actor(), challenge_id, blind_code)
     sheet = Sheet.of_slide(
         slide,
         Source.CENTRAL,
-        store=lambda tx, results: reads.record(tx, actor(), challenge_id, blind_code, results),
+        store=lambda tx, results: central_reads.record(tx, actor(), challenge_id, blind_code, results),
         draft_url=url_for(".save_draft", challenge_id=challenge_id, blind_code=blind_code),
     )
 
@@ -45,7 +46,7 @@ def enter(challenge_id: int, blind_code: str) -> ResponseReturnValue:
 @blueprint.post("/<int:challenge_id>/<blind_code>/draft")
 @for_assessors
 def save_draft(challenge_id: int, blind_code: str) -> ResponseReturnValue:
-    slide = reads.find(db(), actor(), challenge_id, blind_code)
+    slide = central_reads.find(db(), actor(), challenge_id, blind_code)
     with write() as tx:
         entry.save_draft(tx, slide, Source.CENTRAL, typed_entries(slide.challenge))
     return "", 204

@@ -5,10 +5,10 @@ from flask.typing import ResponseReturnValue
 from flask_wtf import FlaskForm
 from sqlalchemy.orm import Session
 
-from monitor.program import alerts
+from monitor.program.alerts import actions
 from web.access import for_labs
 from web.context import actor, db
-from web.forms import form_page, text
+from web.shared.forms import form_page, text
 
 blueprint = Blueprint("lab_actions", __name__, url_prefix="/lab/actions")
 
@@ -20,17 +20,17 @@ class AnswerForm(FlaskForm):
 @blueprint.get("")
 @for_labs
 def index() -> ResponseReturnValue:
-    shared = [(alert, alerts.shared_events(alert)) for alert in alerts.shared_with(db(), actor())]
+    shared = [(alert, actions.shared_events(alert)) for alert in actions.shared_with(db(), actor())]
     return render_template("lab/actions.html", shared=shared)
 
 
 @blueprint.route("/<int:alert_id>", methods=["GET", "POST"])
 @for_labs
 def answer(alert_id: int) -> ResponseReturnValue:
-    alert, form, back = alerts.get_shared(db(), actor(), alert_id), AnswerForm(), url_for(".index")
+    alert, form, back = actions.get_shared(db(), actor(), alert_id), AnswerForm(), url_for(".index")
 
     def send(tx: Session) -> str:
-        alerts.record_answer(tx, actor(), alert_id, form.answer.data)
+        actions.record_answer(tx, actor(), alert_id, form.answer.data)
         return back
 
     title = f"Answer about {alert.marker.name}"

@@ -2,11 +2,12 @@
 
 from flask import Blueprint, Response, render_template
 
-from monitor.program import appeals, published_reports, slides
+from monitor.program.publishing import appeals, published_reports
+from monitor.program.rounds import slides
 from monitor.program.tables.publications import Report
 from web.access import for_labs_and_managers
 from web.context import actor, db
-from web.downloads import download
+from web.shared.downloads import download
 
 blueprint = Blueprint("reports", __name__, url_prefix="/reports")
 

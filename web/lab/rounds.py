@@ -6,20 +6,22 @@ from flask_wtf import FlaskForm
 from sqlalchemy import select
 from sqlalchemy.orm import Session, contains_eager
 
+from monitor.documents.spreadsheet import render_csv, render_xlsx
+from monitor.errors import NotFound
 from monitor.intake.submission import template
-from monitor.program import alerts, entry, slides, submissions
-from monitor.program.counting import current_submissions, in_order
-from monitor.program.database import fetch
-from monitor.program.refusals import NotFound
+from monitor.program.alerts import actions
+from monitor.program.core.database import fetch
+from monitor.program.rounds import entry, slides
+from monitor.program.rounds.counting import current_submissions, in_order
+from monitor.program.submissions import submissions
 from monitor.program.tables.rounds import Challenge, Round, Slide
 from monitor.program.tables.submissions import Source, Submission
-from monitor.reports.spreadsheet import render_csv, render_xlsx
 from web.access import for_labs
 from web.context import actor, db, write
-from web.downloads import download
-from web.entry import entry_page, typed_entries
-from web.forms import form_page, text
-from web.own_results import own_sheet, receipt_context, require_open
+from web.shared.downloads import download
+from web.shared.forms import form_page, text
+from web.shared.own_results import own_sheet, receipt_context, require_open
+from web.shared.slide_grid import entry_page, typed_entries
 
 blueprint = Blueprint("lab_rounds", __name__, url_prefix="/lab")
 
@@ -46,7 +48,7 @@ def index() -> ResponseReturnValue:
             if not all(submissions.why_closed(db(), actor(), slide) for slide in own)
         ],
         sent=current_submissions(db(), ours),
-        waiting=any(map(alerts.awaits_answer, alerts.shared_with(db(), actor()))),
+        waiting=any(map(actions.awaits_answer, actions.shared_with(db(), actor()))),
     )
 
 

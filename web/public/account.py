@@ -8,14 +8,14 @@ from flask_wtf import FlaskForm
 from sqlalchemy.orm import Session
 from wtforms import Field, ValidationError
 
-from monitor.program import api_tokens, credentials, people
-from monitor.program.database import fetch
+from monitor.program.accounts import api_tokens, credentials, people
+from monitor.program.core.database import fetch
 from monitor.program.tables.people import User
 from web import identity, throttle
 from web.access import signed_in
 from web.context import actor, db, write
-from web.credential_fields import code_field, new_password_field, password_field, repeat_field
-from web.forms import errors_shown_on, form_page, line, show
+from web.shared.credential_fields import code_field, new_password_field, password_field, repeat_field
+from web.shared.forms import errors_shown_on, form_page, line, show
 
 blueprint = Blueprint("account", __name__, url_prefix="/account")
 

@@ -8,7 +8,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from sqlalchemy.exc import DBAPIError
 
 from monitor.errors import InputError
-from monitor.program import schema
+from monitor.program.core import schema
 from web import telemetry
 from web.access import public
 from web.context import service

@@ -5,14 +5,15 @@ from flask.typing import ResponseReturnValue
 from flask_wtf import FlaskForm
 from wtforms import SelectField
 
-from monitor.program import first_run, password_links, program_settings
-from monitor.program.access import Actor
+from monitor.program.accounts import first_run, password_links
+from monitor.program.core.access import Actor
+from monitor.program.rounds import defaults
 from web import identity, throttle
 from web.access import public
 from web.context import db, service, write
-from web.credential_fields import NewPasswordForm, email_field, new_password_field, repeat_field
-from web.forms import errors_shown_on, line, show, time_zones
 from web.public.sign_in import admit
+from web.shared.credential_fields import NewPasswordForm, email_field, new_password_field, repeat_field
+from web.shared.forms import errors_shown_on, line, show, time_zones
 
 blueprint = Blueprint("passwords", __name__)
 
@@ -75,9 +76,7 @@ def setup(token: str) -> ResponseReturnValue:
             with write() as tx:
                 person = form.email.data, form.name.data, form.password.data
                 user = first_run.create_administrator(tx, token, *person)
-                program_settings.change(
-                    tx, Actor.of(user), name=form.program.data, time_zone=form.time_zone.data
-                )
+                defaults.change(tx, Actor.of(user), name=form.program.data, time_zone=form.time_zone.data)
             identity.sign_in(user)
             flash("You are the administrator of this program.")
             return redirect(url_for("manage.index"))

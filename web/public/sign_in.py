@@ -7,13 +7,13 @@ from flask import Blueprint, flash, redirect, request, session, url_for
 from flask.typing import ResponseReturnValue
 from flask_wtf import FlaskForm
 
-from monitor.program import credentials, first_run
+from monitor.program.accounts import credentials, first_run
 from monitor.program.tables.people import User
 from web import identity, throttle
 from web.access import public
 from web.context import db, write
-from web.credential_fields import code_field, email_field, password_field
-from web.forms import show
+from web.shared.credential_fields import code_field, email_field, password_field
+from web.shared.forms import show
 
 blueprint = Blueprint("sign_in", __name__)
 

@@ -11,18 +11,21 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 from wtforms import Form, SelectField, StringField
 
-from monitor.program import alerts, analyses, evidence, impact, inbox, slides
-from monitor.program.access import MANAGERS, Actor
-from monitor.program.database import fetch
+from monitor.program.alerts import actions, evidence, inbox
+from monitor.program.cohorts import impact
+from monitor.program.core import analyses
+from monitor.program.core.access import MANAGERS, Actor
+from monitor.program.core.database import fetch
+from monitor.program.rounds import slides
 from monitor.program.tables.alerts import Alert, AlertState, Urgency
 from monitor.program.tables.people import User
 from monitor.program.tables.rounds import ProgramMarker, Slide
 from monitor.reports.alert import trend_blocks
-from web import live
 from web.access import for_managers
 from web.context import actor, db, write
-from web.forms import ReasonForm, choices, form_page, text
-from web.paging import page_of
+from web.shared import charts
+from web.shared.forms import ReasonForm, choices, form_page, text
+from web.shared.paging import page_of
 from web.templating import spoken
 
 blueprint = Blueprint("alerts", __name__, url_prefix="/staff/alerts")
@@ -41,24 +44,24 @@ class Action:
 
 ACTIONS = {
     "comment": Action(
-        "Add a comment", "Comment", alerts.comment, "Comment added.", "Only staff see comments."
+        "Add a comment", "Comment", actions.comment, "Comment added.", "Only staff see comments."
     ),
     "warn": Action(
-        "Lock and warn the lab", "Why this cannot wait", alerts.warn_lab, "The lab has been warned."
+        "Lock and warn the lab", "Why this cannot wait", actions.warn_lab, "The lab has been warned."
     ),
     "request": Action(
         "Ask for corrective action",
         "Message to the lab",
-        alerts.request_action,
+        actions.request_action,
         "The lab has been asked.",
         "The lab reads this. Say nothing about a round that is not published.",
     ),
-    "answer": Action("Record the lab's answer", "Answer", alerts.record_answer, "Answer recorded."),
-    "resolve": Action("Resolve", "What was found and done", alerts.resolve, "Alert resolved."),
+    "answer": Action("Record the lab's answer", "Answer", actions.record_answer, "Answer recorded."),
+    "resolve": Action("Resolve", "What was found and done", actions.resolve, "Alert resolved."),
     "dismiss": Action(
         "Dismiss",
         "Reason",
-        alerts.dismiss,
+        actions.dismiss,
         "Alert dismissed.",
         "These rounds will not raise it again. A later round can.",
     ),
@@ -97,22 +100,22 @@ def show_inbox() -> ResponseReturnValue:
 @blueprint.get("/<int:alert_id>")
 @for_managers
 def show(alert_id: int) -> ResponseReturnValue:
-    alert = alerts.get(db(), actor(), alert_id)
+    alert = actions.get(db(), actor(), alert_id)
     row = analyses.newest(db(), alert.marker_id, analyses.scope_for(actor()))
     analysis = analyses.load(row) if row else None
     blocks = trend_blocks(analysis, alert.lab.code if alert.lab else None) if analysis else []
-    if live.wants_chart():
-        return live.chart(blocks, (alert.subject, row and row.stamp))
+    if charts.wants_chart():
+        return charts.chart(blocks, (alert.subject, row and row.stamp))
     return render_template(
         "staff/alert.html",
         alert=alert,
         evidence=evidence.gather(db(), alert, analysis),
-        trends=live.parts(blocks),
+        trends=charts.parts(blocks),
         impacts=impact.of_lab(db(), actor(), alert.lab_id, alert.marker_id) if alert.lab_id else [],
         staff=_assignable(alert),
-        can_warn=alerts.flagged_rounds(alert, published=False),
-        can_request=alerts.flagged_rounds(alert, published=True),
-        was_told=alerts.shared_events(alert),
+        can_warn=actions.flagged_rounds(alert, published=False),
+        can_request=actions.flagged_rounds(alert, published=True),
+        was_told=actions.shared_events(alert),
         refit=analyses.pending_refit(db(), alert.marker_id) if actor().sees_unpublished else None,
     )
 
@@ -124,7 +127,7 @@ def follow_up(slide_id: int) -> ResponseReturnValue:
     intro = f"{about}. The lab hears nothing until you warn it or ask it for corrective action."
 
     def do(tx: Session) -> str:
-        return url_for(".show", alert_id=alerts.follow_up(tx, actor(), slide_id, form.reason.data).id)
+        return url_for(".show", alert_id=actions.follow_up(tx, actor(), slide_id, form.reason.data).id)
 
     page = {
         "title": "Raise an alert",
@@ -138,7 +141,7 @@ def follow_up(slide_id: int) -> ResponseReturnValue:
 @for_managers
 def acknowledge(alert_id: int) -> ResponseReturnValue:
     with write() as tx:
-        alerts.acknowledge(tx, actor(), alert_id)
+        actions.acknowledge(tx, actor(), alert_id)
     flash("Alert acknowledged.")
     return redirect(url_for(".show", alert_id=alert_id))
 
@@ -147,7 +150,7 @@ def acknowledge(alert_id: int) -> ResponseReturnValue:
 @for_managers
 def assign(alert_id: int) -> ResponseReturnValue:
     with write() as tx:
-        alerts.assign(tx, actor(), alert_id, request.form.get("assignee", type=int))
+        actions.assign(tx, actor(), alert_id, request.form.get("assignee", type=int))
     flash("Assignment saved.")
     return redirect(url_for(".show", alert_id=alert_id))
 
@@ -155,13 +158,13 @@ def assign(alert_id: int) -> ResponseReturnValue:
 @blueprint.route(f"/<int:alert_id>/<any({', '.join(ACTIONS)}):action>", methods=["GET", "POST"])
 @for_managers
 def act(alert_id: int, action: str) -> ResponseReturnValue:
-    alert, chosen, form = alerts.get(db(), actor(), alert_id), ACTIONS[action], WordsForm()
+    alert, chosen, form = actions.get(db(), actor(), alert_id), ACTIONS[action], WordsForm()
     back = url_for(".show", alert_id=alert_id)
     form.words.label.text = chosen.label
     form.words.description = chosen.intro
     if action == "warn":
         form.words.description = (
-            f"For the audit trail. The lab gets only this: “{alerts.warning_text(alert)}”"
+            f"For the audit trail. The lab gets only this: “{actions.warning_text(alert)}”"
         )
 
     def do(tx: Session) -> str:

@@ -6,13 +6,13 @@ from flask_wtf import FlaskForm
 from sqlalchemy.orm import Session
 from wtforms import RadioField
 
-from monitor.program import appeals, published_reports, publishing
-from monitor.program.database import fetch
+from monitor.program.core.database import fetch
+from monitor.program.publishing import appeals, publications, published_reports
 from monitor.program.tables.publications import Appeal
 from web.access import for_managers
 from web.context import actor, db
-from web.forms import form_page, text
-from web.paging import page_of
+from web.shared.forms import form_page, text
+from web.shared.paging import page_of
 
 blueprint = Blueprint("appeals", __name__, url_prefix="/staff/appeals")
 
@@ -63,6 +63,6 @@ def show(appeal_id: int) -> ResponseReturnValue:
         barred=barred,
         deciders=appeals.deciders(db(), appeal),
         nobody=appeals.NOBODY,
-        due=publishing.amendment_due(db(), round_),
-        moves=publishing.moves(db(), round_) if actor().sees_unpublished else [],
+        due=publications.amendment_due(db(), round_),
+        moves=publications.moves(db(), round_) if actor().sees_unpublished else [],
     )

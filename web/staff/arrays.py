@@ -11,15 +11,15 @@ from wtforms.validators import NumberRange, Optional
 from monitor.errors import InputError
 from monitor.intake.array_map import MappedCore, read_array_map
 from monitor.intake.markers import REFERENCE_LAB
-from monitor.intake.source import Pasted
-from monitor.program import arrays
-from monitor.program.access import require_answers, require_impartial
-from monitor.program.database import fetch
+from monitor.program.core.access import require_answers, require_impartial
+from monitor.program.core.database import fetch
+from monitor.program.rounds import arrays
 from monitor.program.tables.rounds import Challenge, Round
+from monitor.sheets.source import Pasted
 from web.access import for_managers
 from web.context import actor, db
-from web.entry import Sheet, as_rows, entry_page
-from web.forms import form_page, uploaded
+from web.shared.forms import form_page, uploaded
+from web.shared.slide_grid import Sheet, as_rows, entry_page
 
 blueprint = Blueprint("arrays", __name__, url_prefix="/staff")
 

@@ -2,10 +2,10 @@
 
 from flask import Blueprint, Response
 
-from monitor.program.exports import export_archive
+from monitor.program.operations.exports import export_archive
 from web.access import for_managers
 from web.context import actor, service
-from web.downloads import download
+from web.shared.downloads import download
 
 blueprint = Blueprint("exports", __name__, url_prefix="/staff")
 

@@ -3,12 +3,14 @@
 from flask import Blueprint
 from flask.typing import ResponseReturnValue
 
-from monitor.program import analyses, impact, inbox
-from monitor.program.database import fetch
+from monitor.program.alerts import inbox
+from monitor.program.cohorts import impact
+from monitor.program.core import analyses
+from monitor.program.core.database import fetch
 from monitor.program.tables.people import Lab
 from web.access import for_managers
 from web.context import actor, db
-from web.history import history_page
+from web.shared.lab_history import history_page
 
 blueprint = Blueprint("lab_history", __name__, url_prefix="/staff/labs")
 

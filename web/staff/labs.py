@@ -7,16 +7,16 @@ from flask_wtf.file import FileField
 from sqlalchemy.orm import Session
 from wtforms import BooleanField
 
-from monitor.analysis.flags import counted
-from monitor.intake.source import Pasted
-from monitor.program import lab_lists, labs, people
-from monitor.program.database import fetch
+from monitor.program.accounts import lab_lists, labs, people
+from monitor.program.core.database import fetch
 from monitor.program.tables.people import Lab
+from monitor.sheets.source import Pasted
+from monitor.wording import counted
 from web.access import for_managers
-from web.caseload_form import CaseloadForm
 from web.context import actor, db, write
-from web.forms import errors_shown_on, form_page, line, show, text, uploaded
-from web.paging import Page, page_of
+from web.shared.caseload_form import CaseloadForm
+from web.shared.forms import errors_shown_on, form_page, line, show, text, uploaded
+from web.shared.paging import Page, page_of
 from web.staff.people import after_inviting
 
 blueprint = Blueprint("labs", __name__, url_prefix="/staff/labs")

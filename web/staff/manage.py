@@ -6,11 +6,11 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 from wtforms import SelectField
 
-from monitor.program import program_settings
+from monitor.program.rounds import defaults
 from monitor.program.tables.rounds import Round
 from web.access import for_managers
 from web.context import actor, db, service
-from web.forms import form_page, line, time_zones
+from web.shared.forms import form_page, line, time_zones
 from web.staff.rules_form import RulesForm
 from web.templating import program
 
@@ -41,7 +41,7 @@ def settings() -> ResponseReturnValue:
     def act(tx: Session) -> str:
         plain = {name: form[name].data for name in ("name", "time_zone", "late_policy")}
         rules = form.rules().model_dump(mode="json", exclude_unset=True)
-        program_settings.change(tx, actor(), rules=rules, **plain)
+        defaults.change(tx, actor(), rules=rules, **plain)
         return url_for(".index")
 
     return form_page(form, act, done="Settings saved.", template="staff/settings.html")

@@ -12,12 +12,12 @@ from wtforms.validators import Optional
 from wtforms.widgets import NumberInput
 
 from monitor.intake.markers import Marker
-from monitor.program import program_settings
-from monitor.program.database import fetch
+from monitor.program.core.database import fetch
+from monitor.program.rounds import defaults
 from monitor.program.tables.rounds import ProgramMarker
 from web.access import for_managers
 from web.context import actor, db
-from web.forms import form_page, line
+from web.shared.forms import form_page, line
 
 blueprint = Blueprint("markers", __name__, url_prefix="/staff/markers")
 
@@ -53,7 +53,7 @@ class MarkerForm(FlaskForm):
     def marker(self) -> Marker:
         grades = _items(self.grades.data, BETWEEN_GRADES)
         cutoffs = _items(self.cutoffs.data, BETWEEN_GRADES if grades else BETWEEN_NUMBERS)
-        return program_settings.define_marker(
+        return defaults.define_marker(
             self.name.data, self.scale.data, grades, cutoffs, self.low_positive_to.data
         )
 
@@ -72,7 +72,7 @@ def _as_typed(row: ProgramMarker) -> dict[str, Any]:
 @blueprint.get("")
 @for_managers
 def index() -> ResponseReturnValue:
-    markers = {row.id: _as_typed(row) for row in program_settings.markers(db())}
+    markers = {row.id: _as_typed(row) for row in defaults.markers(db())}
     return render_template("staff/markers.html", markers=markers, scales=SCALES, section="Manage")
 
 
@@ -82,7 +82,7 @@ def add() -> ResponseReturnValue:
     form, back = MarkerForm(), url_for(".index")
 
     def act(tx: Session) -> str:
-        program_settings.add_marker(tx, actor(), form.marker())
+        defaults.add_marker(tx, actor(), form.marker())
         return back
 
     return form_page(form, act, done="Marker added.", title="Add a marker", back=back, section="Manage")
@@ -95,7 +95,7 @@ def edit(marker_id: int) -> ResponseReturnValue:
     form, back = MarkerForm(data=_as_typed(row)), url_for(".index")
 
     def act(tx: Session) -> str:
-        program_settings.change_marker(tx, actor(), marker_id, form.marker())
+        defaults.change_marker(tx, actor(), marker_id, form.marker())
         return back
 
     intro = (

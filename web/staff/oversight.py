@@ -10,12 +10,14 @@ from flask.typing import ResponseReturnValue
 from wtforms import DateField, Field, Form, SearchField, SelectChoice, SelectField, ValidationError
 from wtforms.validators import Optional
 
-from monitor.program import labs, oversight, rounds
-from monitor.program.notices import local_time
+from monitor.program.accounts import labs
+from monitor.program.operations import oversight
+from monitor.program.rounds import rounds
+from monitor.program.rounds.notices import local_time
 from monitor.program.tables.operations import AuditEntry
 from web.access import for_managers
 from web.context import actor, db, service
-from web.paging import Page, page_of
+from web.shared.paging import Page, page_of
 from web.templating import program
 
 blueprint = Blueprint("oversight", __name__, url_prefix="/staff")

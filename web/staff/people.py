@@ -8,15 +8,15 @@ from flask.typing import ResponseReturnValue
 from flask_wtf import FlaskForm
 from wtforms import RadioField, SelectChoice, SelectField
 
-from monitor.program import labs, password_links, people
-from monitor.program.database import fetch
+from monitor.program.accounts import labs, password_links, people
+from monitor.program.core.database import fetch
 from monitor.program.tables.people import Role, User
 from web import identity
 from web.access import for_managers
 from web.context import actor, db, write
-from web.credential_fields import email_field
-from web.forms import errors_shown_on, line, show
-from web.paging import Page, page_of
+from web.shared.credential_fields import email_field
+from web.shared.forms import errors_shown_on, line, show
+from web.shared.paging import Page, page_of
 
 blueprint = Blueprint("people", __name__, url_prefix="/staff/people")
 

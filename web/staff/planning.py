@@ -11,7 +11,7 @@ from wtforms.validators import InputRequired
 from monitor.analysis.planning import PlanOptions, make_plan
 from monitor.reports.plan import plan_document
 from web.access import for_managers
-from web.forms import errors_shown_on, percentage, show
+from web.shared.forms import errors_shown_on, percentage, show
 
 blueprint = Blueprint("planning", __name__, url_prefix="/staff/planning")
 

@@ -8,15 +8,16 @@ from flask_wtf import FlaskForm
 from sqlalchemy.orm import Session
 from wtforms import HiddenField
 
-from monitor.program import analyses, published_reports, publishing, work
-from monitor.program.database import fetch
+from monitor.program.core import analyses, work
+from monitor.program.core.database import fetch
+from monitor.program.publishing import publications, published_reports
 from monitor.program.tables.publications import Publication
 from monitor.program.tables.rounds import Round, RoundState
 from web.access import for_managers
 from web.context import actor, db
-from web.downloads import download
-from web.forms import form_page, text
-from web.paging import page_of
+from web.shared.downloads import download
+from web.shared.forms import form_page, text
+from web.shared.paging import page_of
 
 blueprint = Blueprint("publication", __name__, url_prefix="/staff")
 
@@ -35,13 +36,15 @@ def show(round_id: int) -> ResponseReturnValue:
     round_ = fetch(db(), Round, round_id)
     form = AmendForm() if round_.state == RoundState.PUBLISHED else PublishForm()
     reviewed = form.reviewed.data or None
-    form.reviewed.data = publishing.version(round_)
+    form.reviewed.data = publications.version(round_)
 
     def act(tx: Session) -> str:
-        publishing.request_publication(tx, actor(), round_id, form.data.get("reason", ""), reviewed=reviewed)
+        publications.request_publication(
+            tx, actor(), round_id, form.data.get("reason", ""), reviewed=reviewed
+        )
         return url_for(".show", round_id=round_id)
 
-    issued = publishing.issued(db(), round_id)
+    issued = publications.issued(db(), round_id)
     return form_page(
         form,
         act,
@@ -65,18 +68,18 @@ def results(publication_id: int, name: str) -> Response:
 
 
 def _next_issue(round_: Round) -> dict[str, Any]:
-    waiting = publishing.waiting(db(), round_.id)
-    building = waiting and work.pending(db(), publishing.PUBLISH, waiting.id)
+    waiting = publications.waiting(db(), round_.id)
+    building = waiting and work.pending(db(), publications.PUBLISH, waiting.id)
     if building and not building.failed_at:
         return {"building": building}
-    obstacles = publishing.obstacles(db(), round_)
+    obstacles = publications.obstacles(db(), round_)
     return {
         "building": building,
         "halted": waiting and waiting.halted,
         "obstacles": obstacles,
-        "refit": None if publishing.is_analysed(db(), round_) else analyses.pending_refit(db()),
-        "warnings": [] if obstacles else publishing.warnings(db(), round_),
-        "tallies": {} if obstacles else publishing.tallies(db(), round_),
-        "due": publishing.amendment_due(db(), round_),
-        "moves": publishing.moves(db(), round_),
+        "refit": None if publications.is_analysed(db(), round_) else analyses.pending_refit(db()),
+        "warnings": [] if obstacles else publications.warnings(db(), round_),
+        "tallies": {} if obstacles else publications.tallies(db(), round_),
+        "due": publications.amendment_due(db(), round_),
+        "moves": publications.moves(db(), round_),
     }

@@ -8,13 +8,13 @@ from sqlalchemy.orm import Session
 from wtforms import DateField
 from wtforms.validators import InputRequired
 
-from monitor.program import slides
-from monitor.program.database import fetch
+from monitor.program.core.database import fetch
+from monitor.program.rounds import slides
 from monitor.program.tables.rounds import Round
 from web.access import for_managers
 from web.context import actor, db
-from web.forms import form_page
-from web.paging import page_of
+from web.shared.forms import form_page
+from web.shared.paging import page_of
 
 blueprint = Blueprint("returns", __name__, url_prefix="/staff/rounds")
 

@@ -12,22 +12,23 @@ from sqlalchemy.orm import Session
 from wtforms import HiddenField, RadioField
 from wtforms.validators import InputRequired
 
-from monitor.analysis.cores import level_label
-from monitor.program import analyses, arrays, entry
-from monitor.program.access import require_answers, require_impartial
-from monitor.program.counting import standing_rulings
-from monitor.program.database import fetch
-from monitor.program.panels import load_panel
+from monitor.analysis.grading.cores import level_label
+from monitor.documents.rows import as_dicts
+from monitor.program.core import analyses
+from monitor.program.core.access import require_answers, require_impartial
+from monitor.program.core.database import fetch
+from monitor.program.rounds import arrays, entry
+from monitor.program.rounds.challenges import load_panel
+from monitor.program.rounds.counting import standing_rulings
 from monitor.program.tables.people import Lab
 from monitor.program.tables.rounds import Challenge, Core, RulingKind, Slide
 from monitor.reports.matrix import Cell, call_matrix
-from monitor.reports.rows import as_dicts
 from monitor.reports.trends import quality_blocks
-from web import live
 from web.access import for_managers
 from web.context import actor, db
-from web.forms import ReasonForm, choices, form_page, show
-from web.paging import page_of
+from web.shared import charts
+from web.shared.forms import ReasonForm, choices, form_page, show
+from web.shared.paging import page_of
 
 blueprint = Blueprint("round_results", __name__, url_prefix="/staff")
 
@@ -51,8 +52,8 @@ def show_results(challenge_id: int) -> ResponseReturnValue:
     row = analyses.newest(db(), challenge.marker_id, analyses.scope_for(actor()))
     analysis, name = analyses.load(row) if row else None, challenge.round.name
     quality = quality_blocks(analysis.marker, analysis.tables, name) if analysis else []
-    if live.wants_chart():
-        return live.chart(quality, (name, row and row.stamp))
+    if charts.wants_chart():
+        return charts.chart(quality, (name, row and row.stamp))
     tables = analysis.tables if analysis else {}
     of_round = {key: table[table["round"] == name] for key, table in tables.items() if key in SHOWN}
     return render_template(
@@ -60,7 +61,7 @@ def show_results(challenge_id: int) -> ResponseReturnValue:
         round=challenge.round,
         challenge=challenge,
         refit=analyses.pending_refit(db(), challenge.marker_id) if actor().sees_unpublished else None,
-        quality=live.parts(quality),
+        quality=charts.parts(quality),
         **(_results(challenge, of_round) if len(of_round.get("verdicts", ())) else {}),
     )
 

@@ -11,14 +11,15 @@ from sqlalchemy.orm import Session, selectinload
 from wtforms import BooleanField, DateTimeLocalField, SelectField
 from wtforms.validators import InputRequired, Optional
 
-from monitor.analysis.rules import Rules
-from monitor.program import publishing, rounds, turnout
-from monitor.program.counting import in_order
-from monitor.program.database import fetch
+from monitor.analysis.thresholds import Rules
+from monitor.program.core.database import fetch
+from monitor.program.publishing import publications
+from monitor.program.rounds import rounds, turnout
+from monitor.program.rounds.counting import in_order
 from monitor.program.tables.rounds import ProgramMarker, Round, RoundState
 from web.access import for_managers
 from web.context import actor, db
-from web.forms import (
+from web.shared.forms import (
     CLOCK_FORMATS,
     CheckboxesField,
     choices,
@@ -132,7 +133,7 @@ def show(round_id: int) -> ResponseReturnValue:
         late_policy=LATE_POLICIES[round_.late_policy],
         turnout=turnout.of_rounds(db(), [round_]),
         missing=rounds.missing_setup(db(), round_) if round_.state == RoundState.DRAFT else [],
-        amendment_due=actor().sees_unpublished and publishing.amendment_due(db(), round_),
+        amendment_due=actor().sees_unpublished and publications.amendment_due(db(), round_),
     )
 
 

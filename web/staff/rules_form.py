@@ -6,9 +6,9 @@ from flask_wtf import FlaskForm
 from wtforms import IntegerField, SelectField, ValidationError
 from wtforms.validators import InputRequired, NumberRange
 
-from monitor.analysis.rules import Rules
+from monitor.analysis.thresholds import Rules
 from monitor.program.tables.rounds import LatePolicy
-from web.forms import choices, percentage
+from web.shared.forms import choices, percentage
 
 SHARES = ("consensus", "pass_mark", "least_called", "drift_false_alarms")  # typed as percentages
 PLAIN = ("reference", "persistent_rounds", "persistent_window")

@@ -11,19 +11,20 @@ from sqlalchemy.orm import Session
 from wtforms import DateField, DateTimeLocalField, IntegerField
 from wtforms.validators import InputRequired, NumberRange, Optional
 
-from monitor.program import slides, submissions
-from monitor.program.access import require_answers, require_judge
-from monitor.program.counting import current_submissions
-from monitor.program.database import fetch
+from monitor.program.core.access import require_answers, require_judge
+from monitor.program.core.database import fetch
+from monitor.program.rounds import slides
+from monitor.program.rounds.counting import current_submissions
+from monitor.program.submissions import submissions
 from monitor.program.tables.people import Lab
 from monitor.program.tables.rounds import Round, Slide
 from monitor.program.tables.submissions import Source, Submission
 from web.access import for_managers
 from web.context import actor, db
-from web.entry import entry_page
-from web.forms import CLOCK_FORMATS, ReasonForm, form_page, in_zone
-from web.own_results import own_sheet, receipt_context, require_open
-from web.paging import page_of
+from web.shared.forms import CLOCK_FORMATS, ReasonForm, form_page, in_zone
+from web.shared.own_results import own_sheet, receipt_context, require_open
+from web.shared.paging import page_of
+from web.shared.slide_grid import entry_page
 
 blueprint = Blueprint("slides", __name__, url_prefix="/staff")
 

@@ -3,7 +3,7 @@
 from flask import Blueprint, flash, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 
-from monitor.program import status
+from monitor.program.operations import status
 from web.access import for_managers
 from web.context import actor, db, write
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from monitor.analysis.grading import Grading, grade
-from monitor.analysis.panel import Panel
-from monitor.intake.grids import position
+from monitor.analysis.challenge import Panel
+from monitor.analysis.grading.reference import Grading, grade
+from monitor.intake.layouts.grids import position
 from monitor.stats.grid import NO_CORE, misreadings, slips
 
 Lead = tuple[int, str, str]  # the lab's column, the cause and a sentence

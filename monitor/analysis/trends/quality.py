@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from monitor.analysis.columns import text
-from monitor.analysis.grading import Grading, voided
-from monitor.analysis.trends.tables import Parts, rows
+from monitor.analysis.grading.reference import Grading, voided
+from monitor.analysis.tables import Parts, rows
 from monitor.intake.markers import UNINTERPRETABLE
 from monitor.stats.exact import Floats, ratio
 

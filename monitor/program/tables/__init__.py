@@ -1,7 +1,29 @@
 """The database schema, a module per subject. Importing any of them registers them all."""
 
-import pkgutil
-from importlib import import_module
+from monitor.program.tables import (
+    alerts,
+    analyses,
+    claim_audits,
+    cohorts,
+    impact,
+    imports,
+    operations,
+    people,
+    publications,
+    rounds,
+    submissions,
+)
 
-for _module in pkgutil.iter_modules(__path__):
-    import_module(f"{__name__}.{_module.name}")
+__all__ = [
+    "alerts",
+    "analyses",
+    "claim_audits",
+    "cohorts",
+    "impact",
+    "imports",
+    "operations",
+    "people",
+    "publications",
+    "rounds",
+    "submissions",
+]

@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from monitor.analysis.flags import OVER_STAINING, PERSISTENT, UNDER_STAINING, counted
-from monitor.analysis.verdicts import NOT_EVALUABLE, NOT_SUBMITTED, UNSATISFACTORY, falls_short
+from monitor.analysis.grading.verdicts import NOT_EVALUABLE, NOT_SUBMITTED, UNSATISFACTORY, falls_short
+from monitor.analysis.rules.flags import OVER_STAINING, PERSISTENT, UNDER_STAINING
 from monitor.reports.publication.findings import Findings
+from monitor.wording import counted
 
 CLERICAL = ("grid", "swap")
 STAINING = {

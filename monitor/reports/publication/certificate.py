@@ -1,12 +1,14 @@
 """A certificate of participation. It says nothing of performance."""
 
-from monitor.analysis.flags import lab_name
-from monitor.reports.document import Block, Callout, Document, Heading, Paragraph, Table
+from importlib.resources import files
+
+from monitor.documents.document import Block, Callout, Document, Heading, Paragraph, Table
 from monitor.reports.publication.common import footer
 from monitor.reports.publication.facts import Facts, report_code
 from monitor.reports.publication.findings import Findings
+from monitor.wording import lab_name
 
-TEMPLATE = "publication/certificate.typ"
+TEMPLATE = files(__package__) / "certificate.typ"
 
 
 def certificate(facts: Facts, lab: str, findings: Findings) -> Document | None:

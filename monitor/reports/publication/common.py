@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from monitor.analysis.flags import counted
-from monitor.reports.document import Block, Callout, Heading, Table
+from monitor.documents.document import Block, Callout, Heading, Table
 from monitor.reports.publication.facts import Facts, report_code
 from monitor.reports.publication.findings import Findings, Row
+from monitor.wording import counted
 
 REFERENCES = {
     "staff": "the program's own calls",

@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from monitor.analysis.bundle import MarkerAnalysis
-from monitor.analysis.cores import grid, level_label, wrong_cores
-from monitor.analysis.grading import reference_source
-from monitor.analysis.panel import Panel
-from monitor.analysis.pooled import MARGINS
-from monitor.analysis.verdicts import NOT_SUBMITTED, WORST_FIRST
+from monitor.analysis.challenge import Panel
+from monitor.analysis.grading.cores import grid, level_label, wrong_cores
+from monitor.analysis.grading.reference import reference_source
+from monitor.analysis.grading.verdicts import NOT_SUBMITTED, WORST_FIRST
+from monitor.analysis.stored import MarkerAnalysis
+from monitor.analysis.trends.pooled import MARGINS
 from monitor.intake.markers import PROTOCOL_FIELDS
 from monitor.reports.publication.facts import NO_VERDICT, Facts
 

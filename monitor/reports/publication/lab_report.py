@@ -6,18 +6,27 @@ from functools import partial
 import pandas as pd
 
 from monitor.analysis.columns import read_estimate
-from monitor.analysis.flags import counted, lab_name
-from monitor.analysis.pooled import MARGINS
-from monitor.analysis.verdicts import NOT_SUBMITTED, SATISFACTORY, UNSATISFACTORY
+from monitor.analysis.grading.verdicts import NOT_SUBMITTED, SATISFACTORY, UNSATISFACTORY
+from monitor.analysis.trends.pooled import MARGINS
+from monitor.documents.document import (
+    Block,
+    Bullets,
+    Callout,
+    Chart,
+    Document,
+    Heading,
+    Paragraph,
+    Table,
+    Tone,
+)
 from monitor.intake.markers import PROTOCOL_FIELDS
-from monitor.reports.document import Block, Bullets, Callout, Chart, Document, Heading, Paragraph, Table, Tone
 from monitor.reports.lab_charts import HISTORY_KEY, forest_chart, history_chart, history_notes
 from monitor.reports.meta import pooled_table, share
 from monitor.reports.publication import common
 from monitor.reports.publication.advice import next_steps
 from monitor.reports.publication.facts import Facts, report_code
 from monitor.reports.publication.findings import Findings, Row, of_marker
-from monitor.reports.wording import interval, percent
+from monitor.wording import counted, interval, lab_name, percent
 
 TONES: dict[str, Tone] = {SATISFACTORY: "good", UNSATISFACTORY: "bad", NOT_SUBMITTED: "warning"}
 CAUSES = {

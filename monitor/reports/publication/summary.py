@@ -3,12 +3,11 @@
 import math
 from collections.abc import Iterator
 
-from monitor.analysis.flags import counted
-from monitor.reports.document import Block, Bullets, Callout, Document, Heading, Paragraph, Table
+from monitor.documents.document import Block, Bullets, Callout, Document, Heading, Paragraph, Table
 from monitor.reports.publication import common
 from monitor.reports.publication.facts import Facts
 from monitor.reports.publication.findings import SMALLEST_CROWD, Findings, Row, of_marker
-from monitor.reports.wording import percent
+from monitor.wording import counted, percent
 
 HARD_CORE = 0.8  # the share of labs right, below which a core is pointed out
 

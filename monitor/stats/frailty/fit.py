@@ -11,7 +11,7 @@ from scipy.optimize import brentq
 from monitor.errors import InputError
 from monitor.stats.design import require_full_rank
 from monitor.stats.estimate import Z95, Estimate
-from monitor.stats.frailty.histories import Histories
+from monitor.stats.frailty.intervals import Histories
 from monitor.stats.frailty.likelihood import ALPHA, LOG_THETA, Likelihood
 from monitor.stats.frailty.model import EVENTS, JointModel
 from monitor.stats.frailty.newton import Box, Point, maximise

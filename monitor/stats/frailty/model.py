@@ -7,7 +7,7 @@ import numpy as np
 
 from monitor.stats.estimate import Z95, Estimate
 from monitor.stats.frailty.baselines import Baseline
-from monitor.stats.frailty.histories import Timescale
+from monitor.stats.frailty.intervals import Timescale
 from monitor.stats.frailty.likelihood import ALPHA, LOG_THETA, Process, Spells
 
 Event = Literal["recurrence", "death"]

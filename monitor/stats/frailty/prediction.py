@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from monitor.errors import InputError
 from monitor.stats.frailty.baselines import Splines
-from monitor.stats.frailty.histories import Histories
+from monitor.stats.frailty.intervals import Histories
 from monitor.stats.frailty.likelihood import LOG_THETA, Spells
 from monitor.stats.frailty.model import JointModel
 from monitor.stats.frailty.quadrature import marginalise

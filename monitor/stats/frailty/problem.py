@@ -9,7 +9,7 @@ import numpy as np
 from monitor.errors import InputError
 from monitor.stats.estimate import Z95
 from monitor.stats.frailty.baselines import Baseline, Splines, Weibull
-from monitor.stats.frailty.histories import Histories, Timescale
+from monitor.stats.frailty.intervals import Histories, Timescale
 from monitor.stats.frailty.likelihood import ALPHA, LOG_THETA, Likelihood, Process, Spells
 from monitor.stats.frailty.model import JointModel
 from monitor.stats.frailty.newton import Box, Point, maximise

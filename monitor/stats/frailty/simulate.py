@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.stats.frailty.histories import Histories
+from monitor.stats.frailty.intervals import Histories
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from monitor.errors import InputError
 from monitor.intake.calls import describe, read_call
 from monitor.intake.markers import NOT_REPORTED, STANDARD_MARKERS, UNINTERPRETABLE, Cutoff, Marker
-from monitor.intake.options import with_cutoffs
+from monitor.intake.read_options import with_cutoffs
 from monitor.intake.submission import read_entries
 from tests.support.tables import problems
 

@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from monitor.intake.markers import NOT_REPORTED, STANDARD_MARKERS
-from monitor.intake.options import with_cutoffs
+from monitor.intake.read_options import with_cutoffs
 from monitor.intake.results import ReadOptions, read_results
-from monitor.intake.source import Pasted
+from monitor.sheets.source import Pasted
 from tests.support.tables import SAVES, delimited, problems, xlsx
 
 LABS, MARKERS, CORES = ("007", "NA", "Hôpital 2"), ("ER", "PR"), ("A1", "A2", "B1", "B2")

@@ -2,11 +2,11 @@ from dataclasses import replace
 
 import pytest
 
+from monitor.documents.spreadsheet import render_csv, render_xlsx
 from monitor.intake.array_map import MappedCore, read_array_map
 from monitor.intake.markers import NOT_REPORTED, STANDARD_MARKERS
-from monitor.intake.source import Pasted, Upload
 from monitor.intake.submission import Core, Expected, read_entries, read_submission, template
-from monitor.reports.spreadsheet import render_csv, render_xlsx
+from monitor.sheets.source import Pasted, Upload
 from tests.support.tables import problems, xlsx
 
 ER, _, HER2 = STANDARD_MARKERS.values()

@@ -3,8 +3,10 @@ import pandas as pd
 import pytest
 from sqlalchemy import update
 
-from monitor.analysis.marker import analyze_marker
-from monitor.program import analyses, arrays, panels, rounds
+from monitor.analysis.analyze import analyze_marker
+from monitor.program.core import analyses
+from monitor.program.rounds import arrays, rounds
+from monitor.program.rounds import challenges as panels
 from monitor.program.tables.analyses import Scope
 from monitor.program.tables.publications import FrozenPanel
 from monitor.program.tables.rounds import Challenge, ProgramMarker

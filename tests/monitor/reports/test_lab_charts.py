@@ -2,7 +2,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from monitor.analysis.marker import analyze_marker
+from monitor.analysis.analyze import analyze_marker
 from monitor.reports.lab_charts import accuracy, forest_chart, history_chart, history_notes
 from tests.support.labs import POSITIVES, calls, panel, row
 

@@ -1,8 +1,8 @@
 from dataclasses import replace
 
-from monitor.analysis.synthetic import Fault
-from monitor.reports.document import Document
-from monitor.reports.text import render_text
+from monitor.analysis.simulate import Fault
+from monitor.documents.document import Document
+from monitor.documents.text import render_text
 from monitor.reports.trends import lab_trend_blocks, quality_blocks, trend_blocks
 from tests.support.trends import er_rounds, trends
 

@@ -5,7 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 import stainwatch
-from monitor.analysis.export import export
+from monitor.analysis.files.export import export
 from stainwatch.cli import main
 from tests.support.labs import calls, panel, row
 

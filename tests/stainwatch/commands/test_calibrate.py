@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 from pypdf import PdfReader
 
-from monitor.analysis.calibration.synthetic import simulate_cohort
+from monitor.studies.calibration.synthetic import simulate_cohort
 from stainwatch.cli import main
 
 

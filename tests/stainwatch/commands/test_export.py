@@ -2,8 +2,10 @@ import json
 
 from click.testing import CliRunner
 
-from monitor.analysis.program import ProgramAnalysis
-from monitor.program import analyses, exports, submissions
+from monitor.analysis.files.program import ProgramAnalysis
+from monitor.program.core import analyses
+from monitor.program.operations import exports
+from monitor.program.submissions import submissions
 from monitor.program.tables.analyses import Scope
 from monitor.program.tables.people import Lab
 from monitor.program.tables.rounds import ProgramMarker, RulingKind, Slide

@@ -2,7 +2,7 @@ import pytest
 from click.testing import CliRunner
 
 from monitor.errors import InputError
-from monitor.program import password_links
+from monitor.program.accounts import password_links
 from monitor.program.tables.people import Role
 from stainwatch import runtime
 from stainwatch.commands.recover import command

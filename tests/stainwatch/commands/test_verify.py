@@ -2,7 +2,7 @@ import pytest
 from click.testing import CliRunner
 from sqlalchemy import delete, update
 
-from monitor.analysis import verdicts
+from monitor.analysis.grading import verdicts
 from monitor.program.tables.publications import FrozenPanel, Report
 from monitor.program.tables.submissions import Call
 from stainwatch.cli import main

@@ -1,5 +1,5 @@
 import stainwatch
-from monitor.program.claim_audits import MOST_PENDING
+from monitor.program.cohorts.claim_audits import MOST_PENDING
 from tests.support.tokens import api
 
 AUDITS = "/api/v1/accuracy-audits"

@@ -1,6 +1,6 @@
 import pytest
 
-from monitor.program import program_settings
+from monitor.program.rounds import defaults
 from monitor.program.tables.rounds import Round
 from tests.support.tokens import api
 
@@ -13,7 +13,7 @@ def staff(site, world):
 
 
 def test_a_script_takes_a_round_from_nothing_to_closed(staff, world):
-    world.do(program_settings.change, world.coordinator, rules={"pass_mark": 0.95}, time_zone="Europe/Oslo")
+    world.do(defaults.change, world.coordinator, rules={"pass_mark": 0.95}, time_zone="Europe/Oslo")
     assert staff.post("/api/v1/labs", json={"code": "007", "name": "New"}).status_code == 201
     made = staff.post("/api/v1/rounds", json=ROUND | {"rules": {"consensus": 0.7}}).json
     assert (made["rules"]["pass_mark"], made["rules"]["consensus"], made["time_zone"]) == (

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from monitor.program import credentials, first_run, password_links, people
+from monitor.program.accounts import credentials, first_run, password_links, people
 from monitor.program.tables.base import now
 from monitor.program.tables.operations import AuditEntry, Mail
 from monitor.program.tables.people import PasswordLink, Role, User

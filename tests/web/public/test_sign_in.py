@@ -4,7 +4,7 @@ import time
 import pyotp
 import pytest
 
-from monitor.program import credentials, people
+from monitor.program.accounts import credentials, people
 from monitor.program.tables.people import User
 from tests.support.accounts import (
     PASSWORD,

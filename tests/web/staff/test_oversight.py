@@ -1,6 +1,8 @@
 import datetime as dt
 
-from monitor.program import labs, mail, program_settings, rounds
+from monitor.program.accounts import labs
+from monitor.program.core import mail
+from monitor.program.rounds import defaults, rounds
 from monitor.program.tables.operations import AuditEntry
 from tests.support.site import Site, soup, words
 
@@ -25,7 +27,7 @@ def test_the_audit_trail_is_searched_by_words_values_lab_and_round(any_world):
 
 
 def test_days_are_those_of_the_program_s_time_zone(site, world):
-    world.do(program_settings.change, world.coordinator, time_zone="Asia/Tokyo")
+    world.do(defaults.change, world.coordinator, time_zone="Asia/Tokyo")
     with world.write() as tx:
         tx.query(AuditEntry).one().at = dt.datetime(2026, 3, 1, 16, tzinfo=dt.UTC)
     client = site.client(world.coordinator)
@@ -51,7 +53,7 @@ def test_staff_of_a_lab_see_neither(site, world):
 
 def test_a_changed_time_is_shown_on_the_programs_clock(site, world):
     round_id = world.draft_round()
-    world.do(program_settings.change, world.coordinator, time_zone="America/Toronto")
+    world.do(defaults.change, world.coordinator, time_zone="America/Toronto")
     later = rounds.Schedule(dt.datetime(2090, 7, 1, 21, tzinfo=dt.UTC), instructions="2090-13-45T00:00:00Z")
     world.do(rounds.reschedule, world.coordinator, round_id, later)
     page = words(site.client(world.coordinator).get("/staff/audit?q=rescheduled"))

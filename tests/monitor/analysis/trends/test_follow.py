@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from monitor.analysis.bundle import MarkerAnalysis
-from monitor.analysis.marker import analyze_marker
-from monitor.analysis.synthetic import Fault
+from monitor.analysis.analyze import analyze_marker
+from monitor.analysis.simulate import Fault
+from monitor.analysis.stored import MarkerAnalysis
 from monitor.reports.trends import lab_trend_blocks, trend_blocks
 from tests.support.trends import er_rounds, panel_of, trends, without
 

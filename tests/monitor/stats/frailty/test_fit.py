@@ -6,7 +6,7 @@ import pytest
 from monitor.errors import InputError
 from monitor.stats.frailty import newton
 from monitor.stats.frailty.fit import fit_joint
-from monitor.stats.frailty.histories import Histories
+from monitor.stats.frailty.intervals import Histories
 from monitor.stats.frailty.problem import Specification
 from monitor.stats.frailty.simulate import WeibullProcess, simulate_histories
 from tests.support.frailty import DEATH, RECURRENCE, TERMS, simulated

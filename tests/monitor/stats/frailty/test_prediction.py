@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from monitor.errors import InputError
 from monitor.stats.frailty.fit import fit_joint
-from monitor.stats.frailty.histories import Histories
+from monitor.stats.frailty.intervals import Histories
 from monitor.stats.frailty.prediction import KINDS, death_risk, window_hazard
 from monitor.stats.frailty.problem import Specification
 from tests.support.frailty import TERMS, simulated

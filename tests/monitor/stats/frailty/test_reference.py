@@ -7,16 +7,16 @@ import pandas as pd
 import pytest
 
 import stainwatch
-from monitor.analysis.prognosis.cohort import fit_cohort, read_cohort
-from monitor.analysis.prognosis.options import PrognosisOptions
-from monitor.intake.table import read_table
+from monitor.sheets.table import read_table
 from monitor.stats.frailty.baselines import Splines
 from monitor.stats.frailty.brier import outcomes
-from monitor.stats.frailty.histories import Histories
+from monitor.stats.frailty.intervals import Histories
 from monitor.stats.frailty.model import EVENTS
 from monitor.stats.frailty.prediction import KINDS, death_risk
 from monitor.stats.frailty.problem import event_spells
 from monitor.stats.frailty.smoothing import SmoothingScore, choose_smoothing
+from monitor.studies.prognosis.options import PrognosisOptions
+from monitor.studies.prognosis.run import fit_cohort, read_cohort
 from tests.support.frailty import expected, reference_frame
 
 

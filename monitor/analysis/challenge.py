@@ -1,0 +1,35 @@
+"""Everything known about one marker in one round: the unit that analyses are built from."""
+
+import datetime
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from monitor.analysis.thresholds import Rules
+from monitor.intake.markers import Marker
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """Matrices are cores x labs, and hold levels as `monitor.intake.markers` defines them."""
+
+    round: str
+    marker: Marker
+    rules: Rules
+    labs: tuple[str, ...]  # those that submitted
+    cores: tuple[str, ...]
+    cases: tuple[str, ...]  # per core; equal ids are one tumour, in this round or another
+    level: NDArray[np.int8]
+    percent: NDArray[np.float32] | None = None  # NaN where not given
+    score: NDArray[np.float32] | None = None
+    reference: NDArray[np.int8] | None = None  # the staff's level per core
+    central: NDArray[np.int8] | None = None  # assessors' reads of the labs' own slides
+    positions: NDArray[np.int16] | None = None  # per core, its row and column on the slide
+    date: datetime.date | None = None
+    voided: frozenset[str] = frozenset()  # cores
+    overrides: Mapping[str, int] = field(default_factory=dict)  # core -> reference level
+    absent: tuple[str, ...] = ()  # enrolled labs that let the deadline pass
+    protocols: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # lab -> field -> value
+    issued: Mapping[str, str] = field(default_factory=dict)  # lab -> verdict on record, which stands

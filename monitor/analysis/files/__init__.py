@@ -1,0 +1,1 @@
+"""Analyses of a file, with no database, and the export that writes such a file."""

@@ -1,0 +1,148 @@
+"""Panels as a table of calls and its settings, which `analyze` reads back to the same panels."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import product
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from monitor.analysis.challenge import Panel
+from monitor.analysis.columns import or_none
+from monitor.analysis.files.rounds_file import PanelSettings, Settings
+from monitor.analysis.grading.cores import level_label
+from monitor.intake.calls import read_call
+from monitor.intake.markers import NOT_REPORTED, PROTOCOL_FIELDS, REFERENCE_LAB, UNINTERPRETABLE, Marker
+from monitor.intake.spellings import Unreadable
+
+COLUMNS = ("round", "date", "marker", "lab", "core", "case", "result", *PROTOCOL_FIELDS)
+ALWAYS = ("round", "marker", "lab", "core", "case", "result")
+
+Labels = tuple[Sequence[str], NDArray[np.integer]]  # some labels, and each row's place among them
+
+
+def export(panels: Sequence[Panel]) -> tuple[pd.DataFrame, Settings]:
+    """`panels` may be of several markers, with each marker's rounds in order."""
+    parts = [_rows(panel) for panel in panels]
+    columns = {name: _categorical([part[name] for part in parts]) for name in COLUMNS}
+    used = {name: column for name, column in columns.items() if name in ALWAYS or any(column.categories)}
+    return pd.DataFrame(used), Settings(rounds=tuple(_settings(panel, n) for n, panel in enumerate(panels)))
+
+
+def _categorical(parts: Sequence[Labels]) -> pd.Categorical:
+    codes: dict[str, int] = {}
+    rows = [
+        np.array([codes.setdefault(label, len(codes)) for label in labels], dtype=np.int32)[places]
+        for labels, places in parts
+    ]
+    return pd.Categorical.from_codes(np.concatenate([np.zeros(0, np.int32), *rows]), list(codes))
+
+
+def _rows(panel: Panel) -> dict[str, Labels]:
+    nothing = np.full(panel.level.shape, np.nan)
+    calls = np.array([nothing if one is None else one for one in (panel.level, panel.percent, panel.score)])
+    labs = list(panel.labs)
+    if panel.reference is not None:
+        reference = np.full((3, len(panel.cores), 1), np.nan)
+        reference[0, :, 0] = panel.reference
+        calls, labs = np.concatenate([reference, calls], axis=2), [REFERENCE_LAB, *labs]
+    lab, core = np.indices((len(labs), len(panel.cores))).reshape(2, -1)
+    same = np.zeros(len(lab), dtype=np.intp)
+    protocols = [panel.protocols.get(name, {}) for name in labs]
+    return {
+        "round": ([panel.round], same),
+        "date": ([panel.date.isoformat() if panel.date else ""], same),
+        "marker": ([panel.marker.name], same),
+        "lab": (labs, lab),
+        "core": (panel.cores, core),
+        "case": (panel.cases, core),
+        "result": _results(calls[:, core, lab], panel.marker),
+        **{field: ([one.get(field) or "" for one in protocols], lab) for field in PROTOCOL_FIELDS},
+    }
+
+
+def _results(calls: NDArray, marker: Marker) -> Labels:
+    identity = np.zeros(calls.shape[1], dtype=np.int64)
+    for values in calls:
+        codes, distinct = pd.factorize(values, use_na_sentinel=False)
+        identity = identity * len(distinct) + codes
+    _, first, places = np.unique(identity, return_index=True, return_inverse=True)
+    given = or_none(calls[:, first], ~np.isnan(calls[:, first])).T
+    return [spell(int(level), percent, score, marker) for level, percent, score in given], places
+
+
+@lru_cache(maxsize=20_000)
+def spell(level: int, percent: float | None, score: float | None, marker: Marker) -> str:
+    """The text that reads back to this level, and to as much of the rest as any text can."""
+    if level < 0:
+        return {NOT_REPORTED: "", UNINTERPRETABLE: "uninterpretable"}[level]
+    best, kept = level_label(marker, level), -1
+    for written in _spellings(level, percent, score, marker):
+        try:
+            call = read_call(written, marker)
+        except Unreadable:
+            continue
+        matches = 2 * _same(call.percent, percent) + _same(call.score, score)
+        if call.level == level and matches > kept:
+            best, kept = written, matches
+    return best
+
+
+def _same(read: float | None, stored: float | None) -> bool:
+    return read is stored if read is None or stored is None else bool(np.float32(read) == np.float32(stored))
+
+
+def _spellings(level: int, percent: float | None, score: float | None, marker: Marker) -> Iterator[str]:
+    """From the fullest to the barest."""
+    words = [level_label(marker, level)] if len(marker.cutoffs) == 1 else ["", "positive", "negative"]
+    percents = [""] if percent is None else [f"{_number(percent)}%", ""]
+    scores = [*([] if score is None else _scores(score, marker)), "", *_stand_ins(level, marker)]
+    for parts in product(words, percents, scores):
+        yield ", ".join(filter(None, parts))
+
+
+def _stand_ins(level: int, marker: Marker) -> list[str]:
+    """For when the level is all that is known: the level's whole range, or failing that its foot."""
+    foot, top = [0, *(cutoff.threshold for cutoff in marker.cutoffs), math.inf][level : level + 2]
+    span = f">={foot:g}" if top == math.inf else f"{foot:g}-{math.ceil(top) - 1}" if level else f"<{top:g}"
+    return [span, f"{span}%", *_scores(foot, marker), f"{foot:g}%"]
+
+
+def _scores(score: float, marker: Marker) -> list[str]:
+    ends = dict.fromkeys((math.floor(score), math.ceil(score)))  # a range was stored as its midpoint
+    if marker.scale == "ordinal":
+        return [" to ".join(marker.grades[end] for end in ends)]
+    return [f"Allred {'-'.join(map(str, ends))}", f"H-score {_number(score)}", f"score {_number(score)}"]
+
+
+def _number(value: float) -> str:
+    return np.format_float_positional(np.float32(value), trim="-")
+
+
+def _settings(panel: Panel, order: int) -> PanelSettings:
+    central: dict[str, dict[str, int]] = {}
+    if panel.central is not None:
+        for lab, levels in zip(panel.labs, panel.central.T.tolist(), strict=True):
+            read = {core: one for core, one in zip(panel.cores, levels, strict=True) if one != NOT_REPORTED}
+            central |= {lab: read} if read else {}
+    positions = (
+        None if panel.positions is None else dict(zip(panel.cores, panel.positions.tolist(), strict=True))
+    )
+    return PanelSettings(
+        round=panel.round,
+        marker=panel.marker.name,
+        definition=panel.marker,
+        rules=panel.rules,
+        date=panel.date,
+        order=order,
+        labs=panel.labs,
+        cores=dict(zip(panel.cores, panel.cases, strict=True)),
+        positions=positions,
+        voided=tuple(sorted(panel.voided)),
+        overrides=dict(panel.overrides),
+        absent=panel.absent,
+        issued=dict(panel.issued),
+        central=central,
+    )

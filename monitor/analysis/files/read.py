@@ -1,0 +1,195 @@
+"""Panels from a table of calls and its settings."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from monitor.analysis.challenge import Panel
+from monitor.analysis.files.rounds_file import PanelSettings, Settings
+from monitor.errors import InputError, Problem
+from monitor.intake.markers import NOT_REPORTED, PROTOCOL_FIELDS, REFERENCE_LAB, Marker
+from monitor.intake.results import Results
+
+MOST_PANELS = 2_000
+MOST_PLACES = 20_000_000
+
+
+def panels_from_table(results: Results, settings: Settings) -> dict[str, list[Panel]]:
+    """Each marker's rounds, in order."""
+    calls = _Calls(results.calls)
+    keys = dict.fromkeys(calls.groups)
+    # An export describes its rounds in full, even those that nobody has submitted to.
+    keys |= dict.fromkeys((one.round, one.marker) for one in settings.rounds if one.marker and one.cores)
+    _check_size(calls)
+    _check_rounds(settings, keys)
+    _check_reference_labs(settings, set(calls.names["lab"]))
+    found: dict[str, list[tuple[int | None, Panel]]] = defaultdict(list)
+    for key in keys:
+        own = settings.for_panel(*key)
+        marker = own.definition or results.markers.get(key) or Marker(name=key[1])
+        own = own.model_copy(update={"date": own.date or results.dates.get(key[0])})
+        found[key[1]].append((own.order, _panel(calls, calls.groups.get(key, np.arange(0)), marker, own)))
+    if not any(panel.labs for panels in found.values() for _, panel in panels):
+        raise InputError("The file has no lab's calls to analyse.")
+    for panels in found.values():
+        if all(order is not None for order, _ in panels):
+            panels.sort(key=lambda pair: pair[0] or 0)
+    return {marker: [panel for _, panel in panels] for marker, panels in found.items()}
+
+
+class _Calls:
+    """The table's columns as arrays, and its rows by round and marker."""
+
+    def __init__(self, table: pd.DataFrame) -> None:
+        coded = [
+            name for name in table if isinstance(table[name].dtype, pd.CategoricalDtype) and name != "raw"
+        ]
+        self.codes = {name: table[name].cat.codes.to_numpy() for name in coded}
+        self.names = {name: table[name].cat.categories.to_numpy(dtype=object) for name in coded}
+        self.values = {name: table[name].to_numpy() for name in ("level", "percent", "score")}
+        rounds, markers = self.names["round"], self.names["marker"]
+        group = self.codes["marker"].astype(np.int64) * len(rounds) + self.codes["round"]
+        rows = np.argsort(group, kind="stable")
+        self.groups = {
+            (rounds[group[part[0]] % len(rounds)], markers[group[part[0]] // len(rounds)]): part
+            for part in np.split(rows, np.flatnonzero(np.diff(group[rows])) + 1)
+            if len(part)
+        }
+
+    def labels(self, name: str, rows: NDArray) -> list[str]:
+        labels: list[str] = self.names[name][self.codes[name][rows]].tolist()
+        return labels
+
+    def distinct(self, name: str, rows: NDArray) -> tuple[list[str], NDArray, NDArray]:
+        """The labels in natural order, a row that has each, and each row's place among them."""
+        _, first, place = np.unique(self.codes[name][rows], return_index=True, return_inverse=True)
+        return self.labels(name, rows[first]), rows[first], place
+
+    def per_lab(self, name: str, rows: NDArray) -> dict[str, str]:
+        """A column that describes a whole submission, and may be filled on any of its rows."""
+        if name not in self.codes:
+            return {}
+        labs, filled, _ = self.distinct("lab", rows[(self.names[name] != "")[self.codes[name][rows]]])
+        given = dict(zip(labs, self.labels(name, filled), strict=True))
+        given.pop(REFERENCE_LAB, None)
+        return given
+
+
+def _panel(calls: _Calls, rows: NDArray, marker: Marker, own: PanelSettings) -> Panel:
+    core_names, core_rows, core_place = calls.distinct("core", rows)
+    cases = dict(zip(core_names, calls.labels("case", core_rows), strict=True))
+    cases = {**(own.cores or {}), **cases, **(own.cores or {})}
+    lab_names, _, lab_place = calls.distinct("lab", rows)
+    reported = np.bincount(lab_place, calls.values["level"][rows] != NOT_REPORTED, len(lab_names)) > 0
+    submitted = [lab for lab, any_call in zip(lab_names, reported, strict=True) if any_call]
+    labs = tuple(lab for lab in dict.fromkeys([*(own.labs or ()), *submitted]) if lab != REFERENCE_LAB)
+    blank = [lab for lab in lab_names if lab not in {*labs, REFERENCE_LAB}] if not reported.all() else []
+    _check_names(own, marker, cases, labs)
+    # The last two columns take the reference, and the labs whose rows are all blank.
+    at = _places(core_names, cases)[core_place], _places(lab_names, [*labs, REFERENCE_LAB])[lab_place]
+    matrix = partial(_matrix, (len(cases), len(labs) + 2), at)
+    level = matrix(calls.values["level"][rows], NOT_REPORTED)
+    percent, score = (matrix(calls.values[name][rows], np.nan)[:, :-2] for name in ("percent", "score"))
+    protocols: dict[str, dict[str, str]] = defaultdict(dict)
+    for field in PROTOCOL_FIELDS:
+        for lab, value in calls.per_lab(field, rows).items():
+            protocols[lab][field] = value
+    return Panel(
+        round=own.round,
+        marker=marker,
+        rules=own.rules or Settings().rules,
+        labs=labs,
+        cores=tuple(cases),
+        cases=tuple(cases.values()),
+        level=level[:, :-2].copy(),
+        percent=None if np.isnan(percent).all() else percent,
+        score=None if np.isnan(score).all() else score,
+        reference=level[:, -2].copy() if REFERENCE_LAB in lab_names else None,
+        central=_central(own.central, cases, labs),
+        positions=np.array([own.positions[core] for core in cases], dtype=np.int16)
+        if own.positions
+        else None,
+        date=own.date,
+        voided=frozenset(own.voided),
+        overrides=own.overrides,
+        absent=tuple(dict.fromkeys([*own.absent, *blank])),
+        protocols=dict(protocols),
+        issued=calls.per_lab("verdict", rows) | own.issued,
+    )
+
+
+def _places(names: Sequence[str], among: Iterable[str]) -> NDArray[np.intp]:
+    place = {name: number for number, name in enumerate(among)}
+    return np.array([place.get(name, -1) for name in names], dtype=np.intp)
+
+
+def _matrix(shape: tuple[int, int], at: tuple[NDArray, NDArray], values: NDArray, blank: float) -> NDArray:
+    matrix = np.full(shape, blank, dtype=values.dtype)
+    matrix[at] = values
+    return matrix
+
+
+def _central(
+    reads: Mapping[str, Mapping[str, int]], cores: Collection[str], labs: Sequence[str]
+) -> NDArray | None:
+    if not reads:
+        return None
+    central = np.full((len(cores), len(labs)), NOT_REPORTED, dtype=np.int8)
+    for lab, levels in reads.items():
+        central[_places(list(levels), cores), labs.index(lab)] = list(levels.values())
+    return central
+
+
+def _check_size(calls: _Calls) -> None:
+    """A column of unique ids in the wrong role would ask for enormous, nearly empty matrices."""
+    remedy = "Check that the round, lab and case columns hold what their names say."
+    if len(calls.groups) > MOST_PANELS:
+        raise InputError(f"The file has more than {MOST_PANELS:,} combinations of round and marker. {remedy}")
+    grids = sum(
+        len(pd.unique(calls.codes["lab"][rows])) * len(pd.unique(calls.codes["core"][rows]))
+        for rows in calls.groups.values()
+    )
+    if max(grids, 10 * len(calls.names["lab"]) * len(calls.names["round"])) > MOST_PLACES:
+        raise InputError(f"The rounds, labs and cores span more than {MOST_PLACES:,} calls. {remedy}")
+
+
+def _check_rounds(settings: Settings, keys: Collection[tuple[str, str]]) -> None:
+    known = {*keys, *((round_name, None) for round_name, _ in keys)}
+    problems = [
+        Problem(
+            f"The file has no round “{one.round}”" + (f" for {one.marker}." if one.marker else "."),
+            "settings",
+        )
+        for one in settings.rounds
+        if (one.round, one.marker) not in known
+    ]
+    if problems:
+        raise InputError(*problems)
+
+
+def _check_reference_labs(settings: Settings, labs: Collection[str]) -> None:
+    """A misspelt one would silently hand the reference to the participants."""
+    # A round that lists its labs is from an export, where a reference lab may not have submitted yet.
+    written = [settings.rules, *(one.rules for one in settings.rounds if one.rules and one.labs is None)]
+    if unknown := sorted({lab for rules in written for lab in rules.reference_labs if lab not in labs}):
+        raise InputError(
+            *(Problem(f"The file has no lab “{lab}”.", "settings, reference_labs") for lab in unknown)
+        )
+
+
+def _check_names(own: PanelSettings, marker: Marker, cores: Collection[str], labs: Collection[str]) -> None:
+    named = [*own.voided, *own.overrides, *(core for read in own.central.values() for core in read)]
+    levels = [*own.overrides.values(), *(level for read in own.central.values() for level in read.values())]
+    messages = [
+        *(f"There is no core “{core}”." for core in dict.fromkeys(named) if core not in cores),
+        *(f"“{lab}” has a central read but no calls of its own." for lab in own.central.keys() - set(labs)),
+        *(f"Core “{core}” has no position." for core in cores if own.positions and core not in own.positions),
+    ]
+    if max(levels, default=0) > len(marker.cutoffs):
+        messages.append(f"The highest level of this marker is {len(marker.cutoffs)}, not {max(levels)}.")
+    if messages:
+        raise InputError(*(Problem(one, f"settings, round {own.round}, {own.marker}") for one in messages))

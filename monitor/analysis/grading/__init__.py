@@ -1,0 +1,1 @@
+"""One challenge by itself: its reference, and each lab's accuracy and verdict."""

@@ -1,0 +1,96 @@
+"""The GEE over a marker's rounds, and what stands in for it where a coefficient is not finite."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtr
+
+from monitor.analysis.columns import Columns, estimate_columns, first_note
+from monitor.analysis.grading.accuracy import NOTHING_GRADED
+from monitor.analysis.grading.reference import Grading
+from monitor.stats.estimate import Z95
+from monitor.stats.exact import Floats, ratio, sign_test
+from monitor.stats.gee import GeeFit, RoundCalls, fit_gee
+
+SIGNIFICANCE = 0.05
+# Older rounds add little to the one correlation, and would make a history's cost grow with its square.
+ROUNDS_BEHIND_A_FLAG = 20
+EXACT = "; p is from an exact paired test."
+
+
+@dataclass(frozen=True, eq=False)
+class Bias:
+    """One round's part of a fit."""
+
+    columns: Columns
+    direction: Floats  # -1 for fewer positives than the reference, +1 for more
+    correlation: float
+    converged: bool
+
+
+class Longitudinal:
+    """Fits of each cut-off's rounds. An educational round is fitted alone, so that it moves no other."""
+
+    def __init__(self, gradings: Sequence[Grading]) -> None:
+        self._series: dict[tuple[str, str | None], list[RoundCalls]] = {}
+        self._place: dict[Grading, tuple[tuple[str, str | None], int]] = {}
+        self._whole: dict[tuple[str, str | None], GeeFit] = {}
+        for grading in gradings:
+            panel = grading.panel
+            key = grading.cutoff.name, panel.round if panel.rules.educational or not panel.labs else None
+            series = self._series.setdefault(key, [])
+            self._place[grading] = key, len(series)
+            series.append(round_calls(grading))
+
+    def in_hindsight(self, grading: Grading) -> Bias:
+        """From every round."""
+        key, place = self._place[grading]
+        if key not in self._whole:
+            self._whole[key] = fit_gee(self._series[key])
+        return _bias(grading, self._whole[key], place)
+
+    def at_the_time(self, grading: Grading) -> Bias:
+        """From this round and those just before it, so that later rounds never change a flag."""
+        key, place = self._place[grading]
+        rounds = self._series[key][: place + 1][-ROUNDS_BEHIND_A_FLAG:]
+        if len(rounds) == len(self._series[key]):
+            return self.in_hindsight(grading)
+        return _bias(grading, fit_gee(rounds), len(rounds) - 1)
+
+
+def round_calls(grading: Grading) -> RoundCalls:
+    calls = np.column_stack([grading.reference, grading.calls])
+    return RoundCalls(grading.cases, grading.by_case(~np.isnan(calls)), grading.by_case(calls == 1))
+
+
+def _bias(grading: Grading, fit: GeeFit, place: int) -> Bias:
+    estimate, se = fit.estimates[place], fit.standard_errors[place]
+    _, fn, fp, _ = grading.counts
+    compared = grading.counts.sum(axis=0) > 0
+    net = grading.by_case(np.nan_to_num(grading.errors))
+    overs, unders = (net > 0).sum(axis=0), (net < 0).sum(axis=0)
+    p = np.where(se > 0, 2 * ndtr(-np.abs(ratio(estimate, se))), sign_test(overs, unders))
+    direction = np.sign(np.where(se > 0, estimate, overs - unders))
+    no_positives, no_negatives = (~(grading.calls == call).any(axis=0) for call in (1, 0))
+    estimate = np.select([no_positives & (fn > 0), no_negatives & (fp > 0)], [-np.inf, np.inf], estimate)
+    missing = compared & np.isnan(estimate)
+    note = first_note(
+        (~compared & np.isnan(estimate), NOTHING_GRADED),
+        (estimate == -np.inf, "The lab called every core negative, so the coefficient is infinite" + EXACT),
+        (estimate == np.inf, "The lab called every core positive, so the coefficient is infinite" + EXACT),
+        (missing & (0 not in grading.reference), "No core is graded negative" + EXACT),
+        (missing & (1 not in grading.reference), "No core is graded positive" + EXACT),
+        (missing & (no_positives | no_negatives), "The lab's calls are all alike, and none is wrong."),
+        (missing, "The model did not converge" + EXACT),
+    )
+    p = np.where(compared | (se > 0), p, np.nan)
+    columns = {
+        **estimate_columns("gee", estimate, estimate - Z95 * se, estimate + Z95 * se),
+        "gee_se": se,
+        "gee_p": p,
+        "gee_note": note,
+        # Calls on ungraded cores can make b significant. They convict nobody without an error of that kind.
+        "differs": (p <= SIGNIFICANCE) & np.where(direction < 0, fn > 0, fp > 0),
+    }
+    return Bias(columns, direction, fit.correlation, fit.converged)

@@ -1,0 +1,276 @@
+"""Many files of past rounds, read and merged into one challenge per round and marker."""
+
+import datetime as dt
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel
+
+from monitor.errors import InputError, Problem
+from monitor.intake.import_choices import redefined
+from monitor.intake.markers import (
+    NOT_REPORTED,
+    PROTOCOL_FIELDS,
+    REFERENCE_LAB,
+    Marker,
+    marker_key,
+    standard_marker,
+)
+from monitor.intake.read_options import ReadOptions
+from monitor.intake.results import LONGEST_LABEL, FaultyResults, Results, label_key, read_results
+from monitor.intake.rounds import in_order, linking_note, positional_rounds, sharing_cases
+from monitor.sheets.coded import natural
+from monitor.sheets.sheet import listed, quote
+from monitor.sheets.source import Limits, Source, file_name, stem
+
+VALUES = ["level", "percent", "intensity", "score"]
+
+
+class Choices(BaseModel, frozen=True):
+    """What the files cannot say for themselves. Rounds and labs are keyed as the files name them."""
+
+    reading: ReadOptions = ReadOptions()
+    round_names: dict[str, str] = {}
+    dates: dict[str, dt.date] = {}
+    cutoffs: dict[str, dict[str, str]] = {}  # round -> marker -> "10%", "Allred 3" or "1, 50"
+    lab_codes: dict[str, str] = {}
+
+
+@dataclass
+class PastSlide:
+    file: str
+    digest: int
+    calls: int
+    protocol: dict[str, str]
+    verdict: str | None
+
+
+@dataclass
+class PastChallenge:
+    marker: Marker
+    cases: dict[str, str] = field(default_factory=dict)  # by core
+    reference: dict[str, tuple[str, int]] = field(default_factory=dict)  # core -> raw text and level
+    slides: dict[str, PastSlide] = field(default_factory=dict)  # by lab
+    calls: list[pd.DataFrame] = field(default_factory=list)  # of those slides, without blanks
+
+
+@dataclass
+class PastRound:
+    name: str
+    date: dt.date | None = None
+    challenges: dict[str, PastChallenge] = field(default_factory=dict)  # by marker name
+    names_cases: bool = False
+
+
+@dataclass
+class Past:
+    rounds: dict[str, PastRound] = field(default_factory=dict)
+    found: dict[str, dict[str, Marker]] = field(default_factory=dict)  # as the files name the rounds
+    dates: dict[str, dt.date] = field(default_factory=dict)  # likewise
+    notes: list[str] = field(default_factory=list)
+    file_notes: list[str] = field(default_factory=list)  # how each was read
+    problems: list[Problem] = field(default_factory=list)
+
+    @property
+    def labs(self) -> list[str]:
+        challenges = (one for round_ in self.rounds.values() for one in round_.challenges.values())
+        return sorted({lab for challenge in challenges for lab in challenge.slides}, key=natural)
+
+
+def read_past(
+    sources: Sequence[Source],
+    choices: Choices,
+    markers: Sequence[Marker],
+    labs: Sequence[str],
+    limits: Limits,
+    progress: Callable[[float], None],
+) -> Past:
+    """`markers` and `labs` are the program's. Problems are collected, for a preview to show."""
+    merger = _Merger(choices, markers, labs)
+    for done, source in enumerate(sources, start=1):
+        merger.read(source, limits)
+        progress(done / len(sources))
+    return merger.finish()
+
+
+class _Merger:
+    def __init__(self, choices: Choices, markers: Sequence[Marker], labs: Sequence[str]) -> None:
+        self.choices, self.past = choices, Past()
+        self.known = {marker_key(marker.name): marker for marker in markers}
+        self.codes = {label_key(code): code for code in labs}
+        self.renames = {label_key(old): new for old, new in choices.lab_codes.items()}
+        self.seen: set[str] = set()
+        self.options = replace(
+            choices.reading,
+            # The reader knows the standard ones, and can then tell when HER2 was only called positive.
+            markers={one.name: one for one in markers if one != standard_marker(one.name)},
+            round_markers=dict(self._round_markers()),
+            link_cases=True,  # decided below, over all the files
+        )
+
+    def _round_markers(self) -> Iterator[tuple[tuple[str, str], Marker]]:
+        for name, cutoffs in self.choices.cutoffs.items():
+            for marker, text in cutoffs.items():
+                base = (
+                    self.known.get(marker_key(marker))
+                    or standard_marker(marker)
+                    or Marker(name=marker[:LONGEST_LABEL])
+                )
+                try:
+                    yield (name, base.name), redefined(base, text)
+                except InputError as error:
+                    self.past.problems += [Problem(one.message, f"round {name}") for one in error.problems]
+
+    def read(self, source: Source, limits: Limits) -> None:
+        file = file_name(source)
+        try:
+            defaults = {"round": stem(source)[:LONGEST_LABEL]}
+            results = read_results(source, replace(self.options, defaults=defaults), limits=limits)
+        except InputError as error:
+            self._note_rounds(error.markers if isinstance(error, FaultyResults) else {})
+            self.past.problems += [
+                replace(one, where=", ".join(filter(None, (file, one.where)))) for one in error.problems
+            ]
+            return
+        self._note_rounds(results.markers)
+        self.past.dates |= results.dates
+        self.past.file_notes += [
+            f"{file}: {note}" if file else note for note in results.notes if note != results.linking
+        ]
+        self._merge(results, file)
+
+    def _note_rounds(self, markers: Mapping[tuple[str, str], Marker]) -> None:
+        for (name, marker), definition in markers.items():
+            self.past.found.setdefault(name, {})[marker] = definition
+
+    def _refuse(self, message: str, name: str, marker: str = "") -> None:
+        self.past.problems.append(Problem(message, ", ".join(filter(None, (f"round {name}", marker)))))
+
+    def _code(self, lab: str) -> str:
+        self.seen.add(label_key(lab))
+        code = self.renames.get(label_key(lab), lab)
+        return self.codes.setdefault(label_key(code), code)
+
+    def _merge(self, results: Results, file: str) -> None:
+        for (original, marker), calls in results.calls.groupby(["round", "marker"], observed=True):
+            name = self.choices.round_names.get(original, original)
+            round_ = self.past.rounds.setdefault(name, PastRound(name))
+            round_.names_cases |= original not in results.positional_rounds
+            date = self.choices.dates.get(original) or results.dates.get(original)
+            round_.date = min(filter(None, (date, round_.date)), default=None)
+            definition = results.markers[original, marker]
+            definition = definition.model_copy(
+                update={"name": self.known.setdefault(marker_key(marker), definition).name}
+            )
+            challenge = round_.challenges.setdefault(definition.name, PastChallenge(definition))
+            refuse = partial(self._refuse, name=name, marker=definition.name)
+            if challenge.marker != definition:
+                refuse(f"{file} scores it on another scale or cut-off than an earlier file does.")
+            else:
+                _add_cores(challenge, calls, f"{original}/", refuse)
+                self._add_slides(challenge, calls[calls["lab"] != REFERENCE_LAB], file, refuse)
+
+    def _add_slides(
+        self, challenge: PastChallenge, calls: pd.DataFrame, file: str, refuse: Callable[[str], None]
+    ) -> None:
+        added = {}
+        for lab, slide in _slides(calls, file):
+            code = self._code(lab)
+            first = challenge.slides.setdefault(code, slide)
+            if first is slide:
+                added[lab] = code
+            elif first.digest != slide.digest:
+                refuse(f"Lab {code} has different results in {first.file} and in {file}. Keep one set.")
+        kept = calls.loc[
+            calls["lab"].isin(added) & (calls["level"] != NOT_REPORTED), ["lab", "core", "raw", *VALUES]
+        ]
+        challenge.calls.append(
+            kept.assign(lab=kept["lab"].cat.remove_unused_categories().cat.rename_categories(added))
+        )
+
+    def finish(self) -> Past:
+        past = self.past
+        dates = {name: round_.date for name, round_ in past.rounds.items() if round_.date}
+        past.rounds = {name: past.rounds[name] for name in in_order(list(past.rounds), dates)}
+        past.found = {
+            name: past.found[name] for name in in_order(list(past.found), past.dates | self.choices.dates)
+        }
+        self._link()
+        if not past.problems:
+            self._check_choices()
+        return past
+
+    def _link(self) -> None:
+        rounds = self.past.rounds
+        cases = {
+            name: sorted({case for one in round_.challenges.values() for case in one.cases.values()})
+            if round_.names_cases
+            else []
+            for name, round_ in rounds.items()
+        }
+        positional = positional_rounds(cases, self.choices.reading.link_cases)
+        for name in positional:
+            for challenge in rounds[name].challenges.values():
+                challenge.cases = {core: f"{name}/{case}" for core, case in challenge.cases.items()}
+        if rounds:
+            self.past.notes.append(linking_note(sharing_cases(cases, positional), bool(positional)))
+
+    def _check_choices(self) -> None:
+        """A misspelt name would otherwise leave a round on today's cut-off, with nothing to show for it."""
+        choices, found = self.choices, self.past.found
+        messages = [
+            f"The files have no round {quote(name)}. They have: {listed(list(found))}."
+            for name in {**choices.dates, **choices.cutoffs, **choices.round_names}
+            if name not in found
+        ]
+        messages += [
+            f"Round {name} has no marker {quote(marker)}."
+            for name, marker in self.options.round_markers
+            if name in found and marker not in found[name]
+        ]
+        self.past.problems += map(Problem, messages)
+        if unused := [old for old in choices.lab_codes if label_key(old) not in self.seen]:
+            self.past.notes.append(f"These renamed labs are not in the files: {listed(unused)}.")
+
+
+def _add_cores(
+    challenge: PastChallenge, calls: pd.DataFrame, prefix: str, refuse: Callable[[str], None]
+) -> None:
+    calls = calls[calls["level"] != NOT_REPORTED]
+    for core, case in calls[["core", "case"]].drop_duplicates("core").itertuples(index=False):
+        if challenge.cases.setdefault(core, case.removeprefix(prefix)) != case.removeprefix(prefix):
+            refuse(f"Core {core} is case {challenge.cases[core]} in one file and {case} in another.")
+    for core, raw, level in calls.loc[calls["lab"] == REFERENCE_LAB, ["core", "raw", "level"]].itertuples(
+        index=False
+    ):
+        if challenge.reference.setdefault(core, (raw, level))[1] != level:
+            refuse(f"The files give core {core} different reference calls.")
+
+
+def _slides(calls: pd.DataFrame, file: str) -> Iterator[tuple[str, PastSlide]]:
+    """Each lab that has a call or a verdict. The digest depends on neither row order nor spelling."""
+    labs = calls["lab"].cat.categories
+    codes = calls["lab"].cat.codes.to_numpy()
+    reported = (calls["level"] != NOT_REPORTED).to_numpy()
+    hashes = pd.util.hash_pandas_object(
+        calls[["core", *VALUES]].fillna(dict.fromkeys(VALUES, -1)), index=False
+    )
+    digests = np.zeros(len(labs), np.uint64)
+    np.add.at(digests, codes[reported], hashes.to_numpy()[reported])
+    counts = np.bincount(codes[reported], minlength=len(labs))
+    details: dict[str, dict[str, str]] = {}
+    for name in calls.columns.intersection([*PROTOCOL_FIELDS, "verdict"]):
+        for lab, value in (
+            calls.loc[calls[name] != "", ["lab", name]].drop_duplicates("lab").itertuples(index=False)
+        ):
+            details.setdefault(lab, {})[name] = value
+    for lab, digest, count in zip(
+        labs.tolist(), digests.view(np.int64).tolist(), counts.tolist(), strict=True
+    ):
+        protocol = details.get(lab, {})
+        verdict = protocol.pop("verdict", None)
+        if count or verdict:
+            yield lab, PastSlide(file, digest, count, protocol, verdict)

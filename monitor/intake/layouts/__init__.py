@@ -1,0 +1,1 @@
+"""The ways in which a sheet can lay out results."""

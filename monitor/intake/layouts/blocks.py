@@ -1,0 +1,113 @@
+"""Calls gathered from any layout, a row each, which still know the cells that they came from."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from itertools import compress
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from monitor.errors import Problem
+from monitor.intake.calls import Call
+from monitor.intake.habits import Entry, Fault
+from monitor.sheets.coded import Coded, combine, constant
+from monitor.sheets.header import MOST_PROBLEMS
+from monitor.sheets.sheet import Indices, Sheet
+
+
+@dataclass(eq=False)
+class Block:
+    """Some rows of a sheet with one call in each."""
+
+    sheet: Sheet
+    rows: Indices
+    columns: dict[str, int]  # role -> column
+    given: dict[str, str] = field(default_factory=dict)  # role -> its value in every row
+    header: int | None = None
+    cores: list[str] | None = None  # in a grid, where no one cell names a core
+
+    def has(self, role: str) -> bool:
+        return role in self.columns or role in self.given or (role == "core" and self.cores is not None)
+
+
+class Records:
+    def __init__(self, blocks: list[Block]) -> None:
+        self.blocks = blocks
+        self._starts = np.cumsum([0, *(len(block.rows) for block in blocks)])
+        sheets = list(dict.fromkeys(block.sheet for block in blocks))
+        self._words = pa.concat_arrays([sheet.words for sheet in sheets])
+        self._offsets = dict(
+            zip(sheets, np.cumsum([0, *(len(one.words) for one in sheets)]).tolist(), strict=False)
+        )
+
+    def __len__(self) -> int:
+        return int(self._starts[-1])
+
+    def has(self, role: str) -> bool:
+        return any(block.has(role) for block in self.blocks)
+
+    def take(self, chosen: np.ndarray) -> "Records":
+        blocks = []
+        for block, kept in zip(self.blocks, np.split(chosen, self._starts[1:-1]), strict=True):
+            if kept.any():
+                cores = block.cores and list(compress(block.cores, kept))
+                blocks.append(replace(block, rows=block.rows[kept], cores=cores))
+        return Records(blocks)
+
+    def column(self, role: str) -> Coded[str]:
+        if not self.has(role):
+            return constant("", len(self))
+        # Texts that are in no cell take negative codes.
+        given: dict[str, int] = {}
+        codes = np.empty(len(self), np.int32)
+        for block, start in zip(self.blocks, self._starts, strict=False):
+            part = slice(start, start + len(block.rows))
+            if role in block.columns:
+                codes[part] = (
+                    block.sheet.cells[:, block.columns[role]][block.rows] + self._offsets[block.sheet]
+                )
+            else:
+                texts = block.cores if role == "core" and block.cores else [block.given.get(role, "")]
+                codes[part] = [~given.setdefault(text, len(given)) for text in texts]
+        codes, used = pd.factorize(codes)
+        words, others = self._words.take(used.clip(0)).to_pylist(), list(given)
+        texts = [
+            word if code >= 0 else others[~code] for code, word in zip(used.tolist(), words, strict=True)
+        ]
+        return Coded(codes.astype(np.int32), texts).map(str)
+
+    def entries(self) -> Coded[Entry]:
+        return combine(*(self.column(role) for role in Entry._fields)).map(Entry._make)
+
+    def where(self, record: int, role: str) -> str:
+        number = int(np.searchsorted(self._starts, record, "right")) - 1
+        block = self.blocks[number]
+        row = int(block.rows[record - self._starts[number]])
+        column = block.columns.get(role, block.columns.get("result"))
+        header = "" if block.header is None or column is None else block.sheet.text(block.header, column)
+        return block.sheet.where(row, column, header)
+
+    def problems(self, wrong: np.ndarray, role: str, explain: Callable[[int], str]) -> list[Problem]:
+        records = np.flatnonzero(wrong)[:MOST_PROBLEMS].tolist()
+        return distinct(Problem(explain(record), self.where(record, role)) for record in records)
+
+    def faults(self, calls: Coded[Call | Fault], cores: Coded[str] | None = None) -> list[Problem]:
+        """With `cores`, only for the records that have one."""
+        wrong = calls.where(lambda call: isinstance(call, Fault)) & (cores.where(bool) if cores else True)
+        return [
+            Problem(fault.message, self.where(record, fault.role), cores.at(record) if cores else None)
+            for record in np.flatnonzero(wrong)[:MOST_PROBLEMS].tolist()
+            if isinstance(fault := calls.at(record), Fault)
+        ]
+
+
+def distinct(problems: Iterable[Problem]) -> list[Problem]:
+    """In a wide layout, one bad cell serves many calls."""
+    return list(dict.fromkeys(problems))
+
+
+def repeats(identity: np.ndarray) -> Indices:
+    """Per record, the first with the same identity."""
+    _, first, inverse = np.unique(identity, return_index=True, return_inverse=True)
+    return first[inverse]

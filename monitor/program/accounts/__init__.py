@@ -1,0 +1,1 @@
+"""Labs, people, and how they sign in."""

@@ -1,0 +1,100 @@
+"""The labs that take part."""
+
+from collections.abc import Iterable, Mapping
+
+from sqlalchemy import Select, func, select
+from sqlalchemy.orm import Session
+
+from monitor.errors import Conflict, InputError
+from monitor.intake.markers import REFERENCE_LAB
+from monitor.intake.results import label_key
+from monitor.program.core import audit_trail, searching
+from monitor.program.core.access import Actor, require_manager, require_own_or_manager
+from monitor.program.core.database import fetch
+from monitor.program.rounds.changes import touch
+from monitor.program.tables.people import Lab, Role, User
+from monitor.program.tables.rounds import Challenge, Program, Round, RoundState, Slide
+from monitor.program.tables.submissions import Submission
+
+LONGEST_CODE = 50
+LARGEST_CASELOAD = 1_000_000
+
+
+def search(words: str = "") -> Select[Lab]:
+    query = select(Lab).where(*searching.matches(words, Lab.code, Lab.name))
+    return query.order_by(Lab.active.desc(), func.length(Lab.code), Lab.code)  # 2 before 10
+
+
+def headcounts(session: Session, labs: Iterable[Lab]) -> dict[int | None, int]:
+    """By lab id, the active people who can submit for it."""
+    counts = select(User.lab_id, func.count()).filter_by(role=Role.LAB, active=True).group_by(User.lab_id)
+    return dict(session.execute(counts.where(User.lab_id.in_([one.id for one in labs]))).all())
+
+
+def by_key(tx: Session) -> dict[str, Lab]:
+    """Under the key by which files name them. Until the commit, nobody else can take a code."""
+    fetch(tx, Program, 1, lock=True)
+    return {label_key(lab.code): lab for lab in tx.scalars(select(Lab))}
+
+
+def add(tx: Session, actor: Actor, code: str, name: str, known: dict[str, Lab] | None = None) -> Lab:
+    """Pass `by_key` as `known` to add many; the new lab joins it."""
+    require_manager(actor)
+    known = by_key(tx) if known is None else known
+    lab = Lab(code=_free_code(code, known), name=name)
+    tx.add(lab)
+    tx.flush()
+    known[label_key(lab.code)] = lab
+    audit_trail.record(
+        tx, actor, "added lab", _title(lab), after={"code": lab.code, "name": name}, lab_id=lab.id
+    )
+    return lab
+
+
+def change(tx: Session, actor: Actor, lab_id: int, code: str, name: str, *, active: bool) -> Lab:
+    require_manager(actor)
+    lab = fetch(tx, Lab, lab_id)
+    recoded = code != lab.code
+    if recoded:
+        code = _free_code(code, {key: other for key, other in by_key(tx).items() if other is not lab})
+        if has_results(tx, lab_id):
+            raise Conflict("This lab has results under its code, so the code cannot change.")
+    values = {"code": code, "name": name, "active": active}
+    audit_trail.change(tx, actor, "changed lab", _title(lab), lab, values, lab_id=lab_id)
+    if recoded:
+        touch(tx, tx.scalars(select(Challenge).join(Slide).where(Slide.lab_id == lab_id)).all())
+    return lab
+
+
+def has_results(session: Session, lab_id: int) -> bool:
+    """A closed round gives a verdict even to a lab that sent nothing."""
+    graded = Round.state.in_([RoundState.CLOSED, RoundState.PUBLISHED])
+    sent = select(Submission.id).where(Submission.slide_id == Slide.id).exists()
+    slides = select(Slide.id).join(Challenge).join(Round).where(Slide.lab_id == lab_id, graded | sent)
+    return session.scalar(slides.limit(1)) is not None
+
+
+def set_caseload(tx: Session, actor: Actor, lab_id: int, caseload: Mapping[str, int]) -> None:
+    """Patients a year, by marker name."""
+    require_own_or_manager(actor, lab_id)
+    lab = fetch(tx, Lab, lab_id, lock=True)
+    audit_trail.change(
+        tx, actor, "changed caseload", _title(lab), lab, {"caseload": dict(caseload)}, lab_id=lab_id
+    )
+
+
+def _free_code(text: str, known: Mapping[str, Lab]) -> str:
+    code = " ".join(text.split())
+    if not label_key(code) or len(code) > LONGEST_CODE or not code.isprintable():
+        raise InputError(f"A lab’s code needs from 1 to {LONGEST_CODE} printable characters.")
+    if label_key(code) == label_key(REFERENCE_LAB):
+        raise InputError(
+            f"The code {REFERENCE_LAB} stands for the reference result in files. Choose another."
+        )
+    if other := known.get(label_key(code)):
+        raise InputError(f"Another lab has the code {other.code}.")
+    return code
+
+
+def _title(lab: Lab) -> str:
+    return f"Lab {lab.code}"

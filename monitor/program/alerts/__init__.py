@@ -1,0 +1,1 @@
+"""Raise alerts from analyses, and work on them."""

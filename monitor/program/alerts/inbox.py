@@ -1,0 +1,68 @@
+"""Which alerts a member of staff sees, and in what order."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from sqlalchemy import ColumnElement, Select, case, false, func, select, true
+from sqlalchemy.orm import Session, joinedload, selectinload
+
+from monitor.program.core.access import Actor
+from monitor.program.tables.alerts import Alert, AlertFlag, AlertState, Standing, Urgency
+from monitor.program.tables.impact import Impact
+from monitor.program.tables.rounds import Challenge, Round, RoundState
+
+
+@dataclass(frozen=True)
+class Filters:
+    state: AlertState | Literal["open", "closed", "all"] = "open"
+    urgency: Urgency | None = None
+    marker_id: int | None = None
+    lab_id: int | None = None
+    assignee_id: int | None = None
+    words: str = ""
+
+
+def visible_to(actor: Actor) -> ColumnElement[bool]:
+    """Staff who belong to a lab see other labs' alerts, for markers with no round under way.
+
+    While one is, even an old alert's urgency, or its absence from the list, would tell of that round.
+    """
+    if actor.sees_unpublished:
+        return true()
+    if not actor.manages:
+        return false()
+    begun = Round.state.in_([RoundState.OPEN, RoundState.CLOSED])
+    under_way = select(Challenge.marker_id).join(Round).where(begun)
+    return (Alert.lab_id != actor.lab_id) & Alert.marker_id.not_in(under_way)
+
+
+def search(actor: Actor, filters: Filters) -> Select[Any]:
+    """Problems that are still going on come first, by urgency and then by patients affected."""
+    chosen = {name: getattr(filters, name) for name in ("urgency", "marker_id", "lab_id", "assignee_id")}
+    query = select(Alert).filter_by(**{name: value for name, value in chosen.items() if value})
+    if filters.words:
+        query = query.where(Alert.title.icontains(filters.words, autoescape=True))
+    related = selectinload(Alert.flags).joinedload(AlertFlag.round), joinedload(Alert.assignee)
+    query = query.where(visible_to(actor), _in_state(filters.state)).options(*related)
+    query = query.order_by(
+        Alert.closed_at.is_not(None), _rank(Alert.standing, Standing), _rank(Alert.urgency, Urgency)
+    )
+    if actor.sees_unpublished:  # patient impact rests on every round
+        same_lab = (Impact.marker_id == Alert.marker_id) & (Impact.lab_id == Alert.lab_id)
+        query = query.outerjoin(Impact, same_lab).order_by(Impact.wrong_per_1000.desc().nulls_last())
+    return query.order_by(Alert.id.desc())
+
+
+def open_counts(session: Session, actor: Actor) -> dict[Urgency, int]:
+    """Open alerts for problems that are still going on."""
+    query = select(Alert.urgency, func.count()).filter_by(closed_at=None, standing=Standing.CURRENT)
+    return dict(session.execute(query.where(visible_to(actor)).group_by(Alert.urgency)).all())
+
+
+def _in_state(state: str) -> ColumnElement[bool]:
+    broad = {"open": Alert.closed_at.is_(None), "closed": Alert.closed_at.is_not(None), "all": true()}
+    return broad.get(state, Alert.state == state)
+
+
+def _rank(column: Any, choices: type[Standing | Urgency]) -> ColumnElement[int]:
+    return case({choice.value: rank for rank, choice in enumerate(choices)}, value=column)

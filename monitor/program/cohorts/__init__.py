@@ -1,0 +1,1 @@
+"""Patient cohorts, and the studies that are run on them."""

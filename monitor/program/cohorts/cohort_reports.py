@@ -1,0 +1,190 @@
+"""Ask for reports on a cohort, and read them once a worker has built them."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from sqlalchemy import Select, select
+from sqlalchemy.orm import Session
+
+from monitor.documents.document import Callout, Document
+from monitor.errors import Conflict, InputError, Problem
+from monitor.options import Options
+from monitor.program.cohorts.kinds import kind_named
+from monitor.program.core import audit_trail, work
+from monitor.program.core.access import Actor, require_manager
+from monitor.program.core.database import fetch
+from monitor.program.tables.cohorts import Cohort, CohortReport, CohortVersion, ReportState
+from monitor.program.tables.operations import Work
+from monitor.sheets.sheet import key, listed
+from monitor.studies.independence import Independence
+from monitor.studies.independence_notice import independence_blocks
+
+WORK = "cohort_report"
+MOST_REFITTED = 10
+MOST_PENDING = 30
+
+
+@dataclass(frozen=True)
+class Status:
+    state: Literal["queued", "running", "retrying", "done", "failed"]
+    progress: float
+    step: str | None
+    problems: list[str]
+
+
+def request(
+    tx: Session,
+    actor: Actor,
+    cohort_id: int,
+    kind: str,
+    options: Mapping[str, Any],
+    *,
+    held_out: bool = False,
+) -> CohortReport:
+    """A report on the latest version. Asking twice gives the same report, and spends no second use."""
+    require_manager(actor)
+    cohort, declared = fetch(tx, Cohort, cohort_id, lock=True), kind_named(kind)
+    parsed = declared.options.parse(**options)
+    _require_columns(parsed, cohort.latest)
+    if held_out and not (cohort.seal and declared.scores_held_out):
+        raise Conflict(
+            "This kind of report scores no held-out set." if cohort.seal else "No patients are sealed."
+        )
+    wanted = (cohort.latest.id, kind, parsed.model_dump(mode="json"), held_out)
+    reports = of_cohort(tx, cohort_id)
+    for one in reports:
+        current = not cohort.seal or one.requested_at > cohort.seal.sealed_at
+        if (
+            (one.version_id, one.kind, one.options, one.held_out) == wanted
+            and current
+            and one.state != ReportState.FAILED
+        ):
+            if (waiting := work.pending(tx, WORK, one.id)) and waiting.failed_at:
+                work.request(tx, WORK, one.id)
+            return one
+    if sum(one.state == ReportState.PENDING for one in reports) >= MOST_PENDING:
+        raise Conflict(f"{MOST_PENDING} reports on this cohort are waiting already. Let them finish first.")
+    return _queue(tx, actor, cohort.latest, *wanted[1:])
+
+
+def refit(tx: Session, actor: Actor, version: CohortVersion) -> None:
+    """Repeat the cohort's recent reports on a new version. The held-out set is never used unasked."""
+    repeated: list[tuple[str, dict[str, Any]]] = []
+    for one in of_cohort(tx, version.cohort_id):
+        # The new file may well be the mend for a failure, unless a later report took its place.
+        replaced = one.state == ReportState.FAILED and any(kind == one.kind for kind, _ in repeated)
+        if not (one.held_out or replaced or (one.kind, one.options) in repeated):
+            repeated.append((one.kind, one.options))
+    for kind, options in reversed(repeated[:MOST_REFITTED]):
+        _queue(tx, actor, version, kind, options, held_out=False)
+
+
+def get(session: Session, actor: Actor, report_id: int) -> CohortReport:
+    require_manager(actor)
+    return fetch(session, CohortReport, report_id)
+
+
+def finished(session: Session, actor: Actor, report_id: int) -> CohortReport:
+    report = get(session, actor, report_id)
+    if report.state != ReportState.DONE:
+        raise Conflict(f"This report has no result: it is {status(session, report).state}.")
+    return report
+
+
+def of_cohort(session: Session, cohort_id: int) -> list[CohortReport]:
+    """Newest first."""
+    return list(session.scalars(_of_cohort(cohort_id)))
+
+
+def held_out_uses(session: Session, cohort_id: int) -> list[CohortReport]:
+    """Oldest first. A report that failed showed no result, and is no use."""
+    uses = _of_cohort(cohort_id).where(CohortReport.held_out, CohortReport.state != ReportState.FAILED)
+    return list(session.scalars(uses))[::-1]
+
+
+def statuses(session: Session, reports: Sequence[CohortReport]) -> list[Status]:
+    waiting = {row.subject_id: row for row in session.scalars(select(Work).filter_by(kind=WORK))}
+    return [_status(report, waiting.get(report.id)) for report in reports]
+
+
+def status(session: Session, report: CohortReport) -> Status:
+    return _status(report, work.pending(session, WORK, report.id))
+
+
+def render(session: Session, report: CohortReport, ending: str) -> tuple[bytes, str]:
+    """A finished report as a pdf, xlsx or json file, and the file's name."""
+    name = f"{report.kind}-{report.id}.{ending}"
+    if ending == "pdf":
+        # Loaded here because the typesetter is large, and most processes print nothing.
+        from monitor.documents.pdf import render_pdf
+
+        return render_pdf(document(session, report)), name
+    return (report.workbook if ending == "xlsx" else json.dumps(report.result).encode()), name
+
+
+def document(session: Session, report: CohortReport) -> Document:
+    """The stored report, with its source and, under its first finding, whether it is independent."""
+    stored, version = Document.thaw(report.document), report.version
+    notices = independence_blocks([Independence(**verdict) for verdict in report.independence])
+    if report.held_out and len(uses := held_out_uses(session, version.cohort_id)) > 1:
+        text = (
+            f"This is use {uses.index(report) + 1} of {len(uses)} of the held-out set. Report them all: "
+            "the best of several flatters a model."
+        )
+        notices.append(Callout(text, "warning"))
+    source = f"{version.cohort.name}, version {version.number}{', held-out patients' * report.held_out}"
+    return replace(
+        stored,
+        subtitle=f"{source}. Report {report.id} of {report.finished_at:%Y-%m-%d}. {stored.subtitle}",
+        blocks=[*stored.blocks[:1], *notices, *stored.blocks[1:]],
+    )
+
+
+def _status(report: CohortReport, waiting: Work | None) -> Status:
+    if waiting is None or report.state != ReportState.PENDING:
+        done = report.state == ReportState.DONE
+        return Status("done" if done else "failed", float(done), None, report.problems)
+    if waiting.lease and not waiting.failed_at:
+        return Status("running", waiting.progress, report.step, [])
+    if waiting.error:
+        problem = f"The worker met an error that is not in your file: {waiting.error}"
+        return Status("failed" if waiting.failed_at else "retrying", 0, None, [problem])
+    return Status("queued", 0, None, [])
+
+
+def _of_cohort(cohort_id: int) -> Select[CohortReport]:
+    own = select(CohortReport).join(CohortVersion).where(CohortVersion.cohort_id == cohort_id)
+    return own.order_by(CohortReport.id.desc())
+
+
+def _require_columns(options: Options, version: CohortVersion) -> None:
+    if version.erased_at:
+        raise Conflict(f"The file of version {version.number} was erased. Upload a new version.")
+    headers = set(map(key, version.columns))
+    problems = [
+        Problem(
+            f"There is no column '{name}'. The columns are: {listed(version.columns)}.", field, core=field
+        )
+        for field, names in options.columns().items()
+        for name in names
+        if key(name) not in headers
+    ]
+    if problems:
+        raise InputError(*problems)
+
+
+def _queue(
+    tx: Session, actor: Actor, version: CohortVersion, kind: str, options: dict[str, Any], held_out: bool
+) -> CohortReport:
+    report = CohortReport(
+        version=version, kind=kind, options=options, held_out=held_out, requested_by=actor.name
+    )
+    tx.add(report)
+    tx.flush()
+    work.request(tx, WORK, report.id)
+    action = "used held-out set" if held_out else "requested cohort report"
+    after = {"report": report.id, "version": version.number, "kind": kind, "options": options}
+    audit_trail.record(tx, actor, action, version.cohort.name, after=after)
+    return report

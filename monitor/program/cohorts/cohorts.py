@@ -1,0 +1,93 @@
+"""Upload cohorts and their new versions. All of it is for staff only."""
+
+from hashlib import sha256
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session, selectinload
+
+from monitor.errors import Conflict, Forbidden, InputError, Problem
+from monitor.program.cohorts import cohort_reports, seals
+from monitor.program.cohorts.cohort_files import CohortFile
+from monitor.program.core import audit_trail
+from monitor.program.core.access import Actor, require_manager
+from monitor.program.core.database import fetch, upsert
+from monitor.program.tables.base import now
+from monitor.program.tables.cohorts import Cohort, CohortVersion
+from monitor.program.tables.people import Role
+
+LONGEST_NAME = 100
+
+
+def all_cohorts(session: Session, actor: Actor) -> list[Cohort]:
+    require_manager(actor)
+    loaded = selectinload(Cohort.versions), selectinload(Cohort.seal)
+    return list(session.scalars(select(Cohort).options(*loaded).order_by(Cohort.name)))
+
+
+def get(session: Session, actor: Actor, cohort_id: int, *, lock: bool = False) -> Cohort:
+    require_manager(actor)
+    return fetch(session, Cohort, cohort_id, lock=lock)
+
+
+def create(tx: Session, actor: Actor, name: str, file: CohortFile) -> Cohort:
+    require_manager(actor)
+    name = " ".join(name.split())
+    if not 0 < len(name) <= LONGEST_NAME or not name.isprintable():
+        raise InputError(Problem(f"Give the cohort a name of up to {LONGEST_NAME} characters.", core="name"))
+    cohort_id = tx.scalar(upsert(tx, Cohort).values(name=name).on_conflict_do_nothing().returning(Cohort.id))
+    if cohort_id is None:
+        raise Conflict(f"There is already a cohort named {name}. Upload the file as a new version of it.")
+    cohort = fetch(tx, Cohort, cohort_id)
+    _store(tx, actor, cohort, file)
+    return cohort
+
+
+def add_version(tx: Session, actor: Actor, cohort_id: int, file: CohortFile) -> CohortVersion:
+    """The cohort's reports are made again from the new file, and the earlier ones stay."""
+    cohort = get(tx, actor, cohort_id, lock=True)
+    last = cohort.latest
+    same = (last.sha256, last.id_column, last.sheet) == (_digest(file), file.id_column, file.sheet)
+    if same and not last.erased_at:
+        raise Conflict(f"This is the same file as version {last.number}.")
+    if cohort.seal:
+        seals.carry_over(cohort.seal, file)
+    version = _store(tx, actor, cohort, file)
+    cohort_reports.refit(tx, actor, version)
+    return version
+
+
+def erase(tx: Session, actor: Actor, version_id: int) -> CohortVersion:
+    """Remove a version's patient rows for good. Its reports stay."""
+    if actor.role != Role.ADMINISTRATOR:
+        raise Forbidden("Only an administrator can erase a cohort's file.")
+    version = fetch(tx, CohortVersion, version_id, lock=True)
+    if not version.erased_at:
+        version.content, version.erased_at = None, now()
+        audit_trail.record(
+            tx, actor, "erased cohort file", version.cohort.name, before={"version": version.number}
+        )
+    return version
+
+
+def _store(tx: Session, actor: Actor, cohort: Cohort, file: CohortFile) -> CohortVersion:
+    version = CohortVersion(
+        number=len(cohort.versions) + 1,
+        file_name="".join(filter(str.isprintable, file.upload.name))[-LONGEST_NAME:],
+        sheet=file.sheet,
+        sha256=_digest(file),
+        id_column=file.id_column,
+        rows=len(file.ids),
+        patients=len(set(file.ids)),
+        uploaded_by=actor.name,
+        columns=file.table.names,
+        content=file.upload.content,
+    )
+    cohort.versions.append(version)
+    tx.flush()
+    after = {"version": version.number, "patients": version.patients, "sha256": version.sha256}
+    audit_trail.record(tx, actor, "uploaded cohort", cohort.name, after=after)
+    return version
+
+
+def _digest(file: CohortFile) -> str:
+    return sha256(file.upload.content).hexdigest()

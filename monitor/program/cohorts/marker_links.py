@@ -1,0 +1,102 @@
+"""Link a cohort's prognosis report to a marker, so that its patients stand for the labs' own."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
+
+from monitor.errors import InputError, NotFound, Problem
+from monitor.program.cohorts import cohort_reports, impact
+from monitor.program.core import audit_trail, work
+from monitor.program.core.access import REFIT, Actor, require_manager
+from monitor.program.core.database import fetch
+from monitor.program.tables.base import now
+from monitor.program.tables.cohorts import CohortReport
+from monitor.program.tables.impact import Impact, MarkerLink, subjects
+from monitor.program.tables.rounds import ProgramMarker, new_stamp
+from monitor.studies.prognosis.options import MarkerOptions
+
+KIND = "prognosis"
+
+
+def prognosis_report(session: Session, actor: Actor, report_id: int) -> CohortReport:
+    """It may still be waiting for its worker: a link fits a model of its own."""
+    report = cohort_reports.get(session, actor, report_id)
+    if report.kind != KIND:
+        raise NotFound("This is not a prognosis report.")
+    return report
+
+
+def markers(session: Session, actor: Actor) -> list[tuple[ProgramMarker, MarkerLink | None]]:
+    require_manager(actor)
+    links = {link.marker_id: link for link in session.scalars(select(MarkerLink))}
+    return [
+        (one, links.get(one.id)) for one in session.scalars(select(ProgramMarker).order_by(ProgramMarker.id))
+    ]
+
+
+def get(session: Session, actor: Actor, marker_id: int) -> MarkerLink:
+    require_manager(actor)
+    return fetch(session, MarkerLink, marker_id)
+
+
+def link(
+    tx: Session,
+    actor: Actor,
+    marker_id: int,
+    report_id: int,
+    options: Mapping[str, Any],
+    cutoff: str | None = None,
+) -> MarkerLink:
+    """Replaces the marker's link, if it has one. `cutoff` is needed for a marker with several."""
+    report, parsed = prognosis_report(tx, actor, report_id), MarkerOptions.parse(**options)
+    marker = fetch(tx, ProgramMarker, marker_id, lock=True)
+    values = {
+        "report_id": report.id,
+        "cutoff": _cutoff(marker, cutoff),
+        "options": parsed.model_dump(mode="json"),
+    }
+    row = tx.get(MarkerLink, marker_id, with_for_update={"of": MarkerLink}) or MarkerLink(marker_id=marker_id)
+    if audit_trail.change(tx, actor, "linked cohort to marker", marker.name, row, values):
+        row.linked_by, row.linked_at = actor.name, now()
+        tx.add(row)
+        _start_over(tx, row)
+        tx.refresh(row)
+    return row
+
+
+def unlink(tx: Session, actor: Actor, marker_id: int) -> None:
+    row = get(tx, actor, marker_id)
+    audit_trail.record(
+        tx, actor, "unlinked cohort from marker", row.marker.name, before={"report_id": row.report_id}
+    )
+    tx.execute(delete(MarkerLink).filter_by(marker_id=marker_id))
+
+
+def follow(tx: Session, report: CohortReport) -> None:
+    """Links move to the same report on a newer version of their cohort."""
+    for row in tx.scalars(select(MarkerLink).with_for_update(of=MarkerLink)).all():
+        old, new = row.report.version, report.version
+        same = (old.cohort_id, row.report.options) == (new.cohort_id, report.options)
+        if same and new.number > old.number:
+            audit_trail.change(
+                tx, REFIT, "linked cohort to marker", row.marker.name, row, {"report_id": report.id}
+            )
+            _start_over(tx, row)
+
+
+def _cutoff(marker: ProgramMarker, chosen: str | None) -> str:
+    names = list(subjects(marker))
+    if chosen in names or (chosen is None and len(names) == 1):
+        return chosen or names[0]
+    raise InputError(
+        Problem(f"Choose one of the cut-offs of {marker.name}: {', '.join(names)}.", core="cutoff")
+    )
+
+
+def _start_over(tx: Session, row: MarkerLink) -> None:
+    row.stamp, row.basis, row.problems, row.revision = new_stamp(), None, [], -1
+    tx.flush()
+    tx.execute(delete(Impact).filter_by(marker_id=row.marker_id))
+    work.request(tx, impact.WORK, row.marker_id)

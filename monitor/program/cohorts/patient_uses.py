@@ -1,0 +1,74 @@
+"""Work out from the stored reports whose outcomes had been seen before a model was scored."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from monitor.program.cohorts import cohort_files
+from monitor.program.tables.cohorts import CohortReport, CohortVersion, ReportState
+from monitor.studies.cohort import same_patients
+from monitor.studies.independence import EarlierUse, Independence, ModelUse, judge
+
+
+def judge_models(session: Session, report: CohortReport, models: Sequence[ModelUse]) -> list[Independence]:
+    scored = set().union(*(model.evaluated_on for model in models))
+    earlier = list(_overlapping(session, report, scored))
+    return [
+        judge(model, [use for other, use in earlier if not _repeats(model, report, other)])
+        for model in models
+    ]
+
+
+def _overlapping(
+    session: Session, report: CohortReport, scored: set[str]
+) -> Iterator[tuple[CohortReport, EarlierUse]]:
+    """Finished reports, of any version or cohort, that used some of these patients."""
+    files = _Files(report.version)
+    done = select(CohortReport).filter_by(state=ReportState.DONE).order_by(CohortReport.id)
+    for other in session.scalars(done).all() if scored else ():
+        used = other.patients
+        session.expire(other, ["patients"])  # or every report's list would stay in memory
+        both, source = scored.intersection(used), f"report {other.id}"
+        if other.version.cohort_id != report.version.cohort_id:
+            if both and files.shares_patients(other.version):
+                yield other, EarlierUse(f"{source} (on {other.version.cohort.name})", both)
+        elif both:
+            yield other, EarlierUse(source, both)
+        elif other.version_id != report.version_id and files.lacks_all(used):
+            yield other, EarlierUse(f"{source} (presumably, since the cohort's ids have all changed)", scored)
+
+
+class _Files:
+    """Compares a version's file with others. If one was erased, the worst is assumed."""
+
+    def __init__(self, own: CohortVersion) -> None:
+        self.own = own
+        self._shared: dict[int, bool] = {}
+
+    @cached_property
+    def _file(self) -> cohort_files.CohortFile:
+        return cohort_files.whole(self.own)
+
+    def lacks_all(self, patients: list[str]) -> bool:
+        return bool(self.own.erased_at) or set(patients).isdisjoint(self._file.ids)
+
+    def shares_patients(self, other: CohortVersion) -> bool:
+        """Unrelated cohorts often share ids such as 1, 2, 3, so the data must agree as well."""
+        if self.own.erased_at or other.erased_at:
+            return True
+        if other.id not in self._shared:
+            ours, theirs = self._file, cohort_files.whole(other)
+            self._shared[other.id] = same_patients(ours.table, ours.id_column, theirs.table, theirs.id_column)
+        return self._shared[other.id]
+
+
+def _repeats(model: ModelUse, report: CohortReport, other: CohortReport) -> bool:
+    """Whether the other report tried this very model, and so offered nothing to choose from."""
+    same_recipe = (other.kind, other.options, other.held_out) == (
+        report.kind,
+        report.options,
+        report.held_out,
+    )
+    return model.identity in other.identities or (model.cross_validated and same_recipe)

@@ -1,0 +1,50 @@
+"""Read stored analyses. Nothing here fits a model."""
+
+import threading
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from monitor.analysis.stored import MarkerAnalysis
+from monitor.program.core import work
+from monitor.program.core.access import Actor
+from monitor.program.tables.analyses import Analysis, Scope
+from monitor.program.tables.operations import Work
+
+_cache: dict[tuple[int, Scope], tuple[str, MarkerAnalysis | None]] = {}
+_decoding = threading.Lock()  # a crowd of readers decodes a new analysis once
+
+
+def newest(session: Session, marker_id: int, scope: Scope) -> Analysis | None:
+    query = select(Analysis).filter_by(marker_id=marker_id, scope=scope).order_by(Analysis.id.desc())
+    return session.scalar(query.limit(1))
+
+
+def load(row: Analysis) -> MarkerAnalysis | None:
+    """None for a marker left with no rounds. Threads share the frames, so treat them as read-only."""
+    with _decoding:
+        stamp, analysis = _cache.get((row.marker_id, row.scope), ("", None))
+        if stamp != row.stamp:
+            analysis = MarkerAnalysis.from_bytes(row.content) if row.content else None
+            remember(row.marker_id, row.scope, row.stamp, analysis)
+        return analysis
+
+
+def remember(marker_id: int, scope: Scope, stamp: str, analysis: MarkerAnalysis | None) -> None:
+    _cache[marker_id, scope] = stamp, analysis
+
+
+def current(session: Session, marker_id: int, scope: Scope) -> MarkerAnalysis | None:
+    row = newest(session, marker_id, scope)
+    return load(row) if row else None
+
+
+def scope_for(actor: Actor) -> Scope:
+    return Scope.PROVISIONAL if actor.sees_unpublished else Scope.PUBLISHED
+
+
+def pending_refit(session: Session, marker_id: int | None = None) -> Work | None:
+    """Of this marker, or of any."""
+    if marker_id:
+        return work.pending(session, work.REFIT, marker_id)
+    return session.scalar(select(Work).filter_by(kind=work.REFIT).limit(1))

@@ -1,0 +1,111 @@
+"""Durable pending work. The database is the truth; a queue message only says "look now"."""
+
+import datetime as dt
+import secrets
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import ColumnElement, Update, case, delete, literal, or_, select, update
+from sqlalchemy.orm import Session
+
+from monitor.program.core.database import upsert
+from monitor.program.core.service import Service, settings_of
+from monitor.program.tables.base import now
+from monitor.program.tables.operations import Queue, Work
+
+MOST_ATTEMPTS = 8
+REFIT = "refit"
+
+_RELEASED: dict[str, Any] = {"lease": None, "leased_until": None, "progress": 0}
+
+
+@dataclass
+class Job:
+    """A worker's hold on one row of work. A handler may set `progress`, from 0 to 1."""
+
+    id: int
+    kind: str
+    subject_id: int
+    requests: int
+    attempts: int
+    lease: str
+    progress: float = 0
+
+
+def request(tx: Session, kind: str, subject_id: int) -> None:
+    """Asking again before the work is done makes one more run at most."""
+    queue = Queue.REFITS if kind == REFIT else Queue.BACKGROUND
+    # Work that is already due keeps its place in the queue; work that was postponed is due again.
+    due_at = case((Work.due_at < now(), Work.due_at), else_=literal(now(), Work.due_at.type))
+    again = {"requests": Work.requests + 1, "due_at": due_at, "attempts": 0, "failed_at": None, "error": None}
+    row = upsert(tx, Work).values(kind=kind, subject_id=subject_id, queue=queue)
+    tx.execute(row.on_conflict_do_update(index_elements=["kind", "subject_id"], set_=again))
+    tx.info["queues"].add(queue)
+
+
+def pending(session: Session, kind: str, subject_id: int) -> Work | None:
+    return session.scalar(select(Work).filter_by(kind=kind, subject_id=subject_id))
+
+
+def sweep(service: Service) -> bool:
+    """Prompt again for all that waits, so that a lost message or a dead worker costs only time."""
+    with service.read() as session:
+        queues = session.scalars(select(Work.queue).where(*_ready()).distinct()).all()
+    for queue in queues:
+        service.prompt(queue)
+    return bool(queues)
+
+
+def claim(service: Service, queue: Queue) -> Job | None:
+    """A transaction locks one row only. Two, in the queue's order, could deadlock with a round's close."""
+    while True:
+        with service.read() as session:  # most prompts in a burst find nothing, and need no write lock
+            first = session.scalar(
+                select(Work.id).where(Work.queue == queue, *_ready()).order_by(Work.due_at).limit(1)
+            )
+        if first is None:
+            return None
+        with service.write() as tx:
+            if job := _take(tx, first):
+                return job
+
+
+def _take(tx: Session, work_id: int) -> Job | None:
+    row = tx.scalar(select(Work).where(Work.id == work_id, *_ready()).with_for_update())
+    if row is None:  # another worker was quicker
+        return None
+    if row.attempts >= MOST_ATTEMPTS:
+        row.failed_at, row.error = now(), row.error or "The worker stopped each time that it tried."
+        return None
+    row.attempts += 1
+    row.lease, row.leased_until = secrets.token_hex(8), _lease_end(tx)
+    return Job(row.id, row.kind, row.subject_id, row.requests, row.attempts, row.lease)
+
+
+def renew(tx: Session, job: Job) -> None:
+    tx.execute(_while_held(job).values(leased_until=_lease_end(tx), progress=job.progress))
+
+
+def finish(tx: Session, job: Job) -> None:
+    """Remove the row, or, if it was requested again meanwhile, send it to the back of the queue."""
+    tx.execute(delete(Work).filter_by(id=job.id, lease=job.lease, requests=job.requests))
+    tx.execute(_while_held(job).values(due_at=now(), requested_at=now(), **_RELEASED))
+
+
+def postpone(tx: Session, job: Job, error: str) -> None:
+    wait = dt.timedelta(seconds=settings_of(tx).retry_seconds * 3 ** (job.attempts - 1))
+    outcome = {"failed_at": now()} if job.attempts >= MOST_ATTEMPTS else {"due_at": now() + wait}
+    tx.execute(_while_held(job).values(error=error, **outcome, **_RELEASED))
+
+
+def _ready() -> tuple[ColumnElement[bool], ...]:
+    unleased = or_(Work.leased_until.is_(None), Work.leased_until < now())
+    return Work.failed_at.is_(None), Work.due_at <= now(), unleased
+
+
+def _while_held(job: Job) -> Update:
+    return update(Work).filter_by(id=job.id, lease=job.lease)
+
+
+def _lease_end(tx: Session) -> dt.datetime:
+    return now() + dt.timedelta(seconds=settings_of(tx).lease_seconds)

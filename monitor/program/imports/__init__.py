@@ -1,0 +1,1 @@
+"""Import the rounds that were run before Stainwatch."""

@@ -1,0 +1,269 @@
+"""What an import would add to the program, and what stands in its way."""
+
+import datetime as dt
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+from pydantic import BaseModel
+from sqlalchemy import exists, select
+from sqlalchemy.orm import Session
+
+from monitor.errors import PROBLEMS_SHOWN, Problem
+from monitor.intake.import_choices import cutoffs_in_words
+from monitor.intake.imports import Choices, Past, PastChallenge, PastRound
+from monitor.intake.markers import Marker
+from monitor.intake.results import LONGEST_LABEL
+from monitor.program.publishing.publications import changed_since_published
+from monitor.program.tables.base import now
+from monitor.program.tables.imports import ImportedSlide
+from monitor.program.tables.people import Lab
+from monitor.program.tables.publications import Publication
+from monitor.program.tables.rounds import Challenge, ProgramMarker, Round, Slide
+from monitor.sheets.sheet import listed
+from monitor.wording import counted
+
+
+class ChallengePreview(BaseModel):
+    round: str
+    date: dt.date | None
+    marker: str
+    cutoffs: str
+    cores: int
+    has_reference: bool
+    labs: int
+    known_labs: int  # whose results are stored already
+    new_calls: int
+    new_references: int
+    verdicts: int
+
+    def cells(self) -> list[str]:
+        """Under `Preview.COLUMNS`."""
+        known = f" ({self.known_labs:,} imported before)" if self.known_labs else ""
+        return [
+            self.round,
+            str(self.date or "none"),
+            self.marker,
+            self.cutoffs or "as called",
+            f"{self.cores:,}",
+            "given" if self.has_reference else "consensus",
+            f"{self.labs:,}{known}",
+            f"{self.verdicts:,}",
+            f"{self.new_calls:,}",
+        ]
+
+
+class RoundFound(BaseModel):
+    """As the files name it."""
+
+    name: str
+    date: dt.date | None
+    cutoffs: dict[str, str]  # by marker
+
+
+class Preview(BaseModel):
+    COLUMNS: ClassVar = (
+        "Round",
+        "Date",
+        "Marker",
+        "Positive from",
+        "Cores",
+        "Reference",
+        "Labs",
+        "Verdicts",
+        "New calls",
+    )
+
+    challenges: list[ChallengePreview]
+    found: list[RoundFound]
+    new_labs: list[str]
+    new_markers: list[str]
+    notes: list[str]
+    file_notes: list[str]
+    problems: list[str]
+
+    @property
+    def new_calls(self) -> int:
+        return sum(one.new_calls for one in self.challenges)
+
+    @property
+    def new_rounds(self) -> list[str]:
+        """The rounds that gain anything."""
+        gaining = (one.round for one in self.challenges if one.labs > one.known_labs or one.new_references)
+        return list(dict.fromkeys(gaining))
+
+    @property
+    def markers(self) -> list[str]:
+        return list(dict.fromkeys(marker for found in self.found for marker in found.cutoffs))
+
+    def summary(self) -> list[str]:
+        lines = [f"{counted(self.new_calls, 'new call')} in {counted(len(self.new_rounds), 'round')}."]
+        for noun, names in (("new lab", self.new_labs), ("new marker", self.new_markers)):
+            if names:
+                lines.append(f"{counted(len(names), noun)}: {listed(names, 100)}.")
+        return lines
+
+
+@dataclass
+class Difference:
+    """What a challenge in the files has that the stored one, if any, lacks."""
+
+    stored: Challenge | None
+    labs: list[str]
+    references: list[str]  # cores
+    problems: list[str] = field(default_factory=list)
+
+
+def preview(session: Session, past: Past, choices: Choices) -> Preview:
+    problems = list(past.problems)
+    challenges = []
+    for round_ in past.rounds.values():
+        stored = stored_round(session, round_)
+        problems += [Problem(message, f"round {round_.name}") for message in round_problems(stored, round_)]
+        for challenge in round_.challenges.values():
+            difference = compare(session, stored if stored and stored.imported else None, challenge)
+            where = f"round {round_.name}, {challenge.marker.name}"
+            problems += [Problem(message, where) for message in difference.problems]
+            challenges.append(_describe(round_, stored, challenge, difference))
+    codes = set(session.scalars(select(Lab.code)))
+    new_labs = [lab for lab in past.labs if lab not in codes]
+    problems += _lab_problems(new_labs, codes, choices)
+    markers = set(session.scalars(select(ProgramMarker.name)))
+    shown = [str(problem) for problem in problems[:PROBLEMS_SHOWN]]
+    return Preview(
+        challenges=challenges,
+        found=[
+            RoundFound(
+                name=name,
+                date=past.dates.get(name),
+                cutoffs={marker: cutoffs_in_words(definition) for marker, definition in found.items()},
+            )
+            for name, found in past.found.items()
+        ],
+        new_labs=new_labs,
+        new_markers=sorted({one.marker for one in challenges} - markers),
+        notes=past.notes + _undated_note(challenges),
+        file_notes=past.file_notes,
+        problems=shown + [f"... and {len(problems) - len(shown):,} more."] * (len(problems) > len(shown)),
+    )
+
+
+def stored_round(session: Session, round_: PastRound) -> Round | None:
+    """Names that differ only in letter case are one round."""
+    names = {name.casefold(): round_id for name, round_id in session.execute(select(Round.name, Round.id))}
+    found = names.get(round_.name.casefold())
+    return session.get(Round, found) if found else None
+
+
+def round_problems(stored: Round | None, round_: PastRound) -> list[str]:
+    if not 0 < len(round_.name) <= LONGEST_LABEL:
+        return [f"A round's name needs from 1 to {LONGEST_LABEL} characters."]
+    if stored and not stored.imported:
+        return ["The program already runs a round of this name. Give the old one another name."]
+    if stored and round_.date and round_.date != stored.held_on:
+        before = f"the date {stored.held_on}" if stored.held_on else "no date"
+        return [f"It was imported before with {before}. Undo that import to change it."]
+    if round_.date and round_.date > now().date() + dt.timedelta(days=1):
+        return [f"Its date, {round_.date}, is in the future. Correct it."]
+    return []
+
+
+def compare(session: Session, round_: Round | None, challenge: PastChallenge) -> Difference:
+    challenges = round_.challenges if round_ else []
+    stored = next((one for one in challenges if one.marker.name == challenge.marker.name), None)
+    difference = _difference(session, stored, challenge)
+    amended = round_ and session.scalar(select(exists().where(Publication.round_id == round_.id)))
+    if difference.labs or difference.references:
+        if amended:
+            difference.problems.append("Amended reports have been issued for it, so nothing can be added.")
+        elif stored and changed_since_published(session, stored):
+            difference.problems.append(
+                "Staff have changed it since it was imported, so nothing can be added."
+            )
+    return difference
+
+
+def _difference(session: Session, stored: Challenge | None, challenge: PastChallenge) -> Difference:
+    if stored is None:
+        return Difference(None, list(challenge.slides), list(challenge.reference))
+    definition = Marker.model_validate(stored.definition)
+    if definition != challenge.marker:
+        message = (
+            f"It was imported before with the cut-off {cutoffs_in_words(definition) or 'unset'}. "
+            "Give it the same one, or undo that import."
+        )
+        return Difference(stored, [], [], [message])
+    query = (
+        select(Lab.code, ImportedSlide.digest, Slide.issued_verdict)
+        .join_from(Slide, Lab)
+        .outerjoin(ImportedSlide)
+    )
+    slides = {code: rest for code, *rest in session.execute(query.where(Slide.challenge_id == stored.id))}
+    levels = {core.label: core.reference_level for core in stored.cores}
+    changed = [
+        lab
+        for lab, slide in challenge.slides.items()
+        if lab in slides and slides[lab] != [slide.digest, slide.verdict or slides[lab][1]]
+    ]
+    recalled = [
+        core for core, (_, level) in challenge.reference.items() if levels.get(core) not in (None, level)
+    ]
+    problems = [
+        f"An earlier import gave other {what} {listed(names)}. Undo that import to replace them."
+        for what, names in (
+            ("results or verdicts for labs", changed),
+            ("reference calls for cores", recalled),
+        )
+        if names
+    ]
+    new_references = [core for core in challenge.reference if levels.get(core) is None]
+    return Difference(
+        stored, [lab for lab in challenge.slides if lab not in slides], new_references, problems
+    )
+
+
+def _describe(
+    round_: PastRound, stored: Round | None, challenge: PastChallenge, difference: Difference
+) -> ChallengePreview:
+    return ChallengePreview(
+        round=round_.name,
+        date=round_.date or (stored.held_on if stored and stored.imported else None),
+        marker=challenge.marker.name,
+        cutoffs=cutoffs_in_words(challenge.marker),
+        cores=len(challenge.cases),
+        has_reference=bool(challenge.reference),
+        labs=len(challenge.slides),
+        known_labs=len(challenge.slides) - len(difference.labs),
+        new_calls=sum(challenge.slides[lab].calls for lab in difference.labs),
+        new_references=len(difference.references),
+        verdicts=sum(slide.verdict is not None for slide in challenge.slides.values()),
+    )
+
+
+def _lab_problems(new_labs: list[str], codes: set[str], choices: Choices) -> list[Problem]:
+    """A spreadsheet turns 007 into 7, which would split that lab's history in two."""
+    padded = defaultdict(list)
+    for code in sorted({*codes, *new_labs}, key=len, reverse=True):
+        padded[code.lstrip("0")].append(code)
+    problems = []
+    for lab in new_labs:
+        twin = next(
+            (
+                code
+                for code in padded[lab.lstrip("0")]
+                if code != lab and (code in codes or len(code) > len(lab))
+            ),
+            None,
+        )
+        if twin and lab not in choices.lab_codes.values():
+            remedy = f"Rename it: {lab}={twin} if it is, or {lab}={lab} if it is not."
+            problems.append(Problem(f"Lab {lab} may be lab {twin} with other leading zeros. {remedy}"))
+        elif not 0 < len(lab) <= LONGEST_LABEL:
+            problems.append(Problem(f"A lab's code needs from 1 to {LONGEST_LABEL} characters."))
+    return problems
+
+
+def _undated_note(challenges: list[ChallengePreview]) -> list[str]:
+    undated = list(dict.fromkeys(one.round for one in challenges if one.date is None))
+    note = f"Rounds without a date come before all others, in the order of their names: {listed(undated)}."
+    return [note] if undated else []

@@ -1,0 +1,1 @@
+"""Status, oversight, backups and exports."""

@@ -1,0 +1,55 @@
+"""All results as files that `stainwatch analyze` reads back to the stored analyses."""
+
+import io
+import zipfile
+from collections.abc import Iterable, Iterator
+
+import pandas as pd
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from monitor.analysis.files.export import export
+from monitor.documents.spreadsheet import render_csv
+from monitor.errors import Conflict
+from monitor.program.core import audit_trail
+from monitor.program.core.access import Actor, require_impartial
+from monitor.program.core.service import Service
+from monitor.program.rounds.challenges import begun_challenges, load_panel
+from monitor.program.tables.rounds import Challenge, ProgramMarker
+
+RESULTS, SETTINGS = "results.csv", "settings.json"
+ROWS_AT_ONCE = 100_000
+
+
+def export_results(service: Service, actor: Actor) -> dict[str, Iterable[bytes]]:
+    """Each file in pieces, by name. It holds open rounds' answers and case ids, so it is audited."""
+    require_impartial(actor)
+    with service.read() as session:
+        panels = [load_panel(session, challenge) for challenge in _challenges(session)]
+    if not any(panel.labs for panel in panels):
+        raise Conflict("There are no results to export yet.")
+    table, settings = export(panels)
+    with service.write() as tx:
+        audit_trail.record(tx, actor, "exported results", "All rounds", after={"rows": len(table)})
+    return {RESULTS: _pieces(table), SETTINGS: [settings.to_json().encode()]}
+
+
+def export_archive(service: Service, actor: Actor) -> bytes:
+    saved = io.BytesIO()
+    with zipfile.ZipFile(saved, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, pieces in export_results(service, actor).items():
+            with archive.open(name, "w", force_zip64=True) as file:
+                file.writelines(pieces)
+    return saved.getvalue()
+
+
+def _pieces(table: pd.DataFrame) -> Iterator[bytes]:
+    """Millions of rows as text at once would take gigabytes."""
+    for start in range(0, len(table), ROWS_AT_ONCE):
+        piece = render_csv(table.iloc[start : start + ROWS_AT_ONCE])
+        yield piece.partition(b"\n")[2] if start else piece  # one header
+
+
+def _challenges(session: Session) -> list[Challenge]:
+    marker_ids = session.scalars(select(ProgramMarker.id).order_by(ProgramMarker.id)).all()
+    return [challenge for marker_id in marker_ids for challenge in begun_challenges(session, marker_id)]

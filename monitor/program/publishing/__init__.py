@@ -1,0 +1,1 @@
+"""Publish a round, amend it, hear appeals, and verify what was issued."""

@@ -1,0 +1,204 @@
+"""A lab appeals against a published verdict, and someone who had no hand in it decides."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session, joinedload
+
+from monitor.analysis.grading.verdicts import NOT_EVALUABLE, SATISFACTORY, UNSATISFACTORY
+from monitor.errors import Conflict, Forbidden, InputError
+from monitor.program.core import audit_trail, mail
+from monitor.program.core.access import MANAGERS, Actor, require_manager, require_own_or_manager
+from monitor.program.core.database import fetch
+from monitor.program.core.service import settings_of
+from monitor.program.publishing import publications, published_reports
+from monitor.program.rounds import slides
+from monitor.program.rounds.challenges import load_panel
+from monitor.program.rounds.changes import touch
+from monitor.program.tables.base import now
+from monitor.program.tables.people import User
+from monitor.program.tables.publications import Appeal, AppealState, Publication, Report
+from monitor.program.tables.rounds import Challenge, Core, Round, Ruling, Slide
+from monitor.program.tables.submissions import Submission, Withdrawal
+from monitor.reports.publication.facts import NO_VERDICT
+
+CORRECTIONS = (SATISFACTORY, UNSATISFACTORY, NOT_EVALUABLE)
+NOBODY = (
+    "Nobody on the staff can decide this appeal: each belongs to the lab or had a hand in its verdict. "
+    "An administrator has to invite another coordinator."
+)
+
+
+@dataclass(frozen=True)
+class Decision:
+    upheld: bool
+    explanation: str  # the lab reads it
+    verdict: str | None = None  # stands over the computed one; without it, the corrected results decide
+
+
+def file(tx: Session, actor: Actor, slide_id: int, grounds: str) -> Appeal:
+    if actor.manages:
+        raise Forbidden("Only the lab itself can appeal.")
+    slide = slides.lock(tx, slides.owned(tx, actor, slide_id).id)
+    reports = published_reports.issues(tx, slide.challenge.round_id, slide.lab_id)
+    if not reports:
+        raise Conflict("There is no report on this round to appeal against.")
+    if refusal := why_not(slide, reports[0], listed(tx, actor, slide.challenge.round_id)):
+        raise Conflict(refusal)
+    if not grounds.strip():
+        raise InputError("Say why you think that the verdict is wrong.")
+    appeal = Appeal(
+        slide=slide,
+        publication=reports[0].publication,
+        verdict=reports[0].verdicts[slide.challenge.marker.name],
+        grounds=grounds.strip(),
+        author_id=actor.id,
+    )
+    tx.add(appeal)
+    tx.flush()
+    after = {"verdict": appeal.verdict, "grounds": appeal.grounds}
+    audit_trail.record(tx, actor, "appealed", slides.title(slide), after=after, **_about(slide))
+    able = [user.email for user in deciders(tx, appeal)]
+    body = (
+        f"{'You can decide it.' if able else NOBODY}\n\n{settings_of(tx).link(f'/staff/appeals/{appeal.id}')}"
+    )
+    mail.send(tx, able or mail.coordinator_addresses(tx), f"Appeal: {slides.title(slide)}", body)
+    return appeal
+
+
+def why_not(slide: Slide, report: Report, earlier: list[Appeal]) -> str | None:
+    """Why the slide's verdict in this report, the lab's newest, cannot be appealed."""
+    own = [appeal for appeal in earlier if appeal.slide_id == slide.id]
+    if report.verdicts.get(slide.challenge.marker.name, NO_VERDICT) == NO_VERDICT:
+        return "There is no verdict to appeal against."
+    if any(appeal.state == AppealState.OPEN for appeal in own):
+        return "Your appeal against this verdict is waiting for a decision."
+    if any(appeal.publication_id == report.publication_id for appeal in own):
+        return "Your appeal against this verdict has been decided."
+    return None
+
+
+def listed(session: Session, actor: Actor, round_id: int | None = None) -> list[Appeal]:
+    """All that the actor may see: the undecided first, then the newest."""
+    require_own_or_manager(actor, actor.lab_id)
+    loaded = joinedload(Appeal.slide).joinedload(Slide.challenge), joinedload(Appeal.publication)
+    query = select(Appeal).join(Slide).join(Challenge).options(*loaded, joinedload(Appeal.decider))
+    if not actor.manages:
+        query = query.where(Slide.lab_id == actor.lab_id)
+    if round_id is not None:
+        query = query.where(Challenge.round_id == round_id)
+    return list(session.scalars(query.order_by(Appeal.state != AppealState.OPEN, Appeal.id.desc())))
+
+
+def involved(session: Session, appeal: Appeal) -> dict[int | None, str]:
+    """By user id, what keeps each from deciding.
+
+    A ruling or withdrawal made after the report does not count: it may be the very remedy.
+    """
+    slide, issued_at = appeal.slide, appeal.publication.published_at
+    rulers = select(Ruling.author_id).join(Core).where(Core.challenge_id == slide.challenge_id)
+    withdrawers = select(Withdrawal.author_id).join(Submission).where(Submission.slide_id == slide.id)
+    queries = {
+        "withdrew results for this slide": withdrawers.where(Withdrawal.at <= issued_at),
+        "read this slide or entered its results": select(Submission.author_id).filter_by(slide_id=slide.id),
+        "ruled on a core of this round": rulers.where(Ruling.at <= issued_at),
+        "are a member of this lab": select(User.id).filter_by(lab_id=slide.lab_id),
+    }
+    found = {user_id: why for why, query in queries.items() for user_id in session.scalars(query)}
+    authorisers = [
+        one.authoriser_id
+        for one in publications.issued(session, slide.challenge.round_id)
+        if one.number <= appeal.publication.number and _bears_on(one, slide)
+    ]
+    return dict.fromkeys(authorisers, "authorised this round's reports") | found
+
+
+def deciders(session: Session, appeal: Appeal) -> list[User]:
+    barred = involved(session, appeal)
+    staff = session.scalars(select(User).where(User.role.in_(MANAGERS), User.active).order_by(User.name))
+    return [user for user in staff if user.id not in barred]
+
+
+def current_verdict(session: Session, slide: Slide) -> str:
+    """The one that an amendment made now would give."""
+    return publications.verdicts(load_panel(session, slide.challenge)).get(slide.lab.code, NO_VERDICT)
+
+
+def decide(tx: Session, actor: Actor, appeal_id: int, decision: Decision) -> Appeal:
+    """Upholding also requests the amendment, unless the decider belongs to a lab and so cannot publish."""
+    require_manager(actor)
+    round_ = fetch(tx, Round, fetch(tx, Appeal, appeal_id).publication.round_id, lock=True)
+    appeal = fetch(tx, Appeal, appeal_id, lock=True)
+    if why := involved(tx, appeal).get(actor.id):
+        others = "Someone else has to decide." if deciders(tx, appeal) else NOBODY
+        raise Forbidden(f"You {why}. {others}")
+    if appeal.state != AppealState.OPEN:
+        raise Conflict("This appeal has already been decided.")
+    _check(tx, appeal, decision)
+    outcome = {
+        "state": AppealState.UPHELD if decision.upheld else AppealState.REJECTED,
+        "explanation": decision.explanation.strip(),
+        "corrected_verdict": decision.verdict,
+        "decider_id": actor.id,
+        "decided_at": now(),
+    }
+    title = slides.title(appeal.slide)
+    audit_trail.change(tx, actor, "decided appeal", title, appeal, outcome, **_about(appeal.slide))
+    if decision.upheld:
+        _correct(tx, actor, appeal, round_)
+    body = f"Sign in to read the decision:\n{settings_of(tx).link(f'/lab/results/{round_.id}')}"
+    subject = f"Your appeal on round {round_.name} has been decided"
+    mail.send(tx, mail.lab_addresses(tx, appeal.slide.lab_id), subject, body)
+    return appeal
+
+
+def _check(tx: Session, appeal: Appeal, decision: Decision) -> None:
+    if not decision.explanation.strip():
+        raise InputError("Explain your decision to the lab.")
+    if decision.verdict is not None and not (decision.upheld and decision.verdict in CORRECTIONS):
+        raise InputError(f"Only an upheld appeal takes a verdict: {', '.join(CORRECTIONS)}.")
+    if not decision.upheld:
+        return
+    if decision.verdict is not None:
+        if decision.verdict == appeal.verdict:
+            raise InputError(f"The verdict under appeal is already {appeal.verdict}.")
+        if current_verdict(tx, appeal.slide) == NO_VERDICT:
+            raise Conflict("This lab now has no verdict to correct. Uphold the appeal without choosing one.")
+        return
+    corrected = appeal.slide.issued_verdict or publications.changed_since_published(
+        tx, appeal.slide.challenge
+    )
+    if not corrected and current_verdict(tx, appeal.slide) == appeal.verdict:
+        raise InputError(
+            "Upholding this would change nothing. Choose the corrected verdict, or first void or override "
+            "the cores concerned."
+        )
+
+
+def _correct(tx: Session, actor: Actor, appeal: Appeal, round_: Round) -> None:
+    slide = appeal.slide
+    values = {"issued_verdict": appeal.corrected_verdict}  # none lifts a verdict that stood on record
+    if audit_trail.change(
+        tx, actor, "corrected verdict", slides.title(slide), slide, values, **_about(slide)
+    ):
+        touch(tx, [slide.challenge])
+    if not publications.amendment_due(tx, round_):
+        return  # an amendment since the appeal has already put it right
+    if actor.sees_unpublished:
+        publications.authorise(tx, actor, round_, "An appeal was upheld.", on_appeal=True)
+    else:
+        link = settings_of(tx).link(f"/staff/rounds/{round_.id}/publication")
+        body = f"An appeal was upheld. Amend the reports to correct the lab's record:\n{link}"
+        mail.send(tx, mail.coordinator_addresses(tx), f"Round {round_.name} needs an amendment", body)
+
+
+def _bears_on(publication: Publication, slide: Slide) -> bool:
+    """Upholding one lab's appeal reissues every report, but is no judgement of the others."""
+    if not publication.on_appeal or not publication.facts:
+        return True
+    return any(move["lab"] == slide.lab.code for move in publication.facts["amendment"]["moves"])
+
+
+def _about(slide: Slide) -> dict[str, Any]:
+    return {"round_id": slide.challenge.round_id, "lab_id": slide.lab_id}

@@ -1,0 +1,148 @@
+"""Build a publication's reports out of sight, then show them all in one transaction."""
+
+from collections.abc import Mapping
+from functools import partial
+from itertools import islice
+
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
+
+from monitor.documents.document import Document
+from monitor.documents.pdf import render_pdf
+from monitor.jsonable import jsonable
+from monitor.program.core import audit_trail, mail, work
+from monitor.program.core.access import Actor
+from monitor.program.core.database import fetch
+from monitor.program.core.service import Service, settings_of
+from monitor.program.publishing import gather_facts, publications, snapshots
+from monitor.program.publishing.published_reports import checksum
+from monitor.program.rounds import slides
+from monitor.program.tables.base import now
+from monitor.program.tables.people import Lab, Role, User
+from monitor.program.tables.publications import Publication, Report
+from monitor.program.tables.rounds import Round, RoundState, new_stamp
+from monitor.reports.publication.certificate import TEMPLATE, certificate
+from monitor.reports.publication.facts import Facts
+from monitor.reports.publication.findings import Findings, RoundFindings, verdicts_of
+from monitor.reports.publication.lab_report import lab_report
+from monitor.reports.publication.summary import round_summary
+
+BATCH = 10  # reports held in memory at once
+
+
+def publish(service: Service, job: work.Job) -> None:
+    """Starts again whenever the round changed, or something else was published, while it worked."""
+    while True:
+        with service.write() as tx:
+            build = _begin(tx, job.subject_id)
+        if build is None or _attempt(service, job, build):
+            return
+
+
+def _begin(tx: Session, publication_id: int) -> str | None:
+    """Take the publication over from any other run, and clear what that one left."""
+    publication = _locked(tx, publication_id)
+    if publication.published_at or publication.halted:
+        return None
+    tx.execute(delete(Report).filter_by(publication_id=publication.id))
+    if found := publications.obstacles(tx, publication.round):
+        values = {"halted": " ".join(found), "build": None}
+        _audit(tx, "halted publication", publication, publication, values)
+        return None
+    slides.mark_absent(tx, _authoriser(publication), publication.round_id)
+    publication.build = new_stamp()
+    return publication.build
+
+
+def _attempt(service: Service, job: work.Job, build: str) -> bool:
+    """False if it has to be done again."""
+    job.progress = 0.02
+    with service.read() as session:
+        publication = session.get_one(Publication, job.subject_id)
+        if publications.obstacles(session, publication.round):
+            return False
+        version = publications.version(publication.round)
+        planned = snapshots.plan(session, publication.round.challenges)
+        facts = gather_facts.gather(session, publication)
+        lab_ids = {lab.code: lab.id for lab in session.scalars(select(Lab))}
+    fitted = planned.fit()
+    findings = RoundFindings(facts, planned.panels.values(), filter(None, fitted.values()))
+    reports = map(partial(_report, findings, lab_ids), [None, *facts.labs])
+    while batch := list(islice(reports, BATCH)):
+        with service.write() as tx:
+            publication = _locked(tx, job.subject_id)
+            if publication.build != build:
+                return True
+            if publications.version(publication.round) != version:
+                return False
+            for report in batch:
+                report.publication_id = publication.id
+            tx.add_all(batch)
+        job.progress += 0.95 * len(batch) / (len(facts.labs) + 1)
+    contents = snapshots.encode(fitted)
+    with service.write() as tx:
+        publication = _locked(tx, job.subject_id)
+        if publication.build != build:
+            return True
+        if not snapshots.store(tx, planned, contents, publication.id):
+            return False
+        _issue(tx, publication, facts)
+    return True
+
+
+def _locked(tx: Session, publication_id: int) -> Publication:
+    """The round's exclusive lock keeps out submissions, rulings and other runs alike."""
+    round_id = tx.scalars(select(Publication.round_id).filter_by(id=publication_id)).one()
+    fetch(tx, Round, round_id, lock=True)
+    return tx.get_one(Publication, publication_id)
+
+
+def _report(findings: RoundFindings, lab_ids: Mapping[str, int], lab: str | None) -> Report:
+    if lab is None:
+        summary = findings.summary()
+        return _rendered(None, summary, round_summary(findings.facts, summary), None)
+    own = findings.of_lab(lab)
+    document = lab_report(findings.facts, lab, own, findings.history(lab))
+    return _rendered(lab_ids[lab], own, document, certificate(findings.facts, lab, own))
+
+
+def _rendered(lab_id: int | None, findings: Findings, document: Document, award: Document | None) -> Report:
+    page = jsonable(document.freeze())
+    report = Report(
+        lab_id=lab_id,
+        verdicts=verdicts_of(findings),
+        certified=award is not None,
+        findings=jsonable(findings),
+        page=page,
+        pdf=render_pdf(Document.thaw(page)),
+        certificate=render_pdf(award, TEMPLATE) if award else None,
+    )
+    report.checksum = checksum(report)
+    return report
+
+
+def _issue(tx: Session, publication: Publication, facts: Facts) -> None:
+    round_ = publication.round
+    publication.facts, publication.build = facts.model_dump(mode="json"), None
+    _audit(tx, "issued reports", publication, publication, {"published_at": now()})
+    if round_.state != RoundState.PUBLISHED:
+        values = {"state": RoundState.PUBLISHED, "published_at": publication.published_at}
+        _audit(tx, "published round", publication, round_, values)
+    labs = select(Report.lab_id).filter_by(publication_id=publication.id)
+    people = select(User.email).where(User.role == Role.LAB, User.active, User.lab_id.in_(labs))
+    news = "has been amended" if facts.amendment else "is ready"
+    body = f"Sign in to read it:\n{settings_of(tx).link(f'/lab/results/{round_.id}')}"
+    mail.send(tx, tx.scalars(people).all(), f"Your report for round {round_.name} {news}", body)
+
+
+def _audit(
+    tx: Session, action: str, publication: Publication, row: Publication | Round, values: Mapping[str, object]
+) -> None:
+    subject = f"Round {publication.round.name}, {publication.code}"
+    audit_trail.change(
+        tx, _authoriser(publication), action, subject, row, values, round_id=publication.round_id
+    )
+
+
+def _authoriser(publication: Publication) -> Actor:
+    return Actor(publication.authoriser_id, publication.authoriser, Role.COORDINATOR)

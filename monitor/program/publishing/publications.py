@@ -1,0 +1,179 @@
+"""Ask for a round to be published or amended. A worker then builds it: see `publication_builds`."""
+
+from collections import Counter
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from monitor.analysis.challenge import Panel
+from monitor.analysis.grading.verdicts import panel_verdicts
+from monitor.errors import Conflict, InputError
+from monitor.program.core import analyses, audit_trail, work
+from monitor.program.core.access import Actor, require_impartial
+from monitor.program.core.database import fetch
+from monitor.program.rounds import frozen_calls, slides
+from monitor.program.rounds.challenges import load_panel
+from monitor.program.rounds.counting import round_order
+from monitor.program.rounds.notices import local_time
+from monitor.program.tables.analyses import Scope
+from monitor.program.tables.base import now
+from monitor.program.tables.people import Lab
+from monitor.program.tables.publications import Appeal, AppealState, Publication, PublishedChallenge
+from monitor.program.tables.rounds import Challenge, Round, RoundState, Slide
+from monitor.reports.publication.facts import NO_VERDICT, Move
+
+PUBLISH = "publish"
+
+
+def request_publication(
+    tx: Session, actor: Actor, round_id: int, reason: str = "", *, reviewed: str | None = None
+) -> Publication:
+    """Publish a closed round, or amend a published one. `reviewed` is the `version` that the actor saw."""
+    require_impartial(actor)
+    round_ = fetch(tx, Round, round_id, lock=True)
+    if found := obstacles(tx, round_):
+        raise Conflict(" ".join(found))
+    if not is_analysed(tx, round_):
+        raise Conflict("The analysis is catching up with a change. Try again in a moment.")
+    if reviewed not in (None, version(round_)):
+        raise Conflict("The results changed after you opened this page. Check them again, then publish.")
+    if round_.state != RoundState.PUBLISHED:
+        return authorise(tx, actor, round_, "")
+    if not reason.strip():
+        raise InputError("This round is published. To amend it, say why.")
+    return authorise(tx, actor, round_, reason.strip())
+
+
+def authorise(
+    tx: Session, actor: Actor, round_: Round, reason: str, *, on_appeal: bool = False
+) -> Publication:
+    """The caller holds the round's lock. A request that is still waiting is taken over, not doubled."""
+    slides.mark_absent(tx, actor, round_.id)
+    publication = waiting(tx, round_.id)
+    if publication is None:
+        number = len(issued(tx, round_.id)) + 1
+        publication = Publication(round=round_, number=number, reason="", on_appeal=on_appeal)
+    if reason not in publication.reason:
+        publication.reason = f"{publication.reason} {reason}".strip()
+    publication.on_appeal &= on_appeal
+    publication.authoriser_id, publication.authoriser, publication.authorised_at = actor.id, actor.name, now()
+    publication.build = publication.halted = None
+    tx.add(publication)
+    tx.flush()
+    action = "authorised amendment" if reason else "authorised publication"
+    after = {"publication": publication.code, "reason": reason or None}
+    audit_trail.record(tx, actor, action, f"Round {round_.name}", after=after, round_id=round_.id)
+    work.request(tx, PUBLISH, publication.id)
+    return publication
+
+
+def issued(session: Session, round_id: int) -> list[Publication]:
+    """Newest first."""
+    query = select(Publication).where(Publication.round_id == round_id, Publication.published_at.is_not(None))
+    return list(session.scalars(query.order_by(Publication.number.desc())))
+
+
+def waiting(session: Session, round_id: int) -> Publication | None:
+    return session.scalar(select(Publication).filter_by(round_id=round_id, published_at=None))
+
+
+def version(round_: Round) -> str:
+    return "-".join(challenge.stamp for challenge in round_.challenges)
+
+
+def obstacles(session: Session, round_: Round) -> list[str]:
+    if round_.state in (RoundState.DRAFT, RoundState.OPEN):
+        return ["A round can be published only after it has closed."]
+    running = Challenge.round_id == round_.id, Slide.extended_until > now(), Slide.excused.is_(None)
+    query = select(Lab.code, Slide.extended_until).join_from(Slide, Lab).join(Challenge).where(*running)
+    return [
+        f"Lab {code} has until {local_time(until, round_.time_zone)} to submit. "
+        "Wait, or shorten its extension on its slide's page."
+        for code, until in session.execute(query.distinct().order_by(Lab.code))
+    ]
+
+
+def is_analysed(session: Session, round_: Round) -> bool:
+    stored = {one: analyses.newest(session, one.marker_id, Scope.PROVISIONAL) for one in round_.challenges}
+    return all(row and row.revision >= challenge.marker.revision for challenge, row in stored.items())
+
+
+def warnings(session: Session, round_: Round) -> list[str]:
+    """What staff should weigh before they publish. None of it stops them."""
+    found = [note for challenge in round_.challenges for note in _analysis_warnings(session, challenge)]
+    unreplaced = (
+        Challenge.round_id == round_.id,
+        Slide.replacement_request.is_not(None),
+        Slide.excused.is_(None),
+    )
+    query = select(Lab.code).join_from(Slide, Lab).join(Challenge).where(*unreplaced)
+    if codes := session.scalars(query.distinct().order_by(Lab.code)).all():
+        found.append(f"These labs asked for a replacement slide and were sent none: {', '.join(codes)}.")
+    unpublished = session.scalars(select(Round).where(Round.state.in_([RoundState.OPEN, RoundState.CLOSED])))
+    return found + [
+        f"Round {other.name} is earlier and unpublished, so these reports leave it out of each lab's history."
+        for other in unpublished
+        if round_order(other) < round_order(round_)
+    ]
+
+
+def tallies(session: Session, round_: Round) -> dict[str, Counter[str]]:
+    """By marker name, how many labs would get each verdict."""
+    return {
+        one.marker.name: Counter(verdicts(load_panel(session, one)).values()) for one in round_.challenges
+    }
+
+
+def amendment_due(session: Session, round_: Round) -> bool:
+    """Whether the round's results now differ from what labs were last given."""
+    return any(changed_since_published(session, challenge) for challenge in round_.challenges)
+
+
+def changed_since_published(session: Session, challenge: Challenge) -> bool:
+    published = session.get(PublishedChallenge, challenge.id)
+    if published is None or published.stamp == challenge.stamp:
+        return False
+    return frozen_calls.freeze(load_panel(session, challenge)).digest != published.digest
+
+
+def moves(session: Session, round_: Round) -> list[Move]:
+    """The verdicts that an amendment would move."""
+    found = []
+    for challenge in round_.challenges:
+        if changed_since_published(session, challenge):
+            digest = session.get_one(PublishedChallenge, challenge.id).digest
+            before = verdicts(frozen_calls.load(session, [digest])[digest])
+            after = verdicts(load_panel(session, challenge))
+            pairs = {lab: (before.get(lab, NO_VERDICT), after.get(lab, NO_VERDICT)) for lab in before | after}
+            found += [
+                Move(marker=challenge.marker.name, lab=lab, before=old, after=new)
+                for lab, (old, new) in pairs.items()
+                if old != new
+            ]
+    return found
+
+
+def verdicts(panel: Panel) -> dict[str, str]:
+    """By lab code."""
+    if panel.rules.educational:
+        return {}
+    table = panel_verdicts(panel)
+    return dict(zip(table["lab"].tolist(), table["verdict"].tolist(), strict=True))
+
+
+def upheld_slides(session: Session, round_id: int) -> set[int]:
+    """Those whose verdict was set by the decision on an appeal."""
+    query = select(Appeal.slide_id).join(Publication).where(Publication.round_id == round_id)
+    upheld = query.where(Appeal.state == AppealState.UPHELD, Appeal.corrected_verdict.is_not(None))
+    return set(session.scalars(upheld))
+
+
+def _analysis_warnings(session: Session, challenge: Challenge) -> list[str]:
+    analysis = analyses.current(session, challenge.marker_id, Scope.PROVISIONAL)
+    if analysis is None:
+        return []
+    rows = analysis.rounds[analysis.rounds["round"] == challenge.round.name]
+    notes = [note for text in rows["warnings"] for note in text.splitlines()]
+    if len(rows) and not rows["labs"].any():
+        notes.append("No lab sent results.")
+    return [f"{challenge.marker.name}: {note}" for note in dict.fromkeys(notes)]

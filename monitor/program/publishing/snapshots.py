@@ -1,0 +1,143 @@
+"""The analyses that labs see: fitted on published rounds alone, each as it was last published."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Select, delete, func, select
+from sqlalchemy.orm import Session
+
+from monitor.analysis.analyze import analyze_marker
+from monitor.analysis.challenge import Panel
+from monitor.analysis.stored import FORMAT, MarkerAnalysis
+from monitor.program.core import work
+from monitor.program.core.database import fetch, upsert
+from monitor.program.core.service import Service
+from monitor.program.rounds import frozen_calls
+from monitor.program.rounds.challenges import load_panel
+from monitor.program.rounds.counting import round_order
+from monitor.program.tables.analyses import Analysis, Scope
+from monitor.program.tables.publications import FrozenPanel, PublishedChallenge, Snapshot
+from monitor.program.tables.rounds import Challenge, Program, ProgramMarker, Round, RoundState
+
+Inputs = dict[str, Any]  # the analyses' `format`, and the digests of a marker's `own` panels and the `others`
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The next snapshots, as read in one transaction."""
+
+    published: Mapping[int, str]  # digests by challenge id, before this plan
+    fresh: Mapping[Challenge, FrozenPanel]
+    inputs: Mapping[int, Inputs]  # by marker id, for the markers to refit
+    revisions: Mapping[int, int]
+    panels: Mapping[str, Panel]
+
+    def fit(self) -> dict[int, MarkerAnalysis | None]:
+        return {marker_id: fit(inputs, self.panels) for marker_id, inputs in self.inputs.items()}
+
+
+def snapshot_history(service: Service, _job: work.Job) -> None:
+    """Follow an import or its undoing. One marker's history can bear on another's, so all are checked."""
+    while True:
+        with service.read() as session:
+            planned = plan(session)
+        if not planned.inputs:
+            return
+        contents = encode(planned.fit())
+        with service.write() as tx:
+            if store(tx, planned, contents):
+                return
+
+
+def plan(session: Session, publishing: Sequence[Challenge] = ()) -> Plan:
+    """Take `publishing` and newly imported challenges as they are now, and all others as last published."""
+    published = _published(session)
+    known = session.scalars(select(Challenge).join(Round).where(Round.state == RoundState.PUBLISHED)).all()
+    imported = [one for one in known if one.round.imported and one.id not in published]
+    fresh = {one: frozen_calls.freeze(load_panel(session, one)) for one in (*imported, *publishing)}
+    digests = {one: published[one.id] for one in known if one.id in published}
+    digests |= {challenge: frozen.digest for challenge, frozen in fresh.items()}
+    revisions = {marker.id: marker.revision for marker in session.scalars(select(ProgramMarker))}
+    standing = {one.analysis.marker_id: one.inputs for one in newest(session)}
+    inputs = {}
+    for marker_id in sorted({one.marker_id for one in digests} | standing.keys()):
+        wanted = _inputs(marker_id, digests)
+        if wanted != standing.get(marker_id) or any(one.marker_id == marker_id for one in publishing):
+            inputs[marker_id] = wanted
+    panels = {frozen.digest: frozen_calls.thaw(frozen) for frozen in fresh.values()}
+    panels |= frozen_calls.load(session, cited(list(inputs.values())) - panels.keys())
+    return Plan(published, fresh, inputs, revisions, panels)
+
+
+def fit(inputs: Inputs, panels: Mapping[str, Panel]) -> MarkerAnalysis | None:
+    own, others = ([panels[digest] for digest in inputs[part]] for part in ("own", "others"))
+    return analyze_marker(own, others=others) if own else None
+
+
+def encode(fitted: Mapping[int, MarkerAnalysis | None]) -> dict[int, bytes]:
+    return {marker_id: analysis.to_bytes() if analysis else b"" for marker_id, analysis in fitted.items()}
+
+
+def store(
+    tx: Session, planned: Plan, contents: Mapping[int, bytes], publication_id: int | None = None
+) -> bool:
+    """False, with nothing stored, if its challenges or what is published changed since the plan was made."""
+    fetch(tx, Program, 1, lock=True)  # keeps out imports, and other writers of snapshots
+    stamps = set(tx.scalars(select(Challenge.stamp)))
+    if _published(tx) != planned.published or any(one.stamp not in stamps for one in planned.fresh):
+        return False
+    for challenge, frozen in planned.fresh.items():
+        row = upsert(tx, FrozenPanel).values(digest=frozen.digest, content=frozen.content)
+        tx.execute(row.on_conflict_do_nothing())
+        tx.merge(PublishedChallenge(challenge_id=challenge.id, stamp=challenge.stamp, digest=frozen.digest))
+    for marker_id, content in contents.items():
+        revision = planned.revisions[marker_id]
+        analysis = Analysis(marker_id=marker_id, scope=Scope.PUBLISHED, revision=revision, content=content)
+        tx.add(Snapshot(analysis=analysis, publication_id=publication_id, inputs=planned.inputs[marker_id]))
+    tx.flush()
+    _prune(tx)
+    return True
+
+
+def newest(session: Session) -> Sequence[Snapshot]:
+    """Each marker's."""
+    return session.scalars(select(Snapshot).where(Snapshot.analysis_id.in_(_newest_ids()))).all()
+
+
+def of_publication(session: Session, publication_id: int) -> Sequence[Snapshot]:
+    query = select(Snapshot).filter_by(publication_id=publication_id).order_by(Snapshot.analysis_id)
+    return session.scalars(query).all()
+
+
+def cited(inputs: Sequence[Inputs]) -> set[str]:
+    return {digest for one in inputs for digest in (*one["own"], *one["others"])}
+
+
+def _published(session: Session) -> dict[int, str]:
+    return {row.challenge_id: row.digest for row in session.scalars(select(PublishedChallenge))}
+
+
+def _inputs(marker_id: int, digests: Mapping[Challenge, str]) -> Inputs:
+    in_order = sorted(digests, key=lambda one: (one.marker_id, round_order(one.round)))
+    own = [one for one in in_order if one.marker_id == marker_id]
+    rounds = {one.round_id for one in own}
+    others = [one for one in in_order if one.marker_id != marker_id and one.round_id in rounds]
+    return {
+        "format": FORMAT,
+        "own": [digests[one] for one in own],
+        "others": [digests[one] for one in others],
+    }
+
+
+def _newest_ids() -> Select[Any]:
+    return select(func.max(Analysis.id)).filter_by(scope=Scope.PUBLISHED).group_by(Analysis.marker_id)
+
+
+def _prune(tx: Session) -> None:
+    """Drop what no report cites and no page shows, such as history whose import was undone."""
+    uncited = select(Snapshot.analysis_id).where(Snapshot.publication_id.is_(None))
+    tx.execute(delete(Analysis).where(Analysis.id.in_(uncited), Analysis.id.not_in(_newest_ids())))
+    kept = cited(tx.scalars(select(Snapshot.inputs)).all())
+    unused = set(tx.scalars(select(FrozenPanel.digest))) - kept
+    tx.execute(delete(FrozenPanel).where(FrozenPanel.digest.in_(unused)))

@@ -1,0 +1,1 @@
+"""Set rounds up, run their timetable, and read their challenges."""

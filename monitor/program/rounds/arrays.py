@@ -1,0 +1,160 @@
+"""A round's array map, the staff's reference calls, and rulings on single cores."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from monitor.analysis.challenge import Panel
+from monitor.analysis.grading.verdicts import panel_verdicts
+from monitor.errors import Conflict, InputError
+from monitor.intake.array_map import MappedCore
+from monitor.intake.calls import Call
+from monitor.intake.markers import NOT_REPORTED
+from monitor.program.core import audit_trail
+from monitor.program.core.access import Actor, require_answers, require_impartial
+from monitor.program.core.database import fetch
+from monitor.program.rounds.challenges import load_panel
+from monitor.program.rounds.changes import touch
+from monitor.program.rounds.counting import standing_rulings
+from monitor.program.rounds.entry import marker_of
+from monitor.program.rounds.rounds import locked_draft
+from monitor.program.tables.rounds import Challenge, Core, Round, RoundState, Ruling, RulingKind
+from monitor.sheets.sheet import column_letters
+
+
+@dataclass(frozen=True)
+class Decision:
+    kind: RulingKind
+    reason: str
+    level: int | None = None
+
+
+@dataclass(frozen=True)
+class MovedVerdict:
+    lab: str
+    before: str
+    after: str
+
+
+def set_map(tx: Session, actor: Actor, round_id: int, array: Sequence[MappedCore]) -> None:
+    """The same map for every marker. A reference call stays where its core still holds the same case."""
+    round_ = locked_draft(tx, actor, round_id)
+    require_answers(actor, round_)
+    before = {core.label: core.case for core in round_.challenges[0].cores}
+    in_order = sorted(array, key=lambda one: (one.row, one.column))
+    for challenge in round_.challenges:
+        known = {
+            (core.label, core.case): (core.reference_raw, core.reference_level) for core in challenge.cores
+        }
+        challenge.cores = []
+        tx.flush()
+        for one in in_order:
+            core = Core(label=one.label, row=one.row, column=one.column, case=one.case)
+            core.reference_raw, core.reference_level = known.get((one.label, one.case), (None, None))
+            challenge.cores.append(core)
+    after = {one.label: one.case for one in in_order}
+    audit_trail.record(
+        tx, actor, "set array map", f"Round {round_.name}", before=before, after=after, round_id=round_id
+    )
+
+
+def all_new_cases(round_: Round, rows: int, columns: int) -> list[MappedCore]:
+    """A full array in which every core is a tumour of its own, never used before."""
+    places = {
+        f"{column_letters(row)}{column + 1}": (row, column)
+        for row in range(rows)
+        for column in range(columns)
+    }
+    return [MappedCore(label, *place, f"{round_.name}/{label}") for label, place in places.items()]
+
+
+def earlier_uses(session: Session, round_: Round, actor: Actor) -> dict[str, list[str]]:
+    """For each case of this round that other rounds hold too, their names."""
+    cases = select(Core.case).join(Challenge).where(Challenge.round_id == round_.id)
+    query = select(Core.case, Round).join_from(Core, Challenge).join(Round).order_by(Round.id)
+    uses: dict[str, dict[str, None]] = defaultdict(dict)
+    for case, other in session.execute(query.where(Core.case.in_(cases), Round.id != round_.id)):
+        if actor.sees_answers(other):
+            uses[case][other.name] = None
+    return {case: list(names) for case, names in uses.items()}
+
+
+def set_reference(tx: Session, actor: Actor, challenge_id: int, calls: Sequence[Call]) -> None:
+    challenge = _locked(tx, actor, challenge_id)
+    if challenge.round.state == RoundState.PUBLISHED:
+        raise Conflict("This round is published. Override single cores instead, with a reason.")
+    given = {call.core: call for call in calls if call.level != NOT_REPORTED}
+    before = {core.label: core.reference_raw for core in challenge.cores if core.reference_raw}
+    for core in challenge.cores:
+        call = given.get(core.label)
+        core.reference_raw, core.reference_level = (call.raw, call.level) if call else (None, None)
+    after = {label: call.raw for label, call in given.items()}
+    if after != before:
+        audit_trail.record(
+            tx,
+            actor,
+            "set reference",
+            _title(challenge),
+            before=before,
+            after=after,
+            round_id=challenge.round_id,
+        )
+        touch(tx, [challenge])
+
+
+def moved_verdicts(session: Session, core: Core, decision: Decision) -> list[MovedVerdict]:
+    """Whose verdict the decision would change."""
+    challenge = fetch(session, Challenge, core.challenge_id)
+    _check(challenge, decision)
+    panel = load_panel(session, challenge)
+    before, after = panel_verdicts(panel), panel_verdicts(_ruled(panel, core.label, decision))
+    pairs = zip(before["lab"], before["verdict"], after["verdict"], strict=True)
+    return [MovedVerdict(*pair) for pair in pairs if pair[1] != pair[2]]
+
+
+def rule(tx: Session, actor: Actor, core_id: int, decision: Decision) -> None:
+    core = fetch(tx, Core, core_id)
+    challenge = _locked(tx, actor, core.challenge_id)
+    _check(challenge, decision)
+    earlier = standing_rulings(tx, challenge.id).get(core_id)
+    if decision.kind == RulingKind.RESTORE and earlier is None:
+        raise Conflict("This core has no ruling to lift.")
+    ruling = {"kind": decision.kind, "level": decision.level, "reason": decision.reason}
+    tx.add(Ruling(core_id=core_id, author_id=actor.id, **ruling))
+    before = {"kind": earlier.kind, "level": earlier.level} if earlier else None
+    subject = f"Core {core.label}, {_title(challenge)}"
+    audit_trail.record(
+        tx, actor, "ruled on core", subject, before=before, after=ruling, round_id=challenge.round_id
+    )
+    touch(tx, [challenge])
+
+
+def _check(challenge: Challenge, decision: Decision) -> None:
+    if challenge.round.state == RoundState.DRAFT:
+        raise Conflict("This round is still a draft: change its array map or reference instead.")
+    levels = range(len(marker_of(challenge).cutoffs) + 1)
+    if decision.level not in (levels if decision.kind == RulingKind.OVERRIDE else [None]):
+        raise InputError(f"An override, and nothing else, takes a level from 0 to {levels[-1]}.")
+
+
+def _ruled(panel: Panel, label: str, decision: Decision) -> Panel:
+    voided = panel.voided | {label} if decision.kind == RulingKind.VOID else panel.voided - {label}
+    overrides = {core: level for core, level in panel.overrides.items() if core != label}
+    if decision.level is not None:
+        overrides[label] = decision.level
+    return replace(panel, voided=voided, overrides=overrides)
+
+
+def _locked(tx: Session, actor: Actor, challenge_id: int) -> Challenge:
+    """The reference decides every lab's verdict, so staff who belong to one never set it."""
+    require_impartial(actor)
+    challenge = fetch(tx, Challenge, challenge_id)
+    fetch(tx, Round, challenge.round_id, lock=True)
+    return challenge
+
+
+def _title(challenge: Challenge) -> str:
+    return f"{challenge.marker.name}, round {challenge.round.name}"

@@ -1,0 +1,59 @@
+"""What labs and coordinators are told as a round goes on. None of it holds a result."""
+
+import datetime as dt
+from zoneinfo import ZoneInfo
+
+from sqlalchemy import ColumnElement, select
+from sqlalchemy.orm import Session
+
+from monitor.program.core import mail
+from monitor.program.core.service import settings_of
+from monitor.program.rounds.counting import HAS_RESULTS
+from monitor.program.tables.people import Role, User
+from monitor.program.tables.rounds import Challenge, Round, RoundState, Slide
+
+
+def local_time(moment: dt.datetime | None, time_zone: str) -> str:
+    if moment is None:
+        return "not set"
+    local = moment.astimezone(ZoneInfo(time_zone))
+    return f"{local.day} {local:%b %Y, %H:%M %Z}"
+
+
+def round_opened(tx: Session, round_: Round, *slides: ColumnElement[bool]) -> None:
+    _tell_labs(tx, round_, f"Round {round_.name} is open", round_.instructions, *slides)
+
+
+def deadline_moved(tx: Session, round_: Round) -> None:
+    _tell_labs(tx, round_, f"Round {round_.name} has a new deadline", "")
+
+
+def reminder(tx: Session, round_: Round) -> None:
+    subject = f"Reminder: round {round_.name} closes soon"
+    waiting = ~HAS_RESULTS, Slide.extended_until.is_(None)
+    _tell_labs(tx, round_, subject, "We do not have all of your lab's results yet.", *waiting)
+
+
+def round_closed(tx: Session, round_: Round) -> None:
+    link = settings_of(tx).link(f"/staff/rounds/{round_.id}")
+    body = f"Review the results, then publish them to the labs:\n{link}"
+    mail.send(tx, mail.coordinator_addresses(tx), f"Round {round_.name} has closed", body)
+
+
+def about_slide(tx: Session, slide: Slide, news: str, text: str) -> None:
+    """Labs know nothing of drafts, and hear of a change to a published round from its amendment."""
+    round_ = slide.challenge.round
+    if round_.state not in (RoundState.OPEN, RoundState.CLOSED):
+        return
+    subject = f"{news}: {slide.challenge.marker.name}, round {round_.name}"
+    body = f"{text}\n\n{settings_of(tx).link(f'/lab/rounds/{round_.id}')}"
+    mail.send(tx, mail.lab_addresses(tx, slide.lab_id), subject, body)
+
+
+def _tell_labs(tx: Session, round_: Round, subject: str, text: str, *slides: ColumnElement[bool]) -> None:
+    enrolled = select(Slide.lab_id).join(Challenge).where(Challenge.round_id == round_.id)
+    labs = enrolled.where(Slide.excused.is_(None), *slides)
+    people = select(User.email).where(User.role == Role.LAB, User.active, User.lab_id.in_(labs))
+    deadline = f"The deadline is {local_time(round_.deadline, round_.time_zone)}."
+    link = f"Send your results here:\n{settings_of(tx).link(f'/lab/rounds/{round_.id}')}"
+    mail.send(tx, tx.scalars(people).all(), subject, "\n\n".join(filter(None, [text, deadline, link])))

@@ -1,0 +1,242 @@
+"""Set a round up, and take it from draft to closed."""
+
+import datetime as dt
+from collections.abc import Collection
+from dataclasses import asdict, dataclass
+from zoneinfo import ZoneInfo
+
+from sqlalchemy import func, select, update
+from sqlalchemy.orm import Session
+
+from monitor.analysis.grading.reference import LEAST_PARTICIPANTS
+from monitor.analysis.thresholds import Rules
+from monitor.errors import Conflict, InputError
+from monitor.program.core import audit_trail
+from monitor.program.core.access import Actor, require_impartial, require_manager
+from monitor.program.core.database import fetch
+from monitor.program.rounds import notices
+from monitor.program.rounds.changes import touch
+from monitor.program.rounds.counting import in_order
+from monitor.program.tables.base import now
+from monitor.program.tables.people import Lab
+from monitor.program.tables.rounds import (
+    Challenge,
+    Core,
+    LatePolicy,
+    ProgramMarker,
+    Round,
+    RoundState,
+    Slide,
+)
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """What staff may still change while a round is open."""
+
+    deadline: dt.datetime
+    time_zone: str = "UTC"
+    opens_at: dt.datetime | None = None
+    instructions: str = ""
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What a round freezes when it opens."""
+
+    name: str
+    marker_ids: Collection[int]
+    rules: Rules
+    late_policy: LatePolicy = LatePolicy.REFUSE
+
+
+def all_rounds(session: Session) -> list[Round]:
+    """Oldest first."""
+    return in_order(session.scalars(select(Round)))
+
+
+def create(tx: Session, actor: Actor, terms: Terms, schedule: Schedule) -> Round:
+    require_manager(actor)
+    _require_free_name(tx, terms.name)
+    round_ = Round(**_terms(terms), **_schedule(schedule))
+    tx.add(round_)
+    tx.flush()
+    audit_trail.record(
+        tx, actor, "created round", _title(round_), after=_schedule(schedule), round_id=round_.id
+    )
+    _set_markers(tx, actor, round_, terms.marker_ids)
+    return round_
+
+
+def copy_setup(tx: Session, actor: Actor, source_id: int, round_: Round, *, with_array: bool) -> None:
+    """Give a new draft an earlier round's active labs, and its array map if the same block is cut again."""
+    source = fetch(tx, Round, source_id)
+    if with_array:
+        require_impartial(actor)  # whoever copies it knows the new round's answers from the old one's
+        if any(core.row is None for challenge in source.challenges for core in challenge.cores):
+            raise InputError(
+                f"Round {source.name} was imported without its cores' positions, so it has no map to copy."
+            )
+    earlier = {challenge.marker_id: challenge for challenge in source.challenges}
+    for challenge in round_.challenges:
+        model = earlier.get(challenge.marker_id, source.challenges[0])
+        slides = tx.scalars(select(Slide).join(Lab).where(Slide.challenge_id == model.id, Lab.active))
+        tx.add_all(
+            [Slide(challenge=challenge, lab_id=one.lab_id, is_reference=one.is_reference) for one in slides]
+        )
+        if with_array:
+            challenge.cores = _same_array(model)
+    after = {"from": source.name, "array map": with_array}
+    audit_trail.record(tx, actor, "copied round", _title(round_), after=after, round_id=round_.id)
+
+
+def change_terms(tx: Session, actor: Actor, round_id: int, terms: Terms) -> None:
+    round_ = locked_draft(tx, actor, round_id)
+    if terms.name != round_.name:
+        _require_free_name(tx, terms.name)
+    audit_trail.change(tx, actor, "changed round", _title(round_), round_, _terms(terms), round_id=round_id)
+    _set_markers(tx, actor, round_, terms.marker_ids)
+
+
+def reschedule(tx: Session, actor: Actor, round_id: int, schedule: Schedule) -> None:
+    require_manager(actor)
+    round_ = fetch(tx, Round, round_id, lock=True)
+    if round_.state not in (RoundState.DRAFT, RoundState.OPEN):
+        raise Conflict("This round has closed. To give labs more time, extend a deadline or reopen it.")
+    values = _schedule(schedule)
+    moved = schedule.deadline != round_.deadline
+    if moved:
+        values["reminded_at"] = None
+    if audit_trail.change(tx, actor, "rescheduled round", _title(round_), round_, values, round_id=round_id):
+        if moved and round_.state == RoundState.OPEN:
+            notices.deadline_moved(tx, round_)
+        touch(tx, round_.challenges)
+
+
+def delete_draft(tx: Session, actor: Actor, round_id: int) -> None:
+    round_ = locked_draft(tx, actor, round_id)
+    audit_trail.record(tx, actor, "deleted draft round", _title(round_), before={"name": round_.name})
+    tx.delete(round_)
+
+
+def missing_setup(session: Session, round_: Round) -> list[str]:
+    """What stands between a draft and opening it."""
+    counts = select(Slide.challenge_id, func.count(), func.count().filter(Slide.is_reference)).join(Challenge)
+    query = counts.where(Challenge.round_id == round_.id).group_by(Slide.challenge_id)
+    enrolled = {challenge_id: numbers for challenge_id, *numbers in session.execute(query)}
+    missing = []
+    if not all(challenge.cores for challenge in round_.challenges):
+        missing.append("Enter the array map.")
+    missing += filter(None, (_missing_labs(one, *enrolled.get(one.id, (0, 0))) for one in round_.challenges))
+    if round_.deadline is None or round_.deadline <= now():
+        missing.append("Set a deadline in the future.")
+    return missing
+
+
+def _missing_labs(challenge: Challenge, labs: int, references: int) -> str | None:
+    """Opening freezes the source of the reference, so it has to be one that can grade."""
+    marker, source = challenge.marker.name, challenge.round.rules.get("reference")
+    if not labs:
+        return f"Enrol labs for {marker}."
+    if source == "reference_labs" and not references:
+        return f"Mark a reference lab for {marker} in the enrolment, or choose another reference."
+    if source == "participants" and labs < LEAST_PARTICIPANTS:
+        return f"Enrol {LEAST_PARTICIPANTS} labs for a consensus on {marker}, or choose another reference."
+    return None
+
+
+def open_round(tx: Session, actor: Actor, round_id: int) -> None:
+    round_ = locked_draft(tx, actor, round_id)
+    if missing := missing_setup(tx, round_):
+        raise Conflict(" ".join(["This round cannot open yet.", *missing]))
+    _advance(tx, actor, "opened round", round_, state=RoundState.OPEN, opens_at=now())
+    notices.round_opened(tx, round_)
+    touch(tx, round_.challenges)
+
+
+def close_round(tx: Session, actor: Actor, round_id: int) -> None:
+    """The exclusive lock waits for submissions under way, and those that follow see the round closed."""
+    require_manager(actor)
+    round_ = fetch(tx, Round, round_id, lock=True)
+    if round_.state != RoundState.OPEN:
+        raise Conflict("Only an open round can be closed.")
+    early = _dates(now(), round_.time_zone) if round_.deadline is None or round_.deadline > now() else {}
+    _advance(tx, actor, "closed round", round_, state=RoundState.CLOSED, closed_at=now(), **early)
+    notices.round_closed(tx, round_)
+    touch(tx, round_.challenges)
+
+
+def reopen(tx: Session, actor: Actor, round_id: int, schedule: Schedule) -> None:
+    """Give every lab more time. They have seen no answer yet, and locked results stay locked."""
+    require_impartial(actor)
+    round_ = fetch(tx, Round, round_id, lock=True)
+    if round_.state != RoundState.CLOSED:
+        raise Conflict("Only a closed round that is not yet published can be reopened.")
+    if schedule.deadline <= now():
+        raise InputError("Set a deadline in the future.")
+    _advance(tx, actor, "reopened round", round_, state=RoundState.OPEN, closed_at=None)
+    challenge_ids = [challenge.id for challenge in round_.challenges]
+    tx.execute(update(Slide).where(Slide.challenge_id.in_(challenge_ids)).values(absent=False))
+    reschedule(tx, actor, round_id, schedule)
+
+
+def locked_draft(tx: Session, actor: Actor, round_id: int) -> Round:
+    require_manager(actor)
+    round_ = fetch(tx, Round, round_id, lock=True)
+    if round_.state != RoundState.DRAFT:
+        raise Conflict("This round has opened, and its set-up is frozen.")
+    return round_
+
+
+def _advance(tx: Session, actor: Actor, action: str, round_: Round, **values: object) -> None:
+    audit_trail.change(tx, actor, action, _title(round_), round_, values, round_id=round_.id)
+
+
+def _title(round_: Round) -> str:
+    return f"Round {round_.name}"
+
+
+def _require_free_name(tx: Session, name: str) -> None:
+    if name.casefold() in {taken.casefold() for taken in tx.scalars(select(Round.name))}:
+        raise InputError(f"There is already a round named {name}.")
+
+
+def _terms(terms: Terms) -> dict[str, object]:
+    rules = terms.rules.model_dump(mode="json", exclude={"reference_labs"})  # slides hold those
+    return {"name": terms.name, "rules": rules, "late_policy": terms.late_policy}
+
+
+def _schedule(schedule: Schedule) -> dict[str, object]:
+    if schedule.opens_at and schedule.opens_at >= schedule.deadline:
+        raise InputError("The round has to open before its deadline.")
+    return asdict(schedule) | _dates(schedule.deadline, schedule.time_zone)
+
+
+def _dates(deadline: dt.datetime, time_zone: str) -> dict[str, object]:
+    """Rounds run in the order of their deadlines' days."""
+    return {"deadline": deadline, "held_on": deadline.astimezone(ZoneInfo(time_zone)).date()}
+
+
+def _set_markers(tx: Session, actor: Actor, round_: Round, marker_ids: Collection[int]) -> None:
+    """Takes each marker's definition as it stands now; a marker added later gets the same array."""
+    if not marker_ids:
+        raise InputError("Choose at least one marker.")
+    before = {challenge.marker.name: challenge.definition for challenge in round_.challenges}
+    existing = {challenge.marker_id: challenge for challenge in round_.challenges}
+    challenges = []
+    for marker in [fetch(tx, ProgramMarker, marker_id) for marker_id in sorted(set(marker_ids))]:
+        array = _same_array(round_.challenges[0]) if existing and marker.id not in existing else []
+        challenge = existing.get(marker.id) or Challenge(marker=marker, cores=array)
+        challenge.definition = marker.definition
+        challenges.append(challenge)
+    round_.challenges = challenges
+    after = {challenge.marker.name: challenge.definition for challenge in challenges}
+    if after != before:
+        audit_trail.record(
+            tx, actor, "set markers", _title(round_), before=before, after=after, round_id=round_.id
+        )
+    tx.flush()
+
+
+def _same_array(model: Challenge) -> list[Core]:
+    return [Core(label=core.label, row=core.row, column=core.column, case=core.case) for core in model.cores]

@@ -1,0 +1,101 @@
+"""What falls due with time. Each step rechecks under the round's lock, so it happens once however many
+schedulers run, and however long they were down."""
+
+import datetime as dt
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from sqlalchemy import ColumnElement, select
+from sqlalchemy.orm import Session
+
+from monitor.program.core import audit_trail
+from monitor.program.core.access import SCHEDULER, Actor
+from monitor.program.core.database import fetch, upsert
+from monitor.program.core.service import Service
+from monitor.program.rounds import notices, rounds, slides
+from monitor.program.tables.base import now
+from monitor.program.tables.operations import ScheduledRun
+from monitor.program.tables.rounds import Round, RoundState
+
+log = logging.getLogger(__name__)
+
+REMINDER_LEAD = dt.timedelta(days=3)
+
+
+@dataclass(frozen=True)
+class Step:
+    title: str
+    due: Callable[[Session], list[int]]  # round ids
+    act: Callable[[Session, Actor, int], None]
+
+
+def _rounds(session: Session, state: RoundState, *when: ColumnElement[bool]) -> list[Round]:
+    return list(session.scalars(select(Round).where(Round.state == state, *when)))
+
+
+def _due_to_open(session: Session) -> list[int]:
+    drafts = _rounds(session, RoundState.DRAFT, Round.opens_at <= now())
+    return [draft.id for draft in drafts if not rounds.missing_setup(session, draft)]
+
+
+def _due_for_reminder(session: Session) -> list[int]:
+    """Three days before the deadline, or half-way through a round shorter than six."""
+    waiting = _rounds(session, RoundState.OPEN, Round.reminded_at.is_(None), Round.deadline > now())
+    return [
+        one.id
+        for one in waiting
+        if one.deadline and one.opens_at and one.deadline - now() <= min(REMINDER_LEAD, now() - one.opens_at)
+    ]
+
+
+def _due_to_close(session: Session) -> list[int]:
+    return [round_.id for round_ in _rounds(session, RoundState.OPEN, Round.deadline <= now())]
+
+
+def _with_absentees(session: Session) -> list[int]:
+    return sorted({slide.challenge.round_id for slide in slides.overdue(session)})
+
+
+def _remind(tx: Session, actor: Actor, round_id: int) -> None:
+    round_ = fetch(tx, Round, round_id)
+    sent = {"reminded_at": now()}
+    audit_trail.change(tx, actor, "sent reminders", f"Round {round_.name}", round_, sent, round_id=round_id)
+    notices.reminder(tx, round_)
+
+
+STEPS = {
+    "open": Step("Open rounds", _due_to_open, rounds.open_round),
+    "remind": Step("Remind labs that have not submitted", _due_for_reminder, _remind),
+    "close": Step("Close rounds and start their final analysis", _due_to_close, rounds.close_round),
+    "absent": Step("Mark non-participation", _with_absentees, slides.mark_absent),
+}
+
+
+def tick(service: Service) -> None:
+    acted = {name: _run(service, step) for name, step in STEPS.items()}
+    with service.write() as tx:
+        for name, did_act in acted.items():
+            note_run(tx, name, acted=did_act)
+
+
+def note_run(tx: Session, job: str, *, acted: bool) -> None:
+    times = {"checked_at": now()} | ({"acted_at": now()} if acted else {})
+    row = upsert(tx, ScheduledRun).values(job=job, **times)
+    tx.execute(row.on_conflict_do_update(index_elements=["job"], set_=times))
+
+
+def _run(service: Service, step: Step) -> bool:
+    with service.read() as session:
+        due = step.due(session)
+    acted = False
+    for round_id in due:
+        try:
+            with service.write() as tx:
+                fetch(tx, Round, round_id, lock=True)
+                if round_id in step.due(tx):
+                    step.act(tx, SCHEDULER, round_id)
+                    acted = True
+        except Exception:  # one round's trouble must not keep another from closing
+            log.exception("scheduled step failed", extra={"step": step.title, "round": round_id})
+    return acted

@@ -1,0 +1,1 @@
+"""Take in labs' results and assessors' central reads."""

@@ -1,0 +1,53 @@
+"""Central reads: an assessor scores a lab's returned slide, knowing it only by its blind code."""
+
+from typing import Any
+
+from sqlalchemy import Select, exists, select
+from sqlalchemy.orm import Session, contains_eager
+
+from monitor.errors import Forbidden, NotFound
+from monitor.program.core.access import Actor
+from monitor.program.rounds import slides
+from monitor.program.rounds.counting import COUNTS, HAS_RESULTS
+from monitor.program.submissions import submissions
+from monitor.program.tables.base import now
+from monitor.program.tables.people import Role
+from monitor.program.tables.rounds import Challenge, LatePolicy, Round, RoundState, Slide
+from monitor.program.tables.submissions import Source, Submission
+
+IS_READ = exists().where(Submission.slide_id == Slide.id, Submission.source == Source.CENTRAL, COUNTS)
+
+
+def readable(actor: Actor) -> Select[Any]:
+    """In the order of their blind codes, since any other order could hint at the lab."""
+    if actor.role != Role.ASSESSOR:
+        raise Forbidden("Only an assessor can record a central read.")
+    query = select(Slide).join(Challenge).join(Round).options(contains_eager(Slide.challenge))
+    query = query.where(Slide.returned_on.is_not(None), Round.state != RoundState.DRAFT)
+    if actor.lab_id:  # another lab's stained slide would show this assessor an open round's answers
+        query = query.where(Slide.lab_id != actor.lab_id, Round.id.not_in(_unfinished(actor.lab_id)))
+    return query.order_by(Round.id.desc(), Challenge.marker_id, Slide.blind_code)
+
+
+def _unfinished(lab_id: int) -> Select[Any]:
+    """The rounds that are open, or closed while this lab can still send results."""
+    late = (Round.late_policy == LatePolicy.ACCEPT) & ~HAS_RESULTS
+    may_send = Slide.lab_id == lab_id, Slide.excused.is_(None), (Slide.extended_until > now()) | late
+    waiting = select(Round.id).join(Challenge).join(Slide).where(Round.state == RoundState.CLOSED, *may_send)
+    unfinished = (Round.state == RoundState.OPEN) | Round.id.in_(waiting.correlate(None))
+    return select(Round.id).where(unfinished).correlate(None)
+
+
+def find(session: Session, actor: Actor, challenge_id: int, blind_code: str) -> Slide:
+    slide: Slide | None = session.scalar(
+        readable(actor).where(Slide.challenge_id == challenge_id, Slide.blind_code == blind_code)
+    )
+    if slide is None:
+        raise NotFound
+    return slide
+
+
+def record(tx: Session, actor: Actor, challenge_id: int, blind_code: str, entry: submissions.Entry) -> None:
+    slide = slides.lock(tx, find(tx, actor, challenge_id, blind_code).id)
+    if not submissions.already_stored(tx, slide, Source.CENTRAL, entry):
+        submissions.store(tx, actor, slide, Source.CENTRAL, entry)

@@ -1,0 +1,1 @@
+"""Cells from a file or pasted text. Nothing here knows what they mean."""

@@ -1,0 +1,78 @@
+"""A column of few distinct values, as codes into them."""
+
+import re
+from collections.abc import Callable, Hashable, Sequence
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+import pandas as pd
+from natsort import natsort_keygen, ns
+
+from monitor.sheets.sheet import Indices
+
+T = TypeVar("T", bound=Hashable)
+U = TypeVar("U", bound=Hashable)
+
+natural = natsort_keygen(alg=ns.IGNORECASE)
+
+
+class Coded(NamedTuple, Generic[T]):
+    codes: Indices
+    values: Sequence[T]
+
+    def at(self, row: int) -> T:
+        return self.values[self.codes[row]]
+
+    def map(self, change: Callable[[T], U]) -> "Coded[U]":
+        """Values that become equal share a code."""
+        distinct: dict[U, int] = {}
+        codes = [distinct.setdefault(change(value), len(distinct)) for value in self.values]
+        same = len(distinct) == len(codes)
+        return Coded(self.codes if same else np.array(codes, np.int32)[self.codes], list(distinct))
+
+    def where(self, test: Callable[[T], object]) -> np.ndarray:
+        return np.array([bool(test(value)) for value in self.values], bool)[self.codes]
+
+    def take(self, rows: np.ndarray) -> "Coded[T]":
+        codes, used = pd.factorize(self.codes[rows])
+        return Coded(codes.astype(np.int32), [self.values[code] for code in used])
+
+
+def constant(value: T, length: int) -> Coded[T]:
+    return Coded(np.zeros(length, np.int32), [value])
+
+
+def combine(*columns: Coded) -> Coded[tuple]:
+    """The combinations of values that occur."""
+    codes = np.zeros(len(columns[0].codes), np.int32)
+    values: list[tuple] = [()]
+    for column in columns:
+        size = len(column.values)
+        if size == 1:
+            values = [(*value, column.values[0]) for value in values]
+        else:
+            codes, used = pd.factorize(codes.astype(np.int64) * size + column.codes)
+            values = [(*values[pair // size], column.values[pair % size]) for pair in used.tolist()]
+    return Coded(codes.astype(np.int32, copy=False), values)
+
+
+def categorical(column: Coded[str], order: Sequence[str] | None = None) -> pd.Categorical:
+    """In natural order (2 before 10), unless another is given."""
+    order = sorted(column.values, key=natural) if order is None else order
+    rank = {value: position for position, value in enumerate(order)}
+    ranks = np.array([rank[value] for value in column.values], np.min_scalar_type(-len(order)))
+    return pd.Categorical.from_codes(ranks[column.codes], pd.Index(order, dtype="str"), validate=False)
+
+
+def one_spelling(column: Coded[str], same: Callable[[str], str]) -> Coded[str]:
+    """Labels that differ only in the way that `same` ignores take their commonest spelling."""
+    if not any(re.fullmatch(r"\d+\.\d*[1-9]\d*", label) for label in column.values):
+        # A spreadsheet or pandas writes 12 as 12.0.
+        column = column.map(lambda label: re.sub(r"^(\d+)\.0$", r"\1", label) if "." in label else label)
+    if len(set(map(same, column.values))) == len(column.values):
+        return column
+    counts = np.bincount(column.codes, minlength=len(column.values))
+    spellings = {
+        same(column.values[code]): column.values[code] for code in np.argsort(-counts, kind="stable")[::-1]
+    }
+    return column.map(lambda label: spellings[same(label)])

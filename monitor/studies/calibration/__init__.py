@@ -1,0 +1,1 @@
+"""External validation of predicted survival at a horizon."""

@@ -1,0 +1,98 @@
+"""What to validate, and which columns hold it. A column left unset is looked for under its usual names."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from monitor.options import Column, Columns, Options, usually
+from monitor.studies import cohort
+
+MOST_FACTORS = 30
+
+
+class CalibrationOptions(Options):
+    horizon: float = Field(
+        10, gt=0, le=100, title="Horizon in years", description="The time that survival is predicted for."
+    )
+    predictor: Literal["survival", "risk", "npi", "cox"] = Field(
+        "survival",
+        title="Predictions",
+        json_schema_extra={
+            "labels": {
+                "survival": "A column of predicted survival",
+                "risk": "A column of predicted risk of death",
+                "npi": "The Nottingham Prognostic Index (10 years)",
+                "cox": "A Cox model of the tool's factors, fitted on other patients",
+            }
+        },
+    )
+    predicted: Column | None = Field(
+        None,
+        title="Predicted column",
+        description="Shares or percentages.",
+        json_schema_extra=usually(cohort.PREDICTED),
+    )
+    status: Column | None = Field(
+        None, title="Status", description="1 or dead; 0 or alive.", json_schema_extra=usually(cohort.STATUS)
+    )
+    time: Column | None = Field(
+        None,
+        title="Follow-up time",
+        description="To death or last contact.",
+        json_schema_extra=usually(cohort.TIME),
+    )
+    in_tool: Columns = Field(
+        (), max_length=MOST_FACTORS, title="Factors that the tool uses", description="Tested together."
+    )
+    added: Columns = Field(
+        (),
+        max_length=MOST_FACTORS,
+        title="New markers",
+        description="Each is tested for what it adds to the tool.",
+    )
+    compare: Column | None = Field(
+        None, title="Cohorts to compare", description="A column that names each patient's cohort or hospital."
+    )
+    unit: Literal["years", "months", "days"] | None = Field(
+        None,
+        title="Unit of follow-up time",
+        description="Years, unless the column's name says months or days.",
+        json_schema_extra={"section": "Dates, and other units of time"},
+    )
+    start: Column | None = Field(
+        None,
+        title="Date of diagnosis or surgery",
+        description="In place of a follow-up time.",
+        json_schema_extra=usually(cohort.START),
+    )
+    end: Column | None = Field(None, title="Date of last contact", json_schema_extra=usually(cohort.END))
+    death_date: Column | None = Field(
+        None,
+        title="Date of death",
+        description="Can stand in for the status.",
+        json_schema_extra=usually(cohort.DEATH_DATE),
+    )
+    size: Column | None = Field(
+        None,
+        title="Tumour size",
+        description="In mm, unless the column's name says cm.",
+        json_schema_extra={"section": "For the Nottingham Prognostic Index"},
+    )
+    nodes: Column | None = Field(None, title="Number of positive nodes")
+    grade: Column | None = Field(None, title="Grade", description="1, 2 or 3.")
+    cuts: str = Field(
+        "",
+        max_length=2000,
+        title="Cut points",
+        description="For example: ki67=20; age=40,60. Other measurements are cut into thirds.",
+        json_schema_extra={"section": "Levels and random draws"},
+    )
+    references: str = Field(
+        "",
+        max_length=2000,
+        title="Reference levels",
+        description="For example: er=positive; grade=G1. Otherwise the first in alphabetical order.",
+    )
+    seed: int = Field(
+        0, ge=0, lt=2**32, title="Seed", description="Of the bootstrap and of cross-validation."
+    )

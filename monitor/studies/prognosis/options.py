@@ -1,0 +1,110 @@
+"""What a user chooses about a prognosis report."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from monitor.options import Column, Columns, Options, usually
+from monitor.studies.prognosis.intervals import AT_RISK, DEATH, RECURRENCE, START, STOP, Unit
+
+MOST_COVARIATES = 30
+
+
+class PrognosisOptions(Options):
+    covariates: Columns = Field(
+        (), max_length=MOST_COVARIATES, title="Covariates", description="For both recurrence and death."
+    )
+    unit: Unit | None = Field(
+        None, title="Unit of time", description="Needed to enter a patient's recurrences as dates."
+    )
+    at: float | None = Field(
+        None, ge=0, title="Predict from", description="Time since entry. Left empty, it suits the follow-up."
+    )
+    horizon: float | None = Field(
+        None,
+        gt=0,
+        title="Horizon",
+        description="How far ahead to predict. Left empty, it suits the follow-up.",
+    )
+    start: Column | None = Field(
+        None, title="Start of interval", json_schema_extra=usually(START) | {"section": "Columns"}
+    )
+    stop: Column | None = Field(None, title="End of interval", json_schema_extra=usually(STOP))
+    recurrence: Column | None = Field(
+        None,
+        title="Recurrence",
+        description="1 if the interval ends in one.",
+        json_schema_extra=usually(RECURRENCE),
+    )
+    death: Column | None = Field(
+        None,
+        title="Death",
+        description="1 on the last row of a patient who died.",
+        json_schema_extra=usually(DEATH),
+    )
+    at_risk: Column | None = Field(
+        None,
+        title="At risk",
+        description="0 where a recurrence would not have been recorded.",
+        json_schema_extra=usually(AT_RISK),
+    )
+    baseline: Literal["splines", "weibull"] = Field(
+        "splines",
+        title="Baseline hazards",
+        json_schema_extra={
+            "section": "Model",
+            "labels": {"splines": "Penalised splines", "weibull": "Weibull"},
+        },
+    )
+    timescale: Literal["calendar", "gap"] = Field(
+        "calendar",
+        title="Clock for recurrences",
+        json_schema_extra={
+            "labels": {"calendar": "Time since entry", "gap": "Time since the last recurrence"}
+        },
+    )
+    recorded: Literal["auto", "all", "first"] = Field(
+        "auto",
+        title="Recurrences recorded",
+        json_schema_extra={"labels": {"auto": "Tell from the data", "all": "All", "first": "Only the first"}},
+    )
+    references: str = Field(
+        "",
+        max_length=2000,
+        title="Reference levels",
+        description="For example: er=positive; grade=1. Otherwise the first in alphabetical order.",
+    )
+    alpha: float | None = Field(
+        None, ge=-10, le=10, title="Fixed association", description="Alpha is estimated unless given here."
+    )
+    knots: int = Field(8, ge=4, le=20, title="Knots of each spline")
+    recurrence_kappa: float | None = Field(
+        None,
+        ge=0,
+        le=1e40,
+        title="Smoothing of recurrences",
+        description="Chosen from the data unless given.",
+    )
+    death_kappa: float | None = Field(None, ge=0, le=1e40, title="Smoothing of death")
+
+    @model_validator(mode="after")
+    def _both_or_neither(self) -> Self:
+        if (self.recurrence_kappa is None) != (self.death_kappa is None):
+            raise ValueError("Give the smoothing of both recurrences and death, or of neither.")
+        return self
+
+
+class MarkerOptions(Options):
+    """Where a cohort holds a marker's true status."""
+
+    column: Column = Field(title="Marker column", description="Each patient's true status or measurement.")
+    positive: str = Field(
+        "",
+        max_length=200,
+        title="Positive means",
+        description="The positive levels (2+, 3+), or the lowest positive value (10). Not needed for "
+        "positive/negative or 1/0.",
+    )
+    horizon: float | None = Field(
+        None, gt=0, title="Survival at", description="Time since entry. Left empty, it suits the follow-up."
+    )

@@ -1,0 +1,125 @@
+"""Patients to predict for: their factors, and when their recurrences happened."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from monitor.errors import PROBLEMS_SHOWN
+from monitor.sheets.sheet import listed, quote
+from monitor.sheets.table import Table
+from monitor.sheets.values import Numbers, read_dates
+from monitor.studies.cohort import START, find_column, folded, require_column
+from monitor.studies.prognosis.intervals import Unit, days_in
+
+# Not "recurrences": such a column usually holds their number, which would be read as a time.
+RECURRENCES = ("recurrence_times", "recurrence_dates")
+AT = ("at", "prediction_time", "prediction_date")
+ENTRY = ("entry", *START)
+MOST_RECURRENCES = 200
+NO_UNIT = "Dates need the model's unit of time. Give times since entry, or refit the model with its unit."
+
+# A comma may be a decimal mark, and both it and a space occur inside dates. After a date's end they separate.
+SEPARATOR = re.compile(r"[;|]|(?:(?<=\d{4})|(?<=\d[-/.]\d\d))[, ](?! ?\d\d?:)")
+NUMBERS_ONLY = re.compile(r"[\d.,;|\s]*")
+NUMBER_SEPARATOR = re.compile(r",?[;|\s]+")
+
+
+def read_known_covariates(
+    table: Table, levels: Mapping[str, Sequence[str] | None], ranges: Mapping[str, tuple[float, float]]
+) -> pd.DataFrame:
+    """The covariates of a fitted model, refusing values that it knows nothing about."""
+    with table.checking():
+        found = {
+            name: _measurement(table, name, *ranges.get(name, (-np.inf, np.inf)))
+            if known is None
+            else _level(table, name, known)
+            for name, known in levels.items()
+        }
+    return pd.DataFrame(found, index=range(len(table)))
+
+
+def read_recurrences(table: Table, unit: Unit | None) -> tuple[list[list[float]], np.ndarray]:
+    """Each patient's recurrences, and the time to predict from (NaN if not given), counted from entry."""
+    name = require_column(table, None, RECURRENCES, "Recurrences")
+    at = find_column(table, *AT)
+    cells = _texts(table, name)
+    entries = [(row, name, part) for row, cell in enumerate(cells) for part in _split(cell)]
+    table.refuse(
+        np.bincount([row for row, *_ in entries], minlength=len(table)) > MOST_RECURRENCES,
+        name,
+        f"A patient can have {MOST_RECURRENCES} recurrences at most.",
+    )
+    entries += [(row, at, text) for row, text in enumerate(_texts(table, at)) if at and text]
+    recurrences: list[list[float]] = [[] for _ in cells]
+    now = np.full(len(table), np.nan)
+    for (row, column, _), time in zip(entries, _since_entry(table, entries, unit), strict=True):
+        if column == name:
+            recurrences[row].append(time)
+        else:
+            now[row] = time
+    table.refuse(
+        [0 in one for one in recurrences], name, "A recurrence comes after entry. Leave it empty for none."
+    )
+    table.refuse([len(set(one)) < len(one) for one in recurrences], name, "A recurrence is listed twice.")
+    return recurrences, now
+
+
+def _texts(table: Table, name: str | None) -> np.ndarray:
+    return (
+        np.where(table.missing(name), "", table.text(name, blank_ok=True))
+        if name
+        else np.full(len(table), "")
+    )
+
+
+def _split(cell: str) -> list[str]:
+    parts = (NUMBER_SEPARATOR if NUMBERS_ONLY.fullmatch(cell) else SEPARATOR).split(cell)
+    return [part.strip() for part in parts if part.strip().casefold() not in ("", "none", "no")]
+
+
+def _since_entry(table: Table, entries: Sequence[tuple[int, str, str]], unit: Unit | None) -> list[float]:
+    """Each entry (row, column, text) is a time or a date. They are read together, to settle day and month."""
+    texts = [text for *_, text in entries]
+    numbers = Numbers(pa.array(texts, pa.string()))
+    column = find_column(table, *ENTRY)
+    starts = _texts(table, column)
+    dates = read_dates([*texts, *starts])
+    times, faults = numbers.values.tolist(), {}
+    for i, (row, name, text) in enumerate(entries):
+        if numbers.ambiguous[i]:
+            faults[row, name] = f"{quote(text)} could be one time or two. Put a semicolon between times."
+        elif np.isnan(times[i]) or (unit and not isinstance(dates[i], str)):  # or a spreadsheet's day number
+            date, start = dates[i], dates[len(texts) + row] if starts[row] else None
+            if isinstance(date, str):
+                faults[row, name] = f"{date} Put a semicolon between recurrences."
+            elif start is None:
+                faults[row, name] = "A date needs the date of entry too, in a column named entry."
+            elif isinstance(start, str):
+                faults[row, column or name] = start
+            elif unit is None:
+                faults[row, name] = NO_UNIT
+            else:
+                times[i] = (date - start).days / days_in(unit)
+        if times[i] < 0:
+            faults[row, name] = f"{quote(text)} is before the patient's entry."
+    with table.checking():
+        for (row, name), message in list(faults.items())[:PROBLEMS_SHOWN]:
+            table.refuse([row], name, message)
+    return times
+
+
+def _measurement(table: Table, name: str, low: float, high: float) -> np.ndarray:
+    values, margin = table.numbers(name), (high - low) / 4
+    message = f"This is far outside the cohort's range, {low:g} to {high:g}. Check the value and its unit."
+    table.refuse((values < low - margin) | (values > high + margin), name, message)
+    return values
+
+
+def _level(table: Table, name: str, known: Sequence[str]) -> pd.Categorical:
+    spelling = dict(zip(folded(known), known, strict=True))
+    values = pd.Series(folded(table.text(name)), dtype=str).map(spelling)
+    table.refuse(values.isna(), name, f"The cohort has nobody with this value. It has: {listed(known)}.")
+    return pd.Categorical(values, known)

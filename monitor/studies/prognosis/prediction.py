@@ -1,0 +1,146 @@
+"""Risks of death for a table of patients, from a stored model."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from monitor.errors import InputError
+from monitor.jsonable import jsonable
+from monitor.options import Options
+from monitor.sheets.source import FILE_LIMITS, Limits, Source
+from monitor.sheets.table import Table, read_table
+from monitor.stats.estimate import Estimate
+from monitor.stats.frailty.intervals import Histories
+from monitor.stats.frailty.prediction import KINDS, Kind, death_risk, followed, require_followed
+from monitor.studies.cohort import find_column
+from monitor.studies.prognosis.intervals import ID, STOP, USUAL_HEADERS, HistoryColumns, read_histories
+from monitor.studies.prognosis.patients import NO_UNIT, RECURRENCES, read_known_covariates, read_recurrences
+from monitor.studies.prognosis.result import PrognosisModel
+
+AUDIT_ONLY = "This is an audit tool. It is not for treatment decisions."
+CURVE_POINTS = 40
+BATCH = 20_000  # patients whose gradients are held at once
+
+
+class Window(Options):
+    at: float | None = Field(None, ge=0, title="Predict from", description="Time since entry.")
+    horizon: float | None = Field(None, gt=0, title="Horizon", description="How far ahead to predict.")
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    model: PrognosisModel
+    histories: Histories
+    horizon: float
+    patients: pd.DataFrame  # id, at, recurrences, note, and each kind of risk with its _low and _high
+
+    def risk(self, patient: int, kind: Kind) -> Estimate:
+        return Estimate(*self.patients.loc[patient, [kind, f"{kind}_low", f"{kind}_high"]])
+
+    def recurrences(self, patient: int) -> np.ndarray:
+        """The times of those that count."""
+        rows = self.histories
+        return rows.stop[
+            (rows.patient == patient) & rows.recurred & (rows.stop <= self.patients["at"][patient])
+        ]
+
+    def looking_ahead(self, patient: int) -> tuple[np.ndarray, dict[Kind, np.ndarray]]:
+        """Times up to the horizon, and the risk (with limits) of dying by each."""
+        at, ahead = self.patients["at"][patient], np.linspace(0, self.horizon, CURVE_POINTS + 1)
+        return at + ahead, self._curves(patient, np.full_like(ahead, at), ahead)
+
+    def looking_back(self, patient: int) -> tuple[np.ndarray, dict[Kind, np.ndarray]]:
+        """Times since entry, and the risk over one horizon as it would have been judged at each."""
+        at, jumps = self.patients["at"][patient], self.recurrences(patient)
+        times = np.unique([*np.linspace(0, at, CURVE_POINTS + 1), *jumps, *(jumps * (1 - 1e-6))])
+        return times, self._curves(patient, times, np.full_like(times, self.horizon))
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {"predictions": self.patients}
+
+    def to_dict(self) -> dict[str, Any]:
+        patients = [
+            {name: row[name] for name in ("id", "at", "recurrences")}
+            | {
+                kind: Estimate(row[kind], row[f"{kind}_low"], row[f"{kind}_high"], note=row["note"])
+                for kind in KINDS
+            }
+            for row in self.patients.to_dict("records")
+        ]
+        return jsonable(
+            {"horizon": self.horizon, "unit": self.model.unit, "notice": AUDIT_ONLY, "patients": patients}
+        )
+
+    def _curves(self, patient: int, at: np.ndarray, ahead: np.ndarray) -> dict[Kind, np.ndarray]:
+        copies = self.histories.take(np.full(len(at), patient))
+        return {kind: death_risk(self.model.joint, copies, at, ahead, kind) for kind in KINDS}
+
+
+def read_patient_table(
+    model: PrognosisModel, source: Source, *, sheet: str | None = None, limits: Limits = FILE_LIMITS
+) -> Table:
+    return read_table(source, list(model.levels), [*RECURRENCES, *USUAL_HEADERS], sheet=sheet, limits=limits)
+
+
+def predict_patients(model: PrognosisModel, table: Table, window: Window) -> Predictions:
+    """The table has a row per patient, with a list of recurrences; or a cohort's row per interval."""
+    horizon = window.horizon or model.horizon
+    default_at = model.at if window.at is None else window.at
+    x = model.design.matrix(read_known_covariates(table, model.levels, model.ranges))
+    by_interval = find_column(table, *STOP) and not find_column(table, *RECURRENCES)
+    ids, histories, at = (_from_intervals if by_interval else _from_lists)(model, table, x, default_at)
+    if model.first_only:
+        histories = histories.until_first_recurrence()
+    require_followed(at.min() + horizon, model.joint.follow_up)
+    notes = np.select(
+        [
+            histories.died & (histories.follow_up <= at),
+            histories.follow_up < at,
+            ~followed(at + horizon, model.joint.follow_up),
+        ],
+        [
+            "died before this time",
+            "not followed to this time",
+            "the horizon ends past the cohort's follow-up",
+        ],
+        "",
+    )
+    recurrences = histories.count(histories.recurred & (histories.stop <= at[histories.patient]))
+    risks = _risks(model, histories, at, horizon, np.flatnonzero(notes == ""))
+    patients = pd.DataFrame({"id": ids, "at": at, "recurrences": recurrences, **risks, "note": notes})
+    return Predictions(model, histories, horizon, patients)
+
+
+def _risks(
+    model: PrognosisModel, histories: Histories, at: np.ndarray, horizon: float, patients: np.ndarray
+) -> dict[str, np.ndarray]:
+    risks = np.full((len(KINDS), 3, len(histories)), np.nan)
+    for start in range(0, len(patients), BATCH):
+        batch = patients[start : start + BATCH]
+        some = histories.take(batch)
+        risks[:, :, batch] = [death_risk(model.joint, some, at[batch], horizon, kind) for kind in KINDS]
+    names = [kind + limit for kind in KINDS for limit in ("", "_low", "_high")]
+    return dict(zip(names, risks.reshape(len(names), -1), strict=True))
+
+
+def _from_lists(
+    model: PrognosisModel, table: Table, x: np.ndarray, default_at: float
+) -> tuple[np.ndarray, Histories, np.ndarray]:
+    recurrences, at = read_recurrences(table, model.unit)
+    at = np.where(np.isnan(at), default_at, at)
+    id_column = find_column(table, *ID)
+    ids = table.text(id_column) if id_column else np.arange(1, len(table) + 1).astype(str)
+    return ids, Histories.of_survivors(x, recurrences, at), at
+
+
+def _from_intervals(
+    model: PrognosisModel, table: Table, x: np.ndarray, default_at: float
+) -> tuple[np.ndarray, Histories, np.ndarray]:
+    follow_up = read_histories(table, HistoryColumns.find(table, {}), model.unit)
+    if follow_up.unit != model.unit:
+        raise InputError(NO_UNIT)
+    histories = replace(follow_up.histories, x=x[follow_up.order])
+    return follow_up.ids, histories, np.full(len(histories), default_at)

@@ -1,0 +1,147 @@
+"""A prognosis report's figures, and its model in the form in which reports store it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import pandas as pd
+from pydantic import BaseModel, Field, ValidationError, model_validator
+
+from monitor.errors import InputError
+from monitor.jsonable import jsonable
+from monitor.stats.design import Design
+from monitor.stats.estimate import Estimate
+from monitor.stats.frailty.fit import JointFit
+from monitor.stats.frailty.model import EVENTS, Event, JointModel
+from monitor.studies.independence import Independence, ModelUse
+from monitor.studies.prognosis.intervals import Unit
+from monitor.studies.prognosis.options import PrognosisOptions
+from monitor.studies.prognosis.validation import Validation
+
+
+class PrognosisModel(BaseModel, frozen=True, allow_inf_nan=False):
+    joint: JointModel
+    levels: dict[str, list[str] | None]  # per covariate; None for a number
+    ranges: dict[str, tuple[float, float]]  # of the numbers
+    unit: Unit | None
+    first_only: bool  # the cohort recorded only first recurrences
+    at: float = Field(ge=0)  # the report's time and horizon, which predictions take as their defaults
+    horizon: float = Field(gt=0)
+
+    @classmethod
+    def from_report(cls, report: Any) -> Self:
+        """From the JSON of a prognosis report."""
+        try:
+            return cls.model_validate(report["model"])
+        except (ValidationError, KeyError, TypeError) as error:
+            raise InputError("This is not the JSON of a prognosis report, or it has been changed.") from error
+
+    @property
+    def design(self) -> Design:
+        return Design(self.levels)
+
+    @model_validator(mode="after")
+    def _covariates_match(self) -> Self:
+        numbers = {name for name, levels in self.levels.items() if levels is None}
+        if len(self.design.terms) != len(self.joint.centre) or numbers != set(self.ranges):
+            raise ValueError("the covariates do not match the model")
+        return self
+
+
+@dataclass(frozen=True)
+class Counts:
+    patients: int
+    rows: int
+    recurrences: int
+    deaths: int
+
+
+@dataclass(frozen=True, eq=False)
+class Prognosis:
+    options: PrognosisOptions
+    counts: Counts
+    fit: JointFit
+    model: PrognosisModel
+    cox: dict[str, Estimate]  # log hazard ratios for death, from a model without frailty
+    curves: pd.DataFrame  # curve, time, estimate, low, high
+    validation: Validation
+    notes: Sequence[str]
+    use: ModelUse
+    independence: Sequence[Independence] = ()
+
+    def effects(self, event: Event) -> dict[str, Estimate]:
+        """Log hazard ratios, by term."""
+        joint = self.model.joint
+        return dict(
+            zip(self.model.design.terms, map(joint.wald, joint.coefficient_indices(event)), strict=True)
+        )
+
+    @property
+    def coefficients(self) -> pd.DataFrame:
+        """Log hazard ratios, with the joint model's two other kinds of standard error."""
+        rows = [
+            {"model": event, "term": term, **effect.to_dict()}
+            | {"sandwich_se": self.fit.sandwich_se[index], "robust_se": self.fit.robust_se[index]}
+            for event in EVENTS
+            for (term, effect), index in zip(
+                self.effects(event).items(), self.model.joint.coefficient_indices(event), strict=True
+            )
+        ]
+        rows += [{"model": "cox", "term": term, **effect.to_dict()} for term, effect in self.cox.items()]
+        return pd.DataFrame(rows)
+
+    @property
+    def brier(self) -> pd.DataFrame:
+        return pd.DataFrame(
+            vars(score)
+            | {"kind": kind, "brier": score.brier[kind]}
+            | {"gain": gain.estimate, "gain_low": gain.low, "gain_high": gain.high}
+            for score in self.validation.scores
+            for kind, gain in score.gain.items()
+        )
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        frailty = pd.DataFrame(
+            {"parameter": name, **getattr(self.fit, name).to_dict()} for name in ("theta", "alpha")
+        )
+        tables = {
+            "coefficients": self.coefficients,
+            "frailty": frailty,
+            "brier": self.brier,
+            "curves": self.curves,
+        }
+        if self.validation.calibration:
+            tables["calibration"] = self.validation.calibration.bins
+        return {name: table for name, table in tables.items() if len(table)}
+
+    def to_dict(self) -> dict[str, Any]:
+        fit, validation = self.fit, self.validation
+        return jsonable(
+            {
+                "theta": fit.theta,
+                "alpha": fit.alpha,
+                "log_likelihood": fit.log_likelihood,
+                "recurrence": self.effects("recurrence"),
+                "death": self.effects("death"),
+                "cox": self.cox,
+                "weak_heterogeneity": fit.weak_heterogeneity,
+                "baseline": self.options.baseline,
+                "timescale": self.options.timescale,
+                "counts": self.counts,
+                "kappa": dict(zip(EVENTS, fit.smoothing, strict=True)),
+                "penalised_log_likelihood": fit.penalised_log_likelihood,
+                "effective_parameters": fit.effective_parameters,
+                "lcv": (fit.effective_parameters - fit.log_likelihood) / self.counts.rows,
+                "variance": "inverse of the penalised information",
+                "curves": self.curves,
+                "brier": {
+                    "held_out": validation.held_out,
+                    "scores": validation.scores,
+                    "note": validation.note,
+                },
+                "calibration": validation.calibration and validation.calibration.to_dict(),
+                "independence": self.independence,
+                "notes": self.notes,
+                "model": self.model.model_dump(mode="json"),
+            }
+        )

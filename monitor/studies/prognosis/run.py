@@ -1,0 +1,249 @@
+"""Fit a cohort, compare the fit with simpler models, and validate its predictions."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from monitor.errors import InputError
+from monitor.options import Progress, no_progress
+from monitor.sheets.table import Table
+from monitor.stats.cox import fit_cox
+from monitor.stats.design import Design
+from monitor.stats.estimate import Estimate
+from monitor.stats.frailty.baselines import Splines
+from monitor.stats.frailty.fit import JointFit, fit_joint
+from monitor.stats.frailty.intervals import Histories
+from monitor.stats.frailty.model import EVENTS, JointModel
+from monitor.stats.frailty.prediction import death_risk, require_followed
+from monitor.stats.frailty.problem import Specification
+from monitor.stats.survival import kaplan_meier
+from monitor.studies.cohort import PER_YEAR, require_column
+from monitor.studies.factors import as_factors, per_factor
+from monitor.studies.independence import ModelUse
+from monitor.studies.prognosis.intervals import (
+    DEATH,
+    HistoryColumns,
+    Unit,
+    read_complete_covariates,
+    read_histories,
+)
+from monitor.studies.prognosis.options import PrognosisOptions
+from monitor.studies.prognosis.patients import read_known_covariates
+from monitor.studies.prognosis.result import Counts, Prognosis, PrognosisModel
+from monitor.studies.prognosis.validation import cross_validation_folds, validate
+
+MOST_TERMS = 60
+# With no second recurrence where this many were due, the registry cannot have been recording them.
+REPEATS_MISSED = 7
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    ids: np.ndarray
+    histories: Histories
+    covariates: pd.DataFrame  # a row for each row of the histories
+    order: np.ndarray  # and the table's row for each
+    unit: Unit | None
+    first_only: bool
+
+    @property
+    def design(self) -> Design:
+        return Design.learn(self.covariates)
+
+    def with_covariates(self, covariates: pd.DataFrame) -> "Cohort":
+        design = Design.learn(covariates)
+        if len(design.terms) > MOST_TERMS:
+            raise InputError(f"The covariates make {len(design.terms)} terms; the most is {MOST_TERMS}.")
+        return replace(
+            self, covariates=covariates, histories=replace(self.histories, x=design.matrix(covariates))
+        )
+
+
+def read_cohort(table: Table, options: PrognosisOptions, id_column: str | None = None) -> Cohort:
+    columns = HistoryColumns.find(table, options.model_dump() | {"patient": id_column})
+    require_column(table, columns.death, DEATH, "Death")
+    follow_up = read_histories(table, columns, options.unit)
+    covariates = read_complete_covariates(table, options.covariates)
+    if outcomes := [name for name in covariates if name in vars(columns).values()]:
+        raise InputError(f"'{outcomes[0]}' describes the follow-up, so it cannot also be a covariate.")
+    if references := per_factor(table, list(covariates), options.references):
+        covariates[list(references)] = as_factors(covariates[list(references)], {}, references)
+    histories = follow_up.histories
+    first_only = options.recorded == "first" or (
+        options.recorded == "auto" and _repeats_unrecorded(histories)
+    )
+    if first_only:
+        histories = histories.until_first_recurrence()
+    cohort = Cohort(follow_up.ids, histories, pd.DataFrame(), follow_up.order, follow_up.unit, first_only)
+    return cohort.with_covariates(covariates.iloc[follow_up.order].reset_index(drop=True))
+
+
+def specification(options: PrognosisOptions) -> Specification:
+    recurrence, death = options.recurrence_kappa, options.death_kappa
+    smoothing = None if recurrence is None or death is None else (recurrence, death)
+    return Specification(options.baseline, options.timescale, options.knots, smoothing, options.alpha)
+
+
+def fit_cohort(cohort: Cohort, options: PrognosisOptions) -> JointFit:
+    _require_events_at_each_level(cohort)
+    return fit_joint(cohort.histories, cohort.design.terms, specification(options))
+
+
+def suitable_time(cohort: Cohort, share: float) -> float:
+    """A round time near this share of the follow-up that a quarter of the patients reach."""
+    time = share * float(np.quantile(cohort.histories.follow_up, 0.75))
+    year = math.floor(PER_YEAR[cohort.unit]) if cohort.unit else math.inf
+    step = year if time >= 0.9 * year else 10 ** math.floor(math.log10(time))
+    return float(f"{max(1, math.floor(time / step + 0.1)) * step:.6g}")
+
+
+def _repeats_unrecorded(histories: Histories) -> bool:
+    later = histories.earlier_recurrences > 0
+    if (histories.recurred & later).any() or not histories.recurred.any():
+        return False
+    exposure = (histories.stop - histories.start) * histories.at_risk
+    due = histories.recurred.sum() * exposure[later].sum() / exposure[~later].sum()
+    return bool(due == 0 or due > REPEATS_MISSED)
+
+
+def _require_events_at_each_level(cohort: Cohort) -> None:
+    """Otherwise a hazard ratio runs off to zero or infinity. The fit would find out, but not why."""
+    rows = cohort.histories
+    events = {"recurrences": np.flatnonzero(rows.recurred), "deaths": rows.last[rows.died]}
+    problems = [
+        f"There are no {event} among the patients whose '{name}' is '{level}', so no hazard ratio can be "
+        "estimated for it. Merge that level with another, or leave the covariate out."
+        for name, values in cohort.covariates.select_dtypes("category").items()
+        for event, found in events.items()
+        for level, count in values.iloc[found].value_counts(sort=False).items()
+        if len(found) and not count
+    ]
+    if problems:
+        raise InputError(*problems)
+
+
+CURVE_POINTS = 60
+TYPICAL_PATIENTS = 200  # quantiles of risk that stand for the cohort in its average curve
+EVENTS_PER_TERM = 5
+
+
+def build_prognosis(
+    table: Table,
+    options: PrognosisOptions,
+    *,
+    id_column: str | None = None,
+    held_out: Table | None = None,
+    progress: Progress = no_progress,
+) -> Prognosis:
+    """Predictions are scored on `held_out` if it is given, and otherwise by cross-validation."""
+    cohort = read_cohort(table, options, id_column)
+    rows = cohort.histories
+    at = suitable_time(cohort, 0.25) if options.at is None else options.at
+    horizon = options.horizon or suitable_time(cohort, 0.5)
+    require_followed(at + horizon, rows.stop.max())
+    progress(0.1, "Fitting the joint model")
+    fit = fit_cohort(cohort, options)
+    model = _stored(fit.model, cohort, at, horizon)
+    unit = cohort.unit or "time units"
+    if held_out is None:
+        scored = cohort.ids
+        validation = validate(
+            rows, cross_validation_folds(rows, specification(options), progress), at, horizon, unit
+        )
+    else:
+        scored, others = _held_out(held_out, options, id_column, model)
+        validation = validate(others, [(fit.model, np.arange(len(others)))], at, horizon, unit, held_out=True)
+    counts = Counts(len(rows), len(rows.stop), int(rows.recurred.sum()), int(rows.died.sum()))
+    use = ModelUse(
+        "Joint model", list(scored) if validation.scores else (), list(cohort.ids), held_out is None
+    )
+    curves, notes = _curves(fit.model, rows), _notes(cohort, counts)
+    return Prognosis(options, counts, fit, model, _cox(cohort), curves, validation, notes, use)
+
+
+def _stored(joint: JointModel, cohort: Cohort, at: float, horizon: float) -> PrognosisModel:
+    numbers = cohort.covariates.select_dtypes("number")
+    return PrognosisModel(
+        joint=joint,
+        levels={
+            name: None if levels is None else list(levels) for name, levels in cohort.design.levels.items()
+        },
+        ranges={name: (values.min(), values.max()) for name, values in numbers.items()},
+        unit=cohort.unit,
+        first_only=cohort.first_only,
+        at=at,
+        horizon=horizon,
+    )
+
+
+def _held_out(
+    table: Table, options: PrognosisOptions, id_column: str | None, model: PrognosisModel
+) -> tuple[np.ndarray, Histories]:
+    recorded = "first" if model.first_only else "all"
+    bare = options.model_copy(update={"covariates": (), "references": "", "recorded": recorded})
+    cohort = read_cohort(table, bare, id_column)
+    x = model.design.matrix(read_known_covariates(table, model.levels, {}))
+    return cohort.ids, replace(cohort.histories, x=x[cohort.order])
+
+
+def _cox(cohort: Cohort) -> dict[str, Estimate]:
+    rows, terms = cohort.histories, cohort.design.terms
+    try:
+        return fit_cox(rows.x[rows.last], rows.follow_up, rows.died, terms).terms if terms else {}
+    except InputError as error:
+        return dict.fromkeys(terms, Estimate(note=str(error)))
+
+
+def _curves(model: JointModel, histories: Histories) -> pd.DataFrame:
+    """The two baselines as cumulative hazards; survival by Kaplan-Meier, and as the model has it."""
+    times = np.linspace(0, model.follow_up, CURVE_POINTS + 1)[1:]
+    curves = {}
+    for event in EVENTS:
+        baseline = model.baseline(event)
+        known = times[times <= baseline.knots[-1]] if isinstance(baseline, Splines) else times
+        curves[f"{event}_baseline"] = (known, *model.baseline_curve(event, known))
+    observed = map(kaplan_meier(histories.follow_up, histories.died).at, times)
+    curves["kaplan_meier"] = (times, *np.array([(one.estimate, one.low, one.high) for one in observed]).T)
+    curves["model_survival"] = (
+        times,
+        _average_survival(model, histories, times),
+        *np.full((2, len(times)), np.nan),
+    )
+    frames = [
+        pd.DataFrame({"curve": name} | dict(zip(("time", "estimate", "low", "high"), columns, strict=True)))
+        for name, columns in curves.items()
+    ]
+    return pd.concat(frames, ignore_index=True)
+
+
+def _average_survival(model: JointModel, histories: Histories, times: np.ndarray) -> np.ndarray:
+    coefficients = np.array(model.parameters)[model.coefficient_indices("death")]
+    by_risk = np.argsort(histories.x[histories.first] @ coefficients)
+    typical = by_risk[((np.arange(TYPICAL_PATIENTS) + 0.5) * len(by_risk) / TYPICAL_PATIENTS).astype(int)]
+    each_time = histories.take(np.tile(typical, len(times)))
+    risk = death_risk(model, each_time, 0, np.repeat(times, TYPICAL_PATIENTS), "ignored")[0]
+    return 1 - risk.reshape(len(times), -1).mean(axis=1)
+
+
+def _notes(cohort: Cohort, counts: Counts) -> list[str]:
+    rows, notes = cohort.histories, []
+    if cohort.first_only:
+        notes.append(
+            "Only each patient's first recurrence is counted, and time after it is not time at risk of "
+            "another. The frailty variance then rests on the link with death and on the form of the model, "
+            "so read it with care."
+        )
+    entry = cohort.covariates.iloc[rows.first[rows.patient]].reset_index(drop=True)
+    if changing := [name for name in entry if (entry[name] != cohort.covariates[name]).any()]:
+        notes.append(
+            f"Within patients, {', '.join(changing)} changes over time. Hazard ratios for death use its last "
+            "value, which was not known earlier; predictions use only the value known at the time."
+        )
+    fewest = min(counts.deaths, counts.recurrences)
+    if fewest < EVENTS_PER_TERM * (rows.x.shape[1] + 2):
+        notes.append(
+            f"{fewest} events of one kind are few for this model, so its intervals are only a rough guide."
+        )
+    return notes

@@ -1,0 +1,150 @@
+"""The held-out set, and the independence that the service works out."""
+
+import pandas as pd
+import pytest
+
+from monitor.documents.text import render_text
+from monitor.errors import Conflict, InputError
+from monitor.program.cohorts import build as cohort_builds
+from monitor.program.cohorts import cohort_files, cohort_reports, seals
+from monitor.program.core.work import Job
+from monitor.program.tables.cohorts import CohortReport
+from monitor.program.tables.operations import AuditEntry
+from monitor.studies.calibration.synthetic import simulate_cohort
+from tests.support.cohorts import (
+    PATIENTS,
+    SOUTH,
+    add_version,
+    build,
+    request,
+    result_of,
+    seal_south,
+    settle,
+    upload,
+)
+
+COX = {"predictor": "cox", "in_tool": ["size_mm", "nodes"]}
+
+
+@pytest.fixture
+def sealed(world):
+    cohort = upload(world)
+    seal_south(world, cohort)
+    return cohort
+
+
+def label(report):
+    return report.independence[0]["label"]
+
+
+def test_only_the_first_model_scored_on_the_held_out_set_is_independent(any_world):
+    cohort = upload(any_world)
+    seal_south(any_world, cohort)
+    tried = build(any_world, cohort, **COX)
+    first = build(any_world, cohort, held_out=True, **COX)
+    second = build(any_world, cohort, held_out=True, predictor="cox", in_tool=["nodes"])
+    assert [label(one) for one in (tried, first, second)] == [
+        "cross_validated",
+        "independent",
+        "not_independent",
+    ]
+    assert f"in report {first.id}," in second.independence[0]["reason"]
+    sizes = [result_of(any_world, one)["censoring_aware"]["overall"]["n"] for one in (tried, first)]
+    assert sizes == [len(PATIENTS) - SOUTH, SOUTH]
+    assert len(any_world.all(AuditEntry, action="used held-out set")) == 2
+    with any_world.read() as session:
+        assert "use 1 of 2" in render_text(
+            cohort_reports.document(session, session.get(CohortReport, first.id))
+        )
+
+
+def test_sealing_patients_after_a_report_used_them_does_not_make_them_fresh(world):
+    cohort = upload(world)
+    build(world, cohort, added=["her2"])
+    seal_south(world, cohort)
+    assert label(build(world, cohort, held_out=True, **COX)) == "not_independent"
+
+
+def test_a_new_version_neither_spends_the_held_out_set_nor_makes_it_fresh(world, sealed):
+    build(world, sealed, held_out=True, **COX)
+    add_version(world, sealed, PATIENTS.assign(patient_id=PATIENTS.patient_id.str.lower())[::-1])
+    assert len(world.all(CohortReport)) == 1
+    assert label(build(world, sealed, held_out=True, **COX)) == "not_independent"
+
+
+def test_renumbering_a_cohort_does_not_make_its_patients_fresh(world):
+    cohort = upload(world)
+    build(world, cohort)
+    add_version(world, cohort, PATIENTS.assign(patient_id=range(len(PATIENTS))))
+    seal_south(world, cohort)
+    assert "ids have all changed" in build(world, cohort, held_out=True, **COX).independence[0]["reason"]
+
+
+def test_a_fixed_index_stays_independent_when_it_is_only_scored_again(world):
+    cohort = upload(world, PATIENTS[:100])
+    build(world, cohort, predictor="npi")
+    add_version(world, cohort, PATIENTS)
+    assert label(build(world, cohort, predictor="npi", added=["her2"])) == "independent"
+
+
+@pytest.mark.parametrize(
+    ("other", "expected"),
+    [(PATIENTS.drop(columns="ki67")[10:], "not_independent"), (simulate_cohort(160, seed=9), "independent")],
+    ids=["the same patients", "other patients with the same ids"],
+)
+def test_patients_are_recognised_in_another_cohort(world, other, expected):
+    build(world, upload(world))
+    assert label(build(world, upload(world, other, "Another"), predictor="npi")) == expected
+
+
+def test_of_two_reports_built_at_once_only_one_comes_first(world, sealed, monkeypatch):
+    first = request(world, sealed, held_out=True, **COX)
+    render = cohort_builds.render_xlsx
+
+    def overtaken(tables):
+        monkeypatch.setattr(cohort_builds, "render_xlsx", render)
+        rival = request(world, sealed, held_out=True, predictor="npi")
+        cohort_builds.build(world.service, Job(0, cohort_reports.WORK, rival.id, 1, 1, ""))
+        return render(tables)
+
+    monkeypatch.setattr(cohort_builds, "render_xlsx", overtaken)
+    settle(world)
+    assert {one.id == first.id: label(one) for one in world.all(CohortReport)} == {
+        True: "not_independent",
+        False: "independent",
+    }
+
+
+def test_a_random_seal_keeps_a_patients_rows_together(world):
+    cohort = upload(world, pd.concat([PATIENTS, PATIENTS]))
+    assert seals.seal(world.service, world.coordinator, cohort, seals.SealRule(share=0.25)).size == 40
+    with world.read() as session:
+        assert cohort_files.load(session, 1).held_out is None
+        data = cohort_files.load(session, 1, held_out=True)
+    assert (len(data.table), len(data.held_out)) == (240, 80)
+    assert set(data.patients(data.table)).isdisjoint(data.patients(data.held_out))
+
+
+def test_a_seal_takes_in_newcomers_and_lets_nobody_out(world):
+    cohort = upload(world, PATIENTS[:100])
+    seal_south(world, cohort)
+    version = add_version(
+        world, cohort, PATIENTS.assign(hospital=PATIENTS.hospital.mask(PATIENTS.index < 100, "North"))
+    )
+    with world.read() as session:
+        assert len(cohort_files.load(session, version.id, held_out=True).held_out) == SOUTH
+
+
+def test_a_seal_cannot_be_redone_or_dodged_with_new_ids(world, sealed):
+    with pytest.raises(Conflict, match="cannot be changed"):
+        seal_south(world, sealed)
+    with pytest.raises(InputError, match="Keep the same ids"):
+        add_version(world, sealed, PATIENTS.assign(patient_id=range(len(PATIENTS))))
+
+
+def test_the_held_out_set_needs_a_seal_and_a_seal_needs_patients_on_both_sides(world):
+    cohort = upload(world, PATIENTS.assign(hospital="South"))
+    with pytest.raises(Conflict, match="No patients are sealed"):
+        request(world, cohort, held_out=True)
+    with pytest.raises(InputError, match="160 of 160"):
+        seal_south(world, cohort)

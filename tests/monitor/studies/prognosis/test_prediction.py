@@ -1,0 +1,60 @@
+import json
+
+import pandas as pd
+import pytest
+
+import stainwatch
+from monitor.studies.prognosis.result import PrognosisModel
+from tests.support.frailty import breast_cohort, breast_prognosis
+
+PATIENT = {
+    "id": "A",
+    "age": 60,
+    "er": "negative",
+    "grade": "G3",
+    "nodes": "positive",
+    "recurrence_times": "200; 600",
+}
+RISKS = ["exactly", "at_least", "ignored"]
+
+
+def test_a_model_survives_json_exactly():
+    stored = json.loads(json.dumps(breast_prognosis().to_dict()))
+    assert PrognosisModel.from_report(stored) == breast_prognosis().model
+
+
+@pytest.mark.parametrize("change", [{"parameters": [1.0]}, {"centre": []}, {"death": {"knots": [0] * 8}}])
+def test_a_damaged_model_is_refused(change):
+    stored = breast_prognosis().to_dict()
+    stored["model"]["joint"] |= change
+    with pytest.raises(stainwatch.InputError, match="not the JSON of a prognosis report"):
+        stainwatch.predict(pd.DataFrame([PATIENT]), stored)
+
+
+def test_a_list_of_recurrences_gives_the_same_risks_as_rows_of_intervals():
+    frame = breast_cohort()
+    by_interval = stainwatch.predict(frame, breast_prognosis(), 1000, 730).patients.set_index("id")
+    lists = frame[frame["event"] == 1].groupby("id")["t.stop"].agg(lambda times: ";".join(map(str, times)))
+    listed = frame.groupby("id").last().assign(recurrence_times=lists).reset_index()
+    by_list = stainwatch.predict(listed, breast_prognosis(), 1000, 730).patients.set_index("id")
+    alive = listed.set_index("id")["t.stop"] > 1000
+    assert by_list[alive][RISKS].to_numpy() == pytest.approx(by_interval[alive][RISKS].to_numpy(), abs=1e-7)
+    assert set(by_interval["note"][~alive]) == {"died before this time"}
+    assert by_interval[~alive][RISKS].isna().all(axis=None)
+
+
+def test_one_patient_past_follow_up_does_not_stop_the_others():
+    patients = pd.DataFrame([PATIENT | {"at": 300}, PATIENT | {"at": 4000}])
+    early, late = stainwatch.predict(patients, breast_prognosis(), horizon=730).to_dict()["patients"]
+    assert early["recurrences"] == 1
+    assert 0 < early["exactly"]["low"] < early["exactly"]["estimate"] < early["exactly"]["high"] < 1
+    assert late["exactly"]["estimate"] is None
+    assert "past the cohort's follow-up" in late["exactly"]["note"]
+
+
+def test_both_curves_end_at_the_predicted_risk_and_a_recurrence_raises_it():
+    result = stainwatch.predict(pd.DataFrame([PATIENT]), breast_prognosis(), 1000, 730)
+    (_, ahead), (times, back) = result.looking_ahead(0), result.looking_back(0)
+    for kind in RISKS:
+        assert [ahead[kind][0, -1], back[kind][0, -1]] == pytest.approx([result.risk(0, kind).estimate] * 2)
+    assert back["exactly"][0, times >= 600][0] > 1.2 * back["exactly"][0, times < 600][-1]

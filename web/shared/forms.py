@@ -1,0 +1,113 @@
+"""One way to show a form, run its use case, and show it again with what went wrong."""
+
+import datetime as dt
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+from zoneinfo import ZoneInfo, available_timezones
+
+from flask import flash, redirect, render_template
+from flask.typing import ResponseReturnValue
+from flask_wtf import FlaskForm
+from sqlalchemy.orm import Session
+from werkzeug.datastructures import FileStorage
+from wtforms import FloatField, SelectChoice, SelectMultipleField, StringField, TextAreaField
+from wtforms.validators import DataRequired, InputRequired, Length, NumberRange
+from wtforms.widgets import NumberInput
+
+from monitor.errors import Conflict, InputError
+from monitor.sheets.source import Upload
+from web.context import write
+
+LONGEST_LINE = 200
+LONGEST_TEXT = 4000
+CLOCK_FORMATS = ["%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S"]
+
+
+def _strip(text: str | None) -> str:
+    return (text or "").strip()
+
+
+def line(label: str, *checks: Any, required: bool = True, longest: int = LONGEST_LINE, **options: Any) -> Any:
+    validators = [*([DataRequired()] if required else []), Length(max=longest), *checks]
+    return StringField(label, validators, filters=[_strip], **options)
+
+
+def text(label: str, *, required: bool = True, longest: int = LONGEST_TEXT, **options: Any) -> Any:
+    validators = [*([DataRequired()] if required else []), Length(max=longest)]
+    return TextAreaField(label, validators, filters=[_strip], **options)
+
+
+def percentage(label: str, low: float, high: float, **options: Any) -> Any:
+    return FloatField(
+        label, [InputRequired(), NumberRange(low, high)], widget=NumberInput(step="any"), **options
+    )
+
+
+def choices(labels: Mapping[Any, str]) -> list[SelectChoice]:
+    return [SelectChoice(str(value), label) for value, label in labels.items()]
+
+
+class CheckboxesField(SelectMultipleField):
+    """Drawn by the `field` macro as a group of checkboxes."""
+
+
+class ReasonForm(FlaskForm):
+    reason = text("Reason", description="It is kept in the audit trail.")
+
+
+@cache
+def time_zones() -> list[str]:
+    return ["UTC", *sorted(name for name in available_timezones() if "/" in name and name[:4] != "Etc/")]
+
+
+def in_zone(local: dt.datetime, time_zone: str) -> dt.datetime:
+    """A clock time as typed. One that the change to or from summer time skips or repeats is refused."""
+    if not 1990 <= local.year <= 2200:
+        raise InputError(f"Check the year {local.year}.")
+    moment = local.replace(tzinfo=ZoneInfo(time_zone))
+    if moment.utcoffset() != moment.replace(fold=1).utcoffset():
+        raise InputError(
+            f"The clocks change at {local:%H:%M} on that day in {time_zone}. Choose another hour."
+        )
+    return moment
+
+
+def on_clock(moment: dt.datetime | None, time_zone: str) -> dt.datetime | None:
+    return moment and moment.astimezone(ZoneInfo(time_zone)).replace(tzinfo=None)
+
+
+def uploaded(file: FileStorage) -> Upload:
+    return Upload(file.filename or "", file.read())
+
+
+@contextmanager
+def errors_shown_on(form: FlaskForm) -> Iterator[None]:
+    """Bad input and conflicts end the block and land on the form, which keeps what was typed."""
+    try:
+        yield
+    except InputError as error:
+        form.form_errors.extend(str(error).splitlines())
+    except Conflict as error:
+        form.form_errors.append(str(error))
+
+
+def form_page(
+    form: FlaskForm, act: Callable[[Session], str], *, done: str, template: str = "form.html", **context: Any
+) -> ResponseReturnValue:
+    """`act` runs in one transaction and returns where to go next.
+
+    form.html takes `title`, and optionally `intro`, `submit` (the button), `back` (a URL) and `danger`.
+    """
+    if form.validate_on_submit():
+        with errors_shown_on(form):
+            with write() as tx:
+                destination = act(tx)
+            flash(done)
+            return redirect(destination)
+    return show(template, form, **context)
+
+
+def show(template: str, form: FlaskForm, **context: Any) -> ResponseReturnValue:
+    return render_template(template, form=form, **context), 422 if form.errors else 200

@@ -1,0 +1,183 @@
+"""Import years of history: upload files, check the preview, import, and undo."""
+
+from dataclasses import replace
+
+from flask import Blueprint, flash, redirect, request, url_for
+from flask.typing import ResponseReturnValue
+from flask_wtf import FlaskForm
+from flask_wtf.file import FileRequired, MultipleFileField
+from sqlalchemy.orm import Session
+from wtforms import DateField, FieldList, Form, FormField, SelectChoice, SelectField
+from wtforms.validators import Optional
+
+from monitor.intake.import_choices import typed_pairs
+from monitor.intake.imports import Choices
+from monitor.program.core import work
+from monitor.program.core.database import fetch
+from monitor.program.imports import imports
+from monitor.program.imports.preview import Preview
+from monitor.program.tables.imports import HistoryImport, ImportState
+from monitor.sheets.source import BULK_LIMITS, MB
+from web.access import for_managers
+from web.context import actor, db, write
+from web.shared.forms import errors_shown_on, form_page, line, show, text, uploaded
+
+blueprint = Blueprint("history", __name__, url_prefix="/staff/history")
+
+LINKING = {"": None, "yes": True, "no": False}
+
+
+class UploadForm(FlaskForm):
+    files = MultipleFileField(
+        "Files of past rounds",
+        [FileRequired("Choose at least one file.")],
+        description=f"CSV, TSV, xlsx, xls or ods; {BULK_LIMITS.size // MB} MB in all.",
+    )
+
+
+class RoundForm(Form):
+    title = line("Name", required=False)
+    date = DateField("Date", [Optional()])
+    cutoffs = FieldList(line("Cut-off", required=False), max_entries=100)
+
+
+class ChoicesForm(FlaskForm):
+    rounds = FieldList(FormField(RoundForm), max_entries=2000)
+    lab_codes = text(
+        "Renamed labs",
+        required=False,
+        longest=100_000,
+        description="A line for each: the code in the files, then today's, like 17=017.",
+    )
+    marker = line("Marker", required=False, description="For files that do not name one.")
+    reference = line(
+        "Reference", required=False, description="The lab or column that gives it, if not REFERENCE."
+    )
+    columns = text(
+        "Columns",
+        required=False,
+        description="For headers that were not recognised: a line each, like case=Block.",
+    )
+    linking = SelectField(
+        "Equal case ids in two rounds",
+        choices=[
+            SelectChoice("", "Decide from the ids"),
+            SelectChoice("yes", "Are one tumour"),
+            SelectChoice("no", "Are only positions"),
+        ],
+        default="",
+    )
+
+
+@blueprint.route("", methods=["GET", "POST"])
+@for_managers
+def index() -> ResponseReturnValue:
+    form = UploadForm()
+    files = [uploaded(file) for file in form.files.data or ()]
+    return form_page(
+        form,
+        lambda tx: url_for(".preview", import_id=imports.upload(tx, actor(), files).id),
+        done="The files have arrived. Nothing is imported until you confirm.",
+        template="staff/history/index.html",
+        imports=imports.imports(db(), actor()),
+    )
+
+
+@blueprint.route("/<int:import_id>", methods=["GET", "POST"])
+@for_managers
+def preview(import_id: int) -> ResponseReturnValue:
+    batch = fetch(db(), HistoryImport, import_id)
+    shown = Preview.model_validate(batch.preview) if batch.preview else None
+    choices = Choices.model_validate(batch.choices)
+    form = ChoicesForm(data=_form_data(choices, shown) if shown else None)
+    if form.validate_on_submit() and shown:
+        with errors_shown_on(form):
+            chosen = _chosen(form, choices, shown)
+            with write() as tx:
+                # What is imported must be what the preview showed.
+                if chosen == choices and "confirm" in request.form:
+                    imports.confirm(tx, actor(), import_id)
+                else:
+                    imports.choose(tx, actor(), import_id, chosen)
+            if chosen != choices and "confirm" in request.form:
+                flash("Your changes are saved. Check the new preview, then import.")
+            return redirect(url_for(".preview", import_id=import_id))
+    pending = work.pending(db(), imports.WORK, import_id)
+    return show("staff/history/show.html", form, batch=batch, shown=shown, pending=pending, State=ImportState)
+
+
+@blueprint.post("/<int:import_id>/discard")
+@for_managers
+def discard(import_id: int) -> ResponseReturnValue:
+    with write() as tx:
+        imports.discard(tx, actor(), import_id)
+    flash("The files were discarded.")
+    return redirect(url_for(".index"))
+
+
+@blueprint.route("/<int:import_id>/undo", methods=["GET", "POST"])
+@for_managers
+def undo(import_id: int) -> ResponseReturnValue:
+    batch = fetch(db(), HistoryImport, import_id)
+    back = url_for(".preview", import_id=import_id)
+
+    def act(tx: Session) -> str:
+        imports.ask_undo(tx, actor(), import_id)
+        return back
+
+    return form_page(
+        FlaskForm(),
+        act,
+        done="The import is being undone.",
+        title=f"Undo import {import_id}?",
+        intro=(
+            f"This deletes the {batch.calls:,} calls that it added, with the rounds, labs and untouched "
+            "alerts that rest on them alone. You can import the files again."
+        ),
+        submit="Undo the import",
+        back=back,
+        danger=True,
+    )
+
+
+def _form_data(choices: Choices, shown: Preview) -> dict[str, object]:
+    reading = choices.reading
+    return {
+        "rounds": [
+            {
+                "title": choices.round_names.get(found.name, found.name),
+                "date": choices.dates.get(found.name, found.date),
+                "cutoffs": [choices.cutoffs.get(found.name, {}).get(marker, "") for marker in shown.markers],
+            }
+            for found in shown.found
+        ],
+        "lab_codes": "\n".join(map("=".join, choices.lab_codes.items())),
+        "marker": reading.marker,
+        "reference": reading.reference,
+        "columns": "\n".join(map("=".join, reading.columns.items())),
+        "linking": next(name for name, value in LINKING.items() if value is reading.link_cases),
+    }
+
+
+def _chosen(form: ChoicesForm, before: Choices, shown: Preview) -> Choices:
+    rows = [(found, row.data) for found, row in zip(shown.found, form.rounds, strict=False)]
+    cutoffs = {
+        found.name: {
+            marker: typed for marker, typed in zip(shown.markers, row["cutoffs"], strict=False) if typed
+        }
+        for found, row in rows
+    }
+    reading = replace(
+        before.reading,
+        marker=form.marker.data or None,
+        reference=form.reference.data or None,
+        columns=typed_pairs(form.columns.data, "case=Block"),
+        link_cases=LINKING[form.linking.data],
+    )
+    return Choices(
+        reading=reading,
+        round_names={found.name: row["title"] for found, row in rows if row["title"] not in ("", found.name)},
+        dates={found.name: row["date"] for found, row in rows if row["date"] not in (None, found.date)},
+        cutoffs={name: typed for name, typed in cutoffs.items() if typed},
+        lab_codes=typed_pairs(form.lab_codes.data, "17=017"),
+    )

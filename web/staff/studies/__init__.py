@@ -1,0 +1,1 @@
+"""Staff's pages for studies of patients."""

@@ -1,0 +1,66 @@
+"""Map a cohort's columns, follow the worker, and read or download the report."""
+
+from typing import Any
+
+from flask import Blueprint, Response, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from monitor.program.cohorts import cohort_reports, cohorts
+from monitor.program.cohorts.kinds import kind_named
+from monitor.program.cohorts.report_kind import ReportKind
+from web.access import for_managers
+from web.context import actor, db, write
+from web.shared import forms
+from web.shared.downloads import download
+from web.staff.studies.cohort_forms import (
+    USE_HELD_OUT,
+    chosen_options,
+    errors_marked_on,
+    mapping_form,
+    sections,
+)
+
+blueprint = Blueprint("cohort_reports", __name__, url_prefix="/staff/cohorts")
+
+
+@blueprint.route("/<int:cohort_id>/reports/<kind_name>", methods=["GET", "POST"])
+@for_managers
+def map_columns(cohort_id: int, kind_name: str) -> ResponseReturnValue:
+    cohort, kind = cohorts.get(db(), actor(), cohort_id), kind_named(kind_name)
+    sealed = bool(cohort.seal) and kind.scores_held_out
+    form = mapping_form(kind.options, cohort.latest.columns, _starting_options(kind), held_out=sealed)
+    if form.validate_on_submit():
+        options, held_out = chosen_options(form, kind.options), form.data.get(USE_HELD_OUT, False)
+        with errors_marked_on(form), write() as tx:
+            report = cohort_reports.request(tx, actor(), cohort_id, kind.name, options, held_out=held_out)
+            return redirect(url_for(".show", report_id=report.id))
+    context = {"cohort": cohort, "kind": kind, "sections": sections(form, kind.options)}
+    return forms.show("staff/cohorts/mapping.html", form, **context)
+
+
+@blueprint.get("/reports/<int:report_id>")
+@for_managers
+def show(report_id: int) -> str:
+    report = cohort_reports.get(db(), actor(), report_id)
+    status, kind = cohort_reports.status(db(), report), kind_named(report.kind)
+    return render_template(
+        "staff/cohorts/report.html",
+        report=report,
+        kind=kind,
+        status=status,
+        document=cohort_reports.document(db(), report).freeze() if status.state == "done" else None,
+        options=kind.options.schemas(),
+    )
+
+
+@blueprint.get("/reports/<int:report_id>.<any(pdf, xlsx, json):ending>")
+@for_managers
+def file(report_id: int, ending: str) -> Response:
+    report = cohort_reports.finished(db(), actor(), report_id)
+    return download(*cohort_reports.render(db(), report, ending))
+
+
+def _starting_options(kind: ReportKind) -> dict[str, Any]:
+    like = request.args.get("like", type=int)
+    report = cohort_reports.get(db(), actor(), like) if like else None
+    return report.options if report and report.kind == kind.name else {}

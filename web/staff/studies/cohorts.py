@@ -1,0 +1,121 @@
+"""Upload cohorts and their versions, and seal a held-out set."""
+
+from flask import Blueprint, flash, redirect, render_template, url_for
+from flask.typing import ResponseReturnValue
+from flask_wtf import FlaskForm
+from sqlalchemy.orm import Session
+
+from monitor.program.cohorts import cohort_files, cohort_reports, cohorts, seals
+from monitor.program.cohorts.kinds import all_kinds
+from monitor.program.core.database import fetch
+from monitor.program.tables.cohorts import CohortVersion
+from monitor.studies.independence_notice import LABELS
+from web.access import for_administrators, for_managers
+from web.context import actor, db, service, write
+from web.shared import forms
+from web.staff.studies.cohort_forms import CohortForm, SealForm, VersionForm
+
+blueprint = Blueprint("cohorts", __name__, url_prefix="/staff/cohorts")
+
+
+@blueprint.get("")
+@for_managers
+def index() -> str:
+    return render_template("staff/cohorts/index.html", cohorts=cohorts.all_cohorts(db(), actor()))
+
+
+@blueprint.route("/new", methods=["GET", "POST"])
+@for_managers
+def upload() -> ResponseReturnValue:
+    form = CohortForm()
+    if form.validate_on_submit():
+        with forms.errors_shown_on(form):
+            file = _checked(form)
+            with write() as tx:
+                cohort = cohorts.create(tx, actor(), form.name.data, file)
+            flash("Uploaded. Choose a report, or first seal some patients for a later test.")
+            return redirect(_page(cohort.id))
+    return forms.show("form.html", form, title="Upload a cohort", submit="Upload", back=url_for(".index"))
+
+
+@blueprint.get("/<int:cohort_id>")
+@for_managers
+def show(cohort_id: int) -> str:
+    cohort = cohorts.get(db(), actor(), cohort_id)
+    reports = cohort_reports.of_cohort(db(), cohort_id)
+    return render_template(
+        "staff/cohorts/show.html",
+        cohort=cohort,
+        kinds=all_kinds(),
+        reports=list(zip(reports, cohort_reports.statuses(db(), reports), strict=True)),
+        uses=cohort_reports.held_out_uses(db(), cohort_id),
+        labels=LABELS,
+    )
+
+
+@blueprint.route("/<int:cohort_id>/versions", methods=["GET", "POST"])
+@for_managers
+def add_version(cohort_id: int) -> ResponseReturnValue:
+    cohort, form = cohorts.get(db(), actor(), cohort_id), VersionForm()
+    if form.validate_on_submit():
+        with forms.errors_shown_on(form):
+            file = _checked(form, cohort.latest.id_column)
+            with write() as tx:
+                version = cohorts.add_version(tx, actor(), cohort_id, file)
+            flash(f"Uploaded as version {version.number}.")
+            return redirect(_page(cohort_id))
+    intro = (
+        "Upload the whole cohort again, with the same patient ids. Its reports are made again from the new "
+        "file, except those on the held-out set. Earlier reports stay."
+    )
+    title = f"New version of {cohort.name}"
+    return forms.show("form.html", form, title=title, intro=intro, submit="Upload", back=_page(cohort_id))
+
+
+@blueprint.route("/<int:cohort_id>/seal", methods=["GET", "POST"])
+@for_managers
+def seal(cohort_id: int) -> ResponseReturnValue:
+    cohort, form = cohorts.get(db(), actor(), cohort_id), SealForm()
+    if form.validate_on_submit():
+        marked = seals.SealRule(column=form.column.data, value=form.value.data)
+        rule = seals.SealRule(share=(form.share.data or 0) / 100) if form.by.data == "share" else marked
+        with forms.errors_shown_on(form):
+            flash(f"Sealed {seals.seal(service(), actor(), cohort_id, rule).size:,} patients.")
+            return redirect(_page(cohort_id))
+    intro = (
+        "No report will see these patients until you choose to score a model on them. A seal cannot be "
+        "lifted."
+    )
+    if cohort_reports.of_cohort(db(), cohort_id):
+        intro += " Patients whom this cohort's reports have used can no longer give an independent test."
+    title = f"Seal a held-out set of {cohort.name}"
+    return forms.show("form.html", form, title=title, intro=intro, submit="Seal", back=_page(cohort_id))
+
+
+@blueprint.route("/versions/<int:version_id>/erase", methods=["GET", "POST"])
+@for_administrators
+def erase(version_id: int) -> ResponseReturnValue:
+    version = fetch(db(), CohortVersion, version_id)
+
+    def act(tx: Session) -> str:
+        return _page(cohorts.erase(tx, actor(), version_id).cohort_id)
+
+    return forms.form_page(
+        FlaskForm(),
+        act,
+        done="The file was erased.",
+        title=f"Erase version {version.number} of {version.cohort.name}",
+        intro="The file is removed for good. Its reports stay, with the record of which ids they used.",
+        submit="Erase the file",
+        danger=True,
+        back=_page(version.cohort_id),
+    )
+
+
+def _checked(form: VersionForm, usual: str = "") -> cohort_files.CohortFile:
+    upload = forms.uploaded(form.file.data)
+    return cohort_files.check(upload, form.id_column.data or None, form.sheet.data or None, usual=usual)
+
+
+def _page(cohort_id: int) -> str:
+    return url_for("cohorts.show", cohort_id=cohort_id)

@@ -1,0 +1,92 @@
+"""Link a prognosis report to a marker, and compare the labs by what their errors would mean."""
+
+from typing import Any
+
+from flask import Blueprint, flash, redirect, render_template, url_for
+from flask.typing import ResponseReturnValue
+from flask_wtf import FlaskForm
+from sqlalchemy.orm import Session
+from wtforms import FloatField, SelectChoice, SelectField
+from wtforms.validators import InputRequired, Optional
+from wtforms.widgets import NumberInput
+
+from monitor.program.cohorts import impact, marker_links
+from monitor.program.core import work
+from monitor.program.tables.impact import Impact, subjects
+from monitor.studies.prognosis.impact import ImpactBasis
+from monitor.studies.prognosis.options import MarkerOptions
+from monitor.studies.prognosis.report.impact import CAVEAT, assumptions, horizon_words
+from web.access import for_managers
+from web.context import actor, db, write
+from web.shared import forms
+from web.shared.paging import Page, page_of
+
+blueprint = Blueprint("patient_impact", __name__, url_prefix="/staff/cohorts")
+
+HELP: dict[str, dict[str, Any]] = {
+    name: {"label": one.title, "description": one.description}
+    for name, one in MarkerOptions.model_fields.items()
+}
+
+
+class LinkForm(FlaskForm):
+    marker = SelectField(
+        "Marker", [InputRequired()], description="Any cohort linked to it before is replaced."
+    )
+    column = SelectField(validators=[InputRequired()], **HELP["column"])
+    positive = forms.line(required=False, **HELP["positive"])
+    horizon = FloatField(validators=[Optional()], widget=NumberInput(step="any"), **HELP["horizon"])
+
+
+@blueprint.route("/reports/<int:report_id>/impact", methods=["GET", "POST"])
+@for_managers
+def link(report_id: int) -> ResponseReturnValue:
+    report = marker_links.prognosis_report(db(), actor(), report_id)
+    markers = marker_links.markers(db(), actor())
+    form = LinkForm()
+    form.marker.choices = [SelectChoice("", "Choose")] + [
+        SelectChoice(f"{marker.id}:{cutoff}", subject)
+        for marker, _ in markers
+        for cutoff, subject in subjects(marker).items()
+    ]
+    form.column.choices = [SelectChoice("", "Choose"), *map(SelectChoice, report.version.columns)]
+
+    def act(tx: Session) -> str:
+        marker_id, _, cutoff = form.marker.data.partition(":")
+        options = {name: form[name].data for name in HELP}
+        marker_links.link(tx, actor(), int(marker_id), report_id, options, cutoff)
+        return url_for(".labs", marker_id=marker_id)
+
+    links = [one for _, one in markers if one]
+    template = "staff/prognosis/link.html"
+    return forms.form_page(
+        form, act, done="The cohort is linked.", template=template, report=report, links=links
+    )
+
+
+@blueprint.get("/impact/<int:marker_id>")
+@for_managers
+def labs(marker_id: int) -> str:
+    linked = marker_links.get(db(), actor(), marker_id)
+    context: dict[str, Any] = {"link": linked, "work": work.pending(db(), impact.WORK, marker_id)}
+    if linked.basis and actor().sees_unpublished:
+        basis = ImpactBasis.model_validate(linked.basis)
+        page: Page[Impact] = page_of(impact.worst_first(actor(), marker_id))
+        context |= {
+            "page": page,
+            "impacts": impact.worked_out(page.rows),
+            "horizon": horizon_words(basis),
+            "caveat": CAVEAT,
+            "assumptions": assumptions(basis, linked.report.version.cohort.name),
+        }
+    return render_template("staff/prognosis/impact.html", **context)
+
+
+@blueprint.post("/impact/<int:marker_id>/unlink")
+@for_managers
+def unlink(marker_id: int) -> ResponseReturnValue:
+    report_id = marker_links.get(db(), actor(), marker_id).report_id
+    with write() as tx:
+        marker_links.unlink(tx, actor(), marker_id)
+    flash("The cohort is no longer linked.")
+    return redirect(url_for(".link", report_id=report_id))

@@ -1,0 +1,97 @@
+"""Run pending work. Every handler is safe to run twice, late or beside itself."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pkgutil import resolve_name
+
+from sqlalchemy.exc import OperationalError
+
+from monitor.program.core import work
+from monitor.program.core.service import Service
+from monitor.program.tables.operations import Queue
+
+log = logging.getLogger(__name__)
+
+A_FEW = 1  # requests during one refit; more make a rush
+REST_RATIO, LONGEST_REST, LULL_SECONDS = 10, 10, 0.75
+
+Handler = Callable[[Service, work.Job], None]
+
+# Named rather than imported, so that a refit worker never loads the PDF or machine-learning libraries.
+HANDLERS = {
+    work.REFIT: "monitor.program.refits:refit",
+    "mail": "monitor.program.core.mail:deliver",
+    "publish": "monitor.program.publishing.build:publish",
+    "snapshot": "monitor.program.publishing.snapshots:snapshot_history",
+    "history_import": "monitor.program.imports.imports:run_import",
+    "cohort_report": "monitor.program.cohorts.build:build",
+    "claim_audit": "monitor.program.cohorts.claim_audits:simulate",
+    "impact": "monitor.program.cohorts.impact:update",
+}
+
+
+def drain(service: Service, queue: Queue) -> None:
+    while job := work.claim(service, queue):
+        started = time.perf_counter()
+        _run(service, job)
+        if job.kind == work.REFIT:
+            _rest_in_a_rush(service, job, min(REST_RATIO * (time.perf_counter() - started), LONGEST_REST))
+
+
+def _rest_in_a_rush(service: Service, job: work.Job, longest: float) -> None:
+    """While results pour in, each refit is out of date when it ends, and slows the site that takes them.
+
+    So the next waits for the first lull, or for `longest` seconds.
+    """
+    until, seen = time.monotonic() + longest, job.requests + A_FEW
+    while (requests := _requests(service, job)) > seen and time.monotonic() < until:
+        seen = requests
+        time.sleep(LULL_SECONDS)
+
+
+def _requests(service: Service, job: work.Job) -> int:
+    with service.read() as session:
+        row = work.pending(session, job.kind, job.subject_id)
+        return row.requests if row else 0
+
+
+def _run(service: Service, job: work.Job) -> None:
+    fields = {"work": job.id, "kind": job.kind, "subject": job.subject_id, "attempt": job.attempts}
+    started = time.perf_counter()
+    try:
+        handler: Handler = resolve_name(HANDLERS[job.kind])
+        with _keeping_lease(service, job):
+            handler(service, job)
+    except Exception as error:  # whatever went wrong, it must not hold up the rest of the queue
+        log.exception("work failed", extra=fields)
+        with service.write() as tx:
+            work.postpone(tx, job, f"{type(error).__name__}: {error}"[:500])
+    else:
+        log.info("work done", extra=fields | {"seconds": round(time.perf_counter() - started, 3)})
+        with service.write() as tx:
+            work.finish(tx, job)
+
+
+@contextmanager
+def _keeping_lease(service: Service, job: work.Job) -> Iterator[None]:
+    """Leases can be short, and a dead worker quickly replaced, because a live one keeps renewing."""
+    done = threading.Event()
+
+    def beat() -> None:
+        while not done.wait(min(1, service.settings.lease_seconds / 4)):
+            try:
+                with service.write() as tx:
+                    work.renew(tx, job)
+            except OperationalError:
+                log.warning("could not renew a lease", extra={"work": job.id})
+
+    thread = threading.Thread(target=beat, name="lease", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
