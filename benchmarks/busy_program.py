@@ -6,7 +6,7 @@ from dataclasses import replace
 from benchmarks.installation import Installation
 from benchmarks.participants import COORDINATOR, USUAL, Program
 from monitor.analysis.simulate import Scheme
-from monitor.analysis.thresholds import Rules
+from monitor.analysis.thresholds import Thresholds
 from monitor.program.accounts import first_run, people
 from monitor.program.alerts import actions
 from monitor.program.core.access import Actor
@@ -16,7 +16,7 @@ from monitor.program.rounds import rounds, slides
 from monitor.program.tables.alerts import Alert
 from monitor.program.tables.base import now
 from monitor.program.tables.cohorts import Cohort, CohortReport
-from monitor.program.tables.imports import HistoryImport
+from monitor.program.tables.imports import Import
 from monitor.program.tables.people import Role, User
 from monitor.program.tables.publications import Report
 from monitor.program.tables.rounds import Challenge, Core, Slide
@@ -66,7 +66,7 @@ class BusyProgram(World):
 
     def _draft(self, source_id: int) -> int:
         terms = rounds.Terms(
-            "Next", [one.marker_id for one in self.all(Challenge, round_id=source_id)], Rules()
+            "Next", [one.marker_id for one in self.all(Challenge, round_id=source_id)], Thresholds()
         )
         with self.write() as tx:
             draft = rounds.create(tx, self.coordinator, terms, rounds.Schedule(now() + dt.timedelta(days=90)))
@@ -98,7 +98,7 @@ class BusyProgram(World):
             "challenge_id": challenges,
             "cohort_id": self.all(Cohort),
             "core_id": [self.all(Core, challenge_id=one.id)[0] for one in challenges],
-            "import_id": self.all(HistoryImport),
+            "import_id": self.all(Import),
             "publication_id": [self.publication],
             "report_id": self.all(CohortReport) if "cohort" in route else reports,
             "slide_id": own,

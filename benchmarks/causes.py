@@ -11,7 +11,7 @@ import numpy as np
 from tabulate import tabulate
 
 from monitor.analysis.analyze import analyze_marker
-from monitor.analysis.simulate import Fault, Scheme, simulate_panels
+from monitor.analysis.simulate import Fault, Scheme, simulate_challenges
 from monitor.analysis.stored import MarkerAnalysis
 
 SCHEME = Scheme(labs=72, rounds=10, cores=45, lost=0.16)
@@ -41,8 +41,8 @@ Shares = dict[str, list[float]]
 
 
 def analyse(faults: Sequence[Fault], seed: int) -> MarkerAnalysis:
-    panels = simulate_panels(SCHEME, faults, seed)
-    return analyze_marker(panels["ER"], others=panels["PR"])
+    challenges = simulate_challenges(SCHEME, faults, seed)
+    return analyze_marker(challenges["ER"], others=challenges["PR"])
 
 
 def healthy(seed: int, shares: Shares) -> None:

@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 from tabulate import tabulate
 
-from monitor.analysis.analyze import analyze_marker, follow_trends, offer_leads
+from monitor.analysis.analyze import analyze_marker, follow_trends, offer_causes
 from monitor.analysis.grading.reference import grade
 from monitor.analysis.rules.flags import flag_table
-from monitor.analysis.simulate import Fault, Scheme, simulate_panels
+from monitor.analysis.simulate import Fault, Scheme, simulate_challenges
 
 USUAL = Scheme(labs=72, rounds=16, cores=45, markers=("ER",), lost=0.16)
 FOLLOWED = 9  # rounds; a drift that is missed counts as one more
@@ -39,9 +39,11 @@ def trial(scheme: Scheme, seed: int, found: dict[str, dict[str, list[float]]]) -
         Fault(("under", "over")[(place + seed) % 2], (lab,), start=5 + (place + seed) // 2 % 4, size=1)
         for place, lab in enumerate(scheme.lab_codes[: scheme.labs // 10])
     ]
-    panels = [replace(panel, protocols={}) for panel in simulate_panels(scheme, faults, seed)["ER"]]
-    plain = analyze_marker([replace(panel, percent=None) for panel in panels]).flags
-    measured = flag_table(follow_trends([grade(panel) for panel in panels], 0, {})[0])
+    challenges = [
+        replace(challenge, protocols={}) for challenge in simulate_challenges(scheme, faults, seed)["ER"]
+    ]
+    plain = analyze_marker([replace(challenge, percent=None) for challenge in challenges]).flags
+    measured = flag_table(follow_trends([grade(challenge) for challenge in challenges], 0, {})[0])
     rules = {
         "GEE": plain[plain["rule"] == "gee"],
         "calls": plain[plain["rule"] == "drift"],
@@ -70,14 +72,14 @@ def compare(name: str, scheme: Scheme, effort: float) -> list[str]:
 
 def refit_times(labs: int, rounds: int) -> list[str]:
     """CPU time for drift, leads, calibration and quality: from scratch, and when the last round changed."""
-    panels = simulate_panels(Scheme(labs, rounds), [Fault("under", ("001",), start=5)])
-    graded = [grade(panel) for panel in panels["ER"]]
+    challenges = simulate_challenges(Scheme(labs, rounds), [Fault("under", ("001",), start=5)])
+    graded = [grade(challenge) for challenge in challenges["ER"]]
     tables: dict[str, pd.DataFrame] = {}
     times = []
     for start in (0, *[rounds - 1] * 5):
         began = time.process_time()
         flags, fresh = follow_trends(graded, start, tables)
-        tables = fresh | {"leads": offer_leads(graded, start, tables, panels["PR"], flag_table(flags))}
+        tables = fresh | {"leads": offer_causes(graded, start, tables, challenges["PR"], flag_table(flags))}
         times.append(1000 * (time.process_time() - began))
     return [f"{labs:,} labs x {rounds} rounds", f"{times[0]:,.0f}", f"{np.median(times[1:]):.0f}"]
 

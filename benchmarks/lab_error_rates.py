@@ -12,7 +12,7 @@ import pandas as pd
 from scipy.special import expit, logit
 
 from monitor.analysis.files.program import analyze_program
-from monitor.analysis.simulate import Fault, Scheme, simulate_panels
+from monitor.analysis.simulate import Fault, Scheme, simulate_challenges
 from monitor.stats.pooling import pool
 
 RULES = ("gee", "concordance", "persistent")
@@ -30,7 +30,7 @@ def shares(scheme: Scheme, programs: int, faults: list[Fault]) -> pd.Series:
     labs = {lab for fault in faults for lab in fault.labs}
     found = []
     for seed in range(programs):
-        tables = analyze_program(simulate_panels(scheme, faults, seed)).tables()
+        tables = analyze_program(simulate_challenges(scheme, faults, seed)).tables()
         results, flags, by_round, by_marker = (
             tables[name][tables[name]["lab"].isin(labs)] if labs else tables[name]
             for name in ("results", "flags", "labs", "lab_by_marker")

@@ -20,11 +20,11 @@ from statsmodels.genmod.families import Binomial
 from statsmodels.genmod.generalized_estimating_equations import GEE
 
 from benchmarks.timing import cpu_seconds
-from monitor.analysis.challenge import Panel
-from monitor.analysis.files.read import panels_from_table
-from monitor.analysis.files.rounds_file import Settings
+from monitor.analysis.challenge import ChallengeCalls
+from monitor.analysis.files.read import challenges_from_table
+from monitor.analysis.files.rounds_file import RoundsFile
 from monitor.analysis.grading.reference import Grading, grade
-from monitor.analysis.simulate import Scheme, simulate_panels
+from monitor.analysis.simulate import Scheme, simulate_challenges
 from monitor.analysis.trends.gee import round_calls
 from monitor.analysis.trends.pooled import bivariate, headlines, margins
 from monitor.intake.results import read_results
@@ -43,10 +43,10 @@ cat(spent[["user.self"]] + spent[["sys.self"]], ifelse(is.na(means), "nan", mean
 """
 
 
-def program() -> list[Panel]:
+def program() -> list[ChallengeCalls]:
     if folder := os.environ.get("STAINWATCH_REFERENCE_DATA"):
-        return panels_from_table(read_results(Path(folder, "program", "results.csv")), Settings())["ER"]
-    return simulate_panels(Scheme(labs=50, rounds=13, cores=45, lost=0.16, markers=("ER",)))["ER"]
+        return challenges_from_table(read_results(Path(folder, "program", "results.csv")), RoundsFile())["ER"]
+    return simulate_challenges(Scheme(labs=50, rounds=13, cores=45, lost=0.16, markers=("ER",)))["ER"]
 
 
 def compare_gee(gradings: list[Grading]) -> None:
@@ -58,7 +58,7 @@ def compare_gee(gradings: list[Grading]) -> None:
         core, rater = np.nonzero(~np.isnan(calls))
         rows.append(
             pd.DataFrame(
-                {"case": np.array(one.panel.cases)[core], "cell": cells + rater, "y": calls[core, rater]}
+                {"case": np.array(one.challenge.cases)[core], "cell": cells + rater, "y": calls[core, rater]}
             )
         )
         references += [cells] * calls.shape[1]
@@ -78,10 +78,10 @@ def compare_gee(gradings: list[Grading]) -> None:
 
 def lab_counts(gradings: list[Grading]) -> np.ndarray:
     """Of the labs that the bivariate model applies to, so that both tools fit every one."""
-    labs = sorted({lab for one in gradings for lab in one.panel.labs})
+    labs = sorted({lab for one in gradings for lab in one.challenge.labs})
     counts = np.zeros((4, len(labs), len(gradings)), dtype=np.int64)
     for column, one in enumerate(gradings):
-        counts[:, [labs.index(lab) for lab in one.panel.labs], column] = one.counts
+        counts[:, [labs.index(lab) for lab in one.challenge.labs], column] = one.counts
     return counts[:, (counts.sum(axis=2) > 0).all(axis=0) & (counts.any(axis=0).sum(axis=1) >= 4)]
 
 
@@ -108,7 +108,7 @@ def compare_bivariate(counts: np.ndarray) -> None:
 
 
 if __name__ == "__main__":
-    rounds = [grade(panel)[0] for panel in program()]
+    rounds = [grade(challenge)[0] for challenge in program()]
     if shutil.which("Rscript"):
         compare_bivariate(lab_counts(rounds))
     else:

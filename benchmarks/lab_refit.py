@@ -12,42 +12,44 @@ import numpy as np
 
 from benchmarks.timing import cpu_seconds
 from monitor.analysis.analyze import analyze_marker
-from monitor.analysis.challenge import Panel
-from monitor.analysis.simulate import Scheme, simulate_panels
+from monitor.analysis.challenge import ChallengeCalls
+from monitor.analysis.simulate import Scheme, simulate_challenges
 from monitor.analysis.stored import MarkerAnalysis
 from monitor.reports.lab_charts import forest_chart, history_chart
 
 CONTROLS = 3
 
 
-def with_controls(panels: list[Panel]) -> list[Panel]:
+def with_controls(challenges: list[ChallengeCalls]) -> list[ChallengeCalls]:
     """The first round's first cores come back in every round, which links all of them."""
-    first = panels[0]
+    first = challenges[0]
 
-    def reused(panel: Panel, name: str) -> np.ndarray:
-        return np.concatenate([getattr(first, name)[:CONTROLS], getattr(panel, name)[CONTROLS:]])
+    def reused(challenge: ChallengeCalls, name: str) -> np.ndarray:
+        return np.concatenate([getattr(first, name)[:CONTROLS], getattr(challenge, name)[CONTROLS:]])
 
     names = ("level", "percent", "reference")
     return [
         replace(
             one, cases=(*first.cases[:CONTROLS], *one.cases[CONTROLS:]), **{n: reused(one, n) for n in names}
         )
-        for one in panels
+        for one in challenges
     ]
 
 
-def corrected(panel: Panel) -> Panel:
+def corrected(challenge: ChallengeCalls) -> ChallengeCalls:
     """One lab changes ten calls."""
-    level = panel.level.copy()
+    level = challenge.level.copy()
     level[:10, 0] = level[:10, 0] == 0
-    return replace(panel, level=level)
+    return replace(challenge, level=level)
 
 
-def measure(name: str, panels: list[Panel], others: list[Panel], repeats: int) -> MarkerAnalysis:
+def measure(
+    name: str, challenges: list[ChallengeCalls], others: list[ChallengeCalls], repeats: int
+) -> MarkerAnalysis:
     done: list[MarkerAnalysis] = []
-    full = cpu_seconds(lambda: done.append(analyze_marker(panels, others=others)), repeats)
+    full = cpu_seconds(lambda: done.append(analyze_marker(challenges, others=others)), repeats)
     analysis, stored = done[0], done[0].to_bytes()
-    changed = [*panels[:-1], corrected(panels[-1])]
+    changed = [*challenges[:-1], corrected(challenges[-1])]
     refit = cpu_seconds(lambda: analyze_marker(changed, analysis, others), repeats)
     storage = cpu_seconds(lambda: MarkerAnalysis.from_bytes(analysis.to_bytes()), repeats)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
@@ -78,8 +80,8 @@ def measure_command(path: str) -> None:
 if __name__ == "__main__":
     if folder := os.environ.get("STAINWATCH_REFERENCE_DATA"):
         measure_command(f"{folder}/program/results.csv")
-    usual = simulate_panels(Scheme(labs=88, rounds=13))
+    usual = simulate_challenges(Scheme(labs=88, rounds=13))
     measure_charts(measure("88 labs x 13 rounds", usual["ER"], usual["PR"], 5))
-    large = simulate_panels(Scheme(labs=1000, rounds=40, reused=0))
+    large = simulate_challenges(Scheme(labs=1000, rounds=40, reused=0))
     measure("1,000 labs x 40 rounds", large["ER"], large["PR"], 1)
     measure(f"the same with {CONTROLS} control cases", with_controls(large["ER"]), large["PR"], 1)

@@ -19,7 +19,7 @@ from monitor.stats.frailty.fit import fit_joint
 from monitor.stats.frailty.problem import Specification
 from monitor.studies.prognosis.impact import ACCURACY, lab_impact
 from monitor.studies.prognosis.marker_effect import impact_basis
-from monitor.studies.prognosis.options import MarkerOptions, PrognosisOptions
+from monitor.studies.prognosis.options import MarkerStatusOptions, PrognosisOptions
 from monitor.studies.prognosis.run import read_cohort
 from monitor.studies.prognosis.synthetic import COVARIATES, synthetic_cohort
 
@@ -32,7 +32,7 @@ def against_frailtypack(folder: Path, name: str, options: PrognosisOptions) -> N
     cohort = read_cohort(read_table(folder / case["data"]), options)
     fixed = Specification(timescale=case["time_scale"], smoothing=tuple(case["kappa"]))
     terms = cohort.design.terms
-    ours = cpu_seconds(lambda: fit_joint(cohort.histories, terms, fixed), 21)
+    ours = cpu_seconds(lambda: fit_joint(cohort.intervals, terms, fixed), 21)
     in_r = min(run["user_cpu_s"] for run in case["frailtypack"].values())
     print(f"{name}: {ours:.4f} s ({in_r / ours:.0f}x frailtypack's recorded {in_r:.1f} s)")
 
@@ -40,7 +40,7 @@ def against_frailtypack(folder: Path, name: str, options: PrognosisOptions) -> N
 def synthetic(patients: int) -> None:
     frame = synthetic_cohort(patients, seed=patients)
     cohort = read_cohort(read_table(frame), OPTIONS)
-    rows, terms = cohort.histories, cohort.design.terms
+    rows, terms = cohort.intervals, cohort.design.terms
     result = stainwatch.prognosis(frame, COVARIATES)
     fixed = replace(Specification(), smoothing=result.fit.smoothing)
     jobs = {
@@ -59,7 +59,7 @@ def synthetic(patients: int) -> None:
 
 
 def impact(labs: int) -> None:
-    basis = impact_basis(read_table(synthetic_cohort()), OPTIONS, MarkerOptions(column="er"))
+    basis = impact_basis(read_table(synthetic_cohort()), OPTIONS, MarkerStatusOptions(column="er"))
     accuracy = np.random.default_rng(0).uniform(0.8, 0.95, (labs, 2, 1)) + np.array([0, -0.05, 0.04])
     frame = pd.DataFrame(accuracy.reshape(labs, 6), columns=ACCURACY).assign(caseload=400)
     print(f"Patient impact of {labs:,} labs: {cpu_seconds(lambda: lab_impact(basis, frame), 21):.4f} s")

@@ -10,12 +10,12 @@ from scipy.stats import gamma
 
 from monitor.sheets.table import read_table
 from monitor.stats.exact import clopper_pearson
-from monitor.stats.frailty.intervals import Histories
+from monitor.stats.frailty.intervals import Intervals
 from monitor.stats.frailty.prediction import death_risk
 from monitor.studies.prognosis import synthetic
 from monitor.studies.prognosis.impact import ACCURACY, lab_impact
 from monitor.studies.prognosis.marker_effect import impact_basis
-from monitor.studies.prognosis.options import MarkerOptions, PrognosisOptions
+from monitor.studies.prognosis.options import MarkerStatusOptions, PrognosisOptions
 from monitor.studies.prognosis.run import fit_cohort, read_cohort
 
 COHORTS, PATIENTS, HORIZON = 300, 800, 1825
@@ -38,7 +38,7 @@ def truths() -> dict[str, float]:
     """From the simulation's own parameters, averaging over quantiles of the frailty."""
     history = FRAILTY * np.exp(-FRAILTY * true_hazard(synthetic.RECURRENCE, PATIENT, 730))  # one recurrence
     risk = 1 - history @ true_survival(PATIENT, 730 + HORIZON) / (history @ true_survival(PATIENT, 730))
-    many = read_cohort(read_table(synthetic.synthetic_cohort(100_000, seed=10**6)), OPTIONS).histories
+    many = read_cohort(read_table(synthetic.synthetic_cohort(100_000, seed=10**6)), OPTIONS).intervals
     x, counts = np.unique(many.x[many.first], axis=0, return_counts=True)
     miscalled = np.column_stack([x[:, 0], 1 - x[:, 1], x[:, 2:]])
     shift = abs(true_survival(miscalled, HORIZON) - true_survival(x, HORIZON)).mean(axis=1)
@@ -57,14 +57,14 @@ def truths() -> dict[str, float]:
 def intervals(seed: int) -> list[tuple[float, float]]:
     table = read_table(synthetic.synthetic_cohort(PATIENTS, seed))
     fit = fit_cohort(read_cohort(table, OPTIONS), OPTIONS)
-    patient = Histories.of_survivors(PATIENT[None], [[400]], np.array([730]))
+    patient = Intervals.of_survivors(PATIENT[None], [[400]], np.array([730]))
     right = np.random.default_rng([1, seed]).binomial(CORES, [SENSITIVITY, SPECIFICITY])
     lab = pd.DataFrame(
         [np.column_stack([right / CORES, *clopper_pearson(right, CORES)]).ravel()], columns=ACCURACY
     )
-    impact = lab_impact(impact_basis(table, OPTIONS, MarkerOptions(column="er", horizon=HORIZON)), lab).iloc[
-        0
-    ]
+    impact = lab_impact(
+        impact_basis(table, OPTIONS, MarkerStatusOptions(column="er", horizon=HORIZON)), lab
+    ).iloc[0]
     er = fit.model.wald(fit.model.coefficient_indices("death")[1])
     return [
         *((one.low, one.high) for one in (fit.theta, fit.alpha, er)),

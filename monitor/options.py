@@ -15,8 +15,8 @@ def _split(names: Any) -> Any:
 
 
 # One of the file's headers, or several: a list, or text with commas.
-Column = Annotated[str, Field(min_length=1, max_length=200, json_schema_extra={"format": "column"})]
-Columns = Annotated[tuple[Column, ...], BeforeValidator(_split)]
+ColumnName = Annotated[str, Field(min_length=1, max_length=200, json_schema_extra={"format": "column"})]
+ColumnNames = Annotated[tuple[ColumnName, ...], BeforeValidator(_split)]
 
 Progress = Callable[[float, str], None]  # the share done, and the step now running
 

@@ -7,7 +7,7 @@ from typing import Any
 from flask import Flask, g
 
 from monitor import wording
-from monitor.analysis.stored import read_estimate
+from monitor.analysis.columns import read_estimate
 from monitor.intake.import_choices import cutoffs_in_words
 from monitor.program.rounds.counting import in_order
 from monitor.program.rounds.entry import marker_of

@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 A_FEW = 1  # requests during one refit; more make a rush
 REST_RATIO, LONGEST_REST, LULL_SECONDS = 10, 10, 0.75
 
-Handler = Callable[[Service, work.Job], None]
+Handler = Callable[[Service, work.Lease], None]
 
 # Named rather than imported, so that a refit worker never loads the PDF or machine-learning libraries.
 HANDLERS = {
@@ -34,49 +34,49 @@ HANDLERS = {
 
 
 def drain(service: Service, queue: Queue) -> None:
-    while job := work.claim(service, queue):
+    while lease := work.claim(service, queue):
         started = time.perf_counter()
-        _run(service, job)
-        if job.kind == work.REFIT:
-            _rest_in_a_rush(service, job, min(REST_RATIO * (time.perf_counter() - started), LONGEST_REST))
+        _run(service, lease)
+        if lease.kind == work.REFIT:
+            _rest_in_a_rush(service, lease, min(REST_RATIO * (time.perf_counter() - started), LONGEST_REST))
 
 
-def _rest_in_a_rush(service: Service, job: work.Job, longest: float) -> None:
+def _rest_in_a_rush(service: Service, lease: work.Lease, longest: float) -> None:
     """While results pour in, each refit is out of date when it ends, and slows the site that takes them.
 
     So the next waits for the first lull, or for `longest` seconds.
     """
-    until, seen = time.monotonic() + longest, job.requests + A_FEW
-    while (requests := _requests(service, job)) > seen and time.monotonic() < until:
+    until, seen = time.monotonic() + longest, lease.requests + A_FEW
+    while (requests := _requests(service, lease)) > seen and time.monotonic() < until:
         seen = requests
         time.sleep(LULL_SECONDS)
 
 
-def _requests(service: Service, job: work.Job) -> int:
+def _requests(service: Service, lease: work.Lease) -> int:
     with service.read() as session:
-        row = work.pending(session, job.kind, job.subject_id)
+        row = work.pending(session, lease.kind, lease.subject_id)
         return row.requests if row else 0
 
 
-def _run(service: Service, job: work.Job) -> None:
-    fields = {"work": job.id, "kind": job.kind, "subject": job.subject_id, "attempt": job.attempts}
+def _run(service: Service, lease: work.Lease) -> None:
+    fields = {"work": lease.id, "kind": lease.kind, "subject": lease.subject_id, "attempt": lease.attempts}
     started = time.perf_counter()
     try:
-        handler: Handler = resolve_name(HANDLERS[job.kind])
-        with _keeping_lease(service, job):
-            handler(service, job)
+        handler: Handler = resolve_name(HANDLERS[lease.kind])
+        with _keeping_lease(service, lease):
+            handler(service, lease)
     except Exception as error:  # whatever went wrong, it must not hold up the rest of the queue
         log.exception("work failed", extra=fields)
         with service.write() as tx:
-            work.postpone(tx, job, f"{type(error).__name__}: {error}"[:500])
+            work.postpone(tx, lease, f"{type(error).__name__}: {error}"[:500])
     else:
         log.info("work done", extra=fields | {"seconds": round(time.perf_counter() - started, 3)})
         with service.write() as tx:
-            work.finish(tx, job)
+            work.finish(tx, lease)
 
 
 @contextmanager
-def _keeping_lease(service: Service, job: work.Job) -> Iterator[None]:
+def _keeping_lease(service: Service, lease: work.Lease) -> Iterator[None]:
     """Leases can be short, and a dead worker quickly replaced, because a live one keeps renewing."""
     done = threading.Event()
 
@@ -84,9 +84,9 @@ def _keeping_lease(service: Service, job: work.Job) -> Iterator[None]:
         while not done.wait(min(1, service.settings.lease_seconds / 4)):
             try:
                 with service.write() as tx:
-                    work.renew(tx, job)
+                    work.renew(tx, lease)
             except OperationalError:
-                log.warning("could not renew a lease", extra={"work": job.id})
+                log.warning("could not renew a lease", extra={"work": lease.id})
 
     thread = threading.Thread(target=beat, name="lease", daemon=True)
     thread.start()

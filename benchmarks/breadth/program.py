@@ -28,7 +28,7 @@ from benchmarks.busy_program import SCHEME
 from benchmarks.installation import Installation
 from benchmarks.participants import Program, Sheet
 from monitor.analysis.simulate import Scheme, simulate_table
-from monitor.program.tables.imports import HistoryImport, ImportState
+from monitor.program.tables.imports import Import, ImportState
 from monitor.program.tables.rounds import Round, RoundState
 from tests.support.servers import wait_until
 
@@ -61,7 +61,7 @@ def time_import_page(table: Table, scheme: Scheme, factor: int) -> None:
         path = saved(site, "past", simulate_table(replace(scheme, rounds=scheme.rounds - 1))[COLUMNS])
 
         def reach(state: ImportState) -> None:
-            wait_until(lambda: site.rows(select(HistoryImport.id).filter_by(state=state)), 300)
+            wait_until(lambda: site.rows(select(Import.id).filter_by(state=state)), 300)
 
         def upload_and_confirm() -> None:
             preview = send_form(browser, "/staff/history", attached(path, "files"))

@@ -18,7 +18,7 @@ from monitor.program.tables.analyses import Scope
 from monitor.program.tables.operations import AuditEntry, Mail
 from monitor.program.tables.people import Lab
 from monitor.program.tables.rounds import Challenge, Core, ProgramMarker, Round, RoundState, Slide
-from monitor.program.tables.submissions import Call, Submission
+from monitor.program.tables.submissions import StoredCall, Submission
 from tests.support.servers import MailServer
 
 LIVE = ~Round.imported
@@ -55,8 +55,8 @@ def counts(site: Installation, mail: MailServer) -> dict[str, int]:
 def _submissions(site: Installation, labs: Labs) -> Iterator[str]:
     """Each acknowledged submission is stored once, call for call, and nothing else is."""
     key, stored = Submission.idempotency_key, defaultdict(list)
-    query = select(key, Submission.slide_id, Core.label, Call.raw).join_from(Submission, Call)
-    for one, *call in site.rows(query.join(Core, Core.id == Call.core_id).where(key.is_not(None))):
+    query = select(key, Submission.slide_id, Core.label, StoredCall.raw).join_from(Submission, StoredCall)
+    for one, *call in site.rows(query.join(Core, Core.id == StoredCall.core_id).where(key.is_not(None))):
         stored[one].append(tuple(call))
     for one, sheet in labs.acknowledged.items():
         if sorted(stored.pop(one, [])) != sorted((sheet.slide_id, *call) for call in sheet.entries.items()):

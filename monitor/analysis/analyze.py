@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from monitor.analysis.challenge import Panel
+from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.columns import Columns, repeated, stack, text, to_frame
 from monitor.analysis.grading.accuracy import count_calls, estimate_accuracy
 from monitor.analysis.grading.cores import core_columns
@@ -18,9 +18,9 @@ from monitor.analysis.rules import single_round
 from monitor.analysis.rules.drift import follow_drift
 from monitor.analysis.rules.flags import Flag, flag_table
 from monitor.analysis.rules.protocol import compare_protocols
-from monitor.analysis.stored import MarkerAnalysis
+from monitor.analysis.stored import MarkerAnalysis, Tables
 from monitor.analysis.tables import LATEST, Parts, extended, frame
-from monitor.analysis.trends.causes import find_leads, onsets
+from monitor.analysis.trends.causes import find_causes, onsets
 from monitor.analysis.trends.gee import Bias, Longitudinal
 from monitor.analysis.trends.lab_summary import summarize_labs
 from monitor.analysis.trends.peer_calibration import calibrate_labs
@@ -30,17 +30,19 @@ Rounds = Sequence[Sequence[Grading]]
 
 
 def analyze_marker(
-    panels: Sequence[Panel], previous: MarkerAnalysis | None = None, others: Sequence[Panel] = ()
+    challenges: Sequence[ChallengeCalls],
+    previous: MarkerAnalysis | None = None,
+    others: Sequence[ChallengeCalls] = (),
 ) -> MarkerAnalysis:
-    """`panels` are one marker's rounds in order, at least one; `others` are other markers' panels.
+    """`challenges` are one marker's rounds in order, at least one; `others` are other markers' challenges.
 
     `previous` only saves time: verdicts and flags before the first changed round are kept, and so is
     the pooled accuracy of labs whose counts did not change.
     """
-    digests = fingerprints(panels, others)
+    digests = fingerprints(challenges, others)
     before = {**previous.tables, **previous.state} if previous else {}
     start = first_change(before["_rounds"]["digest"].tolist(), digests) if previous else 0
-    rounds = [grade(panel) for panel in panels]
+    rounds = [grade(challenge) for challenge in challenges]
     gradings = [grading for one in rounds for grading in one]
     gee = Longitudinal(gradings)
     judged = {grading: judge(grading) for grading in gradings}
@@ -48,7 +50,7 @@ def analyze_marker(
     redone = rounds[min(start, len(rounds) - 1) :]
     results = _results(judged, biases)
     trend_flags, trend_tables = follow_trends(rounds, start, before if start else {})
-    kept = _rows_of(before.get("flags", flag_table([])), panels[:start])
+    kept = _rows_of(before.get("flags", flag_table([])), challenges[:start])
     flags = _flags(rounds, start, kept, gee, trend_flags, results)
     labs, models = summarize_labs(gradings, before.get("_models"))
     own = {
@@ -61,37 +63,37 @@ def analyze_marker(
         "_models": models,
     }
     frames = {**{name: to_frame(columns) for name, columns in own.items()}, "flags": flags, **trend_tables}
-    if unchanged := panels[: -len(redone)]:
+    if unchanged := challenges[: -len(redone)]:
         for name in ("verdicts", "cores"):
             frames[name] = pd.concat([_rows_of(before[name], unchanged), frames[name]], ignore_index=True)
-    frames["leads"] = offer_leads(rounds, start, before, others, flags)
+    frames["leads"] = offer_causes(rounds, start, before, others, flags)
     return MarkerAnalysis(
-        panels[-1].marker.name,
+        challenges[-1].marker.name,
         tables={name: frame for name, frame in frames.items() if not name.startswith("_")},
         state={name: frame for name, frame in frames.items() if name.startswith("_")},
     )
 
 
-def _rows_of(table: pd.DataFrame, panels: Sequence[Panel]) -> pd.DataFrame:
-    return table[table["round"].isin([panel.round for panel in panels])]
+def _rows_of(table: pd.DataFrame, challenges: Sequence[ChallengeCalls]) -> pd.DataFrame:
+    return table[table["round"].isin([challenge.round for challenge in challenges])]
 
 
 def _results(judged: Mapping[Grading, Sequence[Judgement]], biases: Mapping[Grading, Bias]) -> Columns:
     keys, counts, findings = [], [], []
     for grading, judgements in judged.items():
-        panel, labs = grading.panel, roster(grading.panel)
+        challenge, labs = grading.challenge, roster(grading.challenge)
         keys.append(
             {
-                "round": repeated(panel.round, len(labs)),
+                "round": repeated(challenge.round, len(labs)),
                 "cutoff": repeated(grading.cutoff.name, len(labs)),
                 "lab": text(labs),
-                "educational": np.full(len(labs), panel.rules.educational),
-                **standing(panel, judgements),
+                "educational": np.full(len(labs), challenge.thresholds.educational),
+                **standing(challenge, judgements),
             }
         )
-        counts.append({name: with_absent(values, panel) for name, values in count_calls(grading).items()})
+        counts.append({name: with_absent(values, challenge) for name, values in count_calls(grading).items()})
         findings.append(
-            {name: with_absent(values, panel) for name, values in biases[grading].columns.items()}
+            {name: with_absent(values, challenge) for name, values in biases[grading].columns.items()}
         )
     counted = stack(counts)
     results = stack(keys) | counted | estimate_accuracy(counted) | stack(findings)
@@ -112,13 +114,13 @@ def _flags(
     failed = results["verdict"] == UNSATISFACTORY
     _note(troubles, zip(*(results[name][failed] for name in ("round", "lab", "cutoff")), strict=True))
     _note(troubles, _keys(kept, single_round.SINGLE_ROUND_RULES))
-    counting: list[Panel] = []
+    counting: list[ChallengeCalls] = []
     fresh: list[Flag] = []
     for number, gradings in enumerate(rounds):
-        panel = gradings[0].panel
-        if panel.rules.educational or not panel.labs:
+        challenge = gradings[0].challenge
+        if challenge.thresholds.educational or not challenge.labs:
             continue
-        counting.append(panel)
+        counting.append(challenge)
         if number >= start:
             found = [flag for grading in gradings for flag in _round_flags(grading, gee, trends)]
             single = (flag for flag in found if flag.rule in single_round.SINGLE_ROUND_RULES)
@@ -134,7 +136,7 @@ def _round_flags(grading: Grading, gee: Longitudinal, trends: Sequence[Flag]) ->
         *(
             flag
             for flag in trends
-            if flag.round == grading.panel.round and flag.cutoff == grading.cutoff.name
+            if flag.round == grading.challenge.round and flag.cutoff == grading.cutoff.name
         ),
     ]
     return single_round.apply_central_reads(grading, flags)
@@ -145,9 +147,9 @@ def _note(troubles: dict[str, dict[str, str]], keys: Iterable[tuple[str, str, st
         troubles[round_name].setdefault(lab, cutoff)
 
 
-def _keys(flags: pd.DataFrame, rules: Sequence[str]) -> list[tuple[str, str, str]]:
+def _keys(flags: pd.DataFrame, thresholds: Sequence[str]) -> list[tuple[str, str, str]]:
     rows = zip(*(flags[name].tolist() for name in ("rule", "round", "lab", "cutoff")), strict=True)
-    return [(round_name, lab, cutoff) for rule, round_name, lab, cutoff in rows if rule in rules]
+    return [(round_name, lab, cutoff) for rule, round_name, lab, cutoff in rows if rule in thresholds]
 
 
 def _flagged(results: Columns, flags: pd.DataFrame) -> np.ndarray:
@@ -156,12 +158,9 @@ def _flagged(results: Columns, flags: pd.DataFrame) -> np.ndarray:
     return np.array([row in keys for row in rows], dtype=bool)
 
 
-Tables = Mapping[str, pd.DataFrame]
-
-
 def follow_trends(rounds: Rounds, start: int, previous: Tables) -> tuple[list[Flag], dict[str, pd.DataFrame]]:
     """The flags of `rounds[start:]`, and whole tables. Earlier rounds are as they were for `previous`."""
-    names = [gradings[0].panel.round for gradings in rounds]
+    names = [gradings[0].challenge.round for gradings in rounds]
     fresh = set(names[start:])
     saved = previous["_trackers"].to_numpy().tolist() if "_trackers" in previous else []
     checkpoints = {cutoff: (done, tracker) for cutoff, done, tracker in saved}
@@ -170,7 +169,7 @@ def follow_trends(rounds: Rounds, start: int, previous: Tables) -> tuple[list[Fl
     for cutoff, series in _by_cutoff(rounds).items():
         flags += follow_drift(series, fresh, checkpoints.get(cutoff), parts)
         for number, grading in enumerate(series, 1):
-            if grading.panel.round in fresh:
+            if grading.challenge.round in fresh:
                 flags += compare_protocols(series[:number], parts)
                 assess_round(series[:number], parts)
         calibrate_labs(series, parts)
@@ -183,14 +182,15 @@ def follow_trends(rounds: Rounds, start: int, previous: Tables) -> tuple[list[Fl
     return flags, tables | {name: frame(name, parts[name]) for name in LATEST}
 
 
-def offer_leads(
-    rounds: Rounds, start: int, previous: Tables, others: Sequence[Panel], flags: pd.DataFrame
+def offer_causes(
+    rounds: Rounds, start: int, previous: Tables, others: Sequence[ChallengeCalls], flags: pd.DataFrame
 ) -> pd.DataFrame:
     """The whole table of likely causes, given the flags of every rule."""
-    names = [gradings[0].panel.round for gradings in rounds]
+    names = [gradings[0].challenge.round for gradings in rounds]
     began = onsets(flags[flags["round"].isin(names[start:])])
     found = [
-        find_leads(rounds[: number + 1], others, began[names[number]]) for number in range(start, len(rounds))
+        find_causes(rounds[: number + 1], others, began[names[number]])
+        for number in range(start, len(rounds))
     ]
     return extended("leads", found, previous, names, start)
 
@@ -199,6 +199,6 @@ def _by_cutoff(rounds: Rounds) -> dict[str, list[Grading]]:
     series = defaultdict(list)
     for gradings in rounds:
         for grading in gradings:
-            if grading.panel.labs:
+            if grading.challenge.labs:
                 series[grading.cutoff.name].append(grading)
     return series

@@ -7,17 +7,17 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.analysis.thresholds import Rules
+from monitor.analysis.thresholds import Thresholds
 from monitor.intake.markers import Marker
 
 
 @dataclass(frozen=True, eq=False)
-class Panel:
+class ChallengeCalls:
     """Matrices are cores x labs, and hold levels as `monitor.intake.markers` defines them."""
 
     round: str
     marker: Marker
-    rules: Rules
+    thresholds: Thresholds
     labs: tuple[str, ...]  # those that submitted
     cores: tuple[str, ...]
     cases: tuple[str, ...]  # per core; equal ids are one tumour, in this round or another

@@ -11,7 +11,7 @@ PARTS = ("low", "high", "se", "p")
 NO_DATA = "There are no calls to estimate this from."
 
 
-def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
+def json_rows(frame: pd.DataFrame) -> list[dict[str, Any]]:
     """Works a column at a time, because a program has tens of thousands of rows."""
     values = {name: _plain(column) for name, column in frame.items()}
     for name in [name for name in values if f"{name}_low" in values and f"{name}_high" in values]:

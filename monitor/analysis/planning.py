@@ -9,12 +9,13 @@ import pandas as pd
 from pydantic import Field, model_validator
 
 from monitor.analysis.grading.reference import dichotomize
-from monitor.analysis.simulate import LIMITS, Fault, FaultKind, Scheme, simulate_panels
-from monitor.analysis.thresholds import Rules
+from monitor.analysis.simulate import LIMITS, Fault, FaultKind, Scheme, simulate_challenges
+from monitor.analysis.thresholds import Thresholds
 from monitor.jsonable import jsonable
 from monitor.options import Options
+from monitor.stats.arrays import Floats
 from monitor.stats.drift.tracker import LEAST_LABS, Tracker
-from monitor.stats.exact import Floats, ratio
+from monitor.stats.exact import ratio
 from monitor.stats.sample_size import MOST_CASES, cases_on_average, cases_to_be_sure, lower_limit
 
 POWER = 0.8
@@ -43,7 +44,7 @@ class PlanOptions(Options, frozen=True):
         True, title="Labs give percentages", description="Not just positive or negative."
     )
     false_alarms: float = Field(
-        Rules().drift_false_alarms,
+        Thresholds().drift_false_alarms,
         ge=0.0005,
         le=0.1,
         title="Drift false alarms",
@@ -124,13 +125,13 @@ def _try_program(options: PlanOptions, seed: int) -> Floats:
     ]
     sign = np.repeat([-1, 1], len(SHIFTS) * PROBES)
     tracker, flagged, counts = Tracker(probes_from=peers), [], []
-    for panel in simulate_panels(scheme, faults, seed)["ER"]:
-        calls = dichotomize(panel.level, 0)
-        amounts = np.asarray(panel.percent, float) if options.percentages else None
+    for challenge in simulate_challenges(scheme, faults, seed)["ER"]:
+        calls = dichotomize(challenge.level, 0)
+        amounts = np.asarray(challenge.percent, float) if options.percentages else None
         labs, cases = np.arange(scheme.labs), np.arange(scheme.cores)
         reading = tracker.observe(labs, calls, amounts, cases, options.false_alarms)
         flagged.append(reading.evidence[peers:] * sign > 1)
-        at_risk = dichotomize(np.asarray(panel.reference), 0)[:, None] == (sign < 0)
+        at_risk = dichotomize(np.asarray(challenge.reference), 0)[:, None] == (sign < 0)
         right, called = at_risk & (calls[:, peers:] == (sign < 0)), at_risk & ~np.isnan(calls[:, peers:])
         counts.append([right.sum(axis=0), called.sum(axis=0)])
     caught = np.logical_or.accumulate(flagged[HEALTHY_ROUNDS:])

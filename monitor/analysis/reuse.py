@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-from monitor.analysis.challenge import Panel
+from monitor.analysis.challenge import ChallengeCalls
 
 
-def fingerprints(panels: Sequence[Panel], others: Sequence[Panel]) -> list[str]:
-    """Per round, a digest of its panel and of the same round's calls for other markers."""
+def fingerprints(challenges: Sequence[ChallengeCalls], others: Sequence[ChallengeCalls]) -> list[str]:
+    """Per round, a digest of its challenge and of the same round's calls for other markers."""
     beside = defaultdict(list)
     for other in others:
         beside[other.round].append(_digest(dataclasses.replace(other, protocols={}, issued={}, absent=())))
-    return [_digest([_digest(panel), *sorted(beside[panel.round])]) for panel in panels]
+    return [_digest([_digest(challenge), *sorted(beside[challenge.round])]) for challenge in challenges]
 
 
 def first_change(before: Sequence[str], now: Sequence[str]) -> int:
@@ -31,7 +31,7 @@ def _digest(value: Any) -> str:
 
 
 def _plain(value: Any) -> Any:
-    if isinstance(value, Panel):
+    if isinstance(value, ChallengeCalls):
         return [getattr(value, field.name) for field in dataclasses.fields(value)]
     if isinstance(value, np.ndarray):
         return [value.shape, hashlib.sha256(value.tobytes()).hexdigest()]

@@ -16,8 +16,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import ndtr
 
-from monitor.analysis.challenge import Panel
-from monitor.analysis.thresholds import Rules
+from monitor.analysis.challenge import ChallengeCalls
+from monitor.analysis.thresholds import Thresholds
 from monitor.errors import InputError
 from monitor.intake.markers import (
     PROTOCOL_FIELDS,
@@ -27,9 +27,9 @@ from monitor.intake.markers import (
     Marker,
     marker_key,
 )
+from monitor.stats.arrays import Floats
 from monitor.stats.grid import NO_CORE, misreadings, slips
 
-Floats = NDArray[np.float64]
 FaultKind = Literal[
     "under", "over", "rotated", "mirrored", "flipped", "shifted", "swapped", "uninterpretable", "balanced"
 ]
@@ -91,22 +91,24 @@ class Scheme:
         return np.column_stack(np.divmod(np.arange(self.cores), COLUMNS_PER_ROW)).astype(np.int16)
 
 
-def simulate_panels(scheme: Scheme, faults: Sequence[Fault] = (), seed: int = 0) -> dict[str, list[Panel]]:
+def simulate_challenges(
+    scheme: Scheme, faults: Sequence[Fault] = (), seed: int = 0
+) -> dict[str, list[ChallengeCalls]]:
     """Each marker's rounds, oldest first."""
     _check(scheme, faults)
     if seed < 0:
         raise InputError("The seed must be 0 or more.")
     rng = np.random.default_rng(seed)
     cases, levels = _draw_cases(rng, scheme)
-    panels = {}
+    challenges = {}
     for name in scheme.markers:
         own = [fault for fault in faults if (fault.marker or scheme.markers[0]) == name]
         marker = STANDARD_MARKERS.get(name) or Marker(name=name, scale="percent")
-        panels[name] = _draw_marker(rng, scheme, marker, cases, levels[name], own)
+        challenges[name] = _draw_marker(rng, scheme, marker, cases, levels[name], own)
     for fault in faults:
         if fault.kind == "swapped":
-            _swap(panels["ER"], panels["PR"], fault)
-    return panels
+            _swap(challenges["ER"], challenges["PR"], fault)
+    return challenges
 
 
 def _check(scheme: Scheme, faults: Sequence[Fault]) -> None:
@@ -172,11 +174,11 @@ def _draw_marker(
     cases: NDArray[np.intp],
     levels: Floats,
     faults: Sequence[Fault],
-) -> list[Panel]:
+) -> list[ChallengeCalls]:
     usual, habit = rng.normal(0, [[scheme.lab_sd], [scheme.habit_sd]], (2, scheme.labs))
     protocols = _draw_protocols(rng, scheme, marker.name, faults)
     cores = tuple(f"{ascii_uppercase[row]}{column + 1}" for row, column in scheme.positions)
-    panels = []
+    challenges = []
     for number, used in enumerate(cases, 1):
         active = [fault for fault in faults if fault.lasts(number)]
         fragile = rng.beta(0.5, 0.5 / scheme.lost - 0.5, len(used)) if scheme.lost else np.zeros(len(used))
@@ -186,13 +188,13 @@ def _draw_marker(
         for fault in active:
             stain[:, fault.columns] = _spoil(rng, stain[:, fault.columns], fault, scheme)
         level = _read(stain, marker)
-        # An expert panel is steadier than one lab, and loses fewer cores.
+        # An expert challenge is steadier than one lab, and loses fewer cores.
         expert = np.where(rng.random(len(used)) < fragile / 2, np.nan, rng.normal(levels[used], 0.35))
-        panels.append(
-            Panel(
+        challenges.append(
+            ChallengeCalls(
                 round=str(number),
                 marker=marker,
-                rules=Rules(),
+                thresholds=Thresholds(),
                 labs=scheme.lab_codes,
                 cores=cores,
                 cases=tuple(f"C{case + 1:04d}" for case in used),
@@ -205,7 +207,7 @@ def _draw_marker(
                 protocols=protocols[number - 1],
             )
         )
-    return panels
+    return challenges
 
 
 def _draw_noise(rng: np.random.Generator, scheme: Scheme) -> Floats:
@@ -276,7 +278,7 @@ def _draw_protocols(
     return rounds
 
 
-def _swap(first: list[Panel], second: list[Panel], fault: Fault) -> None:
+def _swap(first: list[ChallengeCalls], second: list[ChallengeCalls], fault: Fault) -> None:
     for one, other in zip(first, second, strict=True):
         if fault.lasts(int(one.round)):
             for name in ("level", "percent"):
@@ -319,10 +321,10 @@ DETAILS: dict[str, Callable[[str], Any]] = {
 
 def simulate_table(scheme: Scheme, faults: Sequence[Fault] = (), seed: int = 0) -> pd.DataFrame:
     """A row per round, marker, lab and core. Text columns are categorical, to keep large programs small."""
-    by_marker = simulate_panels(scheme, faults, seed)
-    panels = [panel for one_round in zip(*by_marker.values(), strict=True) for panel in one_round]
+    by_marker = simulate_challenges(scheme, faults, seed)
+    challenges = [challenge for one_round in zip(*by_marker.values(), strict=True) for challenge in one_round]
     labs = (REFERENCE_LAB, *scheme.lab_codes)
-    shape = (len(panels), len(labs), scheme.cores)
+    shape = (len(challenges), len(labs), scheme.cores)
 
     def text(values: Sequence[str | None], *axes: int) -> pd.Categorical:
         codes, names = pd.factorize(np.array(values, dtype=object))
@@ -332,36 +334,36 @@ def simulate_table(scheme: Scheme, faults: Sequence[Fault] = (), seed: int = 0) 
         return pd.Categorical.from_codes(np.broadcast_to(grid, shape).ravel(), names)
 
     columns = {
-        "round": text([panel.round for panel in panels], 0),
-        "date": text([str(panel.date) for panel in panels], 0),
-        "marker": text([panel.marker.name for panel in panels], 0),
+        "round": text([challenge.round for challenge in challenges], 0),
+        "date": text([str(challenge.date) for challenge in challenges], 0),
+        "marker": text([challenge.marker.name for challenge in challenges], 0),
         "lab": text(labs, 1),
-        "core": text(panels[0].cores, 2),
-        "case": text([case for panel in panels for case in panel.cases], 0, 2),
-        "result": _results(panels),
-        "percent": np.concatenate([_percents(panel) for panel in panels]),
+        "core": text(challenges[0].cores, 2),
+        "case": text([case for challenge in challenges for case in challenge.cases], 0, 2),
+        "result": _results(challenges),
+        "percent": np.concatenate([_percents(challenge) for challenge in challenges]),
     }
     if grades := [grade for name in by_marker for grade in by_marker[name][0].marker.grades]:
         columns["score"] = columns["result"].set_categories(grades)
     for field in PROTOCOL_FIELDS:
-        used = [panel.protocols.get(lab, {}).get(field) for panel in panels for lab in labs]
+        used = [challenge.protocols.get(lab, {}).get(field) for challenge in challenges for lab in labs]
         columns[field] = text(used, 0, 1)
     return pd.DataFrame(columns, copy=False)
 
 
-def _results(panels: Sequence[Panel]) -> pd.Categorical:
+def _results(challenges: Sequence[ChallengeCalls]) -> pd.Categorical:
     words: dict[str, int] = {}
     parts = []
-    for panel in panels:
+    for challenge in challenges:
         # Level -1, uninterpretable, takes the last word.
-        spelt = (*(panel.marker.grades or ("negative", "positive")), "uninterpretable")
+        spelt = (*(challenge.marker.grades or ("negative", "positive")), "uninterpretable")
         codes = np.array([words.setdefault(word, len(words)) for word in spelt], dtype=np.int8)
-        parts.append(codes[np.c_[panel.reference, panel.level].T.ravel()])
+        parts.append(codes[np.c_[challenge.reference, challenge.level].T.ravel()])
     return pd.Categorical.from_codes(np.concatenate(parts), list(words))
 
 
-def _percents(panel: Panel) -> NDArray[np.float32]:
-    percents = np.full((1 + len(panel.labs), len(panel.cores)), np.nan, dtype=np.float32)
-    if panel.percent is not None:
-        percents[1:] = panel.percent.T
+def _percents(challenge: ChallengeCalls) -> NDArray[np.float32]:
+    percents = np.full((1 + len(challenge.labs), len(challenge.cores)), np.nan, dtype=np.float32)
+    if challenge.percent is not None:
+        percents[1:] = challenge.percent.T
     return percents.ravel()

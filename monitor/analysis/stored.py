@@ -8,12 +8,10 @@ from dataclasses import dataclass
 import pandas as pd
 import pyarrow as pa
 
-from monitor.analysis.columns import read_estimate
-
-__all__ = ["FORMAT", "MarkerAnalysis", "read_estimate"]
-
 # Raise this when a table's columns or a method change: stored analyses must then be refitted.
 FORMAT = 1
+
+Tables = Mapping[str, pd.DataFrame]
 
 
 @dataclass(frozen=True, eq=False)

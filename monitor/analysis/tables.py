@@ -44,7 +44,7 @@ LATEST = {
 def rows(table: str, count: int, grading: Grading | None = None, **values: Any) -> Columns:
     """`count` rows of a table. Single values are repeated, and `grading` supplies the round and cut-off."""
     if grading:
-        values |= {"round": grading.panel.round, "cutoff": grading.cutoff.name}
+        values |= {"round": grading.challenge.round, "cutoff": grading.cutoff.name}
     kinds = (BY_ROUND | LATEST)[table]
     return {name: np.broadcast_to(np.array(values[name], kind), count) for name, kind in kinds.items()}
 

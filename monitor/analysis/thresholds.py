@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 ReferenceSource = Literal["auto", "staff", "reference_labs", "participants"]
 
 
-class Rules(BaseModel, frozen=True, extra="forbid"):
+class Thresholds(BaseModel, frozen=True, extra="forbid"):
     # "auto" takes the staff's calls if there are any, then the reference labs', then everyone's.
     reference: ReferenceSource = "auto"
     reference_labs: tuple[str, ...] = ()

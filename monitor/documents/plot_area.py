@@ -9,13 +9,15 @@ from monitor.documents.figures import MUTED
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Span = tuple[float, float]
+AxisRange = tuple[float, float]
 
 
 class PlotArea:
     """`inches` is its left, bottom, width and height. `x` and `y` are the data's values at its edges."""
 
-    def __init__(self, figure: "Figure", inches: tuple[float, float, float, float], x: Span, y: Span) -> None:
+    def __init__(
+        self, figure: "Figure", inches: tuple[float, float, float, float], x: AxisRange, y: AxisRange
+    ) -> None:
         from matplotlib.transforms import Bbox, TransformedBbox
 
         self.figure, self.inches, self.x, self.y = figure, inches, x, y

@@ -10,7 +10,7 @@ from monitor.sheets.formats import read_sheets
 from monitor.sheets.header import leading_rows, match_columns
 from monitor.sheets.sheet import Sheet, column_letters, key, quote
 from monitor.sheets.source import UPLOAD_LIMITS, Source
-from monitor.sheets.table import Table
+from monitor.sheets.table import SheetTable
 
 COLUMNS = {"core": ROLES["core"], "case": [*ROLES["case"], "block", "donor block"]}
 EMPTY_PLACE = frozenset({"", "empty", "blank", "gap", "none"})
@@ -58,7 +58,7 @@ def _entries(sheet: Sheet) -> list[tuple[str, str, str]]:
     """Position, case and cell address."""
     for row, texts in leading_rows(sheet):
         if len(match_columns(texts, COLUMNS)) == 2:
-            table = Table(sheet, row, COLUMNS)
+            table = SheetTable(sheet, row, COLUMNS)
             pairs = zip(table.text("core", blank_ok=True), table.text("case", blank_ok=True), strict=True)
             return [(core, case, table.where(index, "core")) for index, (core, case) in enumerate(pairs)]
     if grids := find_grids(sheet):

@@ -13,7 +13,7 @@ KINDS_OF_LABEL = frozenset({"core", "spot", "case", "round", "run", "lab", "labo
 
 
 @dataclass(frozen=True)
-class Core:
+class PlacedCore:
     label: str
     row: int  # on the slide, from 0
     column: int
@@ -24,13 +24,13 @@ class Expected:
     round: str
     lab: str
     markers: tuple[Marker, ...]
-    cores: Mapping[str, Sequence[Core]]  # by marker name
+    cores: Mapping[str, Sequence[PlacedCore]]  # by marker name
 
 
 class CoreFinder:
     """A slide's cores by any usual spelling: "a01", "A-1" and "Core A1" are all A1."""
 
-    def __init__(self, cores: Sequence[Core | str]) -> None:
+    def __init__(self, cores: Sequence[PlacedCore | str]) -> None:
         self.labels = [core if isinstance(core, str) else core.label for core in cores]
         self._exact = set(self.labels)
         self._loose: dict[tuple[str, ...], str | None] = {}
@@ -38,7 +38,9 @@ class CoreFinder:
             self._loose[label_parts(label)] = None if label_parts(label) in self._loose else label
         lettered = all(map(position, self.labels))
         self._places = {
-            (core.row, core.column): core.label for core in cores if isinstance(core, Core) and not lettered
+            (core.row, core.column): core.label
+            for core in cores
+            if isinstance(core, PlacedCore) and not lettered
         }
 
     def find(self, label: str, *, by_place: bool = False) -> str | None:

@@ -14,7 +14,7 @@ from monitor.intake.calls import Call, check_spelling, read_call
 from monitor.intake.markers import Marker
 from monitor.intake.spellings import NOT_GIVEN, NUMBER, SPAN, Unreadable
 from monitor.sheets.coded import Coded, combine
-from monitor.sheets.sheet import Indices, quote
+from monitor.sheets.sheet import CellIndices, quote
 
 BARE_NUMBER = re.compile(NUMBER, re.IGNORECASE)
 BARE_SPAN = re.compile(
@@ -34,7 +34,7 @@ class Entry(NamedTuple):
     h_score: str = ""
 
 
-class Fault(NamedTuple):
+class Misentry(NamedTuple):
     role: str  # the field of Entry to blame
     message: str
 
@@ -46,7 +46,7 @@ class Habit(IntFlag):
     ALLRED = 4
 
 
-def read_all(entries: Coded[Entry], groups: Indices, markers: Coded[Marker]) -> Coded[Call | Fault]:
+def read_all(entries: Coded[Entry], groups: CellIndices, markers: Coded[Marker]) -> Coded[Call | Misentry]:
     """`groups` numbers each entry's lab, round and marker; `markers` has a code per group."""
     habits = _habits(entries, groups, len(markers.codes))
     readings = combine(markers, Coded(habits, [Habit(flags) for flags in range(8)]))
@@ -58,7 +58,7 @@ def _number(text: str) -> float:
     return float(text.replace(",", ".")) if BARE_NUMBER.fullmatch(text) else np.nan
 
 
-def _habits(entries: Coded[Entry], groups: Indices, size: int) -> Indices:
+def _habits(entries: Coded[Entry], groups: CellIndices, size: int) -> CellIndices:
     def count(chosen: np.ndarray) -> np.ndarray:
         return np.bincount(groups[chosen[entries.codes]], minlength=size) if chosen.any() else np.zeros(size)
 
@@ -78,7 +78,7 @@ def _habits(entries: Coded[Entry], groups: Indices, size: int) -> Indices:
     )
 
 
-def _read(entry: Entry, marker: Marker, habit: Habit) -> Call | Fault:
+def _read(entry: Entry, marker: Marker, habit: Habit) -> Call | Misentry:
     given = {role: text for role, text in entry._asdict().items() if not _is_blank(role, text)}
     if marker.scale == "percent" and (fault := _doubt(entry, habit)):
         return fault
@@ -91,22 +91,22 @@ def _read(entry: Entry, marker: Marker, habit: Habit) -> Call | Fault:
             try:
                 check_spelling(part, marker)
             except Unreadable as own_error:
-                return Fault(role, f"{quote(given[role])} {own_error}")
-        return Fault(next(iter(parts)), f"{quote(raw)} {error}")
+                return Misentry(role, f"{quote(given[role])} {own_error}")
+        return Misentry(next(iter(parts)), f"{quote(raw)} {error}")
 
 
 def _is_blank(role: str, text: str) -> bool:
     return text.casefold() in NOT_GIVEN or (role != "result" and text in ("-", "–"))
 
 
-def _doubt(entry: Entry, habit: Habit) -> Fault | None:
+def _doubt(entry: Entry, habit: Habit) -> Misentry | None:
     role, text = ("percent", entry.percent) if entry.percent else ("result", entry.result)
     if Habit.FRACTIONS in habit and 0 < (number := _number(text)) <= 1:
         meanings = f"{100 * number:g}% or {number:g}%"
-        return Fault(role, f"{quote(text)} could mean {meanings}. Write it with a percent sign.")
+        return Misentry(role, f"{quote(text)} could mean {meanings}. Write it with a percent sign.")
     if Habit.ALLRED in habit and _number(entry.result) > 0 and not entry.percent:
         remedy = f"Write {entry.result}% or Allred {entry.result}."
-        return Fault(
+        return Misentry(
             "result", f"{quote(entry.result)} and the numbers with it look like Allred scores. {remedy}"
         )
     return None

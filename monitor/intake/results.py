@@ -11,7 +11,7 @@ import pandas as pd
 from monitor.errors import InputError, Problem
 from monitor.intake.calls import Call
 from monitor.intake.habits import Entry, read_all
-from monitor.intake.layouts.blocks import Records, repeats
+from monitor.intake.layouts.blocks import SheetCalls, repeats
 from monitor.intake.layouts.gather import gather
 from monitor.intake.markers import PROTOCOL_FIELDS, REFERENCE_LAB, Marker, marker_key, standard_marker
 from monitor.intake.read_options import ReadOptions, define, only_calls
@@ -68,10 +68,10 @@ def read_results(
     source: Source, options: ReadOptions | None = None, *, limits: Limits = FILE_LIMITS
 ) -> Results:
     options = options or ReadOptions()
-    records, notes = gather(source, options, limits)
-    reading = _Reading(records, options, list(notes))
+    sheet_calls, notes = gather(source, options, limits)
+    reading = _Reading(sheet_calls, options, list(notes))
     if (taking_part := reading.taking_part()) is not None:
-        reading = _Reading(records.take(taking_part), options, notes)
+        reading = _Reading(sheet_calls.take(taking_part), options, notes)
     return reading.results()
 
 
@@ -81,45 +81,47 @@ def label_key(label: str) -> str:
 
 
 class _Reading:
-    def __init__(self, records: Records, options: ReadOptions, notes: list[str]) -> None:
-        self.records, self.options, self.notes = records, options, notes
+    def __init__(self, sheet_calls: SheetCalls, options: ReadOptions, notes: list[str]) -> None:
+        self.sheet_calls, self.options, self.notes = sheet_calls, options, notes
         self.problems: list[Problem] = []
         self.round = self._labels("round")
         self.marker = self._marker_names()
         self.lab = self._labs()
-        self.case = self._labels("case", blank_ok=records.has("core"))
-        self.core = self._labels("core", blank_ok=records.has("case"))
-        if records.has("core") and records.has("case"):
+        self.case = self._labels("case", blank_ok=sheet_calls.has("core"))
+        self.core = self._labels("core", blank_ok=sheet_calls.has("case"))
+        if sheet_calls.has("core") and sheet_calls.has("case"):
             self.core = combine(self.core, self.case).map(lambda ids: ids[0] or ids[1])
             self._refuse(self.core.where(lambda label: not label), "core", "The core is missing. Fill it in.")
-        elif records.has("case"):
+        elif sheet_calls.has("case"):
             self.core = self.case
         totals = self.core.where(lambda label: label.casefold().rstrip(":") in SUMMARY_ROWS)
-        self._refuse(totals, "core" if records.has("core") else "case", "This sums up other rows. Delete it.")
+        self._refuse(
+            totals, "core" if sheet_calls.has("core") else "case", "This sums up other rows. Delete it."
+        )
         self.slide = combine(self.round, self.marker)
         self.group = combine(self.slide, self.lab)
 
     def taking_part(self) -> np.ndarray | None:
         """A wide table has cells for every lab in every round, even one that it was not enrolled in."""
-        wide = len(self.records.blocks) > len({block.sheet for block in self.records.blocks})
+        wide = len(self.sheet_calls.blocks) > len({block.sheet for block in self.sheet_calls.blocks})
         if not wide or len(self.slide.values) == 1:
             return None
-        filled = self.records.entries().where(any) | self.records.column("verdict").where(bool)
+        filled = self.sheet_calls.entries().where(any) | self.sheet_calls.column("verdict").where(bool)
         kept = (np.bincount(self.group.codes, filled) > 0)[self.group.codes]
         return kept if kept.any() and not kept.all() else None
 
     def results(self) -> Results:
-        entries = self.records.entries()
+        entries = self.sheet_calls.entries()
         markers = self._definitions(entries)
         by_group = Coded(np.arange(len(self.group.values)), self.group.values).map(
             lambda group: markers[group[0]]
         )
         calls = read_all(entries, self.group.codes, by_group)
-        self.problems += self.records.faults(calls)
+        self.problems += self.sheet_calls.faults(calls)
         self._check_repeats()
-        if self.records.has("core") and self.records.has("case"):
+        if self.sheet_calls.has("core") and self.sheet_calls.has("case"):
             self._check_one_case_per_core()
-        dates, extras = round_dates(self.records, self.round, self.problems), self._extras()
+        dates, extras = round_dates(self.sheet_calls, self.round, self.problems), self._extras()
         if self.problems:
             raise FaultyResults(self.problems, markers)
         rounds = in_order(self.round.values, dates)
@@ -139,10 +141,10 @@ class _Reading:
         return Results(frame, tuple(rounds), dates, markers, linked, positional, tuple(self.notes))
 
     def _refuse(self, wrong: np.ndarray, role: str, message: str) -> None:
-        self.problems += self.records.problems(wrong, role, lambda _: message)
+        self.problems += self.sheet_calls.problems(wrong, role, lambda _: message)
 
     def _labels(self, role: str, blank_ok: bool = False) -> Coded[str]:
-        column = self.records.column(role)
+        column = self.sheet_calls.column(role)
         if role in ("round", "marker"):  # NA can be a lab.
             column = column.map(lambda label: "" if label.casefold() in NOT_GIVEN else label)
         if "" in column.values and not blank_ok:
@@ -208,7 +210,7 @@ class _Reading:
         return markers
 
     def _check_repeats(self) -> None:
-        role = "core" if self.records.has("core") else "case"
+        role = "core" if self.sheet_calls.has("core") else "case"
         identity = self.group.codes.astype(np.int64) * len(self.core.values) + self.core.codes
         ordered = np.sort(identity)
         if not (ordered[1:] == ordered[:-1]).any():
@@ -220,10 +222,12 @@ class _Reading:
             twice = (
                 f"{role.title()} {self.core.at(record)} is given twice for lab {quote(self.lab.at(record))}"
             )
-            return f"{twice}; the other is at {self.records.where(first[record], role)}. Keep one{remedy}."
+            return (
+                f"{twice}; the other is at {self.sheet_calls.where(first[record], role)}. Keep one{remedy}."
+            )
 
         named = self.core.where(bool) & self.lab.where(bool) & self.round.where(bool)
-        self.problems += self.records.problems(named & (first != np.arange(len(first))), role, explain)
+        self.problems += self.sheet_calls.problems(named & (first != np.arange(len(first))), role, explain)
 
     def _check_one_case_per_core(self) -> None:
         place = combine(self.slide, self.core)
@@ -233,17 +237,17 @@ class _Reading:
 
         def explain(record: int) -> str:
             here, there = quote(self.case.at(record)), quote(self.case.at(first[record]))
-            other = self.records.where(first[record], "case")
+            other = self.sheet_calls.where(first[record], "case")
             return f"Core {self.core.at(record)} is case {here} here, but {there} at {other}. Correct one."
 
-        self.problems += self.records.problems(self.case.codes != self.case.codes[first], "case", explain)
+        self.problems += self.sheet_calls.problems(self.case.codes != self.case.codes[first], "case", explain)
 
     def _extras(self) -> dict[str, pd.Categorical]:
         extras = {
-            role: self._labels(role, blank_ok=True) for role in PROTOCOL_FIELDS if self.records.has(role)
+            role: self._labels(role, blank_ok=True) for role in PROTOCOL_FIELDS if self.sheet_calls.has(role)
         }
-        if self.records.has("verdict"):
-            extras["verdict"] = issued_verdicts(self.records, self.problems)
+        if self.sheet_calls.has("verdict"):
+            extras["verdict"] = issued_verdicts(self.sheet_calls, self.problems)
         return {role: categorical(column) for role, column in extras.items()}
 
     def _link(self, rounds: list[str]) -> tuple[Coded[str], tuple[str, ...], tuple[str, ...]]:

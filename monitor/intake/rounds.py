@@ -9,7 +9,7 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 
 from monitor.errors import Problem
-from monitor.intake.layouts.blocks import Records, repeats
+from monitor.intake.layouts.blocks import SheetCalls, repeats
 from monitor.intake.layouts.grids import position
 from monitor.intake.spellings import NOT_GIVEN
 from monitor.sheets.coded import Coded, combine, natural
@@ -99,16 +99,18 @@ VERDICTS = {
 VERDICT_BY_KEY = {key(word): verdict for verdict, words in VERDICTS.items() for word in (verdict, *words)}
 
 
-def round_dates(records: Records, rounds: Coded[str], problems: list[Problem]) -> dict[str, datetime.date]:
+def round_dates(
+    sheet_calls: SheetCalls, rounds: Coded[str], problems: list[Problem]
+) -> dict[str, datetime.date]:
     """A round's date is the earliest that its rows give."""
-    if not records.has("date"):
+    if not sheet_calls.has("date"):
         return {}
-    column = records.column("date")
+    column = sheet_calls.column("date")
     read = dict(zip(column.values, read_dates(column.values), strict=True))
     wrong = column.where(lambda text: isinstance(read[text], str) and text.casefold() not in NOT_GIVEN)
     if wrong.any():
         wrong &= repeats(column.codes) == np.arange(len(wrong))
-        problems += records.problems(wrong, "date", lambda record: str(read[column.at(record)]))
+        problems += sheet_calls.problems(wrong, "date", lambda record: str(read[column.at(record)]))
     dates: dict[str, datetime.date] = {}
     for name, text in combine(rounds, column).values:
         if isinstance(date := read[text], datetime.date):
@@ -116,9 +118,9 @@ def round_dates(records: Records, rounds: Coded[str], problems: list[Problem]) -
     return dates
 
 
-def issued_verdicts(records: Records, problems: list[Problem]) -> Coded[str]:
-    given = records.column("verdict")
+def issued_verdicts(sheet_calls: SheetCalls, problems: list[Problem]) -> Coded[str]:
+    given = sheet_calls.column("verdict")
     wrong = given.where(lambda text: text.casefold() not in NOT_GIVEN and key(text) not in VERDICT_BY_KEY)
     message = f"{{}} is not a verdict. Write one of: {', '.join(VERDICTS)}."
-    problems += records.problems(wrong, "verdict", lambda record: message.format(quote(given.at(record))))
+    problems += sheet_calls.problems(wrong, "verdict", lambda record: message.format(quote(given.at(record))))
     return given.map(lambda text: VERDICT_BY_KEY.get(key(text), ""))

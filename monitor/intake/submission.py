@@ -9,9 +9,9 @@ import pandas as pd
 
 from monitor.errors import InputError, Problem
 from monitor.intake.calls import Call
-from monitor.intake.expected import Core, CoreFinder, Expected, label_parts
-from monitor.intake.habits import Entry, Fault, read_all
-from monitor.intake.layouts.blocks import Records, repeats
+from monitor.intake.expected import CoreFinder, Expected, PlacedCore, label_parts
+from monitor.intake.habits import Entry, Misentry, read_all
+from monitor.intake.layouts.blocks import SheetCalls, repeats
 from monitor.intake.layouts.detect import BY_LAB, Hints, Layout, NoResults
 from monitor.intake.layouts.gather import find_layouts
 from monitor.intake.layouts.headerless import headerless_layout
@@ -21,14 +21,14 @@ from monitor.sheets.formats import read_sheets
 from monitor.sheets.sheet import clean, key, listed, quote
 from monitor.sheets.source import UPLOAD_LIMITS, Limits, Source, stem
 
-__all__ = ["Core", "Expected", "Submission", "read_entries", "read_submission", "template"]
+__all__ = ["Expected", "PlacedCore", "SubmittedSheet", "read_entries", "read_submission", "template"]
 
 MOST_RESULTS = 10_000
 ROUND_IN_TITLE = re.compile(r"(?<![a-z])round[ _:#-]*(\d+(?:[./-]\d\d?(?![\d./-]))?)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Submission:
+class SubmittedSheet:
     calls: Mapping[str, list[Call]]  # per marker that has any result, a call for each of its cores
     notes: tuple[str, ...]
 
@@ -61,7 +61,7 @@ def read_entries(entries: Mapping[str, str], marker: Marker, cores: Sequence[str
     read = read_all(texts, np.zeros(len(cores), np.int32), constant(marker, 1))
     calls = []
     for row, core in enumerate(cores):
-        if isinstance(call := read.at(row), Fault):
+        if isinstance(call := read.at(row), Misentry):
             problems.append(Problem(call.message, f"core {core}", core))
         else:
             calls.append(replace(call, core=core))
@@ -72,7 +72,7 @@ def read_entries(entries: Mapping[str, str], marker: Marker, cores: Sequence[str
 
 def read_submission(
     source: Source, expected: Expected, *, marker: str | None = None, limits: Limits = UPLOAD_LIMITS
-) -> Submission:
+) -> SubmittedSheet:
     """`marker` is what results are for when the file itself does not say."""
     sheets = read_sheets(source, limits)
     hints = Hints({marker_key(one.name): one for one in expected.markers}, one_lab=True)
@@ -95,10 +95,10 @@ def read_submission(
         raise InputError(
             f"There are more than the limit of {MOST_RESULTS:,} results. Send only your own, for this round."
         )
-    calls = _read_records(Records(blocks), expected, problems) if blocks else {}
+    calls = _read_sheet_calls(SheetCalls(blocks), expected, problems) if blocks else {}
     if not calls:
         raise InputError("There are no results in this table: every result is blank.")
-    return Submission(calls, tuple(note for note in notes if BY_LAB not in note))
+    return SubmittedSheet(calls, tuple(note for note in notes if BY_LAB not in note))
 
 
 def _label(layout: Layout, expected: Expected, hints: Hints, marker: str | None, file: str) -> None:
@@ -164,23 +164,25 @@ def _other_lab(given: str, expected: Expected) -> str:
     return f"These results are for lab {quote(given)}, but your code is {expected.lab}. Correct the code."
 
 
-def _read_records(records: Records, expected: Expected, problems: list[Problem]) -> dict[str, list[Call]]:
-    entries = records.entries()
+def _read_sheet_calls(
+    sheet_calls: SheetCalls, expected: Expected, problems: list[Problem]
+) -> dict[str, list[Call]]:
+    entries = sheet_calls.entries()
     filled = entries.where(any)
     markers = {marker_key(marker.name): marker for marker in expected.markers}
-    names = records.column("marker")
+    names = sheet_calls.column("marker")
     problems += _strangers(
-        records, expected, filled, names.where(lambda name: marker_key(name) not in markers)
+        sheet_calls, expected, filled, names.where(lambda name: marker_key(name) not in markers)
     )
     marker = names.map(lambda name: markers.get(marker_key(name)))
-    cores, known = _find_cores(records, expected, marker, filled, problems)
+    cores, known = _find_cores(sheet_calls, expected, marker, filled, problems)
     # Rows of an unknown marker or core are reported already; any definition will do for them.
     read = read_all(
         entries,
         marker.codes,
         Coded(np.arange(len(marker.values)), [one or expected.markers[0] for one in marker.values]),
     )
-    problems += records.faults(read, cores)
+    problems += sheet_calls.faults(read, cores)
     if problems:
         raise InputError(*problems)
     calls = {
@@ -198,10 +200,10 @@ def _read_records(records: Records, expected: Expected, problems: list[Problem])
 
 
 def _strangers(
-    records: Records, expected: Expected, filled: np.ndarray, unknown_marker: np.ndarray
+    sheet_calls: SheetCalls, expected: Expected, filled: np.ndarray, unknown_marker: np.ndarray
 ) -> list[Problem]:
     """Another round, lab or marker: each named once, however many rows it has."""
-    rounds, labs, markers = (records.column(role) for role in ("round", "lab", "marker"))
+    rounds, labs, markers = (sheet_calls.column(role) for role in ("round", "lab", "marker"))
     names = listed([marker.name for marker in expected.markers])
 
     def other_marker(name: str, _: Expected) -> str:
@@ -223,13 +225,14 @@ def _strangers(
         rows = np.flatnonzero(wrong & filled)
         _, first = np.unique(column.codes[rows], return_index=True)
         problems += [
-            Problem(explain(column.at(row), expected), records.where(row, role)) for row in rows[first][:50]
+            Problem(explain(column.at(row), expected), sheet_calls.where(row, role))
+            for row in rows[first][:50]
         ]
     return problems
 
 
 def _find_cores(
-    records: Records,
+    sheet_calls: SheetCalls,
     expected: Expected,
     marker: Coded[Marker | None],
     filled: np.ndarray,
@@ -237,8 +240,8 @@ def _find_cores(
 ) -> tuple[Coded[str], np.ndarray]:
     """Each record's core as the round spells it, and whether it has one."""
     finders = {name: CoreFinder(cores) for name, cores in expected.cores.items()}
-    labels = records.column("core")
-    by_place = any(block.cores for block in records.blocks)
+    labels = sheet_calls.column("core")
+    by_place = any(block.cores for block in sheet_calls.blocks)
     pairs = combine(marker, labels)
     cores = pairs.map(lambda pair: (pair[0] and finders[pair[0].name].find(pair[1], by_place=by_place)) or "")
     known = cores.where(bool)
@@ -247,11 +250,11 @@ def _find_cores(
         one, label = pairs.at(record)
         return finders[one.name].unknown(label, one.name)
 
-    problems += records.problems(~known & filled & marker.where(bool), "core", unknown)
+    problems += sheet_calls.problems(~known & filled & marker.where(bool), "core", unknown)
     # A template's blank row does not clash with the same core filled in further down.
-    first = repeats(np.where(known & filled, combine(marker, cores).codes, -1 - np.arange(len(records))))
+    first = repeats(np.where(known & filled, combine(marker, cores).codes, -1 - np.arange(len(sheet_calls))))
     for record in np.flatnonzero(first != np.arange(len(first)))[:200].tolist():
-        other = records.where(first[record], "core")
+        other = sheet_calls.where(first[record], "core")
         message = f"Core {cores.at(record)} is given twice; the other is at {other}. Keep one."
-        problems.append(Problem(message, records.where(record, "core"), cores.at(record)))
+        problems.append(Problem(message, sheet_calls.where(record, "core"), cores.at(record)))
     return cores, known

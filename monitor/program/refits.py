@@ -4,50 +4,50 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from monitor.analysis.analyze import analyze_marker
-from monitor.analysis.challenge import Panel
+from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.stored import MarkerAnalysis
 from monitor.program.alerts import update
-from monitor.program.alerts.facts import Findings
+from monitor.program.alerts.facts import AlertFacts
 from monitor.program.cohorts import impact
 from monitor.program.core import analyses, work
 from monitor.program.core.database import upsert
 from monitor.program.core.service import Service
-from monitor.program.rounds.challenges import begun_challenges, load_panel
+from monitor.program.rounds.challenges import begun_challenges, load_calls
 from monitor.program.rounds.changes import touch_marker
 from monitor.program.tables.analyses import PROVISIONAL, Analysis, Scope
 from monitor.program.tables.base import now
 from monitor.program.tables.rounds import Challenge, ProgramMarker, Round, new_stamp
 
 
-def refit(service: Service, job: work.Job) -> None:
-    marker_id = job.subject_id
+def refit(service: Service, lease: work.Lease) -> None:
+    marker_id = lease.subject_id
     with service.read() as session:
         revision = session.get_one(ProgramMarker, marker_id).revision
         stored = analyses.newest(session, marker_id, Scope.PROVISIONAL)
         if stored and stored.revision >= revision:
             return
         previous = analyses.load(stored) if stored else None
-        panels, others = marker_panels(session, marker_id)
-    analysis = analyze_marker(panels, previous, others) if panels else None
+        challenge_calls, others = marker_calls(session, marker_id)
+    analysis = analyze_marker(challenge_calls, previous, others) if challenge_calls else None
     content = analysis.to_bytes() if analysis else b""
-    findings = Findings.of(analysis)
+    facts = AlertFacts.of(analysis)
     with service.write() as tx:
         if stamp := _store(tx, marker_id, revision, content):
-            update.update_alerts(tx, marker_id, findings)
+            update.update_alerts(tx, marker_id, facts)
             impact.after_refit(tx, marker_id)
             analyses.remember(marker_id, Scope.PROVISIONAL, stamp, analysis)
             if changed := _swaps(analysis) ^ _swaps(previous):
                 _touch_neighbours(tx, marker_id, {round_name for round_name, *_ in changed})
 
 
-def marker_panels(session: Session, marker_id: int) -> tuple[list[Panel], list[Panel]]:
-    """A marker's panels in order, and the other markers' panels."""
-    panels = {
-        one: [load_panel(session, challenge) for challenge in begun_challenges(session, one)]
+def marker_calls(session: Session, marker_id: int) -> tuple[list[ChallengeCalls], list[ChallengeCalls]]:
+    """A marker's challenges in order, and the other markers' challenges."""
+    challenge_calls = {
+        one: [load_calls(session, challenge) for challenge in begun_challenges(session, one)]
         for one in session.scalars(select(ProgramMarker.id).order_by(ProgramMarker.id)).all()
     }
-    own = panels.pop(marker_id)
-    return own, [panel for other in panels.values() for panel in other]
+    own = challenge_calls.pop(marker_id)
+    return own, [calls for other in challenge_calls.values() for calls in other]
 
 
 def _swaps(analysis: MarkerAnalysis | None) -> set[tuple[str, ...]]:

@@ -33,7 +33,7 @@ HISTORY_KEY = (
 
 @svg_chart
 def history_chart(figure: "Figure", markers: Mapping[str, pd.DataFrame]) -> None:
-    """`markers` gives one lab's rows of each marker's `results`. Each cut-off gets a panel."""
+    """`markers` gives one lab's rows of each marker's `results`. Each cut-off gets a plot."""
     series = _series(markers)
     columns = min(len(series), 2) or 1
     rows = -(-len(series) // columns) or 1

@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from monitor.analysis.challenge import Panel
-from monitor.analysis.grading.cores import grid, level_label
+from monitor.analysis.challenge import ChallengeCalls
+from monitor.analysis.grading.cores import error_grid, level_label
 from monitor.intake.markers import NOT_REPORTED, UNINTERPRETABLE, Marker
 
 Cell = tuple[str, str]  # style and symbol
@@ -17,19 +17,21 @@ class CallMatrix:
     key: list[tuple[Cell, str]]
 
 
-def call_matrix(panel: Panel, labs: Collection[str]) -> CallMatrix:
-    order, wanted = grid(panel), set(labs)
-    columns = [column for column in order.labs if panel.labs[column] in wanted]
-    levels = range(NOT_REPORTED, len(panel.marker.cutoffs) + 1)
-    cells = {(level, error): _cell(panel.marker, level, error) for level in levels for error in (-1, 0, 1)}
-    level, error = panel.level[:, columns].tolist(), order.error[:, columns].tolist()
+def call_matrix(challenge: ChallengeCalls, labs: Collection[str]) -> CallMatrix:
+    order, wanted = error_grid(challenge), set(labs)
+    columns = [column for column in order.labs if challenge.labs[column] in wanted]
+    levels = range(NOT_REPORTED, len(challenge.marker.cutoffs) + 1)
+    cells = {
+        (level, error): _cell(challenge.marker, level, error) for level in levels for error in (-1, 0, 1)
+    }
+    level, error = challenge.level[:, columns].tolist(), order.error[:, columns].tolist()
     rows = [
-        (panel.cores[row], [cells[pair] for pair in zip(level[row], error[row], strict=True)])
+        (challenge.cores[row], [cells[pair] for pair in zip(level[row], error[row], strict=True)])
         for row in order.cores
     ]
-    key = [(cells[one, 0], level_label(panel.marker, one)) for one in reversed(levels)]
+    key = [(cells[one, 0], level_label(challenge.marker, one)) for one in reversed(levels)]
     key += [(("under", "▼"), "lower than the reference"), (("over", "▲"), "higher than the reference")]
-    return CallMatrix([panel.labs[column] for column in columns], rows, key)
+    return CallMatrix([challenge.labs[column] for column in columns], rows, key)
 
 
 def _cell(marker: Marker, level: int, error: int) -> Cell:

@@ -14,7 +14,7 @@ from monitor.documents.document import Block, Callout, Chart, Document, Heading,
 from monitor.reports.lab_charts import MOST_FOREST_ROWS, accuracy, forest_chart
 from monitor.wording import MISSING, counted, interval, number, percent
 
-Row = Mapping[str, Any]
+PooledRow = Mapping[str, Any]
 
 AGAINST_TARGET: dict[str, tuple[str, Tone]] = {
     "met": ("meets the {} target", "good"),
@@ -49,7 +49,7 @@ def describe_meta(result: MetaAnalysis) -> Document:
     )
 
 
-def share(row: Row, name: str) -> str:
+def share(row: PooledRow, name: str) -> str:
     """A proportion with its interval."""
     return interval(read_estimate(row, name), accuracy)
 
@@ -69,7 +69,7 @@ def pooled_table(labs: pd.DataFrame, caption: str) -> Table:
     )
 
 
-def _context(row: Row, name: str) -> tuple[str, str]:
+def _context(row: PooledRow, name: str) -> tuple[str, str]:
     worst = row[f"{name}_worst_round"]
     return (
         f"{row[f'{name}_correct']}/{row[f'{name}_total']}",
@@ -77,7 +77,7 @@ def _context(row: Row, name: str) -> tuple[str, str]:
     )
 
 
-def _finding(row: Row, name: str) -> Callout:
+def _finding(row: PooledRow, name: str) -> Callout:
     estimate = read_estimate(row, name)
     if math.isnan(estimate.estimate):
         return Callout(f"{name.capitalize()}: {estimate.note}", "warning")
@@ -92,7 +92,7 @@ def _finding(row: Row, name: str) -> Callout:
     return Callout(" ".join(filter(None, sentences)), "warning" if estimate.note and tone != "bad" else tone)
 
 
-def _bivariate(row: Row) -> Iterator[Block]:
+def _bivariate(row: PooledRow) -> Iterator[Block]:
     if not math.isnan(row["bivariate_log_likelihood"]):
         rows = [[name.capitalize(), share(row, f"bivariate_{name}")] for name in MARGINS]
         rows += [

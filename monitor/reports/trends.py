@@ -5,18 +5,17 @@
 
 import hashlib
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import partial
 
 import pandas as pd
 
 from monitor.analysis.columns import read_estimate
 from monitor.analysis.rules.protocol import SMALLEST_GROUP
+from monitor.analysis.stored import Tables
 from monitor.documents.document import Block, Bullets, Callout, Chart, Heading, Paragraph, Table
 from monitor.reports.trend_charts import calibration_chart, drift_chart, quality_chart
 from monitor.wording import counted, interval, lab_name, percent
-
-Tables = Mapping[str, pd.DataFrame]
 
 MOST_LISTED, MOST_CHARTED = 25, 3
 LEADS_ARE = "Likely causes. These are leads to check, not findings:"

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from natsort import natsort_keygen, ns
 
-from monitor.sheets.sheet import Indices
+from monitor.sheets.sheet import CellIndices
 
 T = TypeVar("T", bound=Hashable)
 U = TypeVar("U", bound=Hashable)
@@ -17,7 +17,7 @@ natural = natsort_keygen(alg=ns.IGNORECASE)
 
 
 class Coded(NamedTuple, Generic[T]):
-    codes: Indices
+    codes: CellIndices
     values: Sequence[T]
 
     def at(self, row: int) -> T:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 import numpy as np
 
 from monitor.errors import InputError, Problem
-from monitor.sheets.sheet import Indices, Sheet, key, listed, quote
+from monitor.sheets.sheet import CellIndices, Sheet, key, listed, quote
 
 Synonyms = Mapping[str, Sequence[str]]
 
@@ -41,7 +41,7 @@ def no_column(name: str, headers: Iterable[str]) -> str:
     return f"There is no column {quote(name)}. The columns are: {listed([one for one in headers if one])}."
 
 
-def data_rows(sheet: Sheet, header: int) -> Indices:
+def data_rows(sheet: Sheet, header: int) -> CellIndices:
     """The rows below the header, less empty ones, repeats of the header, totals and footnotes."""
     counts = sheet.filled.sum(axis=1, dtype=np.int32)
     rows = header + 1 + np.flatnonzero(counts[header + 1 :])
@@ -59,7 +59,7 @@ def data_rows(sheet: Sheet, header: int) -> Indices:
     return rows
 
 
-def _footer_length(sheet: Sheet, rows: Indices, counts: Indices, width: int) -> int:
+def _footer_length(sheet: Sheet, rows: CellIndices, counts: CellIndices, width: int) -> int:
     length = 0
     for back, row in enumerate(rows[:0:-1][:HEADER_WITHIN], start=1):
         column = int(sheet.filled[row].argmax())
@@ -87,7 +87,7 @@ def _resembles(text: str, others: Iterable[str]) -> bool:
     return own in patterns
 
 
-def _refuse_overflow(sheet: Sheet, rows: Indices, width: int) -> None:
+def _refuse_overflow(sheet: Sheet, rows: CellIndices, width: int) -> None:
     """In a text file, a value beyond the last header means that the row's other values have shifted."""
     if width < sheet.cells.shape[1]:
         long = rows[sheet.filled[rows, width:].any(axis=1)][:MOST_PROBLEMS]

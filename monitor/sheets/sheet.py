@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-Indices = NDArray[np.integer]
+CellIndices = NDArray[np.integer]
 
 LONGEST_QUOTE = 40
 # Anything but single words of plain ASCII, or a start that an export or a stray space may have changed.
@@ -44,7 +44,7 @@ class Sheet:
     def filled(self) -> NDArray[np.bool_]:
         return (pc.binary_length(self.words).to_numpy() > 0)[self.cells]
 
-    def texts(self, codes: Indices) -> list[str]:
+    def texts(self, codes: CellIndices) -> list[str]:
         return self.words.take(codes).to_pylist()
 
     def row(self, row: int) -> list[str]:

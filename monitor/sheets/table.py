@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from monitor.errors import InputError, Problem
 from monitor.sheets.formats import read_sheets
 from monitor.sheets.header import MOST_PROBLEMS, Synonyms, data_rows, leading_rows, match_columns, no_column
-from monitor.sheets.sheet import Indices, Sheet, key, listed, quote
+from monitor.sheets.sheet import CellIndices, Sheet, key, listed, quote
 from monitor.sheets.source import FILE_LIMITS, Limits, Source
 from monitor.sheets.values import ERROR, SPOILED_REMEDY, Numbers, is_missing, read_dates
 
@@ -29,7 +29,7 @@ def read_table(
     *,
     sheet: str | None = None,
     limits: Limits = FILE_LIMITS,
-) -> "Table":
+) -> "SheetTable":
     """The one table in `source` that has the required columns, each under its name or a synonym."""
     wanted = {**_with_synonyms(optional), **_with_synonyms(required)}
     wanted = {name: wanted[name] for name in (*required, *optional)}
@@ -55,7 +55,7 @@ def _with_synonyms(names: Synonyms | Sequence[str]) -> Synonyms:
     return names if isinstance(names, Mapping) else dict.fromkeys(names, ())
 
 
-def _find_table(sheet: Sheet, required: list[str], wanted: Synonyms) -> "Table":
+def _find_table(sheet: Sheet, required: list[str], wanted: Synonyms) -> "SheetTable":
     """The header is the first row with all required names; or else the row with most, or the fullest."""
     usual_width = np.median([count for count in sheet.filled[:1000].sum(axis=1) if count] or [0])
     best, best_rank = 0, (-1, False)
@@ -66,10 +66,10 @@ def _find_table(sheet: Sheet, required: list[str], wanted: Synonyms) -> "Table":
             best, best_rank = row, rank
         if rank == (len(required), True):
             break
-    return Table(sheet, best, wanted)
+    return SheetTable(sheet, best, wanted)
 
 
-class Table:
+class SheetTable:
     def __init__(self, sheet: Sheet, header: int, wanted: Synonyms) -> None:
         self.sheet, self._header = sheet, header
         self._headers = sheet.row(header)
@@ -100,7 +100,7 @@ class Table:
     def where(self, row: int, name: str) -> str:
         return self._where(row, self._column(name))
 
-    def take(self, rows: ArrayLike) -> "Table":
+    def take(self, rows: ArrayLike) -> "SheetTable":
         """The rows that a mask or a list picks. Messages keep the file's row numbers."""
         part = copy(self)
         picked = np.asarray(rows)
@@ -240,7 +240,7 @@ class Table:
         return values
 
     @cached_property
-    def _rows(self) -> Indices:
+    def _rows(self) -> CellIndices:
         return data_rows(self.sheet, self._header) if self.names else np.arange(0)
 
     @cached_property
@@ -267,14 +267,14 @@ class Table:
             raise InputError(Problem(message, self.sheet.where(self._header, others[0])))
         return first
 
-    def _cells(self, names: Sequence[str]) -> Indices:
+    def _cells(self, names: Sequence[str]) -> CellIndices:
         return self.sheet.cells[:, [self._column(name) for name in names]][self._rows]
 
-    def _distinct(self, name: str) -> tuple[Indices, list[str]]:
+    def _distinct(self, name: str) -> tuple[CellIndices, list[str]]:
         codes, used = pd.factorize(self._cells([name])[:, 0])
         return codes, self.sheet.texts(used)
 
-    def _mostly_numbers(self, cells: Indices) -> NDArray[np.bool_]:
+    def _mostly_numbers(self, cells: CellIndices) -> NDArray[np.bool_]:
         numbers = np.isfinite(self._numbers.values)[cells].sum(axis=0)
         return 2 * numbers > (~self._missing[cells]).sum(axis=0)
 

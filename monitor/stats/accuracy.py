@@ -38,7 +38,7 @@ class Accuracy:
 
 
 @dataclass(frozen=True, eq=False)
-class _Model:
+class _RefittedModel:
     """The predictions with an intercept for each of `parts`, fitted to the whole sample."""
 
     alive: NDArray
@@ -46,7 +46,7 @@ class _Model:
     fitted: NDArray
 
     @classmethod
-    def fit(cls, scored: Patients, parts: list[slice], weights: NDArray) -> "_Model":
+    def fit(cls, scored: Patients, parts: list[slice], weights: NDArray) -> "_RefittedModel":
         fits = [
             refit_intercept(scored.log_odds[part], scored.alive[part], weights[:, part]) for part in parts
         ]
@@ -85,7 +85,8 @@ def accuracy(patients: Patients, groups: Sequence[NDArray], counts: NDArray, *, 
 
     whole = weigh(np.ones((1, len(patients)), int))
     models = [
-        _Model.fit(scored, one, whole) for one in ([[slice(None)], parts] if len(parts) > 1 else [parts])
+        _RefittedModel.fit(scored, one, whole)
+        for one in ([[slice(None)], parts] if len(parts) > 1 else [parts])
     ]
     fitted = models[-1].fitted
 

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.stats.exact import Floats, clopper_pearson, ratio
+from monitor.stats.arrays import Floats
+from monitor.stats.exact import clopper_pearson, ratio
 
 
 def kappa(tables: NDArray[np.integer]) -> tuple[Floats, Floats, Floats]:

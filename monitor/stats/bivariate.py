@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, gammaln, logit
 
+from monitor.stats.arrays import Floats
 from monitor.stats.estimate import Z95
-from monitor.stats.exact import Floats, ratio
+from monitor.stats.exact import ratio
 
 NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(11)
 LOG_WEIGHTS = np.log(_WEIGHTS / _WEIGHTS.sum()) + NODES**2 / 2

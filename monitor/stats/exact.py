@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import bdtr, betaincinv
 
-Floats = NDArray[np.float64]
+from monitor.stats.arrays import Floats
 
 
 def ratio(part: ArrayLike, whole: ArrayLike) -> Floats:

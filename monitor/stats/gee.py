@@ -14,15 +14,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
-from monitor.stats.exact import Floats
+from monitor.stats.arrays import Floats, Indices
 
 # At 1 a round of faultless labs is singular. Calls on one tumour cannot truly be negatively correlated.
 CORRELATION_RANGE = (1e-9, 0.99)
 TOLERANCE = 1e-8
 MOST_STEPS = 200
 LARGEST_LOGIT = 25
-
-Indices = NDArray[np.intp]
 
 
 @dataclass(frozen=True, eq=False)

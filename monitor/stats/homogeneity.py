@@ -7,7 +7,8 @@ moves every lab alike, is no interaction. Arrays are labs x groups.
 import numpy as np
 from scipy.special import chdtrc
 
-from monitor.stats.exact import Floats, ratio
+from monitor.stats.arrays import Floats
+from monitor.stats.exact import ratio
 
 
 def heterogeneity(excess: Floats, variance: Floats) -> tuple[Floats, Floats]:

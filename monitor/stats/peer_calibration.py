@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, logit
 
-from monitor.stats.exact import Floats
+from monitor.stats.arrays import Floats
 
 STEP = 0.05  # log odds are grouped this finely, so that every lab shares one design
 MOST_STEPS = 40

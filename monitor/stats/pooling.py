@@ -17,8 +17,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy.special import expit, log_expit, xlogy
 
+from monitor.stats.arrays import Floats
 from monitor.stats.estimate import Z95
-from monitor.stats.exact import Floats, clopper_pearson, ratio
+from monitor.stats.exact import clopper_pearson, ratio
 
 LARGEST_SPREAD = 4.0
 DISAGREEING_SPREAD = 1.5

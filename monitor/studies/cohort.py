@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.special import bdtrc
 
 from monitor.errors import InputError, Problem
-from monitor.sheets.table import Table
+from monitor.sheets.table import SheetTable
 
 # The usual headers of each column, the likeliest first.
 PATIENT = (
@@ -84,39 +84,39 @@ class FollowUpColumns:
         return [name for name in (self.status, self.time, self.start, self.end, self.death_date) if name]
 
 
-def find_column(table: Table, *names: str) -> str | None:
+def find_column(table: SheetTable, *names: str) -> str | None:
     """The first of these headers that the table has."""
     return next(filter(None, map(table.find, names)), None)
 
 
-def require_column(table: Table, chosen: str | None, usual: Sequence[str], what: str) -> str:
+def require_column(table: SheetTable, chosen: str | None, usual: Sequence[str], what: str) -> str:
     """The column that the user chose or, failing a choice, the one with a usual header."""
     if found := find_column(table, *([chosen] if chosen else usual)):
         return found
     raise InputError(Problem(table.no_column(chosen or usual[0]), what))
 
 
-def optional_column(table: Table, chosen: str | None, usual: Sequence[str], what: str) -> str | None:
+def optional_column(table: SheetTable, chosen: str | None, usual: Sequence[str], what: str) -> str | None:
     return require_column(table, chosen, usual, what) if chosen else find_column(table, *usual)
 
 
-def lacks(table: Table, name: str) -> NDArray:
+def lacks(table: SheetTable, name: str) -> NDArray:
     """Rows whose cell is blank, or says in words that the value is not known."""
     text = pd.Index(folded(table.text(name, blank_ok=True)), object)
     return table.missing(name) | text.isin(NO_VALUE)
 
 
-def read_patients(table: Table, name: str) -> NDArray:
+def read_patients(table: SheetTable, name: str) -> NDArray:
     """Each row's patient, without the letter case and leading zeros that a spreadsheet may change."""
     ids = pd.Series(table.text(name), dtype=str).str.upper()
     return ids.str.replace(r"^0*(\d+)(?:\.0+)?$", r"\1", regex=True).to_numpy(object)
 
 
-def identifying_columns(table: Table) -> list[str]:
+def identifying_columns(table: SheetTable) -> list[str]:
     return list(filter(None, map(table.find, IDENTIFYING)))
 
 
-def same_patients(first: Table, first_id: str, second: Table, second_id: str) -> bool:
+def same_patients(first: SheetTable, first_id: str, second: SheetTable, second_id: str) -> bool:
     """Whether equal ids in two files are the same people: some column agrees for them far beyond chance."""
     ids = read_patients(first, first_id), read_patients(second, second_id)
     _, own, other = np.intersect1d(*ids, return_indices=True)
@@ -135,7 +135,7 @@ def unit_of(header: str) -> str:
     return next((unit for unit in PER_YEAR if unit[:-1] in header.lower()), "years")
 
 
-def read_follow_up(table: Table, columns: FollowUpColumns) -> tuple[NDArray, NDArray]:
+def read_follow_up(table: SheetTable, columns: FollowUpColumns) -> tuple[NDArray, NDArray]:
     """Years to death or last contact, and whether the patient died. NaN years if either is unknown."""
     died, unknown = np.zeros(len(table), bool), np.zeros(len(table), bool)
     if columns.status:
@@ -153,20 +153,22 @@ def read_follow_up(table: Table, columns: FollowUpColumns) -> tuple[NDArray, NDA
     return np.where(unknown, np.nan, years), died
 
 
-def read_covariates(table: Table, names: Sequence[str]) -> pd.DataFrame:
+def read_covariates(table: SheetTable, names: Sequence[str]) -> pd.DataFrame:
     """A column of numbers as floats, and any other as categories in natural order. Missing values are NaN."""
     headers = [require_column(table, name, (), "Factor") for name in names]
     return pd.DataFrame({header: _covariate(table, header) for header in headers}, index=range(len(table)))
 
 
-def read_numbers(table: Table, name: str, low: float | None = None, high: float | None = None) -> NDArray:
+def read_numbers(
+    table: SheetTable, name: str, low: float | None = None, high: float | None = None
+) -> NDArray:
     """NaN where the value is not known."""
     values, given = np.full(len(table), np.nan), ~lacks(table, name)
     values[given] = table.take(given).numbers(name, low=low, high=high, blank_ok=True)
     return values
 
 
-def _years_from_time(table: Table, name: str, unit: str) -> NDArray:
+def _years_from_time(table: SheetTable, name: str, unit: str) -> NDArray:
     years = read_numbers(table, name, low=0) / PER_YEAR[unit]
     too_long = years > LONGEST_YEARS
     message = (
@@ -177,7 +179,7 @@ def _years_from_time(table: Table, name: str, unit: str) -> NDArray:
     return years
 
 
-def _years_from_dates(table: Table, columns: FollowUpColumns) -> tuple[NDArray, NDArray]:
+def _years_from_dates(table: SheetTable, columns: FollowUpColumns) -> tuple[NDArray, NDArray]:
     start, last, death = (
         table.dates(name, blank_ok=True) if name else np.full(len(table), np.datetime64("NaT", "D"))
         for name in (columns.start, columns.end, columns.death_date)
@@ -193,7 +195,7 @@ def _years_from_dates(table: Table, columns: FollowUpColumns) -> tuple[NDArray, 
     return years, dated
 
 
-def _covariate(table: Table, name: str) -> NDArray | pd.Categorical:
+def _covariate(table: SheetTable, name: str) -> NDArray | pd.Categorical:
     given = ~lacks(table, name)
     text = pd.Series(table.text(name, blank_ok=True)).where(given)
     if table.take(given).is_numeric(name) and not _are_codes(text):
@@ -217,7 +219,7 @@ def _are_codes(text: pd.Series) -> bool:
     )
 
 
-def _comparable(table: Table, name: str) -> NDArray:
+def _comparable(table: SheetTable, name: str) -> NDArray:
     """Cells in a form that saving the file again does not change."""
     text = pd.Series(folded(table.text(name, blank_ok=True)))
     numbers = pd.to_numeric(text.str.replace(",", "."), errors="coerce").astype(float).round(2)

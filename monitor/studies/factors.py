@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from monitor.errors import InputError
-from monitor.sheets.table import Table
+from monitor.sheets.table import SheetTable
 
 FEW_VALUES = 6  # a numeric column with no more than these holds codes, such as a grade
 
@@ -20,7 +20,7 @@ def as_factors(
     return pd.DataFrame(factors, index=covariates.index)
 
 
-def per_factor(table: Table, factors: Collection[str], text: str) -> dict[str, str]:
+def per_factor(table: SheetTable, factors: Collection[str], text: str) -> dict[str, str]:
     """Reads `column=value; column=value`."""
     found = {}
     for entry in filter(str.strip, text.split(";")):

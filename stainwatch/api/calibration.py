@@ -6,7 +6,7 @@ from typing import Any
 
 from monitor.errors import InputError
 from monitor.sheets.source import Source
-from monitor.sheets.table import Table, read_table
+from monitor.sheets.table import SheetTable, read_table
 from monitor.studies import cohort
 from monitor.studies.calibration.options import CalibrationOptions
 from monitor.studies.calibration.result import Calibration
@@ -45,7 +45,7 @@ def calibrate(
     return replace(result, notes=notes, independence=[judge(model) for model in result.models])
 
 
-def _repeated_ids(table: Table, name: str | None) -> list[str]:
+def _repeated_ids(table: SheetTable, name: str | None) -> list[str]:
     """Merged cohorts often number their patients alike, so ids that nothing uses only earn a note."""
     ids = table.text(name, blank_ok=True)[~table.missing(name)].tolist() if name else []
     repeats = len(ids) - len(set(ids))
@@ -56,7 +56,7 @@ def _repeated_ids(table: Table, name: str | None) -> list[str]:
     return [note] if repeats else []
 
 
-def _read(source: Source, options: CalibrationOptions, sheet: str | None) -> Table:
+def _read(source: Source, options: CalibrationOptions, sheet: str | None) -> SheetTable:
     """The usual and the chosen headers help to find the right sheet and row."""
     chosen = filter(None, (options.predicted, options.status, options.time, options.start))
     return read_table(

@@ -8,9 +8,9 @@ from monitor.options import Progress, no_progress
 from monitor.sheets.source import Source, stem
 from monitor.sheets.table import read_table
 from monitor.studies.marker_panels.claim_audit import AuditResult, build_audit
-from monitor.studies.marker_panels.options import AuditOptions, PlatformsOptions, SelectionOptions
+from monitor.studies.marker_panels.options import AuditOptions, MarkerPanelOptions, PlatformsOptions
 from monitor.studies.marker_panels.platforms import PlatformsResult, build_platforms
-from monitor.studies.marker_panels.run import SelectionResult, build_selection
+from monitor.studies.marker_panels.run import MarkerPanelResult, build_marker_panel
 from monitor.studies.marker_panels.samples import read_pair, read_sets, read_stacked
 
 
@@ -25,14 +25,14 @@ def select(
     sheet: str | None = None,
     progress: Progress = no_progress,
     **options: Any,
-) -> SelectionResult:
+) -> MarkerPanelResult:
     """Choose `features` markers that predict `outcome`, and estimate how well they will do in new patients.
 
     `source` has a row per sample and a column per marker. A held-out set comes as another table, or is
     marked by the column `split`. `progress(share, step)` is called often. The other options are those of
     `stainwatch select`.
     """
-    chosen = SelectionOptions.parse(outcome=outcome, features=features, **options)
+    chosen = MarkerPanelOptions.parse(outcome=outcome, features=features, **options)
     columns, table = chosen.sample_columns(patient), read_table(source, [chosen.outcome], sheet=sheet)
     other = None if held_out is None else read_table(held_out, [chosen.outcome])
     if split:
@@ -45,7 +45,7 @@ def select(
             raise InputError(f"The column {split} must mark some samples as train and some as test.")
         table, other = table.take(~aside), table.take(aside)
         columns = replace(columns, ignore=(*columns.ignore, split))
-    return build_selection(*read_sets(table, other, columns), chosen, progress).judged()
+    return build_marker_panel(*read_sets(table, other, columns), chosen, progress).judged()
 
 
 def audit(*, progress: Progress = no_progress, **study: Any) -> AuditResult:

@@ -26,9 +26,9 @@ def command(file: Path, as_json: bool, out: Path | None, **options: Any) -> None
 
     FILE has one row per sample, and one column per marker or gene.
     """
-    from monitor.studies.marker_panels.report.marker_panel import selection_document
+    from monitor.studies.marker_panels.report.marker_panel import marker_panel_document
     from stainwatch.api.marker_panels import select
 
     with progress_bar("Validating") as progress:
         result = select(file, progress=progress, **given(options))
-    deliver(result, selection_document, as_json=as_json, out=out)
+    deliver(result, marker_panel_document, as_json=as_json, out=out)

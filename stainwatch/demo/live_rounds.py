@@ -5,7 +5,7 @@ import datetime as dt
 import pandas as pd
 from sqlalchemy import select
 
-from monitor.analysis.thresholds import Rules
+from monitor.analysis.thresholds import Thresholds
 from monitor.intake.array_map import read_array_map
 from monitor.intake.calls import Call
 from monitor.intake.markers import PROTOCOL_FIELDS, REFERENCE_LAB
@@ -25,7 +25,7 @@ def open_round(service: Service, staff: Actor, rows: pd.DataFrame, deadline: dt.
             select(ProgramMarker.id).where(ProgramMarker.name.in_(set(rows["marker"])))
         ).all()
         lab_ids = tx.scalars(select(Lab.id).where(Lab.code.in_(set(rows["lab"])))).all()
-        terms = rounds.Terms(rows["round"].iloc[0], marker_ids, Rules())
+        terms = rounds.Terms(rows["round"].iloc[0], marker_ids, Thresholds())
         round_ = rounds.create(tx, staff, terms, rounds.Schedule(deadline))
         arrays.set_map(tx, staff, round_.id, array)
         slides.enrol(tx, staff, round_.id, {challenge.id: lab_ids for challenge in round_.challenges}, ())
@@ -57,7 +57,7 @@ def calls_of(rows: pd.DataFrame, challenge: Challenge, lab: str) -> list[Call]:
     return entry.read_typed(challenge, typed(own))
 
 
-def _entry(own: pd.DataFrame, slide: Slide) -> submissions.Entry:
+def _entry(own: pd.DataFrame, slide: Slide) -> submissions.NewSubmission:
     first = own.iloc[0]
     protocol = {name: first[name] for name in PROTOCOL_FIELDS}
-    return submissions.Entry(entry.read_typed(slide.challenge, typed(own)), protocol)
+    return submissions.NewSubmission(entry.read_typed(slide.challenge, typed(own)), protocol)

@@ -17,7 +17,7 @@ from monitor.program.imports import imports
 from monitor.program.publishing import publications
 from monitor.program.rounds import rounds, slides
 from monitor.program.submissions import central_reads
-from monitor.program.submissions.submissions import Entry
+from monitor.program.submissions.submissions import NewSubmission
 from monitor.program.tables.base import now
 from monitor.program.tables.operations import Queue
 from monitor.program.tables.people import Lab, Role, User
@@ -104,7 +104,7 @@ def _read_centrally(
             shipping = slides.Shipping(slide.section, slide.dispatched_on, now().date())
             slides.record_shipping(tx, staff, slide.id, shipping)
         er = returned[0]
-        read = Entry(live_rounds.calls_of(rows, er.challenge, REFERENCE_LAB))
+        read = NewSubmission(live_rounds.calls_of(rows, er.challenge, REFERENCE_LAB))
         central_reads.record(tx, assessor, er.challenge_id, er.blind_code, read)
 
 

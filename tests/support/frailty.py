@@ -14,7 +14,7 @@ from monitor.program.tables.cohorts import CohortReport
 from monitor.program.tables.operations import Work
 from monitor.program.tables.rounds import ProgramMarker
 from monitor.sheets.source import Upload
-from monitor.stats.frailty.simulate import WeibullProcess, simulate_histories
+from monitor.stats.frailty.simulate import WeibullProcess, simulate_intervals
 from monitor.studies.prognosis.synthetic import COVARIATES, synthetic_cohort
 
 TERMS = ("treated", "size")
@@ -25,7 +25,7 @@ DEATH = WeibullProcess(1.3, 2500, (-0.6, 0.5))
 def simulated(patients=300, theta=1.0, alpha=1.0, seed=0):
     rng = np.random.default_rng(seed)
     x = np.column_stack([rng.integers(0, 2, patients), rng.normal(size=patients)])
-    return simulate_histories(x, RECURRENCE, DEATH, theta, alpha, rng.uniform(700, 2200, patients), rng)
+    return simulate_intervals(x, RECURRENCE, DEATH, theta, alpha, rng.uniform(700, 2200, patients), rng)
 
 
 def breast_cohort():

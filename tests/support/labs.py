@@ -1,11 +1,11 @@
-"""Small panels written by hand, and arbitrary ones for property tests."""
+"""Small challenges written by hand, and arbitrary ones for property tests."""
 
 import numpy as np
 import pandas as pd
 from hypothesis import strategies as st
 
-from monitor.analysis.challenge import Panel
-from monitor.analysis.thresholds import Rules
+from monitor.analysis.challenge import ChallengeCalls
+from monitor.analysis.thresholds import Thresholds
 from monitor.intake.markers import STANDARD_MARKERS
 
 ER, HER2 = STANDARD_MARKERS["ER"], STANDARD_MARKERS["HER2"]
@@ -22,13 +22,15 @@ def calls(wrong=(), lost=(), blank=(), truth=TRUTH):
     return level
 
 
-def panel(round="1", sound=4, truth=TRUTH, marker=ER, rules=None, labs=None, **fields):
+def challenge(round="1", sound=4, truth=TRUTH, marker=ER, thresholds=None, labs=None, **fields):
     """The labs given, then `sound` labs that agree with the truth, which is also the staff's reference."""
     columns = {**(labs or {}), **{f"S{number}": truth for number in range(sound)}}
     cores = tuple(f"c{number}" for number in range(len(truth)))
     fields = {"reference": truth, "cases": tuple(f"{round}-{core}" for core in cores), **fields}
     level = np.array(list(columns.values()), dtype=np.int8).reshape(len(columns), len(truth)).T
-    return Panel(round, marker, rules or Rules(), tuple(columns), cores, level=level, **fields)
+    return ChallengeCalls(
+        round, marker, thresholds or Thresholds(), tuple(columns), cores, level=level, **fields
+    )
 
 
 def row(table, **keys):
@@ -51,7 +53,7 @@ def assert_same_analysis(one, other):
         pd.testing.assert_frame_equal(table, other.tables[name], rtol=1e-9, atol=1e-9, obj=name)
 
 
-def arbitrary_panel(rng, name, marker):
+def arbitrary_challenge(rng, name, marker):
     """Anything from no labs at all to a few labs guessing, with every kind of staff intervention."""
     cores, labs, levels = rng.integers(1, 16), rng.integers(0, 8), len(marker.cutoffs) + 1
     truth = rng.integers(0, levels, cores).astype(np.int8)
@@ -66,10 +68,12 @@ def arbitrary_panel(rng, name, marker):
 
     names = [f"{number:03d}" for number in sorted(rng.choice(9, labs, replace=False))]
     level = read(labs)
-    return Panel(
+    return ChallengeCalls(
         round=name,
         marker=marker,
-        rules=Rules(educational=sometimes(rng.random() < 0.5, False), reference_labs=sometimes(("001",), ())),
+        thresholds=Thresholds(
+            educational=sometimes(rng.random() < 0.5, False), reference_labs=sometimes(("001",), ())
+        ),
         labs=tuple(names),
         cores=tuple(f"c{number}" for number in range(cores)),
         cases=tuple(f"case {number}" for number in rng.integers(0, 30, cores)),
@@ -88,4 +92,4 @@ def programs(draw):
     """One marker's rounds, and the generator that drew them."""
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
     marker = draw(st.sampled_from([ER, ER, HER2]))
-    return [arbitrary_panel(rng, str(number + 1), marker) for number in range(rng.integers(1, 6))], rng
+    return [arbitrary_challenge(rng, str(number + 1), marker) for number in range(rng.integers(1, 6))], rng

@@ -51,7 +51,7 @@ def page_text(report):
 
 def rule(world, round_id, core, kind=RulingKind.VOID, reason="Folded section", level=None, by=None):
     core_id = world.one(Core, challenge_id=world.challenge(round_id).id, label=core).id
-    world.do(arrays.rule, by or world.coordinator, core_id, arrays.Decision(kind, reason, level))
+    world.do(arrays.rule, by or world.coordinator, core_id, arrays.CoreDecision(kind, reason, level))
 
 
 def seen_verdicts(world, code, marker="ER"):

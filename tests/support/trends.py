@@ -4,40 +4,40 @@ from dataclasses import replace
 
 import numpy as np
 
-from monitor.analysis.analyze import follow_trends, offer_leads
-from monitor.analysis.challenge import Panel
+from monitor.analysis.analyze import follow_trends, offer_causes
+from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.grading.reference import grade
 from monitor.analysis.rules.flags import flag_table
-from monitor.analysis.simulate import Scheme, simulate_panels
-from monitor.analysis.thresholds import Rules
+from monitor.analysis.simulate import Scheme, simulate_challenges
+from monitor.analysis.thresholds import Thresholds
 from monitor.intake.markers import Marker
 
 
 def er_rounds(*faults, seed=0, **scheme):
-    return simulate_panels(Scheme(**{"labs": 30, "rounds": 8, "markers": ("ER",)} | scheme), faults, seed)[
-        "ER"
-    ]
+    return simulate_challenges(
+        Scheme(**{"labs": 30, "rounds": 8, "markers": ("ER",)} | scheme), faults, seed
+    )["ER"]
 
 
-def calls_only(panels):
-    return [replace(panel, percent=None) for panel in panels]
+def calls_only(challenges):
+    return [replace(challenge, percent=None) for challenge in challenges]
 
 
-def without(panel, *labs):
-    kept = [lab not in labs for lab in panel.labs]
-    percent = None if panel.percent is None else panel.percent[:, kept]
-    remaining = tuple(lab for lab in panel.labs if lab not in labs)
-    return replace(panel, labs=remaining, level=panel.level[:, kept], percent=percent)
+def without(challenge, *labs):
+    kept = [lab not in labs for lab in challenge.labs]
+    percent = None if challenge.percent is None else challenge.percent[:, kept]
+    remaining = tuple(lab for lab in challenge.labs if lab not in labs)
+    return replace(challenge, labs=remaining, level=challenge.level[:, kept], percent=percent)
 
 
-def panel_of(level, reference=None, name="1", **fields):
+def challenge_of(level, reference=None, name="1", **fields):
     """Cores x labs, as 1, 0, -1 (uninterpretable) or -2 (blank). Labs are L0, L1 and so on."""
     level = np.array(level, dtype=np.int8)
     cores = fields.pop("cores", tuple(str(core + 1) for core in range(len(level))))
-    return Panel(
+    return ChallengeCalls(
         name,
         fields.pop("marker", Marker(name="ER")),
-        fields.pop("rules", Rules()),
+        fields.pop("thresholds", Thresholds()),
         tuple(f"L{lab}" for lab in range(level.shape[1])),
         cores,
         fields.pop("cases", tuple(f"{name}/{core}" for core in cores)),
@@ -47,12 +47,12 @@ def panel_of(level, reference=None, name="1", **fields):
     )
 
 
-def trends(panels, others=(), start=0, previous=None):
+def trends(challenges, others=(), start=0, previous=None):
     """Every trend table, and the flags of the rounds from `start` under "flags"."""
-    rounds = [grade(panel) for panel in panels]
+    rounds = [grade(challenge) for challenge in challenges]
     flags, tables = follow_trends(rounds, start, previous or {})
     found = flag_table(flags)
-    return tables | {"flags": found, "leads": offer_leads(rounds, start, previous or {}, others, found)}
+    return tables | {"flags": found, "leads": offer_causes(rounds, start, previous or {}, others, found)}
 
 
 def drift_flags(tables, lab):

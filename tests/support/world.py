@@ -7,7 +7,7 @@ import datetime as dt
 
 from sqlalchemy import select
 
-from monitor.analysis.thresholds import Rules
+from monitor.analysis.thresholds import Thresholds
 from monitor.intake.array_map import MappedCore
 from monitor.intake.markers import Marker
 from monitor.intake.submission import read_entries
@@ -62,7 +62,7 @@ class World:
     def draft_round(self, name="1", markers=("ER",), reference=RIGHT, late=LatePolicy.REFUSE, **rules):
         """Returns its id. Rounds with later numbers fall later."""
         marker_ids = [self.one(ProgramMarker, name=marker).id for marker in markers]
-        terms = rounds.Terms(name, marker_ids, Rules(**rules), late)
+        terms = rounds.Terms(name, marker_ids, Thresholds(**rules), late)
         deadline = now() + dt.timedelta(days=30)
         array = [MappedCore(core, n // 10, n % 10, f"case-{name}-{n}") for n, core in enumerate(CORES)]
         with self.write() as tx:
@@ -86,7 +86,7 @@ class World:
         return self.one(Slide, challenge_id=self.challenge(round_id, marker).id, lab_id=self.lab_ids[code]).id
 
     def submit(self, round_id, code, entries=RIGHT, marker="ER", by=None, **details):
-        entry = submissions.Entry(read(self.challenge(round_id, marker), entries), **details)
+        entry = submissions.NewSubmission(read(self.challenge(round_id, marker), entries), **details)
         return self.do(
             submissions.submit, by or self.labs[code], self.slide_id(round_id, code, marker), entry
         )

@@ -156,7 +156,7 @@ def turn_the_open_round_upside_down(site, but):
     challenge = world.challenge(round_id)
     world.do(arrays.set_reference, world.coordinator, challenge.id, read(challenge, opposite))
     core = world.one(Core, challenge_id=challenge.id, label="B1")
-    world.do(arrays.rule, world.coordinator, core.id, arrays.Decision(RulingKind.VOID, "Folded"))
+    world.do(arrays.rule, world.coordinator, core.id, arrays.CoreDecision(RulingKind.VOID, "Folded"))
     for queue in Queue:
         jobs.drain(world.service, queue)
 

@@ -5,16 +5,16 @@ from typing import Any
 from apiflask import APIBlueprint
 from pydantic import BaseModel, Field
 
-from monitor.analysis.json_rows import records
+from monitor.analysis.json_rows import json_rows
 from monitor.analysis.planning import PlanOptions, make_plan
-from monitor.intake.markers import Marker
+from monitor.intake.markers import Marker, Name
 from monitor.program.core import analyses
 from monitor.program.core.database import fetch
 from monitor.program.rounds import defaults
 from monitor.program.tables.analyses import Scope
 from monitor.program.tables.rounds import ProgramMarker
 from web.access import for_managers
-from web.api.common import Name, Output, PageIn, PageOut, paged
+from web.api.common import Output, PageIn, PageOut, paged
 from web.context import API_PREFIX, actor, db
 from web.shared.paging import page_of
 
@@ -141,4 +141,4 @@ def _table(marker_id: int, name: str, query: AccuracyQuery) -> dict[str, Any]:
     for column, wanted in query.model_dump(exclude={"page"}, exclude_none=True).items():
         table = table[table[column] == wanted]
     page = page_of(range(len(table)), ROWS_A_PAGE)
-    return about | paged(page, **{name: records(table.iloc[list(page.rows)])})
+    return about | paged(page, **{name: json_rows(table.iloc[list(page.rows)])})

@@ -45,7 +45,7 @@ def file_appeal(round_id: int, sent: models.AppealIn) -> dict[str, Any]:
 def decide_appeal(appeal_id: int, sent: models.DecisionIn) -> dict[str, Any]:
     """Decide an appeal in whose verdict you had no part. Upholding it amends the round's reports."""
     with write() as tx:
-        return _appeal(appeals.decide(tx, actor(), appeal_id, appeals.Decision(**sent.model_dump())))
+        return _appeal(appeals.decide(tx, actor(), appeal_id, appeals.AppealDecision(**sent.model_dump())))
 
 
 def _appeal(appeal: Appeal) -> dict[str, Any]:

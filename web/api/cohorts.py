@@ -17,29 +17,29 @@ from web.context import API_PREFIX, actor, db, service, write
 from web.shared.downloads import download
 from web.shared.forms import uploaded
 
-Name = Annotated[str, Field(min_length=1, max_length=200)]
+CohortName = Annotated[str, Field(min_length=1, max_length=200)]
 
 
 class CohortVersionIn(BaseModel):
     file: UploadFile
-    id_column: Name | None = None
-    sheet: Name | None = None
+    id_column: CohortName | None = None
+    sheet: CohortName | None = None
 
 
 class CohortIn(CohortVersionIn):
-    name: Name
+    name: CohortName
 
 
 class SealIn(BaseModel, extra="forbid"):
     """Either a random share of the patients, or those with a value in a column."""
 
     share: FiniteFloat | None = Field(None, gt=0, lt=1)
-    column: Name | None = None
-    value: Name | None = None
+    column: CohortName | None = None
+    value: CohortName | None = None
 
 
 class CohortReportIn(BaseModel, extra="forbid"):
-    kind: Name
+    kind: CohortName
     options: dict[str, Any] = Field(
         default_factory=dict, description="As /cohort-report-kinds describes them."
     )
@@ -228,7 +228,7 @@ def _cohort(cohort_id: int) -> dict[str, Any]:
         return found | {"columns": cohort.latest.columns, "reports": summaries}
 
 
-def _report(report: CohortReport, status: cohort_reports.Status) -> dict[str, Any]:
+def _report(report: CohortReport, status: cohort_reports.BuildStatus) -> dict[str, Any]:
     own = ("id", "kind", "options", "held_out", "requested_by", "requested_at", "finished_at", "independence")
     place = {"cohort_id": report.version.cohort_id, "version": report.version.number}
     return {name: getattr(report, name) for name in own} | place | vars(status)

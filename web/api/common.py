@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field, StringConstraints
 
 from monitor.errors import InputError
-from monitor.intake.markers import marker_key
+from monitor.intake.markers import Name, marker_key
 from monitor.intake.results import label_key
 from monitor.program.accounts import labs
 from monitor.program.core.database import LARGEST_ID
@@ -17,7 +17,6 @@ from web.shared.paging import LAST_PAGE, Page
 
 Id = Annotated[int, Field(ge=1, le=LARGEST_ID)]
 Line = Annotated[str, StringConstraints(strip_whitespace=True, max_length=LONGEST_LINE)]
-Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=LONGEST_TEXT)]
 Entries = Annotated[
     dict[Name, Line | None],

@@ -5,11 +5,12 @@ from typing import Any
 from apiflask import APIBlueprint
 from pydantic import Field
 
+from monitor.intake.markers import Name
 from monitor.program.accounts import labs
 from monitor.program.core.database import fetch
 from monitor.program.tables.people import Lab, Role, User
 from web.access import for_managers, signed_in
-from web.api.common import Input, Line, Name, Output, PageIn, PageOut, paged
+from web.api.common import Input, Line, Output, PageIn, PageOut, paged
 from web.context import API_PREFIX, actor, db, write
 from web.shared.paging import Page, page_of
 

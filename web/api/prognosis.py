@@ -14,12 +14,12 @@ from monitor.program.cohorts import impact, marker_links, predictions
 from monitor.program.core import work
 from monitor.program.tables.impact import MarkerLink, subjects
 from monitor.studies.prognosis.impact import ImpactBasis
-from monitor.studies.prognosis.options import MarkerOptions
+from monitor.studies.prognosis.options import MarkerStatusOptions
 from monitor.studies.prognosis.patients import MOST_RECURRENCES
 from monitor.studies.prognosis.prediction import Window
 from monitor.studies.prognosis.report.impact import CAVEAT, assumptions
 from web.access import for_managers
-from web.api.cohorts import Name
+from web.api.cohorts import CohortName
 from web.context import API_PREFIX, actor, db, write
 from web.shared.forms import uploaded
 
@@ -29,8 +29,10 @@ Time = Annotated[FiniteFloat | dt.date, Field(union_mode="left_to_right")]
 class PatientIn(BaseModel, extra="forbid"):
     """Times count from entry, in the cohort's unit. Dates need `entry`."""
 
-    id: Name | None = None
-    factors: dict[Name, Name | FiniteFloat] = Field(default_factory=dict, description="By covariate.")
+    id: CohortName | None = None
+    factors: dict[CohortName, CohortName | FiniteFloat] = Field(
+        default_factory=dict, description="By covariate."
+    )
     recurrences: list[Time] = Field(max_length=MOST_RECURRENCES)
     entry: dt.date | None = None
     at: Time | None = None
@@ -69,9 +71,9 @@ class PredictionsOut(BaseModel):
     patients: list[PatientRiskOut]
 
 
-class MarkerLinkIn(MarkerOptions):
+class MarkerLinkIn(MarkerStatusOptions):
     report_id: int
-    cutoff: Name | None = Field(None, description="Needed for a marker with several.")
+    cutoff: CohortName | None = Field(None, description="Needed for a marker with several.")
 
 
 class MarkerLinkOut(MarkerLinkIn):

@@ -9,17 +9,17 @@ from pydantic import AfterValidator, AwareDatetime, Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session, selectinload
 
-from monitor.analysis.thresholds import Rules
+from monitor.analysis.thresholds import Thresholds
 from monitor.errors import Conflict, InputError, NotFound
 from monitor.intake.array_map import read_array_map
-from monitor.intake.markers import Marker
+from monitor.intake.markers import Marker, Name
 from monitor.program.core.access import require_answers
 from monitor.program.core.database import fetch
 from monitor.program.rounds import arrays, entry, rounds, slides
 from monitor.program.rounds.counting import in_order
 from monitor.program.tables.rounds import Challenge, LatePolicy, Round, RoundState, Slide
 from web.access import for_labs_and_managers, for_managers
-from web.api.common import Entries, Id, Input, Name, Output, Text, as_typed, lab_ids, marker_ids
+from web.api.common import Entries, Id, Input, Output, Text, as_typed, lab_ids, marker_ids
 from web.context import API_PREFIX, actor, db, write
 from web.shared.forms import time_zones
 from web.templating import program
@@ -57,12 +57,14 @@ class ScheduleIn(Input):
 class RoundIn(ScheduleIn):
     name: Name
     markers: list[Name] = Field(min_length=1, max_length=100, examples=[["ER", "PR"]])
-    rules: Rules = Field(default_factory=Rules, description="A rule that is left out is the program's.")
+    rules: Thresholds = Field(
+        default_factory=Thresholds, description="A rule that is left out is the program's."
+    )
     late_policy: LatePolicy | None = None
     copy_labs_from: Id | None = Field(None, description="A round whose active labs are enrolled again.")
 
-    def rules_over(self, usual: dict[str, Any]) -> Rules:
-        rules = Rules.model_validate(usual | self.rules.model_dump(exclude_unset=True))
+    def rules_over(self, usual: dict[str, Any]) -> Thresholds:
+        rules = Thresholds.model_validate(usual | self.rules.model_dump(exclude_unset=True))
         if rules.reference_labs:
             raise InputError("Name the reference labs with the enrolment, not in the rules.")
         if not rules.persistent_rounds <= rules.persistent_window <= LONGEST_WINDOW:
@@ -101,7 +103,7 @@ class RoundOut(Output):
     deadline: dt.datetime | None
     time_zone: str
     instructions: str
-    rules: Rules
+    rules: Thresholds
     late_policy: LatePolicy
     markers: list[ChallengeOut]
 

@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 
 from monitor.errors import Conflict, InputError, NotFound
 from monitor.intake.calls import Call, describe
-from monitor.intake.markers import PROTOCOL_FIELDS, Marker
+from monitor.intake.markers import PROTOCOL_FIELDS, Marker, Name
 from monitor.intake.submission import read_submission
 from monitor.program.core.access import require_answers
 from monitor.program.core.database import fetch
@@ -22,7 +22,7 @@ from monitor.program.submissions import submissions
 from monitor.program.tables.rounds import Slide
 from monitor.program.tables.submissions import Source, Submission
 from web.access import for_labs_and_managers
-from web.api.common import Entries, Input, Line, Name, Output, Text, as_typed, lab_ids
+from web.api.common import Entries, Input, Line, Output, Text, as_typed, lab_ids
 from web.api.rounds import visible_round
 from web.context import API_PREFIX, actor, db, write
 from web.shared.forms import uploaded
@@ -247,7 +247,7 @@ def _store(
     key, receipts = retry.idempotency_key or None, []
     with write() as tx:
         for slide, found in calls.items():
-            given = submissions.Entry(found, {**_carried(tx, slide, key), **protocol}, key, reason)
+            given = submissions.NewSubmission(found, {**_carried(tx, slide, key), **protocol}, key, reason)
             receipts.append(_receipt(tx, submissions.submit(tx, actor(), slide.id, given)))
         if how.dry_run:
             tx.rollback()

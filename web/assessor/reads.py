@@ -10,7 +10,7 @@ from monitor.program.tables.submissions import Source
 from web.access import for_assessors
 from web.context import actor, db, write
 from web.shared.paging import Page, page_of
-from web.shared.slide_grid import Sheet, entry_page, typed_entries
+from web.shared.slide_grid import SlideGrid, entry_page, typed_entries
 
 blueprint = Blueprint("reads", __name__, url_prefix="/reads")
 
@@ -28,7 +28,7 @@ def index() -> ResponseReturnValue:
 @for_assessors
 def enter(challenge_id: int, blind_code: str) -> ResponseReturnValue:
     slide = central_reads.find(db(), actor(), challenge_id, blind_code)
-    sheet = Sheet.of_slide(
+    sheet = SlideGrid.of_slide(
         slide,
         Source.CENTRAL,
         store=lambda tx, results: central_reads.record(tx, actor(), challenge_id, blind_code, results),

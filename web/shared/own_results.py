@@ -11,7 +11,7 @@ from monitor.program.submissions import submissions
 from monitor.program.tables.rounds import Slide
 from monitor.program.tables.submissions import Source, Submission
 from web.context import actor, db
-from web.shared.slide_grid import Sheet, as_rows
+from web.shared.slide_grid import SlideGrid, as_rows
 
 
 def require_open(slide: Slide) -> None:
@@ -19,8 +19,8 @@ def require_open(slide: Slide) -> None:
         raise Conflict(refusal)
 
 
-def own_sheet(slide: Slide) -> Sheet:
-    return Sheet.of_slide(
+def own_sheet(slide: Slide) -> SlideGrid:
+    return SlideGrid.of_slide(
         slide,
         Source.OWN,
         store=lambda tx, results: submissions.submit(tx, actor(), slide.id, results),

@@ -17,7 +17,7 @@ from monitor.errors import InputError, Problem
 from monitor.intake.calls import Call, describe
 from monitor.intake.markers import NOT_REPORTED, PROTOCOL_FIELDS
 from monitor.intake.spellings import how_to_write
-from monitor.intake.submission import Core, read_submission
+from monitor.intake.submission import PlacedCore, read_submission
 from monitor.program.rounds import entry
 from monitor.program.rounds.counting import current_submissions
 from monitor.program.submissions import submissions
@@ -36,11 +36,11 @@ class EntryForm(FlaskForm):
 
 
 @dataclass
-class Sheet:
+class SlideGrid:
     """One slide's grid."""
 
     challenge: Challenge
-    store: Callable[[Session, submissions.Entry], object]
+    store: Callable[[Session, submissions.NewSubmission], object]
     entries: Mapping[str, str]
     protocol: dict[str, str] | None = None  # None where no protocol is asked for
     draft: Draft | None = None
@@ -50,7 +50,7 @@ class Sheet:
     marked: set[str | None] = field(default_factory=set)
 
     @classmethod
-    def of_slide(cls, slide: Slide, source: Source, **fields: Any) -> "Sheet":
+    def of_slide(cls, slide: Slide, source: Source, **fields: Any) -> "SlideGrid":
         """Filled from the draft, or else from the results that count."""
         draft = entry.draft_of(db(), slide, source)
         sent = current_submissions(db(), Slide.id == slide.id, source=source).get(slide.id)
@@ -85,7 +85,7 @@ def field_name(challenge: Challenge, part: str) -> str:
     return f"{challenge.marker_id}:{part}"
 
 
-def as_rows(challenge: Challenge) -> list[list[Core | None]]:
+def as_rows(challenge: Challenge) -> list[list[PlacedCore | None]]:
     """The slide's layout, with None where a position holds no core."""
     at = {(core.row, core.column): core for core in entry.layout(challenge)}
     rows, columns = (max((position[axis] for position in at), default=-1) + 1 for axis in (0, 1))
@@ -100,7 +100,7 @@ def typed_entries(challenge: Challenge) -> dict[str, str]:
 
 
 def entry_page(
-    sheets: Sequence[Sheet], lab: str, done: Callable[[list[Any]], str], **context: Any
+    sheets: Sequence[SlideGrid], lab: str, done: Callable[[list[Any]], str], **context: Any
 ) -> ResponseReturnValue:
     """A file must not name another lab than `lab`. `done` turns what was stored into the next address."""
     form = EntryForm()
@@ -121,7 +121,7 @@ def entry_page(
     return show("entry.html", form, **context)
 
 
-def _keep_typed(sheets: Sequence[Sheet]) -> None:
+def _keep_typed(sheets: Sequence[SlideGrid]) -> None:
     for sheet in sheets:
         sheet.entries = typed_entries(sheet.challenge)
         for name in PROTOCOL_FIELDS:
@@ -129,7 +129,7 @@ def _keep_typed(sheets: Sequence[Sheet]) -> None:
                 sheet.protocol[name] = request.form[sheet.name(name)][:LONGEST_LINE]
 
 
-def _read_file(sheets: Sequence[Sheet], lab: str, form: EntryForm) -> Sequence[str]:
+def _read_file(sheets: Sequence[SlideGrid], lab: str, form: EntryForm) -> Sequence[str]:
     pasted = form.pasted.data or ""
     if bool(form.file.data) == bool(pasted.strip()):
         raise InputError("Either choose a file or paste a table.")
@@ -148,7 +148,7 @@ def _read_file(sheets: Sequence[Sheet], lab: str, form: EntryForm) -> Sequence[s
     ]
 
 
-def _read_grids(sheets: Sequence[Sheet]) -> list[Sheet]:
+def _read_grids(sheets: Sequence[SlideGrid]) -> list[SlideGrid]:
     """The sheets that hold anything, with their calls."""
     filled = [sheet for sheet in sheets if any(text.strip() for text in sheet.entries.values())] or list(
         sheets
@@ -165,9 +165,10 @@ def _read_grids(sheets: Sequence[Sheet]) -> list[Sheet]:
     return filled
 
 
-def _store(sheets: Sequence[Sheet], form: EntryForm) -> list[object]:
+def _store(sheets: Sequence[SlideGrid], form: EntryForm) -> list[object]:
     key, reason = form.key.data or None, form.reason.data or None
     with write() as tx:
         return [
-            one.store(tx, submissions.Entry(one.calls, one.protocol or {}, key, reason)) for one in sheets
+            one.store(tx, submissions.NewSubmission(one.calls, one.protocol or {}, key, reason))
+            for one in sheets
         ]

@@ -23,9 +23,9 @@ class DecisionForm(FlaskForm):
     outcome = RadioField("Decision")
     explanation = text("Explanation", description="The lab reads this.")
 
-    def decision(self) -> appeals.Decision:
+    def decision(self) -> appeals.AppealDecision:
         verdict = self.outcome.data if self.outcome.data in appeals.CORRECTIONS else None
-        return appeals.Decision(self.outcome.data != REJECT, self.explanation.data, verdict)
+        return appeals.AppealDecision(self.outcome.data != REJECT, self.explanation.data, verdict)
 
 
 @blueprint.get("")

@@ -16,7 +16,7 @@ from monitor.program.core import work
 from monitor.program.core.database import fetch
 from monitor.program.imports import imports
 from monitor.program.imports.preview import Preview
-from monitor.program.tables.imports import HistoryImport, ImportState
+from monitor.program.tables.imports import Import, ImportState
 from monitor.sheets.source import BULK_LIMITS, MB
 from web.access import for_managers
 from web.context import actor, db, write
@@ -86,7 +86,7 @@ def index() -> ResponseReturnValue:
 @blueprint.route("/<int:import_id>", methods=["GET", "POST"])
 @for_managers
 def preview(import_id: int) -> ResponseReturnValue:
-    batch = fetch(db(), HistoryImport, import_id)
+    batch = fetch(db(), Import, import_id)
     shown = Preview.model_validate(batch.preview) if batch.preview else None
     choices = Choices.model_validate(batch.choices)
     form = ChoicesForm(data=_form_data(choices, shown) if shown else None)
@@ -118,7 +118,7 @@ def discard(import_id: int) -> ResponseReturnValue:
 @blueprint.route("/<int:import_id>/undo", methods=["GET", "POST"])
 @for_managers
 def undo(import_id: int) -> ResponseReturnValue:
-    batch = fetch(db(), HistoryImport, import_id)
+    batch = fetch(db(), Import, import_id)
     back = url_for(".preview", import_id=import_id)
 
     def act(tx: Session) -> str:

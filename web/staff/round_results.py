@@ -18,7 +18,7 @@ from monitor.program.core import analyses
 from monitor.program.core.access import require_answers, require_impartial
 from monitor.program.core.database import fetch
 from monitor.program.rounds import arrays, entry
-from monitor.program.rounds.challenges import load_panel
+from monitor.program.rounds.challenges import load_calls
 from monitor.program.rounds.counting import standing_rulings
 from monitor.program.tables.people import Lab
 from monitor.program.tables.rounds import Challenge, Core, RulingKind, Slide
@@ -39,9 +39,9 @@ class RulingForm(ReasonForm):
     ruling = RadioField("Ruling", [InputRequired()])
     previewed = HiddenField()  # the ruling whose effect staff have seen
 
-    def decision(self) -> arrays.Decision:
+    def decision(self) -> arrays.CoreDecision:
         kind, _, level = self.ruling.data.partition(":")
-        return arrays.Decision(RulingKind(kind), self.reason.data, int(level) if level else None)
+        return arrays.CoreDecision(RulingKind(kind), self.reason.data, int(level) if level else None)
 
 
 @blueprint.get("/results/<int:challenge_id>", endpoint="show")
@@ -105,7 +105,7 @@ def _results(challenge: Challenge, tables: dict[str, pd.DataFrame]) -> dict[str,
         "slides": dict(db().execute(slides.where(Lab.code.in_(page.rows))).all()),
         "cores": {row["core"]: row for row in as_dicts(tables["cores"].fillna({"reason": ""}))},
         "core_ids": {core.label: core.id for core in challenge.cores},
-        "matrix": call_matrix(load_panel(db(), challenge), page.rows),
+        "matrix": call_matrix(load_calls(db(), challenge), page.rows),
         "table_cells": _table_cells,
     }
 

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session, selectinload
 from wtforms import BooleanField, DateTimeLocalField, SelectField
 from wtforms.validators import InputRequired, Optional
 
-from monitor.analysis.thresholds import Rules
+from monitor.analysis.thresholds import Thresholds
 from monitor.program.core.database import fetch
 from monitor.program.publishing import publications
 from monitor.program.rounds import rounds, turnout
@@ -124,7 +124,7 @@ def new() -> ResponseReturnValue:
 @for_managers
 def show(round_id: int) -> ResponseReturnValue:
     round_ = fetch(db(), Round, round_id)
-    rules = Rules.model_validate(round_.rules)
+    rules = Thresholds.model_validate(round_.rules)
     return render_template(
         "staff/round_overview.html",
         round=round_,

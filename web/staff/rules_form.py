@@ -6,7 +6,7 @@ from flask_wtf import FlaskForm
 from wtforms import IntegerField, SelectField, ValidationError
 from wtforms.validators import InputRequired, NumberRange
 
-from monitor.analysis.thresholds import Rules
+from monitor.analysis.thresholds import Thresholds
 from monitor.program.tables.rounds import LatePolicy
 from web.shared.forms import choices, percentage
 
@@ -56,10 +56,10 @@ class RulesForm(FlaskForm):
 
     @staticmethod
     def data_for(stored: dict[str, Any], late_policy: LatePolicy) -> dict[str, Any]:
-        rules = Rules.model_validate(stored).model_dump()
+        rules = Thresholds.model_validate(stored).model_dump()
         shares = {name: f"{100 * rules[name]:g}" for name in SHARES}
         return rules | shares | {"late_policy": late_policy}
 
-    def rules(self, **more: Any) -> Rules:
+    def rules(self, **more: Any) -> Thresholds:
         shares = {name: round(self[name].data / 100, 9) for name in SHARES}
-        return Rules(**shares, **{name: self[name].data for name in PLAIN}, **more)
+        return Thresholds(**shares, **{name: self[name].data for name in PLAIN}, **more)

@@ -1,4 +1,4 @@
-"""Panels as a table of calls and its settings, which `analyze` reads back to the same panels."""
+"""Challenges as a table of calls and its settings, which `analyze` reads back to the same challenges."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from monitor.analysis.challenge import Panel
+from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.columns import or_none
-from monitor.analysis.files.rounds_file import PanelSettings, Settings
+from monitor.analysis.files.rounds_file import ChallengeEntry, RoundsFile
 from monitor.analysis.grading.cores import level_label
 from monitor.intake.calls import read_call
 from monitor.intake.markers import NOT_REPORTED, PROTOCOL_FIELDS, REFERENCE_LAB, UNINTERPRETABLE, Marker
@@ -23,12 +23,14 @@ ALWAYS = ("round", "marker", "lab", "core", "case", "result")
 Labels = tuple[Sequence[str], NDArray[np.integer]]  # some labels, and each row's place among them
 
 
-def export(panels: Sequence[Panel]) -> tuple[pd.DataFrame, Settings]:
-    """`panels` may be of several markers, with each marker's rounds in order."""
-    parts = [_rows(panel) for panel in panels]
+def export(challenges: Sequence[ChallengeCalls]) -> tuple[pd.DataFrame, RoundsFile]:
+    """`challenges` may be of several markers, with each marker's rounds in order."""
+    parts = [_rows(challenge) for challenge in challenges]
     columns = {name: _categorical([part[name] for part in parts]) for name in COLUMNS}
     used = {name: column for name, column in columns.items() if name in ALWAYS or any(column.categories)}
-    return pd.DataFrame(used), Settings(rounds=tuple(_settings(panel, n) for n, panel in enumerate(panels)))
+    return pd.DataFrame(used), RoundsFile(
+        rounds=tuple(_settings(challenge, n) for n, challenge in enumerate(challenges))
+    )
 
 
 def _categorical(parts: Sequence[Labels]) -> pd.Categorical:
@@ -40,25 +42,27 @@ def _categorical(parts: Sequence[Labels]) -> pd.Categorical:
     return pd.Categorical.from_codes(np.concatenate([np.zeros(0, np.int32), *rows]), list(codes))
 
 
-def _rows(panel: Panel) -> dict[str, Labels]:
-    nothing = np.full(panel.level.shape, np.nan)
-    calls = np.array([nothing if one is None else one for one in (panel.level, panel.percent, panel.score)])
-    labs = list(panel.labs)
-    if panel.reference is not None:
-        reference = np.full((3, len(panel.cores), 1), np.nan)
-        reference[0, :, 0] = panel.reference
+def _rows(challenge: ChallengeCalls) -> dict[str, Labels]:
+    nothing = np.full(challenge.level.shape, np.nan)
+    calls = np.array(
+        [nothing if one is None else one for one in (challenge.level, challenge.percent, challenge.score)]
+    )
+    labs = list(challenge.labs)
+    if challenge.reference is not None:
+        reference = np.full((3, len(challenge.cores), 1), np.nan)
+        reference[0, :, 0] = challenge.reference
         calls, labs = np.concatenate([reference, calls], axis=2), [REFERENCE_LAB, *labs]
-    lab, core = np.indices((len(labs), len(panel.cores))).reshape(2, -1)
+    lab, core = np.indices((len(labs), len(challenge.cores))).reshape(2, -1)
     same = np.zeros(len(lab), dtype=np.intp)
-    protocols = [panel.protocols.get(name, {}) for name in labs]
+    protocols = [challenge.protocols.get(name, {}) for name in labs]
     return {
-        "round": ([panel.round], same),
-        "date": ([panel.date.isoformat() if panel.date else ""], same),
-        "marker": ([panel.marker.name], same),
+        "round": ([challenge.round], same),
+        "date": ([challenge.date.isoformat() if challenge.date else ""], same),
+        "marker": ([challenge.marker.name], same),
         "lab": (labs, lab),
-        "core": (panel.cores, core),
-        "case": (panel.cases, core),
-        "result": _results(calls[:, core, lab], panel.marker),
+        "core": (challenge.cores, core),
+        "case": (challenge.cases, core),
+        "result": _results(calls[:, core, lab], challenge.marker),
         **{field: ([one.get(field) or "" for one in protocols], lab) for field in PROTOCOL_FIELDS},
     }
 
@@ -121,28 +125,32 @@ def _number(value: float) -> str:
     return np.format_float_positional(np.float32(value), trim="-")
 
 
-def _settings(panel: Panel, order: int) -> PanelSettings:
+def _settings(challenge: ChallengeCalls, order: int) -> ChallengeEntry:
     central: dict[str, dict[str, int]] = {}
-    if panel.central is not None:
-        for lab, levels in zip(panel.labs, panel.central.T.tolist(), strict=True):
-            read = {core: one for core, one in zip(panel.cores, levels, strict=True) if one != NOT_REPORTED}
+    if challenge.central is not None:
+        for lab, levels in zip(challenge.labs, challenge.central.T.tolist(), strict=True):
+            read = {
+                core: one for core, one in zip(challenge.cores, levels, strict=True) if one != NOT_REPORTED
+            }
             central |= {lab: read} if read else {}
     positions = (
-        None if panel.positions is None else dict(zip(panel.cores, panel.positions.tolist(), strict=True))
+        None
+        if challenge.positions is None
+        else dict(zip(challenge.cores, challenge.positions.tolist(), strict=True))
     )
-    return PanelSettings(
-        round=panel.round,
-        marker=panel.marker.name,
-        definition=panel.marker,
-        rules=panel.rules,
-        date=panel.date,
+    return ChallengeEntry(
+        round=challenge.round,
+        marker=challenge.marker.name,
+        definition=challenge.marker,
+        rules=challenge.thresholds,
+        date=challenge.date,
         order=order,
-        labs=panel.labs,
-        cores=dict(zip(panel.cores, panel.cases, strict=True)),
+        labs=challenge.labs,
+        cores=dict(zip(challenge.cores, challenge.cases, strict=True)),
         positions=positions,
-        voided=tuple(sorted(panel.voided)),
-        overrides=dict(panel.overrides),
-        absent=panel.absent,
-        issued=dict(panel.issued),
+        voided=tuple(sorted(challenge.voided)),
+        overrides=dict(challenge.overrides),
+        absent=challenge.absent,
+        issued=dict(challenge.issued),
         central=central,
     )

@@ -8,14 +8,14 @@ import pandas as pd
 
 from monitor.analysis.columns import text, to_frame
 from monitor.analysis.grading.accuracy import margin_columns
-from monitor.analysis.json_rows import records
-from monitor.analysis.thresholds import Rules
-from monitor.analysis.trends.pooled import Counts, bivariate, headlines, totals
+from monitor.analysis.json_rows import json_rows
+from monitor.analysis.thresholds import Thresholds
+from monitor.analysis.trends.pooled import RoundCounts, bivariate, headlines, totals
 from monitor.errors import InputError
 from monitor.sheets.header import SUMMARY_ROWS
 from monitor.sheets.sheet import key, listed
 from monitor.sheets.source import Source
-from monitor.sheets.table import Table, read_table
+from monitor.sheets.table import SheetTable, read_table
 
 COUNTS = {
     "tp": ["true positive", "true positives", "true pos"],
@@ -41,9 +41,9 @@ class MetaAnalysis:
         return tables | {"labs": self.labs} if len(self.labs) else tables
 
     def to_dict(self) -> dict[str, Any]:
-        [pooled] = map(_nest, records(self.pooled))
-        labs = list(map(_nest, records(self.labs)))
-        return pooled | {"studies": records(self.studies), "labs": labs, "notes": list(self.notes)}
+        [pooled] = map(_nest, json_rows(self.pooled))
+        labs = list(map(_nest, json_rows(self.labs)))
+        return pooled | {"studies": json_rows(self.studies), "labs": labs, "notes": list(self.notes)}
 
 
 def _nest(record: dict[str, Any]) -> dict[str, Any]:
@@ -54,7 +54,7 @@ def _nest(record: dict[str, Any]) -> dict[str, Any]:
 
 def meta_analyze(source: Source, sheet: str | None = None) -> MetaAnalysis:
     studies, notes = _read(read_table(source, COUNTS, LABELS, sheet=sheet))
-    target = Rules().pass_mark
+    target = Thresholds().pass_mark
     keys = [name for name in ("marker", "lab") if name in studies and studies[name].nunique() > 1]
     labs = pd.DataFrame()
     if keys:
@@ -70,7 +70,7 @@ def meta_analyze(source: Source, sheet: str | None = None) -> MetaAnalysis:
     return MetaAnalysis(pd.concat([studies, intervals], axis=1), _pool([studies], target), labs, tuple(notes))
 
 
-def _read(table: Table) -> tuple[pd.DataFrame, list[str]]:
+def _read(table: SheetTable) -> tuple[pd.DataFrame, list[str]]:
     if len(table) > MOST_ROWS:
         raise InputError(f"The file has {len(table):,} rows, and at most {MOST_ROWS:,} can be pooled.")
     with table.checking():
@@ -94,7 +94,7 @@ def _read(table: Table) -> tuple[pd.DataFrame, list[str]]:
     return studies[~summed].reset_index(drop=True), notes
 
 
-def _total_rows(counts: Counts, labels: list[tuple[str, ...]]) -> np.ndarray:
+def _total_rows(counts: RoundCounts, labels: list[tuple[str, ...]]) -> np.ndarray:
     """Rows labelled as totals, or unnamed among named ones, that add up a series or the whole table."""
     some_named = any(name for name, *_ in labels)
     suspect = np.array(
@@ -117,7 +117,7 @@ def _total_rows(counts: Counts, labels: list[tuple[str, ...]]) -> np.ndarray:
 def _pool(groups: list[pd.DataFrame], target: float) -> pd.DataFrame:
     if len(groups) * max(map(len, groups)) > 50 * MOST_ROWS:
         raise InputError("The labs' series differ too much in length to be pooled together. Split the file.")
-    counts: Counts = np.zeros((4, len(groups), max(map(len, groups))), dtype=np.int64)
+    counts: RoundCounts = np.zeros((4, len(groups), max(map(len, groups))), dtype=np.int64)
     names = np.full(counts.shape[1:], None, dtype=object)
     for row, group in enumerate(groups):
         counts[:, row, : len(group)] = group[list(COUNTS)].to_numpy().T

@@ -10,8 +10,8 @@ from typing import Any
 import pandas as pd
 
 from monitor.analysis.analyze import analyze_marker
-from monitor.analysis.challenge import Panel
-from monitor.analysis.json_rows import records
+from monitor.analysis.challenge import ChallengeCalls
+from monitor.analysis.json_rows import json_rows
 from monitor.analysis.stored import MarkerAnalysis
 from monitor.analysis.trends.interactions import lab_by_marker
 
@@ -44,7 +44,7 @@ class ProgramAnalysis:
         return self._tables[name]
 
     def to_dict(self) -> dict[str, Any]:
-        found = {name: records(table) for name, table in self._tables.items()}
+        found = {name: json_rows(table) for name, table in self._tables.items()}
         for flag in found["flags"]:
             flag["evidence"] = json.loads(flag["evidence"])
         for one in found["rounds"]:
@@ -52,19 +52,23 @@ class ProgramAnalysis:
         return {**found, "linked_rounds": list(map(list, self.linked_rounds)), "notes": list(self.notes)}
 
 
-def analyze_program(panels: Mapping[str, Sequence[Panel]], notes: Sequence[str] = ()) -> ProgramAnalysis:
-    """`panels` gives each marker's rounds in order."""
+def analyze_program(
+    challenges: Mapping[str, Sequence[ChallengeCalls]], notes: Sequence[str] = ()
+) -> ProgramAnalysis:
+    """`challenges` gives each marker's rounds in order."""
     analyses = [
-        analyze_marker(own, others=[one for name, rest in panels.items() if name != marker for one in rest])
-        for marker, own in panels.items()
+        analyze_marker(
+            own, others=[one for name, rest in challenges.items() if name != marker for one in rest]
+        )
+        for marker, own in challenges.items()
     ]
-    return ProgramAnalysis(analyses, _linked_rounds(panels), notes)
+    return ProgramAnalysis(analyses, _linked_rounds(challenges), notes)
 
 
-def _linked_rounds(panels: Mapping[str, Sequence[Panel]]) -> list[tuple[str, ...]]:
+def _linked_rounds(challenges: Mapping[str, Sequence[ChallengeCalls]]) -> list[tuple[str, ...]]:
     rounds_of: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
-    for marker, own in panels.items():
-        for panel in own:
-            for case in panel.cases:
-                rounds_of[marker, case][panel.round] = None
+    for marker, own in challenges.items():
+        for challenge in own:
+            for case in challenge.cases:
+                rounds_of[marker, case][challenge.round] = None
     return list(dict.fromkeys(tuple(rounds) for rounds in rounds_of.values() if len(rounds) > 1))

@@ -1,4 +1,4 @@
-"""Panels from a table of calls and its settings."""
+"""Challenges from a table of calls and its settings."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -8,40 +8,40 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from monitor.analysis.challenge import Panel
-from monitor.analysis.files.rounds_file import PanelSettings, Settings
+from monitor.analysis.challenge import ChallengeCalls
+from monitor.analysis.files.rounds_file import ChallengeEntry, RoundsFile
 from monitor.errors import InputError, Problem
 from monitor.intake.markers import NOT_REPORTED, PROTOCOL_FIELDS, REFERENCE_LAB, Marker
 from monitor.intake.results import Results
 
-MOST_PANELS = 2_000
+MOST_CHALLENGES = 2_000
 MOST_PLACES = 20_000_000
 
 
-def panels_from_table(results: Results, settings: Settings) -> dict[str, list[Panel]]:
+def challenges_from_table(results: Results, rounds_file: RoundsFile) -> dict[str, list[ChallengeCalls]]:
     """Each marker's rounds, in order."""
-    calls = _Calls(results.calls)
+    calls = _CallTable(results.calls)
     keys = dict.fromkeys(calls.groups)
     # An export describes its rounds in full, even those that nobody has submitted to.
-    keys |= dict.fromkeys((one.round, one.marker) for one in settings.rounds if one.marker and one.cores)
+    keys |= dict.fromkeys((one.round, one.marker) for one in rounds_file.rounds if one.marker and one.cores)
     _check_size(calls)
-    _check_rounds(settings, keys)
-    _check_reference_labs(settings, set(calls.names["lab"]))
-    found: dict[str, list[tuple[int | None, Panel]]] = defaultdict(list)
+    _check_rounds(rounds_file, keys)
+    _check_reference_labs(rounds_file, set(calls.names["lab"]))
+    found: dict[str, list[tuple[int | None, ChallengeCalls]]] = defaultdict(list)
     for key in keys:
-        own = settings.for_panel(*key)
+        own = rounds_file.for_challenge(*key)
         marker = own.definition or results.markers.get(key) or Marker(name=key[1])
         own = own.model_copy(update={"date": own.date or results.dates.get(key[0])})
-        found[key[1]].append((own.order, _panel(calls, calls.groups.get(key, np.arange(0)), marker, own)))
-    if not any(panel.labs for panels in found.values() for _, panel in panels):
+        found[key[1]].append((own.order, _challenge(calls, calls.groups.get(key, np.arange(0)), marker, own)))
+    if not any(challenge.labs for challenges in found.values() for _, challenge in challenges):
         raise InputError("The file has no lab's calls to analyse.")
-    for panels in found.values():
-        if all(order is not None for order, _ in panels):
-            panels.sort(key=lambda pair: pair[0] or 0)
-    return {marker: [panel for _, panel in panels] for marker, panels in found.items()}
+    for challenges in found.values():
+        if all(order is not None for order, _ in challenges):
+            challenges.sort(key=lambda pair: pair[0] or 0)
+    return {marker: [challenge for _, challenge in challenges] for marker, challenges in found.items()}
 
 
-class _Calls:
+class _CallTable:
     """The table's columns as arrays, and its rows by round and marker."""
 
     def __init__(self, table: pd.DataFrame) -> None:
@@ -79,7 +79,7 @@ class _Calls:
         return given
 
 
-def _panel(calls: _Calls, rows: NDArray, marker: Marker, own: PanelSettings) -> Panel:
+def _challenge(calls: _CallTable, rows: NDArray, marker: Marker, own: ChallengeEntry) -> ChallengeCalls:
     core_names, core_rows, core_place = calls.distinct("core", rows)
     cases = dict(zip(core_names, calls.labels("case", core_rows), strict=True))
     cases = {**(own.cores or {}), **cases, **(own.cores or {})}
@@ -98,10 +98,10 @@ def _panel(calls: _Calls, rows: NDArray, marker: Marker, own: PanelSettings) -> 
     for field in PROTOCOL_FIELDS:
         for lab, value in calls.per_lab(field, rows).items():
             protocols[lab][field] = value
-    return Panel(
+    return ChallengeCalls(
         round=own.round,
         marker=marker,
-        rules=own.rules or Settings().rules,
+        thresholds=own.rules or RoundsFile().rules,
         labs=labs,
         cores=tuple(cases),
         cases=tuple(cases.values()),
@@ -144,11 +144,13 @@ def _central(
     return central
 
 
-def _check_size(calls: _Calls) -> None:
+def _check_size(calls: _CallTable) -> None:
     """A column of unique ids in the wrong role would ask for enormous, nearly empty matrices."""
     remedy = "Check that the round, lab and case columns hold what their names say."
-    if len(calls.groups) > MOST_PANELS:
-        raise InputError(f"The file has more than {MOST_PANELS:,} combinations of round and marker. {remedy}")
+    if len(calls.groups) > MOST_CHALLENGES:
+        raise InputError(
+            f"The file has more than {MOST_CHALLENGES:,} combinations of round and marker. {remedy}"
+        )
     grids = sum(
         len(pd.unique(calls.codes["lab"][rows])) * len(pd.unique(calls.codes["core"][rows]))
         for rows in calls.groups.values()
@@ -157,31 +159,34 @@ def _check_size(calls: _Calls) -> None:
         raise InputError(f"The rounds, labs and cores span more than {MOST_PLACES:,} calls. {remedy}")
 
 
-def _check_rounds(settings: Settings, keys: Collection[tuple[str, str]]) -> None:
+def _check_rounds(rounds_file: RoundsFile, keys: Collection[tuple[str, str]]) -> None:
     known = {*keys, *((round_name, None) for round_name, _ in keys)}
     problems = [
         Problem(
             f"The file has no round “{one.round}”" + (f" for {one.marker}." if one.marker else "."),
             "settings",
         )
-        for one in settings.rounds
+        for one in rounds_file.rounds
         if (one.round, one.marker) not in known
     ]
     if problems:
         raise InputError(*problems)
 
 
-def _check_reference_labs(settings: Settings, labs: Collection[str]) -> None:
+def _check_reference_labs(rounds_file: RoundsFile, labs: Collection[str]) -> None:
     """A misspelt one would silently hand the reference to the participants."""
     # A round that lists its labs is from an export, where a reference lab may not have submitted yet.
-    written = [settings.rules, *(one.rules for one in settings.rounds if one.rules and one.labs is None)]
+    written = [
+        rounds_file.rules,
+        *(one.rules for one in rounds_file.rounds if one.rules and one.labs is None),
+    ]
     if unknown := sorted({lab for rules in written for lab in rules.reference_labs if lab not in labs}):
         raise InputError(
             *(Problem(f"The file has no lab “{lab}”.", "settings, reference_labs") for lab in unknown)
         )
 
 
-def _check_names(own: PanelSettings, marker: Marker, cores: Collection[str], labs: Collection[str]) -> None:
+def _check_names(own: ChallengeEntry, marker: Marker, cores: Collection[str], labs: Collection[str]) -> None:
     named = [*own.voided, *own.overrides, *(core for read in own.central.values() for core in read)]
     levels = [*own.overrides.values(), *(level for read in own.central.values() for level in read.values())]
     messages = [

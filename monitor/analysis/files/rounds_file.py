@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from monitor.analysis.thresholds import Rules
+from monitor.analysis.thresholds import Thresholds
 from monitor.errors import InputError, Problem
 from monitor.intake.markers import Marker
 
@@ -18,13 +18,13 @@ Place = Annotated[int, Field(ge=0, le=10_000)]
 Verdict = Literal["satisfactory", "unsatisfactory", "not evaluable", "not submitted"]
 
 
-class PanelSettings(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=True):
+class ChallengeEntry(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=True):
     """One round, for one marker or for all of them."""
 
     round: str
     marker: str | None = None
     definition: Marker | None = None
-    rules: Rules | None = None  # only the rules that are named replace the program's
+    rules: Thresholds | None = None  # only the rules that are named replace the program's
     date: datetime.date | None = None
     order: int | None = None  # used when all of a marker's rounds have one
     labs: tuple[str, ...] | None = None
@@ -37,12 +37,12 @@ class PanelSettings(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_st
     central: dict[str, dict[str, Level]] = {}  # lab -> core -> level
 
 
-class Settings(BaseModel, frozen=True, extra="forbid"):
-    rules: Rules = Rules()
+class RoundsFile(BaseModel, frozen=True, extra="forbid"):
+    rules: Thresholds = Thresholds()
     markers: tuple[Marker, ...] = ()
-    rounds: tuple[PanelSettings, ...] = ()
+    rounds: tuple[ChallengeEntry, ...] = ()
 
-    def for_panel(self, round_name: str, marker: str) -> PanelSettings:
+    def for_challenge(self, round_name: str, marker: str) -> ChallengeEntry:
         """The entries for a round, merged; one that names the marker has the last word."""
         entries = [one for one in self.rounds if one.round == round_name and one.marker in (None, marker)]
         fields: dict[str, Any] = {}
@@ -51,19 +51,19 @@ class Settings(BaseModel, frozen=True, extra="forbid"):
             fields |= {name: getattr(entry, name) for name in entry.model_fields_set}
             if entry.rules:
                 rules = rules.model_copy(update=entry.rules.model_dump(exclude_unset=True))
-        return PanelSettings(round=round_name).model_copy(update=fields | {"marker": marker, "rules": rules})
+        return ChallengeEntry(round=round_name).model_copy(update=fields | {"marker": marker, "rules": rules})
 
     def to_json(self) -> str:
         return self.model_dump_json(exclude_none=True, indent=1)
 
 
-def load_settings(source: Settings | Mapping[str, Any] | Path | str | None) -> Settings:
-    if isinstance(source, Settings):
+def load_rounds_file(source: RoundsFile | Mapping[str, Any] | Path | str | None) -> RoundsFile:
+    if isinstance(source, RoundsFile):
         return source
     try:
         if isinstance(source, Path | str):
-            return Settings.model_validate_json(_read(Path(source)))
-        return Settings.model_validate(source or {})
+            return RoundsFile.model_validate_json(_read(Path(source)))
+        return RoundsFile.model_validate(source or {})
     except ValidationError as error:
         raise InputError(
             *(Problem(one["msg"], ", ".join(["settings", *map(str, one["loc"])])) for one in error.errors())

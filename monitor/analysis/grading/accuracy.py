@@ -14,11 +14,11 @@ NOTHING_GRADED = "The lab called no graded core."
 def count_calls(grading: Grading) -> Columns:
     """What is counted per lab. The estimates follow from these columns alone."""
     reference = grading.reference
-    level = grading.panel.level[~voided(grading.panel)]
+    level = grading.challenge.level[~voided(grading.challenge)]
     lost, reported = level == UNINTERPRETABLE, level != NOT_REPORTED
     lost_by_peers = ratio(lost.sum(axis=1)[:, None] - lost, reported.sum(axis=1)[:, None] - reported)
     compared = reported & ~np.isnan(lost_by_peers)
-    wrong, labs = np.abs(grading.errors) == 1, len(grading.panel.labs)
+    wrong, labs = np.abs(grading.errors) == 1, len(grading.challenge.labs)
     return {
         **dict(zip(("tp", "fn", "fp", "tn"), grading.counts, strict=True)),
         "uninterpretable": lost.sum(axis=0),

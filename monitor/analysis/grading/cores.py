@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.analysis.challenge import Panel
+from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.columns import Columns, first_note, or_none, repeated, text
 from monitor.analysis.grading.reference import (
     Grading,
@@ -33,10 +33,10 @@ class WrongCore:
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
-    cores: NDArray[np.intp]  # rows of the panel, in the order to show them
+class ErrorGrid:
+    cores: NDArray[np.intp]  # rows of the challenge, in the order to show them
     labs: NDArray[np.intp]  # its columns, likewise
-    error: NDArray[np.int8]  # in the panel's order: -1 called too low, +1 too high, otherwise 0
+    error: NDArray[np.int8]  # in the challenge's order: -1 called too low, +1 too high, otherwise 0
 
 
 def level_label(marker: Marker, level: int, up_to: int | None = None) -> str:
@@ -57,25 +57,25 @@ def level_label(marker: Marker, level: int, up_to: int | None = None) -> str:
 
 
 def core_columns(gradings: Sequence[Grading]) -> Columns:
-    panel = gradings[0].panel
+    challenge = gradings[0].challenge
     lowest, highest = _reference_span(gradings)
-    labels = [level_label(panel.marker, level) for level in range(len(gradings) + 1)]
-    cast = ballots(panel)
+    labels = [level_label(challenge.marker, level) for level in range(len(gradings) + 1)]
+    cast = ballots(challenge)
     votes = np.array([(cast == level).sum(axis=1) for level in range(len(labels))]).T
-    source = repeated(reference_source(panel), len(panel.cores))
-    source[[core in panel.overrides for core in panel.cores]] = "override"
-    source[voided(panel)] = "void"
+    source = repeated(reference_source(challenge), len(challenge.cores))
+    source[[core in challenge.overrides for core in challenge.cores]] = "override"
+    source[voided(challenge)] = "void"
     return {
-        "round": repeated(panel.round, len(panel.cores)),
-        "core": text(panel.cores),
-        "case": text(panel.cases),
+        "round": repeated(challenge.round, len(challenge.cores)),
+        "core": text(challenge.cores),
+        "case": text(challenge.cases),
         "reference": np.where(lowest == highest, lowest, -1),
         "reference_label": text(_reference_labels(gradings)),
         "source": source,
         "votes": text([_spell_votes(labels, row) for row in votes.tolist()]),
         "voters": votes.sum(axis=1),
         "agreement": ratio(votes.max(axis=1), votes.sum(axis=1)),
-        "reason": or_none(_why_ungraded(panel, source, votes.sum(axis=1)), lowest != highest),
+        "reason": or_none(_why_ungraded(challenge, source, votes.sum(axis=1)), lowest != highest),
     }
 
 
@@ -90,45 +90,45 @@ def _reference_span(gradings: Sequence[Grading]) -> tuple[NDArray, NDArray]:
 
 
 def _reference_labels(gradings: Sequence[Grading]) -> list[str]:
-    marker = gradings[0].panel.marker
+    marker = gradings[0].challenge.marker
     return [
         "ungraded" if high - low == len(gradings) else level_label(marker, low, high)
         for low, high in zip(*(ends.tolist() for ends in _reference_span(gradings)), strict=True)
     ]
 
 
-def _why_ungraded(panel: Panel, source: NDArray, voters: NDArray) -> NDArray:
-    everywhere, unready = np.ones(len(source), dtype=bool), why_no_reference(panel)
+def _why_ungraded(challenge: ChallengeCalls, source: NDArray, voters: NDArray) -> NDArray:
+    everywhere, unready = np.ones(len(source), dtype=bool), why_no_reference(challenge)
     return first_note(
         (source == "void", "Staff voided this core."),
         (source == "override", "Staff withdrew this core's reference."),
         (everywhere & bool(unready), unready or ""),
         (source == "staff", "The reference has no interpretable call for this core."),
-        (voters < least_votes(panel), "Too few labs could interpret this core."),
-        (everywhere, f"Fewer than {100 * panel.rules.consensus:g}% of the votes agree."),
+        (voters < least_votes(challenge), "Too few labs could interpret this core."),
+        (everywhere, f"Fewer than {100 * challenge.thresholds.consensus:g}% of the votes agree."),
     )
 
 
-def wrong_cores(panel: Panel, lab: str) -> list[WrongCore]:
-    """The cores that a lab got wrong at any cut-off, in the panel's order."""
-    if lab not in panel.labs:
+def wrong_cores(challenge: ChallengeCalls, lab: str) -> list[WrongCore]:
+    """The cores that a lab got wrong at any cut-off, in the challenge's order."""
+    if lab not in challenge.labs:
         return []
-    gradings, column = grade(panel), panel.labs.index(lab)
+    gradings, column = grade(challenge), challenge.labs.index(lab)
     error, judged = _errors(gradings)
     references = _reference_labels(gradings)
     agreeing = ratio((judged & (error == 0)).sum(axis=1), judged.sum(axis=1) - 1)
     found = []
     for row in np.flatnonzero(error[:, column]):
-        central = NOT_REPORTED if panel.central is None else int(panel.central[row, column])
+        central = NOT_REPORTED if challenge.central is None else int(challenge.central[row, column])
         stain_wrong = any(
             abs(one.errors[row, column] * one.central_errors[row, column]) == 1 for one in gradings
         )
         found.append(
             WrongCore(
-                core=panel.cores[row],
-                call=level_label(panel.marker, int(panel.level[row, column])),
+                core=challenge.cores[row],
+                call=level_label(challenge.marker, int(challenge.level[row, column])),
                 reference=references[row],
-                central=None if central == NOT_REPORTED else level_label(panel.marker, central),
+                central=None if central == NOT_REPORTED else level_label(challenge.marker, central),
                 direction="under" if error[row, column] < 0 else "over",
                 cause=None if central < 0 else "staining" if stain_wrong else "reading",
                 peers_agreeing=float(agreeing[row]),
@@ -137,18 +137,18 @@ def wrong_cores(panel: Panel, lab: str) -> list[WrongCore]:
     return found
 
 
-def grid(panel: Panel) -> Grid:
+def error_grid(challenge: ChallengeCalls) -> ErrorGrid:
     """Cores run from the most to the least often positive, and labs from the most errors to the fewest.
 
     Sound results then form two solid bands. An outlying lab is a broken column at the left, and a
     core that the labs split on is a mottled row where the bands meet.
     """
-    gradings = grade(panel)
+    gradings = grade(challenge)
     error, _ = _errors(gradings)
     calls = np.concatenate([grading.calls for grading in gradings], axis=1)
     positive = ratio((calls == 1).sum(axis=1), (~np.isnan(calls)).sum(axis=1))
-    labs = np.lexsort((-(panel.level < 0).sum(axis=0), -np.abs(error).sum(axis=0)))
-    return Grid(np.argsort(-positive, kind="stable"), labs, error)
+    labs = np.lexsort((-(challenge.level < 0).sum(axis=0), -np.abs(error).sum(axis=0)))
+    return ErrorGrid(np.argsort(-positive, kind="stable"), labs, error)
 
 
 def _errors(gradings: Sequence[Grading]) -> tuple[NDArray[np.int8], NDArray[np.bool_]]:

@@ -1,4 +1,4 @@
-"""A panel at each of its cut-offs: who called what, and what the right call is."""
+"""A challenge at each of its cut-offs: who called what, and what the right call is."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.analysis.challenge import Panel
+from monitor.analysis.challenge import ChallengeCalls
 from monitor.intake.markers import NOT_REPORTED, Cutoff
-from monitor.stats.exact import Floats
+from monitor.stats.arrays import Floats
 
 # With fewer, one bad lab's dissent ungrades the very cores that it got wrong.
 LEAST_PARTICIPANTS = 5
@@ -16,24 +16,24 @@ LEAST_PARTICIPANTS = 5
 
 @dataclass(frozen=True, eq=False)
 class Grading:
-    """Rows are the panel's cores and columns its labs. A call is 1, 0, or NaN for none.
+    """Rows are the challenge's cores and columns its labs. A call is 1, 0, or NaN for none.
 
     A voided core keeps its row, with no calls and no reference.
     """
 
-    panel: Panel
+    challenge: ChallengeCalls
     index: int  # of the cut-off
     calls: Floats
     reference: Floats  # per core; NaN where ungraded
 
     @property
     def cutoff(self) -> Cutoff:
-        return self.panel.marker.cutoffs[self.index]
+        return self.challenge.marker.cutoffs[self.index]
 
     @property
     def subject(self) -> str:
         """The marker as a sentence names it: "ER", or "HER2 (2+ or more)" among several cut-offs."""
-        marker = self.panel.marker
+        marker = self.challenge.marker
         return f"{marker.name} ({self.cutoff.name})" if len(marker.cutoffs) > 1 else marker.name
 
     @cached_property
@@ -55,14 +55,14 @@ class Grading:
     @cached_property
     def central_errors(self) -> Floats:
         """Like `errors`, for assessors' reads of the labs' slides."""
-        if self.panel.central is None:
+        if self.challenge.central is None:
             return np.full(self.calls.shape, np.nan)
-        return dichotomize(self.panel.central, self.index) - self.reference[:, None]
+        return dichotomize(self.challenge.central, self.index) - self.reference[:, None]
 
     @cached_property
     def cases(self) -> tuple[str, ...]:
         """The distinct cases, in the order of the rows of `by_case`."""
-        return tuple(dict.fromkeys(self.panel.cases))
+        return tuple(dict.fromkeys(self.challenge.cases))
 
     def by_case(self, values: NDArray) -> Floats:
         """Add up a cores x anything matrix over each case's cores, which are not independent."""
@@ -70,64 +70,66 @@ class Grading:
             return values.astype(float)
         row = {case: number for number, case in enumerate(self.cases)}
         totals = np.zeros((len(row), *values.shape[1:]))
-        np.add.at(totals, [row[case] for case in self.panel.cases], values)
+        np.add.at(totals, [row[case] for case in self.challenge.cases], values)
         return totals
 
 
-def grade(panel: Panel) -> list[Grading]:
+def grade(challenge: ChallengeCalls) -> list[Grading]:
     """One grading per cut-off, lowest first."""
-    level = np.where(voided(panel)[:, None], NOT_REPORTED, panel.level)
+    level = np.where(voided(challenge)[:, None], NOT_REPORTED, challenge.level)
     return [
-        Grading(panel, index, dichotomize(level, index), _reference(panel, index))
-        for index in range(len(panel.marker.cutoffs))
+        Grading(challenge, index, dichotomize(level, index), _reference(challenge, index))
+        for index in range(len(challenge.marker.cutoffs))
     ]
 
 
-def roster(panel: Panel) -> tuple[str, ...]:
+def roster(challenge: ChallengeCalls) -> tuple[str, ...]:
     """The labs that get a row in the round's results: those that submitted, then the absent."""
-    submitted = set(panel.labs)
-    return (*panel.labs, *(lab for lab in panel.absent if lab not in submitted))
+    submitted = set(challenge.labs)
+    return (*challenge.labs, *(lab for lab in challenge.absent if lab not in submitted))
 
 
-def with_absent(values: NDArray, panel: Panel) -> NDArray:
+def with_absent(values: NDArray, challenge: ChallengeCalls) -> NDArray:
     """Extend a column of the submitting labs to the whole roster, with nothing for the absent."""
-    if not panel.absent:
+    if not challenge.absent:
         return values
     nothing = {"f": np.nan, "O": None}.get(values.dtype.kind, 0)
-    return np.append(values, np.full(len(roster(panel)) - len(values), nothing, dtype=values.dtype))
+    return np.append(values, np.full(len(roster(challenge)) - len(values), nothing, dtype=values.dtype))
 
 
 def dichotomize(level: NDArray[np.integer], index: int) -> Floats:
     return np.where(level < 0, np.nan, level > index)
 
 
-def voided(panel: Panel) -> NDArray[np.bool_]:
-    return np.array([core in panel.voided for core in panel.cores], dtype=bool)
+def voided(challenge: ChallengeCalls) -> NDArray[np.bool_]:
+    return np.array([core in challenge.voided for core in challenge.cores], dtype=bool)
 
 
-def reference_source(panel: Panel) -> str:
+def reference_source(challenge: ChallengeCalls) -> str:
     """Whose calls give the reference: "staff", "reference_labs" or "participants"."""
-    if panel.rules.reference != "auto":
-        return panel.rules.reference
-    if panel.reference is not None and (panel.reference >= 0).any():
+    if challenge.thresholds.reference != "auto":
+        return challenge.thresholds.reference
+    if challenge.reference is not None and (challenge.reference >= 0).any():
         return "staff"
-    return "reference_labs" if set(panel.rules.reference_labs) & set(panel.labs) else "participants"
+    return (
+        "reference_labs" if set(challenge.thresholds.reference_labs) & set(challenge.labs) else "participants"
+    )
 
 
-def ballots(panel: Panel) -> NDArray[np.int8]:
+def ballots(challenge: ChallengeCalls) -> NDArray[np.int8]:
     """The levels given by the labs that vote. Under a staff reference everyone's votes are only shown."""
-    if reference_source(panel) != "reference_labs":
-        return panel.level
-    return panel.level[:, [lab in panel.rules.reference_labs for lab in panel.labs]]
+    if reference_source(challenge) != "reference_labs":
+        return challenge.level
+    return challenge.level[:, [lab in challenge.thresholds.reference_labs for lab in challenge.labs]]
 
 
-def why_no_reference(panel: Panel) -> str | None:
+def why_no_reference(challenge: ChallengeCalls) -> str | None:
     """Why the round's source can grade nothing yet, if that is so."""
-    source = reference_source(panel)
+    source = reference_source(challenge)
     if source == "staff":
-        given = panel.reference is not None and (panel.reference >= 0).any()
+        given = challenge.reference is not None and (challenge.reference >= 0).any()
         return None if given else "The staff's reference calls have not been entered."
-    voters = int((ballots(panel) >= 0).any(axis=0).sum())
+    voters = int((ballots(challenge) >= 0).any(axis=0).sum())
     if source == "reference_labs":
         return None if voters else "No reference lab has submitted."
     if voters >= LEAST_PARTICIPANTS:
@@ -136,28 +138,32 @@ def why_no_reference(panel: Panel) -> str | None:
         f"A consensus of participants needs {LEAST_PARTICIPANTS} submissions, and this round has {voters}."
     )
     remedy = (
-        "Reference calls from staff" if panel.rules.reference == "auto" else "Staff's override of each core"
+        "Reference calls from staff"
+        if challenge.thresholds.reference == "auto"
+        else "Staff's override of each core"
     )
     return f"{too_few} {remedy} would allow verdicts."
 
 
-def least_votes(panel: Panel) -> int:
+def least_votes(challenge: ChallengeCalls) -> int:
     """A participant's lone vote is no consensus: it could only agree with itself."""
-    return 2 if reference_source(panel) == "participants" else 1
+    return 2 if reference_source(challenge) == "participants" else 1
 
 
-def _reference(panel: Panel, index: int) -> Floats:
-    if why_no_reference(panel):
-        reference = np.full(len(panel.cores), np.nan)
-    elif panel.reference is not None and reference_source(panel) == "staff":
-        reference = dichotomize(panel.reference, index)
+def _reference(challenge: ChallengeCalls, index: int) -> Floats:
+    if why_no_reference(challenge):
+        reference = np.full(len(challenge.cores), np.nan)
+    elif challenge.reference is not None and reference_source(challenge) == "staff":
+        reference = dichotomize(challenge.reference, index)
     else:
-        reference = _consensus(ballots(panel), index, panel.rules.consensus, least_votes(panel))
-    for row, core in enumerate(panel.cores):
-        if core in panel.overrides:
-            level = panel.overrides[core]
+        reference = _consensus(
+            ballots(challenge), index, challenge.thresholds.consensus, least_votes(challenge)
+        )
+    for row, core in enumerate(challenge.cores):
+        if core in challenge.overrides:
+            level = challenge.overrides[core]
             reference[row] = level > index if level >= 0 else np.nan
-    reference[voided(panel)] = np.nan
+    reference[voided(challenge)] = np.nan
     return reference
 
 

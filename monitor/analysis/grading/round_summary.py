@@ -16,21 +16,23 @@ HARD_SLIDE_LABS = 3
 
 
 def round_columns(grading: Grading, judgements: Sequence[Judgement], bias: Bias) -> Columns:
-    panel = grading.panel
+    challenge = grading.challenge
     verdicts = [one.verdict for one in judgements]
     failed, passed = verdicts.count(UNSATISFACTORY), verdicts.count(SATISFACTORY)
     tested = ~np.isnan(bias.columns["gee_p"])
-    warnings = [*_reference_warnings(grading), *_result_warnings(failed, passed, bias)] if panel.labs else []
+    warnings = (
+        [*_reference_warnings(grading), *_result_warnings(failed, passed, bias)] if challenge.labs else []
+    )
     return {
-        "round": text([panel.round]),
+        "round": text([challenge.round]),
         "cutoff": text([grading.cutoff.name]),
-        "date": text([panel.date.isoformat() if panel.date else None]),
-        "labs": np.array([len(panel.labs)]),
-        "cores": np.array([len(panel.cores)]),
+        "date": text([challenge.date.isoformat() if challenge.date else None]),
+        "labs": np.array([len(challenge.labs)]),
+        "cores": np.array([len(challenge.cores)]),
         "graded": np.array([grading.graded.sum()]),
         "ungraded": np.array([(~grading.graded).sum()]),
-        "source": text([reference_source(panel)]),
-        "educational": np.array([panel.rules.educational]),
+        "source": text([reference_source(challenge)]),
+        "educational": np.array([challenge.thresholds.educational]),
         "not_differing": ratio([(tested & ~bias.columns["differs"]).sum()], tested.sum()),
         "unsatisfactory": np.array([failed]),
         "correlation": np.array([bias.correlation]),
@@ -39,13 +41,13 @@ def round_columns(grading: Grading, judgements: Sequence[Judgement], bias: Bias)
 
 
 def _reference_warnings(grading: Grading) -> Iterator[str]:
-    panel = grading.panel
-    if reason := why_no_reference(panel):
+    challenge = grading.challenge
+    if reason := why_no_reference(challenge):
         yield reason
         return
-    if reference_source(panel) == "participants" and len(panel.labs) < ENOUGH_PARTICIPANTS:
-        yield f"The consensus rests on only {len(panel.labs)} labs. A reference from staff is safer."
-    graded, cores = grading.graded.sum(), (~voided(panel)).sum()
+    if reference_source(challenge) == "participants" and len(challenge.labs) < ENOUGH_PARTICIPANTS:
+        yield f"The consensus rests on only {len(challenge.labs)} labs. A reference from staff is safer."
+    graded, cores = grading.graded.sum(), (~voided(challenge)).sum()
     if 2 * graded < cores:
         yield f"Most cores are ungraded ({cores - graded} of {cores}), so verdicts rest on few calls."
     for call, name, measure in ((0, "negative", "specificity"), (1, "positive", "sensitivity")):

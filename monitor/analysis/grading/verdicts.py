@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from monitor.analysis.challenge import Panel
+from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.columns import Columns, estimate_columns, repeated, text, to_frame
 from monitor.analysis.grading.reference import Grading, grade, roster, why_no_reference, with_absent
-from monitor.analysis.thresholds import Rules
+from monitor.analysis.thresholds import Thresholds
 from monitor.stats.agreement import kappa
 from monitor.stats.exact import ratio
 
@@ -28,9 +28,9 @@ class Judgement(NamedTuple):
     reason: str
 
 
-def panel_verdicts(panel: Panel) -> pd.DataFrame:
+def challenge_verdicts(challenge: ChallengeCalls) -> pd.DataFrame:
     """A row per lab, over all cut-offs. It needs no other round."""
-    gradings = grade(panel)
+    gradings = grade(challenge)
     return to_frame(verdict_columns(gradings, [judge(grading) for grading in gradings]))
 
 
@@ -41,70 +41,70 @@ def falls_short(part: np.ndarray | float, whole: np.ndarray | float, share: floa
 
 def judge(grading: Grading) -> list[Judgement]:
     """The roster's verdicts at one cut-off, as the calls stand."""
-    panel = grading.panel
-    absent = len(roster(panel)) - len(panel.labs)
-    if panel.rules.educational:
-        return [Judgement(NOT_EVALUABLE, EDUCATIONAL)] * (len(panel.labs) + absent)
+    challenge = grading.challenge
+    absent = len(roster(challenge)) - len(challenge.labs)
+    if challenge.thresholds.educational:
+        return [Judgement(NOT_EVALUABLE, EDUCATIONAL)] * (len(challenge.labs) + absent)
     missing = [Judgement(NOT_SUBMITTED, "No results arrived by the deadline.")] * absent
     graded = int(grading.graded.sum())
     if not graded:
-        reason = why_no_reference(panel) or "No core could be graded."
-        return [Judgement(NOT_EVALUABLE, reason)] * len(panel.labs) + missing
+        reason = why_no_reference(challenge) or "No core could be graded."
+        return [Judgement(NOT_EVALUABLE, reason)] * len(challenge.labs) + missing
     tp, fn, fp, tn = grading.counts
     scores = list(zip((tp + tn).tolist(), (tp + fn + fp + tn).tolist(), strict=True))
-    judged = {score: _judge_score(*score, graded, panel.rules) for score in set(scores)}
+    judged = {score: _judge_score(*score, graded, challenge.thresholds) for score in set(scores)}
     return [judged[score] for score in scores] + missing
 
 
-def _judge_score(right: int, called: int, graded: int, rules: Rules) -> Judgement:
-    if not called or falls_short(called, graded, rules.least_called):
+def _judge_score(right: int, called: int, graded: int, thresholds: Thresholds) -> Judgement:
+    if not called or falls_short(called, graded, thresholds.least_called):
         return Judgement(
             NOT_EVALUABLE,
             f"Only {called} of {graded} graded cores were called; a verdict needs "
-            f"{100 * rules.least_called:g}% of them. The others were blank or uninterpretable.",
+            f"{100 * thresholds.least_called:g}% of them. The others were blank or uninterpretable.",
         )
     return Judgement(
-        UNSATISFACTORY if falls_short(right, called, rules.pass_mark) else SATISFACTORY,
+        UNSATISFACTORY if falls_short(right, called, thresholds.pass_mark) else SATISFACTORY,
         f"{right} of {called} calls agree with the reference ({right / called:.1%}); "
-        f"the pass mark is {100 * rules.pass_mark:g}%.",
+        f"the pass mark is {100 * thresholds.pass_mark:g}%.",
     )
 
 
-def standing(panel: Panel, judgements: Sequence[Judgement]) -> Columns:
+def standing(challenge: ChallengeCalls, judgements: Sequence[Judgement]) -> Columns:
     """The verdict and reason columns, in which a verdict that was issued at the time stands."""
     final = [
         judged
-        if panel.issued.get(lab, judged.verdict) == judged.verdict or panel.rules.educational
+        if challenge.issued.get(lab, judged.verdict) == judged.verdict or challenge.thresholds.educational
         else Judgement(
-            panel.issued[lab],
+            challenge.issued[lab],
             "This verdict is on record, from imported history or an appeal, and stands. "
             f"The calls alone give “{judged.verdict}”. " + judged.reason,
         )
-        for lab, judged in zip(roster(panel), judgements, strict=True)
+        for lab, judged in zip(roster(challenge), judgements, strict=True)
     ]
     return {"verdict": text([one.verdict for one in final]), "reason": text([one.reason for one in final])}
 
 
 def verdict_columns(gradings: Sequence[Grading], judgements: Sequence[Sequence[Judgement]]) -> Columns:
-    panel = gradings[0].panel
-    labs = roster(panel)
+    challenge = gradings[0].challenge
+    labs = roster(challenge)
     counts = np.array([grading.counts for grading in gradings])
     concordance = ratio(counts[:, 0] + counts[:, 3], counts.sum(axis=1))
     overall = _worst(gradings, judgements, concordance) if len(gradings) > 1 else judgements[0]
-    weighted = kappa(counts) if len(gradings) > 1 else np.full((3, len(panel.labs)), np.nan)
+    weighted = kappa(counts) if len(gradings) > 1 else np.full((3, len(challenge.labs)), np.nan)
     measures = {
         "concordance": np.fmin.reduce(concordance),
         "errors": np.any([np.abs(grading.errors) == 1 for grading in gradings], axis=0).sum(axis=0),
         **estimate_columns("weighted_kappa", *weighted),
-        "weighted_kappa_note": repeated(None if len(gradings) > 1 else ONE_CUTOFF, len(panel.labs)),
+        "weighted_kappa_note": repeated(None if len(gradings) > 1 else ONE_CUTOFF, len(challenge.labs)),
     }
     return {
-        "round": repeated(panel.round, len(labs)),
+        "round": repeated(challenge.round, len(labs)),
         "lab": text(labs),
-        **standing(panel, overall),
+        **standing(challenge, overall),
         "computed": text([one.verdict for one in overall]),
-        "educational": np.full(len(labs), panel.rules.educational),
-        **{name: with_absent(values, panel) for name, values in measures.items()},
+        "educational": np.full(len(labs), challenge.thresholds.educational),
+        **{name: with_absent(values, challenge) for name, values in measures.items()},
     }
 
 
@@ -112,12 +112,12 @@ def _worst(
     gradings: Sequence[Grading], judgements: Sequence[Sequence[Judgement]], concordance: np.ndarray
 ) -> list[Judgement]:
     """A lab must pass at every cut-off at which cores could be graded."""
-    panel = gradings[0].panel
+    challenge = gradings[0].challenge
     worst = list(judgements[0])
     usable = [grading.index for grading in gradings if grading.graded.any()]
-    if panel.rules.educational or not usable:
+    if challenge.thresholds.educational or not usable:
         return worst
-    for lab in range(len(panel.labs)):
+    for lab in range(len(challenge.labs)):
         _, _, at = min(
             (WORST_FIRST.index(judgements[k][lab].verdict), concordance[k, lab], k) for k in usable
         )

@@ -14,7 +14,8 @@ from monitor.analysis.grading.reference import Grading
 from monitor.analysis.rules.flags import OVER_STAINING, UNDER_STAINING, Flag
 from monitor.analysis.tables import Parts, rows
 from monitor.analysis.trends.mixups import case_weights
-from monitor.stats.exact import Floats, ratio
+from monitor.stats.arrays import Floats
+from monitor.stats.exact import ratio
 
 FIELDS = ("clone", "platform", "lot")
 KINDS = (UNDER_STAINING, OVER_STAINING)
@@ -49,15 +50,15 @@ def plain(value: str) -> str:
 def compare_protocols(series: Sequence[Grading], parts: Parts) -> list[Flag]:
     """Judge the last round of `series`, and add its groups to `parts`."""
     grading = series[-1]
-    if not grading.panel.protocols or grading.panel.rules.educational:
+    if not grading.challenge.protocols or grading.challenge.thresholds.educational:
         return []
-    recent = [one for one in series if not one.panel.rules.educational][-ROUNDS_POOLED:]
-    errors = [_errors(one, grading.panel.labs) for one in recent]
+    recent = [one for one in series if not one.challenge.thresholds.educational][-ROUNDS_POOLED:]
+    errors = [_errors(one, grading.challenge.labs) for one in recent]
     groups = [group for field in FIELDS for group in _groups(recent, errors, field)]
     worse: dict[Group, str] = {}
     flags = []
     # A bad lot makes its clone look bad too, so each finding's labs are set aside before looking again.
-    remaining = np.ones(len(grading.panel.labs), dtype=bool)
+    remaining = np.ones(len(grading.challenge.labs), dtype=bool)
     while tests := [(_p_value(group, side, remaining), side, group) for group in groups for side in (0, 1)]:
         p, side, group = min(tests, key=lambda test: test[0])
         if p * len(tests) > SIGNIFICANCE:
@@ -86,15 +87,15 @@ def _errors(grading: Grading, labs: Sequence[str]) -> Floats:
     """Wrong cases, cases and the excess over the average lab x side x `labs`, with zeros for those absent."""
     called, wrong = ~np.isnan(grading.errors), np.abs(grading.errors) == 1
     excess = wrong - called * (wrong.sum(axis=1) / called.sum(axis=1).clip(1))[:, None]
-    weights = case_weights(grading.panel) * (grading.reference == np.array([[1], [0]]))
+    weights = case_weights(grading.challenge) * (grading.reference == np.array([[1], [0]]))
     found = np.pad(np.array([weights @ wrong, weights @ called, weights @ excess]), ((0, 0), (0, 0), (0, 1)))
-    column = {lab: number for number, lab in enumerate(grading.panel.labs)}
+    column = {lab: number for number, lab in enumerate(grading.challenge.labs)}
     return found[..., [column.get(lab, -1) for lab in labs]]
 
 
 def _groups(recent: Sequence[Grading], errors: Sequence[Floats], field: str) -> list[Group]:
-    labs = recent[-1].panel.labs
-    spelt = [[one.panel.protocols.get(lab, {}).get(field) or "" for lab in labs] for one in recent]
+    labs = recent[-1].challenge.labs
+    spelt = [[one.challenge.protocols.get(lab, {}).get(field) or "" for lab in labs] for one in recent]
     codes = {"": 0}
     values = np.array([[codes.setdefault(plain(value), len(codes)) for value in one] for one in spelt])
     same = (values == values[-1]) & np.array([one[1].any(axis=0) for one in errors])
@@ -136,5 +137,5 @@ def _flag(grading: Grading, group: Group, side: int, p: float) -> Flag:
         f"{share:.0%} of the reference's {truth} cores {call}, {compared}."
     )
     return Flag(
-        grading.panel.round, grading.cutoff.name, None, "protocol", KINDS[side], message, evidence, name
+        grading.challenge.round, grading.cutoff.name, None, "protocol", KINDS[side], message, evidence, name
     )

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from monitor.analysis.challenge import Panel
+from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.columns import read_estimate
 from monitor.analysis.grading.reference import Grading, roster
 from monitor.analysis.grading.verdicts import falls_short
@@ -19,7 +19,8 @@ from monitor.analysis.rules.flags import (
     Flag,
 )
 from monitor.analysis.trends.gee import Bias
-from monitor.stats.exact import Floats, upper_tail
+from monitor.stats.arrays import Floats
+from monitor.stats.exact import upper_tail
 from monitor.wording import counted, lab_name
 
 PEER_SIGNIFICANCE = 0.025
@@ -48,7 +49,7 @@ def gee_flags(grading: Grading, bias: Bias) -> Iterator[Flag]:
 def concordance_flags(grading: Grading) -> Iterator[Flag]:
     """Catches errors in both directions, which cancel in the GEE."""
     tp, fn, fp, tn = grading.counts
-    called, pass_mark = tp + fn + fp + tn, grading.panel.rules.pass_mark
+    called, pass_mark = tp + fn + fp + tn, grading.challenge.thresholds.pass_mark
     failing = np.flatnonzero(falls_short(tp + tn, called, pass_mark))
     if not failing.size:
         return
@@ -88,17 +89,17 @@ def _errors_of_a_peer(grading: Grading, lab: int) -> float | None:
 
 def apply_central_reads(grading: Grading, flags: Sequence[Flag]) -> list[Flag]:
     """Where assessors found the stain sound, one reading-error flag replaces those that blame it."""
-    if grading.panel.central is None:
+    if grading.challenge.central is None:
         return list(flags)
     wrong = np.abs(grading.errors) == 1
     misread = (wrong & (grading.central_errors == 0)).sum(axis=0)
     reread = np.where(np.isnan(grading.central_errors), grading.errors, grading.central_errors)
     failing = falls_short(
-        (reread == 0).sum(axis=0), (~np.isnan(reread)).sum(axis=0), grading.panel.rules.pass_mark
+        (reread == 0).sum(axis=0), (~np.isnan(reread)).sum(axis=0), grading.challenge.thresholds.pass_mark
     )
     kept = list(flags)
     for lab in np.flatnonzero((2 * misread > wrong.sum(axis=0)) & ~failing).tolist():
-        replaced = [flag.rule for flag in kept if flag.lab == grading.panel.labs[lab]]
+        replaced = [flag.rule for flag in kept if flag.lab == grading.challenge.labs[lab]]
         if replaced:
             finding = (
                 f"has a reading error in {grading.subject}, not a staining fault: on its own slide, "
@@ -106,43 +107,47 @@ def apply_central_reads(grading: Grading, flags: Sequence[Flag]) -> list[Flag]:
                 f"{counted(wrong[:, lab].sum(), 'core')} that it called wrongly."
             )
             evidence = {"reading_errors": misread[lab], "replaces": replaced}
-            kept = [flag for flag in kept if flag.lab != grading.panel.labs[lab]]
+            kept = [flag for flag in kept if flag.lab != grading.challenge.labs[lab]]
             kept.append(_flag(grading, lab, "central_read", READING_ERROR, finding, **evidence))
     return kept
 
 
-def persistent_flags(panels: Sequence[Panel], troubles: Mapping[str, Mapping[str, str]]) -> Iterator[Flag]:
-    """Flags for the last of `panels`, which are the rounds that count.
+def persistent_flags(
+    challenges: Sequence[ChallengeCalls], troubles: Mapping[str, Mapping[str, str]]
+) -> Iterator[Flag]:
+    """Flags for the last of `challenges`, which are the rounds that count.
 
     `troubles` gives, by round and lab, the cut-off at which the lab was flagged or unsatisfactory.
     """
-    panel = panels[-1]
-    window = [one.round for one in panels[-panel.rules.persistent_window :]]
+    challenge = challenges[-1]
+    window = [one.round for one in challenges[-challenge.thresholds.persistent_window :]]
     troubled: dict[str, list[str]] = defaultdict(list)
     for name in window:
         for lab in troubles.get(name, ()):
             troubled[lab].append(name)
-    for lab in roster(panel):
+    for lab in roster(challenge):
         rounds = troubled.get(lab, [])
-        if len(rounds) >= panel.rules.persistent_rounds:
+        if len(rounds) >= challenge.thresholds.persistent_rounds:
             message = (
-                f"{lab_name(lab)} has a persistent problem with {panel.marker.name}: it was flagged or "
+                f"{lab_name(lab)} has a persistent problem with {challenge.marker.name}: it was flagged or "
                 f"unsatisfactory in {len(rounds)} of the last {counted(len(window), 'round')} "
                 f"({', '.join(rounds)})."
             )
             evidence = {"rounds": rounds, "window": window}
             yield Flag(
-                panel.round, troubles[rounds[-1]][lab], lab, "persistent", PERSISTENT, message, evidence
+                challenge.round, troubles[rounds[-1]][lab], lab, "persistent", PERSISTENT, message, evidence
             )
 
 
 def _flag(grading: Grading, lab: int, rule: str, kind: str, finding: str, **evidence: Any) -> Flag:
-    panel, errors = grading.panel, grading.errors[:, lab]
+    challenge, errors = grading.challenge, grading.errors[:, lab]
     evidence |= dict(zip(("tp", "fn", "fp", "tn"), grading.counts[:, lab], strict=True))
-    evidence["false_negatives"] = [panel.cores[core] for core in np.flatnonzero(errors == -1)]
-    evidence["false_positives"] = [panel.cores[core] for core in np.flatnonzero(errors == 1)]
-    name = panel.labs[lab]
-    return Flag(panel.round, grading.cutoff.name, name, rule, kind, f"{lab_name(name)} {finding}", evidence)
+    evidence["false_negatives"] = [challenge.cores[core] for core in np.flatnonzero(errors == -1)]
+    evidence["false_positives"] = [challenge.cores[core] for core in np.flatnonzero(errors == 1)]
+    name = challenge.labs[lab]
+    return Flag(
+        challenge.round, grading.cutoff.name, name, rule, kind, f"{lab_name(name)} {finding}", evidence
+    )
 
 
 def _spell_p(p: float) -> str:

@@ -7,12 +7,12 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from monitor.analysis.challenge import Panel
+from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.columns import Columns
 from monitor.analysis.grading.reference import Grading, voided
 from monitor.analysis.rules.protocol import plain
 from monitor.analysis.tables import rows
-from monitor.analysis.trends.mixups import Lead, grid_leads, swap_leads
+from monitor.analysis.trends.mixups import Cause, grid_causes, swap_causes
 from monitor.intake.markers import PROTOCOL_FIELDS, UNINTERPRETABLE
 from monitor.stats.exact import upper_tail
 
@@ -31,34 +31,34 @@ def onsets(flags: pd.DataFrame) -> dict[str, dict[str, str]]:
     return began
 
 
-def find_leads(
-    rounds: Sequence[Sequence[Grading]], others: Sequence[Panel], began: Mapping[str, str]
+def find_causes(
+    rounds: Sequence[Sequence[Grading]], others: Sequence[ChallengeCalls], began: Mapping[str, str]
 ) -> Columns:
     """Leads for the last of `rounds`, each lab's most specific first."""
     gradings = rounds[-1]
-    panel = gradings[0].panel
-    leads: list[Lead] = []
-    if panel.labs:
-        mixups = [*swap_leads(gradings[0], others), *grid_leads(gradings)]
+    challenge = gradings[0].challenge
+    leads: list[Cause] = []
+    if challenge.labs:
+        mixups = [*swap_causes(gradings[0], others), *grid_causes(gradings)]
         muddled = {lab for lab, _, _ in mixups}
-        panels = [one[0].panel for one in rounds]
-        changes = (lead for lead in _change_leads(panels, began) if lead[0] not in muddled)
-        leads = sorted([*mixups, *changes, *_loss_leads(gradings[0])], key=lambda lead: lead[0])
+        challenges = [one[0].challenge for one in rounds]
+        changes = (lead for lead in _change_causes(challenges, began) if lead[0] not in muddled)
+        leads = sorted([*mixups, *changes, *_loss_causes(gradings[0])], key=lambda lead: lead[0])
     labs, causes, messages = zip(*leads, strict=True) if leads else ((), (), ())
     return rows(
         "leads",
         len(leads),
         gradings[0],
-        lab=[panel.labs[lab] for lab in labs],
+        lab=[challenge.labs[lab] for lab in labs],
         cause=causes,
         message=messages,
     )
 
 
-def _loss_leads(grading: Grading) -> Iterator[Lead]:
+def _loss_causes(grading: Grading) -> Iterator[Cause]:
     """If a lab is like the others, it is as likely as any to be among those that lost a case."""
-    level = grading.panel.level
-    counted = (level >= UNINTERPRETABLE) & ~voided(grading.panel)[:, None]
+    level = grading.challenge.level
+    counted = (level >= UNINTERPRETABLE) & ~voided(grading.challenge)[:, None]
     lost = counted & (level == UNINTERPRETABLE)
     cases_lost, reported = grading.by_case(lost) > 0, grading.by_case(counted) > 0
     chance = reported * (cases_lost.sum(axis=1) / reported.sum(axis=1).clip(1))[:, None]
@@ -75,27 +75,27 @@ def _loss_leads(grading: Grading) -> Iterator[Lead]:
         yield lab, "uninterpretable", sentence
 
 
-def _change_leads(panels: Sequence[Panel], began: Mapping[str, str]) -> Iterator[Lead]:
+def _change_causes(challenges: Sequence[ChallengeCalls], began: Mapping[str, str]) -> Iterator[Cause]:
     """What flagged labs changed at the onset or, since that is an estimate, one round off it."""
-    names = [panel.round for panel in panels]
-    for column, lab in enumerate(panels[-1].labs):
+    names = [challenge.round for challenge in challenges]
+    for column, lab in enumerate(challenges[-1].labs):
         if lab not in began:
             continue
         onset = names.index(began[lab])
         for when, timing in ((onset, "when"), (onset - 1, "just before"), (onset + 1, "just after")):
-            if 0 < when < len(panels) and (changes := _changes(panels[: when + 1], lab)):
+            if 0 < when < len(challenges) and (changes := _changes(challenges[: when + 1], lab)):
                 sentence = (
                     f"In round {names[when]}, {timing} the trouble seems to have begun, the lab changed"
                 )
                 yield column, "protocol_change", f"{sentence} {changes}."
 
 
-def _changes(panels: Sequence[Panel], lab: str) -> str:
+def _changes(challenges: Sequence[ChallengeCalls], lab: str) -> str:
     """How the last round's protocol differs from what the lab last reported. A blank is no change."""
     changes = []
     for field in PROTOCOL_FIELDS:
-        if now := panels[-1].protocols.get(lab, {}).get(field):
-            earlier = (panel.protocols.get(lab, {}).get(field) for panel in panels[-2::-1])
+        if now := challenges[-1].protocols.get(lab, {}).get(field):
+            earlier = (challenge.protocols.get(lab, {}).get(field) for challenge in challenges[-2::-1])
             before = next(filter(None, earlier), now)
             if plain(before) != plain(now):
                 changes.append(f"its {field} from {before} to {now}")

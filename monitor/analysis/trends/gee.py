@@ -9,8 +9,9 @@ from scipy.special import ndtr
 from monitor.analysis.columns import Columns, estimate_columns, first_note
 from monitor.analysis.grading.accuracy import NOTHING_GRADED
 from monitor.analysis.grading.reference import Grading
+from monitor.stats.arrays import Floats
 from monitor.stats.estimate import Z95
-from monitor.stats.exact import Floats, ratio, sign_test
+from monitor.stats.exact import ratio, sign_test
 from monitor.stats.gee import GeeFit, RoundCalls, fit_gee
 
 SIGNIFICANCE = 0.05
@@ -37,8 +38,11 @@ class Longitudinal:
         self._place: dict[Grading, tuple[tuple[str, str | None], int]] = {}
         self._whole: dict[tuple[str, str | None], GeeFit] = {}
         for grading in gradings:
-            panel = grading.panel
-            key = grading.cutoff.name, panel.round if panel.rules.educational or not panel.labs else None
+            challenge = grading.challenge
+            key = (
+                grading.cutoff.name,
+                challenge.round if challenge.thresholds.educational or not challenge.labs else None,
+            )
             series = self._series.setdefault(key, [])
             self._place[grading] = key, len(series)
             series.append(round_calls(grading))

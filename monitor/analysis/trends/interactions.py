@@ -8,7 +8,8 @@ import pandas as pd
 from monitor.analysis.columns import Columns, text, to_frame
 from monitor.analysis.grading.reference import Grading
 from monitor.analysis.stored import MarkerAnalysis
-from monitor.stats.exact import Floats, ratio
+from monitor.stats.arrays import Floats
+from monitor.stats.exact import ratio
 from monitor.stats.homogeneity import heterogeneity, homogeneity_p
 
 SCORES = ("excess", "variance", "squares")

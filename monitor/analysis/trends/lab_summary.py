@@ -10,7 +10,7 @@ from natsort import natsorted
 from monitor.analysis.columns import Columns, repeated, stack, text
 from monitor.analysis.grading.reference import Grading
 from monitor.analysis.trends.interactions import SCORES, lab_by_round, peer_scores
-from monitor.analysis.trends.pooled import RATIOS, Counts, bivariate, headlines, totals
+from monitor.analysis.trends.pooled import RATIOS, RoundCounts, bivariate, headlines, totals
 
 
 def summarize_labs(gradings: Sequence[Grading], previous: pd.DataFrame | None) -> tuple[Columns, Columns]:
@@ -23,28 +23,30 @@ def summarize_labs(gradings: Sequence[Grading], previous: pd.DataFrame | None) -
 
 
 def _summarize(gradings: Sequence[Grading], previous: pd.DataFrame | None) -> tuple[Columns, Columns]:
-    scored = [one for one in gradings if one.panel.labs and not one.panel.rules.educational]
-    rules = (scored or gradings)[-1].panel.rules
-    labs = natsorted(dict.fromkeys(lab for one in scored for lab in one.panel.labs))
+    scored = [one for one in gradings if one.challenge.labs and not one.challenge.thresholds.educational]
+    thresholds = (scored or gradings)[-1].challenge.thresholds
+    labs = natsorted(dict.fromkeys(lab for one in scored for lab in one.challenge.labs))
     row = {lab: number for number, lab in enumerate(labs)}
     counts = np.zeros((4, len(labs), max(len(scored), 1)), dtype=np.int64)
     scores = np.zeros((len(SCORES), *counts.shape[1:]))
     for column, grading in enumerate(scored):
-        rows = [row[lab] for lab in grading.panel.labs]
+        rows = [row[lab] for lab in grading.challenge.labs]
         counts[:, rows, column] = grading.counts
         scores[:, rows, column] = list(peer_scores(grading).values())
-    models = _models(counts, rules.persistent_window, previous)
+    models = _models(counts, thresholds.persistent_window, previous)
     columns = {
         "cutoff": repeated(gradings[0].cutoff.name, len(labs)),
         "lab": text(labs),
         **{name: values for name, values in models.items() if name != "digest"},
-        **totals(counts, text([one.panel.round for one in scored] or [None]), models, rules.pass_mark),
+        **totals(
+            counts, text([one.challenge.round for one in scored] or [None]), models, thresholds.pass_mark
+        ),
         **lab_by_round(*scores),
     }
     return columns, models
 
 
-def _models(counts: Counts, window: int, previous: pd.DataFrame | None) -> Columns:
+def _models(counts: RoundCounts, window: int, previous: pd.DataFrame | None) -> Columns:
     """Fit only the series that `previous` has not seen. A series is known by a digest of its counts."""
     series = counts.transpose(1, 2, 0)
     digests = text(
@@ -60,7 +62,7 @@ def _models(counts: Counts, window: int, previous: pd.DataFrame | None) -> Colum
     return {name: np.append(previous[name].to_numpy(), values)[source] for name, values in fitted.items()}
 
 
-def _fit(counts: Counts, window: int) -> Columns:
+def _fit(counts: RoundCounts, window: int) -> Columns:
     taken_part = counts.sum(axis=0) > 0
     is_recent = taken_part[:, ::-1].cumsum(axis=1)[:, ::-1] <= window
     all_time, recent = headlines(counts, counts * is_recent)

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from monitor.analysis.challenge import Panel
+from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.grading.reference import Grading, grade
 from monitor.intake.layouts.grids import position
 from monitor.stats.grid import NO_CORE, misreadings, slips
 
-Lead = tuple[int, str, str]  # the lab's column, the cause and a sentence
+Cause = tuple[int, str, str]  # the lab's column, the cause and a sentence
 
 LEAST_MENDED = 5  # wrong cases that another reading of the grid must put right
 MOST_LEFT = 0.15  # the share of cases that may stay wrong
@@ -28,15 +28,15 @@ MISREADINGS = {
 }
 
 
-def grid_leads(gradings: Sequence[Grading]) -> Iterator[Lead]:
-    panel, weight = gradings[0].panel, case_weights(gradings[0].panel)
+def grid_causes(gradings: Sequence[Grading]) -> Iterator[Cause]:
+    challenge, weight = gradings[0].challenge, case_weights(gradings[0].challenge)
     calls = np.sum([one.calls for one in gradings], axis=0)
     reference = np.sum([one.reference for one in gradings], axis=0)
     wrong = np.abs(calls - reference[:, None]) > 0
     suspects = np.flatnonzero(weight @ wrong >= LEAST_MENDED)
-    if not suspects.size or len(panel.cores) > LARGEST_SLIDE:
+    if not suspects.size or len(challenge.cores) > LARGEST_SLIDE:
         return
-    sources, wordings = _readings(panel)
+    sources, wordings = _readings(challenge)
     expected = np.where(sources == NO_CORE, np.nan, reference[sources])
     for lab in suspects.tolist():
         gap = np.abs(calls[:, lab] - expected)
@@ -53,44 +53,47 @@ def grid_leads(gradings: Sequence[Grading]) -> Iterator[Lead]:
             yield lab, "grid", sentence
 
 
-def _readings(panel: Panel) -> tuple[np.ndarray, list[str]]:
+def _readings(challenge: ChallengeCalls) -> tuple[np.ndarray, list[str]]:
     """Every reading to try (readings x cores), with its wording."""
-    positions = _positions(panel)
+    positions = _positions(challenge)
     if positions is None:
-        positions = np.column_stack(np.divmod(np.arange(len(panel.cores)), len(panel.cores)))
+        positions = np.column_stack(np.divmod(np.arange(len(challenge.cores)), len(challenge.cores)))
         whole = {"rotated": positions[::-1, 1]}
     else:
         whole = misreadings(positions)
-    slipped = [f"if they are shifted by one core from {core} on" for core in panel.cores]
+    slipped = [f"if they are shifted by one core from {core} on" for core in challenge.cores]
     wordings = [*(MISREADINGS[name] for name in whole), *slipped, *slipped]
     return np.vstack([*whole.values(), *slips(positions)]), wordings
 
 
-def _positions(panel: Panel) -> np.ndarray | None:
+def _positions(challenge: ChallengeCalls) -> np.ndarray | None:
     """The slide's map or, failing that, what labels such as B7 say of it."""
-    if panel.positions is not None:
-        return panel.positions
-    places = [position(core) for core in panel.cores]
+    if challenge.positions is not None:
+        return challenge.positions
+    places = [position(core) for core in challenge.cores]
     return np.array(places) if len(set(places) - {None}) == len(places) else None
 
 
-def swap_leads(grading: Grading, others: Sequence[Panel]) -> Iterator[Lead]:
+def swap_causes(grading: Grading, others: Sequence[ChallengeCalls]) -> Iterator[Cause]:
     """Only cores whose two references differ can tell, and both of a lab's calls there must be reversed."""
-    panel = grading.panel
+    challenge = grading.challenge
     for other in others:
-        if other.round != panel.round or not len(other.marker.cutoffs) == len(panel.marker.cutoffs) == 1:
+        if (
+            other.round != challenge.round
+            or not len(other.marker.cutoffs) == len(challenge.marker.cutoffs) == 1
+        ):
             continue
         second = grade(other)[0]
-        _, cores, other_cores = np.intersect1d(panel.cores, other.cores, return_indices=True)
-        _, labs, other_labs = np.intersect1d(panel.labs, other.labs, return_indices=True)
+        _, cores, other_cores = np.intersect1d(challenge.cores, other.cores, return_indices=True)
+        _, labs, other_labs = np.intersect1d(challenge.labs, other.labs, return_indices=True)
         telling = np.abs(grading.reference[cores] - second.reference[other_cores]) == 1
         errors = np.abs(grading.errors[np.ix_(cores[telling], labs)])
         errors += np.abs(second.errors[np.ix_(other_cores[telling], other_labs)])
-        weight = case_weights(panel)[cores[telling]]
+        weight = case_weights(challenge)[cores[telling]]
         swapped, compared = weight @ (errors == 2), weight @ (errors >= 0)
         for lab in np.flatnonzero((swapped >= LEAST_SWAPPED - 1e-9) & (swapped >= compared / 2)):
             sentence = (
-                f"{panel.marker.name} and {other.marker.name} may have been swapped: on "
+                f"{challenge.marker.name} and {other.marker.name} may have been swapped: on "
                 f"{(errors[:, lab] == 2).sum()} of the {(errors[:, lab] >= 0).sum()} cores where their "
                 "references differ, each call matches the other marker's. Check the slides' labels and the "
                 "columns of the entry."
@@ -98,7 +101,7 @@ def swap_leads(grading: Grading, others: Sequence[Panel]) -> Iterator[Lead]:
             yield labs[lab], "swap", sentence
 
 
-def case_weights(panel: Panel) -> np.ndarray:
+def case_weights(challenge: ChallengeCalls) -> np.ndarray:
     """Per core, so that each case counts once."""
-    _, case, cores = np.unique(panel.cases, return_inverse=True, return_counts=True)
+    _, case, cores = np.unique(challenge.cases, return_inverse=True, return_counts=True)
     return 1 / cores[case]

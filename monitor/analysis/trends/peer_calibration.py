@@ -9,9 +9,10 @@ from monitor.analysis.columns import estimate_columns, first_note, text
 from monitor.analysis.grading.reference import Grading
 from monitor.analysis.tables import Parts, rows
 from monitor.analysis.trends.mixups import case_weights
+from monitor.stats.arrays import Floats
 from monitor.stats.drift.tracker import LEAST_LABS
 from monitor.stats.estimate import Z95
-from monitor.stats.exact import Floats, clopper_pearson, ratio
+from monitor.stats.exact import clopper_pearson, ratio
 from monitor.stats.peer_calibration import Tally, intercepts, lines, peer_rates, tally
 
 BANDS = ("clear negative", "likely negative", "borderline", "weak positive", "strong positive")
@@ -29,8 +30,12 @@ FINDINGS = {
 
 def calibrate_labs(series: Sequence[Grading], parts: Parts) -> None:
     """Add each lab's line and curve over the recent rounds, so that an old fault passes out of view."""
-    usable = [one for one in series if len(one.panel.labs) >= LEAST_LABS and not one.panel.rules.educational]
-    recent = usable[-usable[-1].panel.rules.persistent_window :] if usable else []
+    usable = [
+        one
+        for one in series
+        if len(one.challenge.labs) >= LEAST_LABS and not one.challenge.thresholds.educational
+    ]
+    recent = usable[-usable[-1].challenge.thresholds.persistent_window :] if usable else []
     numbers: dict[str, int] = {}
     calls = [_calls(grading, numbers) for grading in recent]
     if not any(one[0].size for one in calls):
@@ -42,7 +47,7 @@ def calibrate_labs(series: Sequence[Grading], parts: Parts) -> None:
     cases, called, expected = counts.cores @ band, counts.positive @ band, (counts.cores * rate) @ band
     fitted = _fitted(counts)
     pattern = _pattern(cases, called, expected, fitted)
-    span = {"first_round": recent[0].panel.round, "last_round": recent[-1].panel.round}
+    span = {"first_round": recent[0].challenge.round, "last_round": recent[-1].challenge.round}
     words = {"pattern": pattern, "finding": [FINDINGS[name] for name in pattern]}
     table = rows(
         "lab_calibration", len(labs), recent[-1], lab=labs, cases=cases.sum(axis=1), **span | words | fitted
@@ -58,10 +63,10 @@ def calibrate_labs(series: Sequence[Grading], parts: Parts) -> None:
 
 
 def _calls(grading: Grading, numbers: dict[str, int]) -> tuple[np.ndarray, Floats, Floats, Floats]:
-    labs = np.array([numbers.setdefault(lab, len(numbers)) for lab in grading.panel.labs])
+    labs = np.array([numbers.setdefault(lab, len(numbers)) for lab in grading.challenge.labs])
     rates = peer_rates(grading.calls)
     core, lab = np.nonzero(~np.isnan(rates))
-    return labs[lab], rates[core, lab], grading.calls[core, lab], case_weights(grading.panel)[core]
+    return labs[lab], rates[core, lab], grading.calls[core, lab], case_weights(grading.challenge)[core]
 
 
 def _fitted(counts: Tally) -> dict[str, np.ndarray]:

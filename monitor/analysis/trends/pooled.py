@@ -15,16 +15,16 @@ MARGINS = ("sensitivity", "specificity")
 RATIOS = ("diagnostic_odds_ratio", "positive_likelihood_ratio", "negative_likelihood_ratio")
 LEAST_BIVARIATE_ROUNDS = 4
 
-Counts = NDArray[np.int64]
+RoundCounts = NDArray[np.int64]
 
 
-def margins(counts: Counts) -> tuple[Counts, Counts]:
+def margins(counts: RoundCounts) -> tuple[RoundCounts, RoundCounts]:
     """Right calls and all calls, each (positive cores, negative cores) x series x rounds."""
     tp, fn, fp, tn = counts
     return np.array([tp, tn]), np.array([tp + fn, tn + fp])
 
 
-def headlines(*scopes: Counts) -> list[Columns]:
+def headlines(*scopes: RoundCounts) -> list[Columns]:
     """The interval to report for each margin. Scopes are fitted together because they share tables."""
     right, total = (np.array(parts) for parts in zip(*map(margins, scopes), strict=True))
     flat = (int(np.prod(right.shape[:-1])), right.shape[-1])
@@ -45,7 +45,7 @@ def headlines(*scopes: Counts) -> list[Columns]:
     return found
 
 
-def bivariate(counts: Counts) -> Columns:
+def bivariate(counts: RoundCounts) -> Columns:
     """The bivariate model, for the series that can support it."""
     right, total = margins(counts)
     too_few = (total.sum(axis=0) > 0).sum(axis=1) < LEAST_BIVARIATE_ROUNDS
@@ -74,7 +74,7 @@ def bivariate(counts: Counts) -> Columns:
     return columns
 
 
-def totals(counts: Counts, rounds: NDArray, headline: Columns, target: float) -> Columns:
+def totals(counts: RoundCounts, rounds: NDArray, headline: Columns, target: float) -> Columns:
     """What must be read beside a headline: the simple totals, the worst round, and the target.
 
     `rounds` holds the rounds' names, for all series or for each.

@@ -9,7 +9,8 @@ from monitor.analysis.columns import text
 from monitor.analysis.grading.reference import Grading, voided
 from monitor.analysis.tables import Parts, rows
 from monitor.intake.markers import UNINTERPRETABLE
-from monitor.stats.exact import Floats, ratio
+from monitor.stats.arrays import Floats
+from monitor.stats.exact import ratio
 
 LEAST_VOTES = 3
 
@@ -17,7 +18,7 @@ LEAST_VOTES = 3
 def assess_round(series: Sequence[Grading], parts: Parts) -> None:
     """Add the rows of the last round of `series` to `parts`."""
     grading = series[-1]
-    panel, used = grading.panel, ~voided(grading.panel)
+    challenge, used = grading.challenge, ~voided(grading.challenge)
     labs, disagreeing = (~np.isnan(grading.errors)).sum(axis=1), (np.abs(grading.errors) == 1).sum(axis=1)
     doubtful = np.flatnonzero((2 * disagreeing > labs) & (labs >= LEAST_VOTES))
     parts["doubtful_cores"].append(
@@ -25,8 +26,8 @@ def assess_round(series: Sequence[Grading], parts: Parts) -> None:
             "doubtful_cores",
             len(doubtful),
             grading,
-            core=text(panel.cores)[doubtful],
-            case=text(panel.cases)[doubtful],
+            core=text(challenge.cores)[doubtful],
+            case=text(challenge.cases)[doubtful],
             reference=np.where(grading.reference[doubtful] == 1, "positive", "negative"),
             labs=labs[doubtful],
             disagreeing=disagreeing[doubtful],
@@ -41,8 +42,10 @@ def assess_round(series: Sequence[Grading], parts: Parts) -> None:
             doubtful_cores=len(doubtful),
             reused_cases=reused,
             repeated_calls=len(by_labs),
-            labs_uninterpretable=_lost(panel.level[used]),
-            reference_uninterpretable=np.nan if panel.reference is None else _lost(panel.reference[used]),
+            labs_uninterpretable=_lost(challenge.level[used]),
+            reference_uninterpretable=np.nan
+            if challenge.reference is None
+            else _lost(challenge.reference[used]),
             labs_repeatability=ratio(by_labs.sum(), len(by_labs)),
             reference_repeatability=ratio(by_reference.sum(), len(by_reference)),
         )
@@ -63,9 +66,9 @@ def _repeats(series: Sequence[Grading]) -> tuple[int, Floats, Floats]:
             reused[last_use[case]].append(case)
     by_labs, by_reference = [np.empty(0)], [np.empty(0)]
     for earlier, cases in reused.items():
-        column = {lab: number for number, lab in enumerate(earlier.panel.labs)}
+        column = {lab: number for number, lab in enumerate(earlier.challenge.labs)}
         before = np.insert(_positive(earlier, cases), -1, np.nan, axis=1)
-        before = before[:, [*(column.get(lab, -2) for lab in now.panel.labs), -1]]
+        before = before[:, [*(column.get(lab, -2) for lab in now.challenge.labs), -1]]
         after = _positive(now, cases)
         agreement = before * after + (1 - before) * (1 - after)
         by_labs.append(agreement[:, :-1].ravel())

@@ -10,18 +10,18 @@ import pyarrow as pa
 
 from monitor.errors import Problem
 from monitor.intake.calls import Call
-from monitor.intake.habits import Entry, Fault
+from monitor.intake.habits import Entry, Misentry
 from monitor.sheets.coded import Coded, combine, constant
 from monitor.sheets.header import MOST_PROBLEMS
-from monitor.sheets.sheet import Indices, Sheet
+from monitor.sheets.sheet import CellIndices, Sheet
 
 
 @dataclass(eq=False)
-class Block:
+class CallBlock:
     """Some rows of a sheet with one call in each."""
 
     sheet: Sheet
-    rows: Indices
+    rows: CellIndices
     columns: dict[str, int]  # role -> column
     given: dict[str, str] = field(default_factory=dict)  # role -> its value in every row
     header: int | None = None
@@ -31,8 +31,8 @@ class Block:
         return role in self.columns or role in self.given or (role == "core" and self.cores is not None)
 
 
-class Records:
-    def __init__(self, blocks: list[Block]) -> None:
+class SheetCalls:
+    def __init__(self, blocks: list[CallBlock]) -> None:
         self.blocks = blocks
         self._starts = np.cumsum([0, *(len(block.rows) for block in blocks)])
         sheets = list(dict.fromkeys(block.sheet for block in blocks))
@@ -47,13 +47,13 @@ class Records:
     def has(self, role: str) -> bool:
         return any(block.has(role) for block in self.blocks)
 
-    def take(self, chosen: np.ndarray) -> "Records":
+    def take(self, chosen: np.ndarray) -> "SheetCalls":
         blocks = []
         for block, kept in zip(self.blocks, np.split(chosen, self._starts[1:-1]), strict=True):
             if kept.any():
                 cores = block.cores and list(compress(block.cores, kept))
                 blocks.append(replace(block, rows=block.rows[kept], cores=cores))
-        return Records(blocks)
+        return SheetCalls(blocks)
 
     def column(self, role: str) -> Coded[str]:
         if not self.has(role):
@@ -89,16 +89,16 @@ class Records:
         return block.sheet.where(row, column, header)
 
     def problems(self, wrong: np.ndarray, role: str, explain: Callable[[int], str]) -> list[Problem]:
-        records = np.flatnonzero(wrong)[:MOST_PROBLEMS].tolist()
-        return distinct(Problem(explain(record), self.where(record, role)) for record in records)
+        sheet_calls = np.flatnonzero(wrong)[:MOST_PROBLEMS].tolist()
+        return distinct(Problem(explain(record), self.where(record, role)) for record in sheet_calls)
 
-    def faults(self, calls: Coded[Call | Fault], cores: Coded[str] | None = None) -> list[Problem]:
+    def faults(self, calls: Coded[Call | Misentry], cores: Coded[str] | None = None) -> list[Problem]:
         """With `cores`, only for the records that have one."""
-        wrong = calls.where(lambda call: isinstance(call, Fault)) & (cores.where(bool) if cores else True)
+        wrong = calls.where(lambda call: isinstance(call, Misentry)) & (cores.where(bool) if cores else True)
         return [
             Problem(fault.message, self.where(record, fault.role), cores.at(record) if cores else None)
             for record in np.flatnonzero(wrong)[:MOST_PROBLEMS].tolist()
-            if isinstance(fault := calls.at(record), Fault)
+            if isinstance(fault := calls.at(record), Misentry)
         ]
 
 
@@ -107,7 +107,7 @@ def distinct(problems: Iterable[Problem]) -> list[Problem]:
     return list(dict.fromkeys(problems))
 
 
-def repeats(identity: np.ndarray) -> Indices:
+def repeats(identity: np.ndarray) -> CellIndices:
     """Per record, the first with the same identity."""
     _, first, inverse = np.unique(identity, return_index=True, return_inverse=True)
     return first[inverse]

@@ -11,13 +11,13 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from monitor.errors import InputError, Problem
-from monitor.intake.layouts.blocks import Block
+from monitor.intake.layouts.blocks import CallBlock
 from monitor.intake.layouts.grids import find_grids
 from monitor.intake.layouts.roles import ROLES, VALUE_BY_KEY, VALUE_ROLES, holds_no_calls, marker_and_role
 from monitor.intake.markers import REFERENCE_LAB, STANDARD_MARKERS, Marker, marker_key
 from monitor.intake.spellings import Statement, Unreadable, read_statement
 from monitor.sheets.header import data_rows, leading_rows, match_columns, no_column
-from monitor.sheets.sheet import Indices, Sheet, key, quote
+from monitor.sheets.sheet import CellIndices, Sheet, key, quote
 
 BY_LAB = "a column per lab"
 SAMPLED_CELLS = 10_000
@@ -53,7 +53,7 @@ class Hints:
 @dataclass
 class Layout:
     kind: str  # in words
-    blocks: list[Block]
+    blocks: list[CallBlock]
     title: list[list[str]]  # the filled cells of each row above the table
     ignored: list[str] = field(default_factory=list)
 
@@ -86,7 +86,7 @@ def find_layout(sheet: Sheet, hints: Hints) -> Layout | None:
     grids = [grid for grid in grids if hints.one_lab or grid.letters_down]
     if grids:
         blocks = [
-            Block(sheet, grid.rows, {"result": column}, _marker_of(grid.caption, hints), cores=cores)
+            CallBlock(sheet, grid.rows, {"result": column}, _marker_of(grid.caption, hints), cores=cores)
             for grid in grids
             for column, cores in grid.columns.items()
         ]
@@ -166,8 +166,8 @@ class _Reader:
     def _no_column(self, name: str) -> Problem:
         return Problem(no_column(name, self.texts), self.sheet.where(self.header))
 
-    def _block(self, columns: dict[str, int], rows: Indices | None = None, **given: str) -> Block:
-        return Block(self.sheet, self.rows if rows is None else rows, columns, given, self.header)
+    def _block(self, columns: dict[str, int], rows: CellIndices | None = None, **given: str) -> CallBlock:
+        return CallBlock(self.sheet, self.rows if rows is None else rows, columns, given, self.header)
 
     def _labels(self) -> dict[str, int]:
         return {role: column for role, column in self.columns.items() if role not in VALUE_ROLES}
@@ -186,7 +186,7 @@ class _Reader:
                 del found[role]
         return joined
 
-    def _by_marker(self) -> list[Block]:
+    def _by_marker(self) -> list[CallBlock]:
         markers: dict[str, dict[str, int]] = {}
         for column in self.others:
             split = marker_and_role(self.texts[column], self.hints.marker_named)
@@ -216,7 +216,7 @@ class _Reader:
             raise InputError(*map(self._no_column, missing))
         return [column for columns in found.values() for column in columns]
 
-    def _across(self, role: str, columns: list[int]) -> list[Block]:
+    def _across(self, role: str, columns: list[int]) -> list[CallBlock]:
         labels = self._labels()
         return [
             self._block(labels | {"result": column}, None, **{role: self.texts[column]}) for column in columns
@@ -237,7 +237,7 @@ class _Reader:
         usual = {patterns[column] for column in holding}
         return [column for column in columns if patterns[column] in usual]
 
-    def _reference(self) -> list[Block]:
+    def _reference(self) -> list[CallBlock]:
         """A column of reference calls, which a long table repeats for every lab."""
         if self.reference is None:
             return []

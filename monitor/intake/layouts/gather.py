@@ -3,7 +3,7 @@
 import re
 
 from monitor.errors import InputError
-from monitor.intake.layouts.blocks import Records
+from monitor.intake.layouts.blocks import SheetCalls
 from monitor.intake.layouts.detect import Hints, Layout, NoResults, find_layout
 from monitor.intake.layouts.roles import ROLES
 from monitor.intake.markers import Marker, marker_key
@@ -78,7 +78,7 @@ def _what_sheets_are(layouts: list[Layout], own: list[Found], options: ReadOptio
     return next((role for role in lacking if role not in own[0]), None)
 
 
-def gather(source: Source, options: ReadOptions, limits: Limits) -> tuple[Records, list[str]]:
+def gather(source: Source, options: ReadOptions, limits: Limits) -> tuple[SheetCalls, list[str]]:
     """The records, and notes on what was understood."""
     sheets = read_sheets(source, limits, options.sheet)
     hints = _hints(options)
@@ -87,7 +87,7 @@ def gather(source: Source, options: ReadOptions, limits: Limits) -> tuple[Record
     blocks = [block for layout in layouts for block in layout.blocks]
     if not any(len(block.rows) for block in blocks):
         raise InputError("The table has a header but no results.")
-    return Records([block for block in blocks if len(block.rows)]), list(dict.fromkeys(notes))
+    return SheetCalls([block for block in blocks if len(block.rows)]), list(dict.fromkeys(notes))
 
 
 def find_layouts(sheets: list[Sheet], hints: Hints) -> tuple[list[Layout], list[str]]:

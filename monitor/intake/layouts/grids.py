@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from monitor.sheets.sheet import Indices, Sheet, column_number
+from monitor.sheets.sheet import CellIndices, Sheet, column_number
 
 LARGEST_SHEET = 50_000  # cells; a larger one is a list
 POSITION = re.compile(r"([A-Za-z]{1,2})[ .:_-]?0*([1-9]\d{0,2})")
@@ -15,7 +15,7 @@ POSITION = re.compile(r"([A-Za-z]{1,2})[ .:_-]?0*([1-9]\d{0,2})")
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    rows: Indices
+    rows: CellIndices
     columns: dict[int, list[str]]  # the sheet's column -> the position of each of its cells, such as B7
     caption: str  # the text above it and in its corner
     letters_down: bool

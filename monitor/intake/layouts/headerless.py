@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from monitor.intake.expected import CoreFinder, Expected
-from monitor.intake.layouts.blocks import Block
+from monitor.intake.layouts.blocks import CallBlock
 from monitor.intake.layouts.detect import Layout
 from monitor.sheets.sheet import Sheet, column_letters
 
@@ -24,12 +24,12 @@ def headerless_layout(sheet: Sheet, expected: Expected) -> Layout | None:
         finder = CoreFinder(cores)
         # Results such as 1 or 5 can look like numbered cores, but they repeat.
         if len(columns) == 2 and 2 * len({finder.find(label) for label in labels} - {None}) > len(labels):
-            block = Block(sheet, rows, {"core": columns[0], "result": columns[1]})
+            block = CallBlock(sheet, rows, {"core": columns[0], "result": columns[1]})
             return Layout("a core and its result on each row", [block], [])
         shape = (1 + max(core.row for core in cores), 1 + max(core.column for core in cores))
         if (len(rows), len(columns)) == shape and rows[-1] - rows[0] < len(rows) and min(shape) > 1:
             blocks = [
-                Block(
+                CallBlock(
                     sheet,
                     rows,
                     {"result": column},

@@ -25,7 +25,7 @@ DETAILS = {
 
 
 @dataclass(frozen=True)
-class Line:
+class ListedLab:
     where: str
     code: str
     name: str
@@ -34,19 +34,19 @@ class Line:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ListOutcome:
     added: int
     invitations: list[people.Invitation]
 
 
-def read(source: Source) -> list[Line]:
+def read(source: Source) -> list[ListedLab]:
     table = read_table(source, CODE, DETAILS, limits=LIMITS)
     details = [table.text(name, blank_ok=True) if name in table else [""] * len(table) for name in DETAILS]
     rows = enumerate(zip(table.text("code"), *details, strict=True))
-    return [Line(table.where(row, "code").partition(",")[0], *cells) for row, cells in rows]
+    return [ListedLab(table.where(row, "code").partition(",")[0], *cells) for row, cells in rows]
 
 
-def add(tx: Session, actor: Actor, lines: Sequence[Line]) -> Outcome:
+def add(tx: Session, actor: Actor, lines: Sequence[ListedLab]) -> ListOutcome:
     """All the lines or none. What is there already is passed over, so a list can be sent again."""
     require_manager(actor)
     known = labs.by_key(tx)
@@ -60,10 +60,10 @@ def add(tx: Session, actor: Actor, lines: Sequence[Line]) -> Outcome:
             problems += [Problem(one.message, line.where) for one in error.problems]
     if problems:
         raise InputError(*problems)
-    return Outcome(len(known) - before, invitations)
+    return ListOutcome(len(known) - before, invitations)
 
 
-def _lab(tx: Session, actor: Actor, line: Line, known: dict[str, Lab]) -> Lab:
+def _lab(tx: Session, actor: Actor, line: ListedLab, known: dict[str, Lab]) -> Lab:
     lab = known.get(label_key(line.code))
     if lab is None:
         return labs.add(tx, actor, line.code, line.name, known)
@@ -74,7 +74,7 @@ def _lab(tx: Session, actor: Actor, line: Line, known: dict[str, Lab]) -> Lab:
     return lab
 
 
-def _invite(tx: Session, actor: Actor, line: Line, lab: Lab) -> list[people.Invitation]:
+def _invite(tx: Session, actor: Actor, line: ListedLab, lab: Lab) -> list[people.Invitation]:
     if not line.email:
         if line.person:
             raise InputError(f"Give an email address for {line.person}, or leave the person out.")

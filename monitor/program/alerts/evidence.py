@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from monitor.analysis.grading.cores import WrongCore, wrong_cores
 from monitor.analysis.stored import MarkerAnalysis
 from monitor.documents.rows import as_dicts
-from monitor.program.rounds.challenges import load_panel
+from monitor.program.rounds.challenges import load_calls
 from monitor.program.rounds.counting import in_order
 from monitor.program.tables.alerts import Alert, AlertFlag
 from monitor.program.tables.rounds import Challenge, Round, Slide
@@ -43,5 +43,5 @@ def gather(session: Session, alert: Alert, analysis: MarkerAnalysis | None) -> E
     same = Challenge.round_id == standing[0].id, Challenge.marker_id == alert.marker_id
     evidence.slide = session.scalar(select(Slide).join(Challenge).where(*same, Slide.lab_id == alert.lab_id))
     if evidence.slide:
-        evidence.wrong = wrong_cores(load_panel(session, evidence.slide.challenge), lab)
+        evidence.wrong = wrong_cores(load_calls(session, evidence.slide.challenge), lab)
     return evidence

@@ -33,14 +33,14 @@ def title_of(flag: Flag, marker: str) -> str:
 
 
 @dataclass(frozen=True)
-class Findings:
+class AlertFacts:
     flags: dict[Topic, list[Flag]] = field(default_factory=dict)  # oldest round first
     rounds: list[str] = field(default_factory=list)  # those with results that count, oldest first
     latest: dict[str, str] = field(default_factory=dict)  # lab -> the last of those that it took part in
     failed: set[tuple[str, str]] = field(default_factory=set)  # round and lab
 
     @classmethod
-    def of(cls, analysis: MarkerAnalysis | None) -> "Findings":
+    def of(cls, analysis: MarkerAnalysis | None) -> "AlertFacts":
         if analysis is None:
             return cls()
         flags = defaultdict(list)

@@ -7,7 +7,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session, selectinload
 
 from monitor.analysis.rules.flags import Flag
-from monitor.program.alerts.facts import Findings, Topic, title_of
+from monitor.program.alerts.facts import AlertFacts, Topic, title_of
 from monitor.program.core import audit_trail, mail
 from monitor.program.core.access import REFIT
 from monitor.program.core.service import settings_of
@@ -27,26 +27,26 @@ from monitor.program.tables.rounds import ProgramMarker, Round
 FlagKey = tuple[int, str, str]  # round id, cut-off and rule
 
 
-def update_alerts(tx: Session, marker_id: int, findings: Findings) -> None:
+def update_alerts(tx: Session, marker_id: int, facts: AlertFacts) -> None:
     marker = tx.get_one(ProgramMarker, marker_id)
     rounds = {round_.name: round_ for round_ in tx.scalars(select(Round))}
     open_alerts = _lock_open_alerts(tx, marker_id)
     settled = _settled_rounds(tx, marker_id)
-    for topic in sorted(findings.flags.keys() | open_alerts.keys()):
+    for topic in sorted(facts.flags.keys() | open_alerts.keys()):
         flags = {
             (rounds[flag.round].id, flag.cutoff, flag.rule): flag
-            for flag in findings.flags.get(topic, [])
+            for flag in facts.flags.get(topic, [])
             if flag.round in rounds and rounds[flag.round].id not in settled[topic]
         }
         live = any(not rounds[flag.round].imported for flag in flags.values())
         alert = open_alerts.get(topic)
         # Imported history raises an alert only for a problem that is still going on.
-        if alert is None and (live or any(map(findings.is_current, flags.values()))):
+        if alert is None and (live or any(map(facts.is_current, flags.values()))):
             alert = _raise(tx, marker, topic, next(iter(flags.values())))
         if alert is None:
             continue
         _gather(tx, alert, flags)
-        _assess(alert, list(flags.values()), findings)
+        _assess(alert, list(flags.values()), facts)
         if live and alert.urgency == Urgency.URGENT and alert.mailed_at is None:
             _mail_coordinators(tx, alert)
 
@@ -100,12 +100,12 @@ def _gather(tx: Session, alert: Alert, flags: dict[FlagKey, Flag]) -> None:
             tx.add(AlertEvent(alert_id=alert.id, kind=EventKind.EVIDENCE, text=f"Flagged in round {name}."))
 
 
-def _assess(alert: Alert, flags: Sequence[Flag], findings: Findings) -> None:
+def _assess(alert: Alert, flags: Sequence[Flag], facts: AlertFacts) -> None:
     if not flags:
         alert.standing = Standing.GONE
         return
-    alert.standing = Standing.CURRENT if any(map(findings.is_current, flags)) else Standing.RECOVERED
-    alert.urgency = findings.urgency(list(flags))
+    alert.standing = Standing.CURRENT if any(map(facts.is_current, flags)) else Standing.RECOVERED
+    alert.urgency = facts.urgency(list(flags))
 
 
 def _mail_coordinators(tx: Session, alert: Alert) -> None:

@@ -14,20 +14,20 @@ from monitor.options import Progress
 from monitor.program.cohorts import cohort_files
 from monitor.program.cohorts.kinds import kind_named
 from monitor.program.cohorts.patient_uses import judge_models
-from monitor.program.cohorts.report_kind import Outcome
+from monitor.program.cohorts.report_kind import StudyOutcome
 from monitor.program.core.database import fetch
 from monitor.program.core.service import Service
-from monitor.program.core.work import Job
+from monitor.program.core.work import Lease
 from monitor.program.tables.base import now
 from monitor.program.tables.cohorts import CohortReport, ReportState
 from monitor.program.tables.rounds import Program
 
 
-def build(service: Service, job: Job) -> None:
-    progress = _progress(service, job)
+def build(service: Service, lease: Lease) -> None:
+    progress = _progress(service, lease)
     try:
         with service.read() as session:
-            report = fetch(session, CohortReport, job.subject_id)
+            report = fetch(session, CohortReport, lease.subject_id)
             if report.state != ReportState.PENDING:
                 return
             cohort = cohort_files.load(session, report.version_id, held_out=report.held_out)
@@ -43,7 +43,7 @@ def build(service: Service, job: Job) -> None:
     _store(service, report.id, outcome, sorted(seen))
 
 
-def _store(service: Service, report_id: int, outcome: Outcome, patients: list[str]) -> None:
+def _store(service: Service, report_id: int, outcome: StudyOutcome, patients: list[str]) -> None:
     document, result, tables = outcome.document.freeze(), outcome.result.to_dict(), outcome.result.tables()
     identities = [model.identity for model in outcome.models if model.identity]
     while True:
@@ -85,17 +85,17 @@ def _finish(tx: Session, report_id: int, state: ReportState, **values: Any) -> N
         when_done(tx, report)
 
 
-def _progress(service: Service, job: Job) -> Progress:
+def _progress(service: Service, lease: Lease) -> Progress:
     shown = None
 
     def note(share: float, step: str) -> None:
         nonlocal shown
-        job.progress = share  # stored with each renewal of the lease
+        lease.progress = share  # stored with each renewal of the lease
         if step != shown:
             shown = step
             with service.write() as tx:
                 tx.execute(
-                    update(CohortReport).filter_by(id=job.subject_id, finished_at=None).values(step=step)
+                    update(CohortReport).filter_by(id=lease.subject_id, finished_at=None).values(step=step)
                 )
 
     return note

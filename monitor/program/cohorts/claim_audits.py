@@ -39,18 +39,18 @@ def newest_first(actor: Actor) -> Select[ClaimAudit]:
     return select(ClaimAudit).order_by(ClaimAudit.id.desc())
 
 
-def simulate(service: Service, job: work.Job) -> None:
+def simulate(service: Service, lease: work.Lease) -> None:
     """Seeded, so a second run stores the same."""
     # Loaded here because the site imports this module, and has no use for scikit-learn.
     from monitor.studies.marker_panels.claim_audit import build_audit
     from monitor.studies.marker_panels.report.claim_audit import audit_document
 
     def note(share: float, step: str) -> None:
-        job.progress = share
+        lease.progress = share
 
     with service.read() as session:
-        options = AuditOptions.parse(**fetch(session, ClaimAudit, job.subject_id).options)
+        options = AuditOptions.parse(**fetch(session, ClaimAudit, lease.subject_id).options)
     result = build_audit(options, note)
     found = {"result": result.to_dict(), "document": audit_document(result).freeze()}
     with service.write() as tx:
-        tx.execute(update(ClaimAudit).filter_by(id=job.subject_id).values(found))
+        tx.execute(update(ClaimAudit).filter_by(id=lease.subject_id).values(found))

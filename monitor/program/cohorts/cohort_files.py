@@ -12,7 +12,7 @@ from monitor.program.core.database import fetch
 from monitor.program.tables.cohorts import CohortVersion
 from monitor.sheets.sheet import listed
 from monitor.sheets.source import BULK_LIMITS, Upload
-from monitor.sheets.table import Table, read_table
+from monitor.sheets.table import SheetTable, read_table
 from monitor.studies.cohort import PATIENT, identifying_columns, read_patients, require_column
 
 
@@ -20,7 +20,7 @@ from monitor.studies.cohort import PATIENT, identifying_columns, read_patients, 
 class CohortFile:
     upload: Upload
     sheet: str | None
-    table: Table
+    table: SheetTable
     id_column: str
     ids: NDArray  # per row
 

@@ -27,7 +27,7 @@ MOST_PENDING = 30
 
 
 @dataclass(frozen=True)
-class Status:
+class BuildStatus:
     state: Literal["queued", "running", "retrying", "done", "failed"]
     progress: float
     step: str | None
@@ -104,12 +104,12 @@ def held_out_uses(session: Session, cohort_id: int) -> list[CohortReport]:
     return list(session.scalars(uses))[::-1]
 
 
-def statuses(session: Session, reports: Sequence[CohortReport]) -> list[Status]:
+def statuses(session: Session, reports: Sequence[CohortReport]) -> list[BuildStatus]:
     waiting = {row.subject_id: row for row in session.scalars(select(Work).filter_by(kind=WORK))}
     return [_status(report, waiting.get(report.id)) for report in reports]
 
 
-def status(session: Session, report: CohortReport) -> Status:
+def status(session: Session, report: CohortReport) -> BuildStatus:
     return _status(report, work.pending(session, WORK, report.id))
 
 
@@ -142,16 +142,16 @@ def document(session: Session, report: CohortReport) -> Document:
     )
 
 
-def _status(report: CohortReport, waiting: Work | None) -> Status:
+def _status(report: CohortReport, waiting: Work | None) -> BuildStatus:
     if waiting is None or report.state != ReportState.PENDING:
         done = report.state == ReportState.DONE
-        return Status("done" if done else "failed", float(done), None, report.problems)
+        return BuildStatus("done" if done else "failed", float(done), None, report.problems)
     if waiting.lease and not waiting.failed_at:
-        return Status("running", waiting.progress, report.step, [])
+        return BuildStatus("running", waiting.progress, report.step, [])
     if waiting.error:
         problem = f"The worker met an error that is not in your file: {waiting.error}"
-        return Status("failed" if waiting.failed_at else "retrying", 0, None, [problem])
-    return Status("queued", 0, None, [])
+        return BuildStatus("failed" if waiting.failed_at else "retrying", 0, None, [problem])
+    return BuildStatus("queued", 0, None, [])
 
 
 def _of_cohort(cohort_id: int) -> Select[CohortReport]:

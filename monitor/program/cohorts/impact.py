@@ -48,9 +48,9 @@ def after_refit(tx: Session, marker_id: int) -> None:
         work.request(tx, WORK, marker_id)
 
 
-def update(service: Service, job: work.Job) -> None:
+def update(service: Service, lease: work.Lease) -> None:
     with service.read() as session:
-        link = session.get(MarkerLink, job.subject_id)
+        link = session.get(MarkerLink, lease.subject_id)
         if link is None or link.problems:
             return
         revision, labs = _accuracy(session, link)
@@ -121,11 +121,11 @@ def _fit_basis(service: Service, link: MarkerLink) -> ImpactBasis:
     # Loaded here because the refit worker imports this module, and fits no prognosis.
     from monitor.program.cohorts import cohort_files
     from monitor.studies.prognosis.marker_effect import impact_basis
-    from monitor.studies.prognosis.options import MarkerOptions, PrognosisOptions
+    from monitor.studies.prognosis.options import MarkerStatusOptions, PrognosisOptions
 
     with service.read() as session:
         cohort = cohort_files.load(session, link.report.version_id)
-    options = PrognosisOptions.parse(**link.report.options), MarkerOptions.parse(**link.options)
+    options = PrognosisOptions.parse(**link.report.options), MarkerStatusOptions.parse(**link.options)
     return impact_basis(cohort.table, *options, cohort.id_column)
 
 

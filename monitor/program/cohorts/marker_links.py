@@ -15,7 +15,7 @@ from monitor.program.tables.base import now
 from monitor.program.tables.cohorts import CohortReport
 from monitor.program.tables.impact import Impact, MarkerLink, subjects
 from monitor.program.tables.rounds import ProgramMarker, new_stamp
-from monitor.studies.prognosis.options import MarkerOptions
+from monitor.studies.prognosis.options import MarkerStatusOptions
 
 KIND = "prognosis"
 
@@ -50,7 +50,7 @@ def link(
     cutoff: str | None = None,
 ) -> MarkerLink:
     """Replaces the marker's link, if it has one. `cutoff` is needed for a marker with several."""
-    report, parsed = prognosis_report(tx, actor, report_id), MarkerOptions.parse(**options)
+    report, parsed = prognosis_report(tx, actor, report_id), MarkerStatusOptions.parse(**options)
     marker = fetch(tx, ProgramMarker, marker_id, lock=True)
     values = {
         "report_id": report.id,

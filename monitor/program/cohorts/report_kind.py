@@ -11,12 +11,12 @@ from sqlalchemy.orm import Session
 from monitor.documents.document import Document
 from monitor.options import Options, Progress, no_progress
 from monitor.program.tables.cohorts import CohortReport
-from monitor.sheets.table import Table
+from monitor.sheets.table import SheetTable
 from monitor.studies.cohort import read_patients
 from monitor.studies.independence import ModelUse
 
 
-class Result(Protocol):
+class StudyResult(Protocol):
     def to_dict(self) -> dict[str, Any]: ...
 
     def tables(self) -> Mapping[str, pd.DataFrame]: ...
@@ -24,18 +24,18 @@ class Result(Protocol):
 
 @dataclass(frozen=True)
 class CohortData:
-    table: Table  # without the sealed patients
+    table: SheetTable  # without the sealed patients
     id_column: str
-    held_out: Table | None = None  # the sealed patients, if staff chose to spend a use of them
+    held_out: SheetTable | None = None  # the sealed patients, if staff chose to spend a use of them
     progress: Progress = no_progress
 
-    def patients(self, table: Table) -> NDArray:
+    def patients(self, table: SheetTable) -> NDArray:
         return read_patients(table, self.id_column)
 
 
 @dataclass(frozen=True)
-class Outcome:
-    result: Result
+class StudyOutcome:
+    result: StudyResult
     document: Document
     models: Sequence[ModelUse] = ()
 
@@ -46,7 +46,7 @@ class ReportKind:
     title: str
     summary: str
     options: type[Options]
-    run: Callable[[CohortData, Any], Outcome]  # raises InputError for a failure that the user can mend
+    run: Callable[[CohortData, Any], StudyOutcome]  # raises InputError for a failure that the user can mend
     scores_held_out: bool = False
     when_done: Callable[[Session, CohortReport], None] | None = None  # in the transaction that stores it
     pages: Mapping[str, str] = field(default_factory=dict)  # a link's words -> an endpoint taking `report_id`

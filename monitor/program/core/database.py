@@ -14,7 +14,7 @@ BUSY_SECONDS = 30
 KEEPALIVES = {"idle": 30, "interval": 10, "count": 3}
 LARGEST_ID = 2**31 - 1
 
-Row = TypeVar("Row", bound=Base)
+TableRow = TypeVar("TableRow", bound=Base)
 
 
 def connect(url: str | URL) -> tuple[Engine, Engine]:
@@ -55,7 +55,9 @@ def upsert(session: Session, table: type[Base]) -> postgresql.Insert | sqlite.In
     return sqlite.insert(table) if session.get_bind().dialect.name == "sqlite" else postgresql.insert(table)
 
 
-def fetch(session: Session, table: type[Row], row_id: int, *, lock: bool = False, share: bool = False) -> Row:
+def fetch(
+    session: Session, table: type[TableRow], row_id: int, *, lock: bool = False, share: bool = False
+) -> TableRow:
     """The row, or NotFound. `lock` keeps other lockers out until commit; `share` admits other sharers."""
     # NO KEY UPDATE, so that rows which merely point at this one can still be inserted.
     mode = {"of": table, "read": share, "key_share": lock} if lock or share else None

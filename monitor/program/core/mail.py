@@ -39,9 +39,9 @@ def coordinator_addresses(session: Session) -> list[str]:
     return list(session.scalars(staff))
 
 
-def deliver(service: Service, job: work.Job) -> None:
+def deliver(service: Service, lease: work.Lease) -> None:
     with service.read() as session:
-        letter = session.get_one(Mail, job.subject_id)
+        letter = session.get_one(Mail, lease.subject_id)
     if letter.sent_at:
         return
     _transmit(service.settings, _compose(service.settings, letter))

@@ -15,7 +15,7 @@ from monitor.program.tables.operations import Queue
 Prompt = Callable[[Queue], None]
 
 
-class _Snapshot(Session):
+class ReadSession(Session):
     def close(self) -> None:
         with suppress(OperationalError):  # the database went away, and all was read already
             super().close()
@@ -33,7 +33,7 @@ class Service:
 
     def read(self) -> Session:
         """A session that sees one snapshot of the database. Use it in a `with` block."""
-        return _Snapshot(self.reader, autoflush=False, info={"settings": self.settings})
+        return ReadSession(self.reader, autoflush=False, info={"settings": self.settings})
 
     @contextmanager
     def write(self) -> Iterator[Session]:

@@ -20,7 +20,7 @@ _RELEASED: dict[str, Any] = {"lease": None, "leased_until": None, "progress": 0}
 
 
 @dataclass
-class Job:
+class Lease:
     """A worker's hold on one row of work. A handler may set `progress`, from 0 to 1."""
 
     id: int
@@ -56,7 +56,7 @@ def sweep(service: Service) -> bool:
     return bool(queues)
 
 
-def claim(service: Service, queue: Queue) -> Job | None:
+def claim(service: Service, queue: Queue) -> Lease | None:
     """A transaction locks one row only. Two, in the queue's order, could deadlock with a round's close."""
     while True:
         with service.read() as session:  # most prompts in a burst find nothing, and need no write lock
@@ -66,11 +66,11 @@ def claim(service: Service, queue: Queue) -> Job | None:
         if first is None:
             return None
         with service.write() as tx:
-            if job := _take(tx, first):
-                return job
+            if lease := _take(tx, first):
+                return lease
 
 
-def _take(tx: Session, work_id: int) -> Job | None:
+def _take(tx: Session, work_id: int) -> Lease | None:
     row = tx.scalar(select(Work).where(Work.id == work_id, *_ready()).with_for_update())
     if row is None:  # another worker was quicker
         return None
@@ -79,23 +79,23 @@ def _take(tx: Session, work_id: int) -> Job | None:
         return None
     row.attempts += 1
     row.lease, row.leased_until = secrets.token_hex(8), _lease_end(tx)
-    return Job(row.id, row.kind, row.subject_id, row.requests, row.attempts, row.lease)
+    return Lease(row.id, row.kind, row.subject_id, row.requests, row.attempts, row.lease)
 
 
-def renew(tx: Session, job: Job) -> None:
-    tx.execute(_while_held(job).values(leased_until=_lease_end(tx), progress=job.progress))
+def renew(tx: Session, lease: Lease) -> None:
+    tx.execute(_while_held(lease).values(leased_until=_lease_end(tx), progress=lease.progress))
 
 
-def finish(tx: Session, job: Job) -> None:
+def finish(tx: Session, lease: Lease) -> None:
     """Remove the row, or, if it was requested again meanwhile, send it to the back of the queue."""
-    tx.execute(delete(Work).filter_by(id=job.id, lease=job.lease, requests=job.requests))
-    tx.execute(_while_held(job).values(due_at=now(), requested_at=now(), **_RELEASED))
+    tx.execute(delete(Work).filter_by(id=lease.id, lease=lease.lease, requests=lease.requests))
+    tx.execute(_while_held(lease).values(due_at=now(), requested_at=now(), **_RELEASED))
 
 
-def postpone(tx: Session, job: Job, error: str) -> None:
-    wait = dt.timedelta(seconds=settings_of(tx).retry_seconds * 3 ** (job.attempts - 1))
-    outcome = {"failed_at": now()} if job.attempts >= MOST_ATTEMPTS else {"due_at": now() + wait}
-    tx.execute(_while_held(job).values(error=error, **outcome, **_RELEASED))
+def postpone(tx: Session, lease: Lease, error: str) -> None:
+    wait = dt.timedelta(seconds=settings_of(tx).retry_seconds * 3 ** (lease.attempts - 1))
+    outcome = {"failed_at": now()} if lease.attempts >= MOST_ATTEMPTS else {"due_at": now() + wait}
+    tx.execute(_while_held(lease).values(error=error, **outcome, **_RELEASED))
 
 
 def _ready() -> tuple[ColumnElement[bool], ...]:
@@ -103,8 +103,8 @@ def _ready() -> tuple[ColumnElement[bool], ...]:
     return Work.failed_at.is_(None), Work.due_at <= now(), unleased
 
 
-def _while_held(job: Job) -> Update:
-    return update(Work).filter_by(id=job.id, lease=job.lease)
+def _while_held(lease: Lease) -> Update:
+    return update(Work).filter_by(id=lease.id, lease=lease.lease)
 
 
 def _lease_end(tx: Session) -> dt.datetime:

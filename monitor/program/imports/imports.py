@@ -21,7 +21,7 @@ from monitor.program.core.service import Service
 from monitor.program.imports import store
 from monitor.program.imports.preview import Preview, preview
 from monitor.program.rounds import changes, defaults
-from monitor.program.tables.imports import HistoryFile, HistoryImport, ImportState
+from monitor.program.tables.imports import Import, ImportFile, ImportState
 from monitor.program.tables.people import Lab
 from monitor.program.tables.rounds import Program
 from monitor.sheets.sheet import listed
@@ -41,21 +41,21 @@ STATES = {
     ImportState.UNDONE: "has been undone",
 }
 
-Progress = Callable[[float], None]
+ImportProgress = Callable[[float], None]
 
 
-def imports(session: Session, actor: Actor) -> list[HistoryImport]:
+def imports(session: Session, actor: Actor) -> list[Import]:
     require_manager(actor)
-    return list(session.scalars(select(HistoryImport).order_by(HistoryImport.id.desc())))
+    return list(session.scalars(select(Import).order_by(Import.id.desc())))
 
 
-def upload(tx: Session, actor: Actor, files: Sequence[Upload]) -> HistoryImport:
+def upload(tx: Session, actor: Actor, files: Sequence[Upload]) -> Import:
     """Keep the files, and have a worker make their preview."""
     if not 0 < len(files) <= MOST_FILES:
         raise InputError(f"Choose from 1 to {MOST_FILES} files.")
     BULK_LIMITS.check_size(sum(len(file.content) for file in files))
     batch = _new_import(tx, actor, files, Choices(), ImportState.READING)
-    tx.add_all(HistoryFile(import_id=batch.id, name=file_name(file), content=file.content) for file in files)
+    tx.add_all(ImportFile(import_id=batch.id, name=file_name(file), content=file.content) for file in files)
     work.request(tx, WORK, batch.id)
     return batch
 
@@ -84,16 +84,16 @@ def ask_undo(tx: Session, actor: Actor, import_id: int) -> None:
     _ask(tx, actor, batch, ImportState.UNDOING, "asked to undo import")
 
 
-def run_import(service: Service, job: work.Job) -> None:
+def run_import(service: Service, lease: work.Lease) -> None:
     """Take an import through the step that its state asks for."""
 
     def progress(share: float) -> None:
-        job.progress = share
+        lease.progress = share
 
     with service.read() as session:
-        batch = session.get(HistoryImport, job.subject_id)
+        batch = session.get(Import, lease.subject_id)
         files = session.scalars(
-            select(HistoryFile).filter_by(import_id=job.subject_id).order_by(HistoryFile.id)
+            select(ImportFile).filter_by(import_id=lease.subject_id).order_by(ImportFile.id)
         )
         sources = [Upload(file.name, file.content) for file in files]
     if batch is None or batch.state not in (ImportState.READING, ImportState.IMPORTING, ImportState.UNDOING):
@@ -107,7 +107,7 @@ def run_import(service: Service, job: work.Job) -> None:
         _store(service, actor, batch.id, past, progress)
         return
     with service.write() as tx:
-        row = tx.get(HistoryImport, batch.id, with_for_update=True)
+        row = tx.get(Import, batch.id, with_for_update=True)
         if row and (row.state, row.choices) == (batch.state, batch.choices):
             # One that an obstacle stopped half way can only be undone.
             begun = row.calls or row.lab_ids or row.reference_core_ids
@@ -119,7 +119,7 @@ def read_files(
     service: Service,
     sources: Sequence[Source],
     choices: Choices,
-    progress: Progress = lambda share: None,
+    progress: ImportProgress = lambda share: None,
     limits: Limits = FILE_LIMITS,
 ) -> tuple[Past, Preview]:
     with service.read() as session:
@@ -135,7 +135,7 @@ def import_now(
     actor: Actor,
     sources: Sequence[Source],
     choices: Choices | None = None,
-    progress: Progress = lambda share: None,
+    progress: ImportProgress = lambda share: None,
 ) -> tuple[int | None, Preview]:
     """Import files or DataFrames with no worker. The import has no id if nothing was new."""
     require_impartial(actor)
@@ -153,7 +153,9 @@ def import_now(
     return batch.id, shown
 
 
-def undo(service: Service, actor: Actor, import_id: int, progress: Progress = lambda share: None) -> None:
+def undo(
+    service: Service, actor: Actor, import_id: int, progress: ImportProgress = lambda share: None
+) -> None:
     with service.write() as tx:
         batch, challenge_ids = _undoable(tx, actor, import_id)
         batch.state = ImportState.UNDOING
@@ -168,7 +170,7 @@ def undo(service: Service, actor: Actor, import_id: int, progress: Progress = la
         _refresh(tx, batch)
 
 
-def _undoable(tx: Session, actor: Actor, import_id: int) -> tuple[HistoryImport, list[int]]:
+def _undoable(tx: Session, actor: Actor, import_id: int) -> tuple[Import, list[int]]:
     batch = _locked(tx, actor, import_id, ImportState.IMPORTED, ImportState.IMPORTING, ImportState.UNDOING)
     challenge_ids = store.challenge_ids(tx, batch)
     if amended := store.amended_rounds(tx, challenge_ids):
@@ -181,7 +183,7 @@ def _undoable(tx: Session, actor: Actor, import_id: int) -> tuple[HistoryImport,
     return batch, challenge_ids
 
 
-def _store(service: Service, actor: Actor, import_id: int, past: Past, progress: Progress) -> None:
+def _store(service: Service, actor: Actor, import_id: int, past: Past, progress: ImportProgress) -> None:
     rounds = list(past.rounds.values())
     active = {
         lab
@@ -204,17 +206,17 @@ def _store(service: Service, actor: Actor, import_id: int, past: Past, progress:
 
 
 @contextmanager
-def _step(service: Service, import_id: int, state: ImportState) -> Iterator[tuple[Session, HistoryImport]]:
+def _step(service: Service, import_id: int, state: ImportState) -> Iterator[tuple[Session, Import]]:
     """A transaction in which no other import writes, provided that this one is still wanted."""
     with service.write() as tx:
         fetch(tx, Program, 1, lock=True)
-        batch = fetch(tx, HistoryImport, import_id, lock=True)
+        batch = fetch(tx, Import, import_id, lock=True)
         if batch.state != state:
             raise Conflict(f"Import {import_id} was changed by someone else meanwhile.")
         yield tx, batch
 
 
-def _refresh(tx: Session, batch: HistoryImport) -> None:
+def _refresh(tx: Session, batch: Import) -> None:
     names = {one.marker for one in Preview.model_validate(batch.preview).challenges}
     for marker in defaults.markers(tx):
         if marker.name in names:
@@ -226,18 +228,18 @@ def _names(sources: Sequence[Source]) -> list[str]:
     return [file_name(source) or "a table" for source in sources]
 
 
-def _interrupted(tx: Session, sources: Sequence[Source]) -> HistoryImport | None:
-    unfinished = tx.scalars(select(HistoryImport).filter_by(state=ImportState.IMPORTING)).all()
+def _interrupted(tx: Session, sources: Sequence[Source]) -> Import | None:
+    unfinished = tx.scalars(select(Import).filter_by(state=ImportState.IMPORTING)).all()
     same = (batch for batch in unfinished if batch.file_names == _names(sources))
     return next((batch for batch in same if not work.pending(tx, WORK, batch.id)), None)
 
 
 def _new_import(
     tx: Session, actor: Actor, sources: Sequence[Source], choices: Choices, state: ImportState
-) -> HistoryImport:
+) -> Import:
     require_impartial(actor)
     names = _names(sources)
-    batch = HistoryImport(
+    batch = Import(
         state=state,
         author_id=actor.id,
         author=actor.name,
@@ -250,10 +252,10 @@ def _new_import(
     return batch
 
 
-def _locked(tx: Session, actor: Actor, import_id: int, *states: ImportState) -> HistoryImport:
+def _locked(tx: Session, actor: Actor, import_id: int, *states: ImportState) -> Import:
     require_impartial(actor)
     try:
-        batch = fetch(tx, HistoryImport, import_id, lock=True)
+        batch = fetch(tx, Import, import_id, lock=True)
     except NotFound:
         raise NotFound(f"There is no import {import_id}.") from None
     if batch.state not in states:
@@ -261,9 +263,7 @@ def _locked(tx: Session, actor: Actor, import_id: int, *states: ImportState) -> 
     return batch
 
 
-def _ask(
-    tx: Session, actor: Actor, batch: HistoryImport, state: ImportState, action: str, **values: object
-) -> None:
+def _ask(tx: Session, actor: Actor, batch: Import, state: ImportState, action: str, **values: object) -> None:
     audit_trail.change(tx, actor, action, f"Import {batch.id}", batch, {"state": state, **values})
     batch.author_id, batch.author = actor.id, actor.name
     work.request(tx, WORK, batch.id)

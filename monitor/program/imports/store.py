@@ -22,7 +22,7 @@ from monitor.program.publishing.publications import changed_since_published
 from monitor.program.rounds import defaults
 from monitor.program.tables.alerts import Alert, AlertEvent, AlertFlag, AlertState
 from monitor.program.tables.base import now
-from monitor.program.tables.imports import HistoryImport, ImportedSlide
+from monitor.program.tables.imports import Import, ImportedSlide
 from monitor.program.tables.people import Lab, User
 from monitor.program.tables.publications import Publication, PublishedChallenge, Report
 from monitor.program.tables.rounds import (
@@ -35,11 +35,11 @@ from monitor.program.tables.rounds import (
     Slide,
     new_stamp,
 )
-from monitor.program.tables.submissions import Call, Submission
+from monitor.program.tables.submissions import StoredCall, Submission
 from monitor.sheets.coded import natural
 
 
-def add_labs(tx: Session, batch: HistoryImport, codes: Sequence[str], active: Collection[str]) -> None:
+def add_labs(tx: Session, batch: Import, codes: Sequence[str], active: Collection[str]) -> None:
     known = set(tx.scalars(select(Lab.code)))
     labs = [Lab(code=code, active=code in active) for code in codes if code not in known]
     tx.add_all(labs)
@@ -47,7 +47,7 @@ def add_labs(tx: Session, batch: HistoryImport, codes: Sequence[str], active: Co
     batch.lab_ids = [*batch.lab_ids, *(lab.id for lab in labs)]
 
 
-def store_round(tx: Session, actor: Actor, batch: HistoryImport, past: PastRound) -> None:
+def store_round(tx: Session, actor: Actor, batch: Import, past: PastRound) -> None:
     """Add what is not there yet. The comparison is made again, since the preview's may be out of date."""
     round_ = stored_round(tx, past)
     differences = (
@@ -87,7 +87,7 @@ def amended_rounds(session: Session, challenge_ids: Collection[int]) -> list[str
     return list(session.scalars(query.distinct()))
 
 
-def changed_and_shared(session: Session, batch: HistoryImport, challenge_ids: Collection[int]) -> list[str]:
+def changed_and_shared(session: Session, batch: Import, challenge_ids: Collection[int]) -> list[str]:
     """Rounds that would outlast an undo, and show labs changes that no amendment has announced."""
     others = exists().where(ImportedSlide.slide_id == Slide.id, ImportedSlide.import_id != batch.id)
     shared = select(Challenge).where(
@@ -118,7 +118,7 @@ def _new_challenge(tx: Session, actor: Actor, round_: Round, definition: Marker)
 
 
 def _store_cores(
-    tx: Session, batch: HistoryImport, stored: Challenge, past: PastChallenge, references: Sequence[str]
+    tx: Session, batch: Import, stored: Challenge, past: PastChallenge, references: Sequence[str]
 ) -> dict[str, int]:
     cores = {core.label: core for core in stored.cores}
     # Case ids such as C101 stand in for cores in many files, and are no places on a slide.
@@ -136,7 +136,7 @@ def _store_cores(
 
 
 def _store_slides(
-    tx: Session, batch: HistoryImport, stored: Challenge, past: PastChallenge, lab_ids: Mapping[str, int]
+    tx: Session, batch: Import, stored: Challenge, past: PastChallenge, lab_ids: Mapping[str, int]
 ) -> dict[str, int]:
     """Returns the submissions' ids by lab."""
     slides = {lab: past.slides[lab] for lab in lab_ids}
@@ -197,7 +197,7 @@ def _store_calls(
         **{name: calls[name].to_numpy(float).round(4) for name in ("percent", "intensity", "score")},
     }
     order = np.lexsort((columns["core_id"], columns["submission_id"]))
-    target = f"{Call.__tablename__} ({', '.join(columns)})"
+    target = f"{StoredCall.__tablename__} ({', '.join(columns)})"
     connection = tx.connection()
     cursor: Any = connection.connection.cursor()
     if connection.dialect.name == "sqlite":  # It stores NaN as NULL.
@@ -215,7 +215,7 @@ def _store_calls(
     return len(calls)
 
 
-def challenge_ids(session: Session, batch: HistoryImport) -> list[int]:
+def challenge_ids(session: Session, batch: Import) -> list[int]:
     """Those to which the import added slides or reference calls."""
     with_slides = select(Slide.challenge_id).join(ImportedSlide).where(ImportedSlide.import_id == batch.id)
     references = set(batch.reference_core_ids)
@@ -227,7 +227,7 @@ def challenge_ids(session: Session, batch: HistoryImport) -> list[int]:
     return sorted(ids, reverse=True)  # Oldest round first, as they were stored newest first.
 
 
-def remove_from(tx: Session, batch: HistoryImport, challenge_id: int) -> None:
+def remove_from(tx: Session, batch: Import, challenge_id: int) -> None:
     """Whatever then holds nothing goes too: cores, the challenge, and its round."""
     challenge = tx.get(Challenge, challenge_id)
     if challenge is None:
@@ -238,7 +238,7 @@ def remove_from(tx: Session, batch: HistoryImport, challenge_id: int) -> None:
     references = cores.intersection(batch.reference_core_ids)
     batch.reference_core_ids = [core_id for core_id in batch.reference_core_ids if core_id not in cores]
     tx.execute(update(Core).where(Core.id.in_(references)).values(reference_raw=None, reference_level=None))
-    called = select(Call.core_id).join(Submission).join(Slide).where(Slide.challenge_id == challenge.id)
+    called = select(StoredCall.core_id).join(Submission).join(Slide).where(Slide.challenge_id == challenge.id)
     tx.execute(delete(Core).where(Core.id.in_(cores), Core.reference_level.is_(None), Core.id.not_in(called)))
     _mark_changed(tx, challenge)
     holds = exists().where(Core.challenge_id == Challenge.id) | exists().where(
@@ -248,7 +248,7 @@ def remove_from(tx: Session, batch: HistoryImport, challenge_id: int) -> None:
     tx.execute(delete(Round).where(Round.id == challenge.round_id, ~Round.challenges.any()))
 
 
-def remove_leftovers(tx: Session, batch: HistoryImport) -> None:
+def remove_leftovers(tx: Session, batch: Import) -> None:
     """Alerts and labs that rested on the import alone, and that nobody has worked on."""
     worked_on = Alert.events.any(AlertEvent.author_id.is_not(None))
     no_results = Alert.lab_id.is_not(None) & ~exists().where(Slide.lab_id == Alert.lab_id)

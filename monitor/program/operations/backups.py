@@ -19,7 +19,7 @@ from monitor.program.core import schema
 from monitor.program.core.database import connect
 from monitor.program.core.service import Service
 from monitor.program.tables.base import Base
-from monitor.program.tables.submissions import Call
+from monitor.program.tables.submissions import StoredCall
 
 BATCH = 20_000
 BATCH_WITH_FILES = 20
@@ -91,7 +91,7 @@ def _copy_table(table: Table, reading: Connection, writing: Connection) -> int:
     )
     copied = 0
     for batch in rows.partitions():
-        if table is Call.__table__:
+        if table is StoredCall.__table__:
             _insert_plain(table, batch, writing)
         else:
             writing.execute(table.insert(), [row._asdict() for row in batch])

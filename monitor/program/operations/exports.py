@@ -14,7 +14,7 @@ from monitor.errors import Conflict
 from monitor.program.core import audit_trail
 from monitor.program.core.access import Actor, require_impartial
 from monitor.program.core.service import Service
-from monitor.program.rounds.challenges import begun_challenges, load_panel
+from monitor.program.rounds.challenges import begun_challenges, load_calls
 from monitor.program.tables.rounds import Challenge, ProgramMarker
 
 RESULTS, SETTINGS = "results.csv", "settings.json"
@@ -25,10 +25,10 @@ def export_results(service: Service, actor: Actor) -> dict[str, Iterable[bytes]]
     """Each file in pieces, by name. It holds open rounds' answers and case ids, so it is audited."""
     require_impartial(actor)
     with service.read() as session:
-        panels = [load_panel(session, challenge) for challenge in _challenges(session)]
-    if not any(panel.labs for panel in panels):
+        challenge_calls = [load_calls(session, challenge) for challenge in _challenges(session)]
+    if not any(calls.labs for calls in challenge_calls):
         raise Conflict("There are no results to export yet.")
-    table, settings = export(panels)
+    table, settings = export(challenge_calls)
     with service.write() as tx:
         audit_trail.record(tx, actor, "exported results", "All rounds", after={"rows": len(table)})
     return {RESULTS: _pieces(table), SETTINGS: [settings.to_json().encode()]}

@@ -14,7 +14,7 @@ from monitor.program.core.database import fetch
 from monitor.program.core.service import settings_of
 from monitor.program.publishing import publications, published_reports
 from monitor.program.rounds import slides
-from monitor.program.rounds.challenges import load_panel
+from monitor.program.rounds.challenges import load_calls
 from monitor.program.rounds.changes import touch
 from monitor.program.tables.base import now
 from monitor.program.tables.people import User
@@ -31,7 +31,7 @@ NOBODY = (
 
 
 @dataclass(frozen=True)
-class Decision:
+class AppealDecision:
     upheld: bool
     explanation: str  # the lab reads it
     verdict: str | None = None  # stands over the computed one; without it, the corrected results decide
@@ -122,10 +122,10 @@ def deciders(session: Session, appeal: Appeal) -> list[User]:
 
 def current_verdict(session: Session, slide: Slide) -> str:
     """The one that an amendment made now would give."""
-    return publications.verdicts(load_panel(session, slide.challenge)).get(slide.lab.code, NO_VERDICT)
+    return publications.verdicts(load_calls(session, slide.challenge)).get(slide.lab.code, NO_VERDICT)
 
 
-def decide(tx: Session, actor: Actor, appeal_id: int, decision: Decision) -> Appeal:
+def decide(tx: Session, actor: Actor, appeal_id: int, decision: AppealDecision) -> Appeal:
     """Upholding also requests the amendment, unless the decider belongs to a lab and so cannot publish."""
     require_manager(actor)
     round_ = fetch(tx, Round, fetch(tx, Appeal, appeal_id).publication.round_id, lock=True)
@@ -153,7 +153,7 @@ def decide(tx: Session, actor: Actor, appeal_id: int, decision: Decision) -> App
     return appeal
 
 
-def _check(tx: Session, appeal: Appeal, decision: Decision) -> None:
+def _check(tx: Session, appeal: Appeal, decision: AppealDecision) -> None:
     if not decision.explanation.strip():
         raise InputError("Explain your decision to the lab.")
     if decision.verdict is not None and not (decision.upheld and decision.verdict in CORRECTIONS):

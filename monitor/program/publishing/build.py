@@ -30,12 +30,12 @@ from monitor.reports.publication.summary import round_summary
 BATCH = 10  # reports held in memory at once
 
 
-def publish(service: Service, job: work.Job) -> None:
+def publish(service: Service, lease: work.Lease) -> None:
     """Starts again whenever the round changed, or something else was published, while it worked."""
     while True:
         with service.write() as tx:
-            build = _begin(tx, job.subject_id)
-        if build is None or _attempt(service, job, build):
+            build = _begin(tx, lease.subject_id)
+        if build is None or _attempt(service, lease, build):
             return
 
 
@@ -54,11 +54,11 @@ def _begin(tx: Session, publication_id: int) -> str | None:
     return publication.build
 
 
-def _attempt(service: Service, job: work.Job, build: str) -> bool:
+def _attempt(service: Service, lease: work.Lease, build: str) -> bool:
     """False if it has to be done again."""
-    job.progress = 0.02
+    lease.progress = 0.02
     with service.read() as session:
-        publication = session.get_one(Publication, job.subject_id)
+        publication = session.get_one(Publication, lease.subject_id)
         if publications.obstacles(session, publication.round):
             return False
         version = publications.version(publication.round)
@@ -66,11 +66,11 @@ def _attempt(service: Service, job: work.Job, build: str) -> bool:
         facts = gather_facts.gather(session, publication)
         lab_ids = {lab.code: lab.id for lab in session.scalars(select(Lab))}
     fitted = planned.fit()
-    findings = RoundFindings(facts, planned.panels.values(), filter(None, fitted.values()))
+    findings = RoundFindings(facts, planned.challenge_calls.values(), filter(None, fitted.values()))
     reports = map(partial(_report, findings, lab_ids), [None, *facts.labs])
     while batch := list(islice(reports, BATCH)):
         with service.write() as tx:
-            publication = _locked(tx, job.subject_id)
+            publication = _locked(tx, lease.subject_id)
             if publication.build != build:
                 return True
             if publications.version(publication.round) != version:
@@ -78,10 +78,10 @@ def _attempt(service: Service, job: work.Job, build: str) -> bool:
             for report in batch:
                 report.publication_id = publication.id
             tx.add_all(batch)
-        job.progress += 0.95 * len(batch) / (len(facts.labs) + 1)
+        lease.progress += 0.95 * len(batch) / (len(facts.labs) + 1)
     contents = snapshots.encode(fitted)
     with service.write() as tx:
-        publication = _locked(tx, job.subject_id)
+        publication = _locked(tx, lease.subject_id)
         if publication.build != build:
             return True
         if not snapshots.store(tx, planned, contents, publication.id):

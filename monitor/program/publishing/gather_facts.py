@@ -1,4 +1,4 @@
-"""Gather what a round's reports print beside its panels."""
+"""Gather what a round's reports print beside its challenges."""
 
 import re
 from collections.abc import Callable, Sequence

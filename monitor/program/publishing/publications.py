@@ -5,14 +5,14 @@ from collections import Counter
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from monitor.analysis.challenge import Panel
-from monitor.analysis.grading.verdicts import panel_verdicts
+from monitor.analysis.challenge import ChallengeCalls
+from monitor.analysis.grading.verdicts import challenge_verdicts
 from monitor.errors import Conflict, InputError
 from monitor.program.core import analyses, audit_trail, work
 from monitor.program.core.access import Actor, require_impartial
 from monitor.program.core.database import fetch
 from monitor.program.rounds import frozen_calls, slides
-from monitor.program.rounds.challenges import load_panel
+from monitor.program.rounds.challenges import load_calls
 from monitor.program.rounds.counting import round_order
 from monitor.program.rounds.notices import local_time
 from monitor.program.tables.analyses import Scope
@@ -120,7 +120,7 @@ def warnings(session: Session, round_: Round) -> list[str]:
 def tallies(session: Session, round_: Round) -> dict[str, Counter[str]]:
     """By marker name, how many labs would get each verdict."""
     return {
-        one.marker.name: Counter(verdicts(load_panel(session, one)).values()) for one in round_.challenges
+        one.marker.name: Counter(verdicts(load_calls(session, one)).values()) for one in round_.challenges
     }
 
 
@@ -133,7 +133,7 @@ def changed_since_published(session: Session, challenge: Challenge) -> bool:
     published = session.get(PublishedChallenge, challenge.id)
     if published is None or published.stamp == challenge.stamp:
         return False
-    return frozen_calls.freeze(load_panel(session, challenge)).digest != published.digest
+    return frozen_calls.freeze(load_calls(session, challenge)).digest != published.digest
 
 
 def moves(session: Session, round_: Round) -> list[Move]:
@@ -143,7 +143,7 @@ def moves(session: Session, round_: Round) -> list[Move]:
         if changed_since_published(session, challenge):
             digest = session.get_one(PublishedChallenge, challenge.id).digest
             before = verdicts(frozen_calls.load(session, [digest])[digest])
-            after = verdicts(load_panel(session, challenge))
+            after = verdicts(load_calls(session, challenge))
             pairs = {lab: (before.get(lab, NO_VERDICT), after.get(lab, NO_VERDICT)) for lab in before | after}
             found += [
                 Move(marker=challenge.marker.name, lab=lab, before=old, after=new)
@@ -153,11 +153,11 @@ def moves(session: Session, round_: Round) -> list[Move]:
     return found
 
 
-def verdicts(panel: Panel) -> dict[str, str]:
+def verdicts(calls: ChallengeCalls) -> dict[str, str]:
     """By lab code."""
-    if panel.rules.educational:
+    if calls.thresholds.educational:
         return {}
-    table = panel_verdicts(panel)
+    table = challenge_verdicts(calls)
     return dict(zip(table["lab"].tolist(), table["verdict"].tolist(), strict=True))
 
 

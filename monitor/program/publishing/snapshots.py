@@ -8,36 +8,38 @@ from sqlalchemy import Select, delete, func, select
 from sqlalchemy.orm import Session
 
 from monitor.analysis.analyze import analyze_marker
-from monitor.analysis.challenge import Panel
+from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.stored import FORMAT, MarkerAnalysis
 from monitor.program.core import work
 from monitor.program.core.database import fetch, upsert
 from monitor.program.core.service import Service
 from monitor.program.rounds import frozen_calls
-from monitor.program.rounds.challenges import load_panel
+from monitor.program.rounds.challenges import load_calls
 from monitor.program.rounds.counting import round_order
 from monitor.program.tables.analyses import Analysis, Scope
-from monitor.program.tables.publications import FrozenPanel, PublishedChallenge, Snapshot
+from monitor.program.tables.publications import FrozenCalls, PublishedChallenge, Snapshot
 from monitor.program.tables.rounds import Challenge, Program, ProgramMarker, Round, RoundState
 
-Inputs = dict[str, Any]  # the analyses' `format`, and the digests of a marker's `own` panels and the `others`
+Inputs = dict[
+    str, Any
+]  # the analyses' `format`, and the digests of a marker's `own` challenges and the `others`
 
 
 @dataclass(frozen=True)
-class Plan:
+class SnapshotPlan:
     """The next snapshots, as read in one transaction."""
 
     published: Mapping[int, str]  # digests by challenge id, before this plan
-    fresh: Mapping[Challenge, FrozenPanel]
+    fresh: Mapping[Challenge, FrozenCalls]
     inputs: Mapping[int, Inputs]  # by marker id, for the markers to refit
     revisions: Mapping[int, int]
-    panels: Mapping[str, Panel]
+    challenge_calls: Mapping[str, ChallengeCalls]
 
     def fit(self) -> dict[int, MarkerAnalysis | None]:
-        return {marker_id: fit(inputs, self.panels) for marker_id, inputs in self.inputs.items()}
+        return {marker_id: fit(inputs, self.challenge_calls) for marker_id, inputs in self.inputs.items()}
 
 
-def snapshot_history(service: Service, _job: work.Job) -> None:
+def snapshot_imports(service: Service, _lease: work.Lease) -> None:
     """Follow an import or its undoing. One marker's history can bear on another's, so all are checked."""
     while True:
         with service.read() as session:
@@ -50,12 +52,12 @@ def snapshot_history(service: Service, _job: work.Job) -> None:
                 return
 
 
-def plan(session: Session, publishing: Sequence[Challenge] = ()) -> Plan:
+def plan(session: Session, publishing: Sequence[Challenge] = ()) -> SnapshotPlan:
     """Take `publishing` and newly imported challenges as they are now, and all others as last published."""
     published = _published(session)
     known = session.scalars(select(Challenge).join(Round).where(Round.state == RoundState.PUBLISHED)).all()
     imported = [one for one in known if one.round.imported and one.id not in published]
-    fresh = {one: frozen_calls.freeze(load_panel(session, one)) for one in (*imported, *publishing)}
+    fresh = {one: frozen_calls.freeze(load_calls(session, one)) for one in (*imported, *publishing)}
     digests = {one: published[one.id] for one in known if one.id in published}
     digests |= {challenge: frozen.digest for challenge, frozen in fresh.items()}
     revisions = {marker.id: marker.revision for marker in session.scalars(select(ProgramMarker))}
@@ -65,13 +67,13 @@ def plan(session: Session, publishing: Sequence[Challenge] = ()) -> Plan:
         wanted = _inputs(marker_id, digests)
         if wanted != standing.get(marker_id) or any(one.marker_id == marker_id for one in publishing):
             inputs[marker_id] = wanted
-    panels = {frozen.digest: frozen_calls.thaw(frozen) for frozen in fresh.values()}
-    panels |= frozen_calls.load(session, cited(list(inputs.values())) - panels.keys())
-    return Plan(published, fresh, inputs, revisions, panels)
+    challenge_calls = {frozen.digest: frozen_calls.thaw(frozen) for frozen in fresh.values()}
+    challenge_calls |= frozen_calls.load(session, cited(list(inputs.values())) - challenge_calls.keys())
+    return SnapshotPlan(published, fresh, inputs, revisions, challenge_calls)
 
 
-def fit(inputs: Inputs, panels: Mapping[str, Panel]) -> MarkerAnalysis | None:
-    own, others = ([panels[digest] for digest in inputs[part]] for part in ("own", "others"))
+def fit(inputs: Inputs, challenge_calls: Mapping[str, ChallengeCalls]) -> MarkerAnalysis | None:
+    own, others = ([challenge_calls[digest] for digest in inputs[part]] for part in ("own", "others"))
     return analyze_marker(own, others=others) if own else None
 
 
@@ -80,7 +82,7 @@ def encode(fitted: Mapping[int, MarkerAnalysis | None]) -> dict[int, bytes]:
 
 
 def store(
-    tx: Session, planned: Plan, contents: Mapping[int, bytes], publication_id: int | None = None
+    tx: Session, planned: SnapshotPlan, contents: Mapping[int, bytes], publication_id: int | None = None
 ) -> bool:
     """False, with nothing stored, if its challenges or what is published changed since the plan was made."""
     fetch(tx, Program, 1, lock=True)  # keeps out imports, and other writers of snapshots
@@ -88,7 +90,7 @@ def store(
     if _published(tx) != planned.published or any(one.stamp not in stamps for one in planned.fresh):
         return False
     for challenge, frozen in planned.fresh.items():
-        row = upsert(tx, FrozenPanel).values(digest=frozen.digest, content=frozen.content)
+        row = upsert(tx, FrozenCalls).values(digest=frozen.digest, content=frozen.content)
         tx.execute(row.on_conflict_do_nothing())
         tx.merge(PublishedChallenge(challenge_id=challenge.id, stamp=challenge.stamp, digest=frozen.digest))
     for marker_id, content in contents.items():
@@ -139,5 +141,5 @@ def _prune(tx: Session) -> None:
     uncited = select(Snapshot.analysis_id).where(Snapshot.publication_id.is_(None))
     tx.execute(delete(Analysis).where(Analysis.id.in_(uncited), Analysis.id.not_in(_newest_ids())))
     kept = cited(tx.scalars(select(Snapshot.inputs)).all())
-    unused = set(tx.scalars(select(FrozenPanel.digest))) - kept
-    tx.execute(delete(FrozenPanel).where(FrozenPanel.digest.in_(unused)))
+    unused = set(tx.scalars(select(FrozenCalls.digest))) - kept
+    tx.execute(delete(FrozenCalls).where(FrozenCalls.digest.in_(unused)))

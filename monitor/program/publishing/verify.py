@@ -17,7 +17,7 @@ from monitor.program.core.service import Service
 from monitor.program.publishing import publications, snapshots
 from monitor.program.publishing.published_reports import checksum
 from monitor.program.rounds import frozen_calls
-from monitor.program.rounds.challenges import read_panel
+from monitor.program.rounds.challenges import read_calls
 from monitor.program.rounds.counting import in_order
 from monitor.program.tables.publications import Publication, PublishedChallenge, Report, Snapshot
 from monitor.program.tables.rounds import Challenge, ProgramMarker, Round, RoundState
@@ -66,12 +66,12 @@ def _collect(differences: Iterator[str]) -> list[str]:
 def _publication(session: Session, publication: Publication) -> Iterator[str]:
     stored = [one for one in snapshots.of_publication(session, publication.id) if one.inputs["own"]]
     facts = Facts.model_validate(publication.facts)
-    panels = frozen_calls.load(session, snapshots.cited([one.inputs for one in stored]))
-    fitted = [analysis for one in stored if (analysis := snapshots.fit(one.inputs, panels))]
+    challenge_calls = frozen_calls.load(session, snapshots.cited([one.inputs for one in stored]))
+    fitted = [analysis for one in stored if (analysis := snapshots.fit(one.inputs, challenge_calls))]
     if lost := facts.markers.keys() - {analysis.marker for analysis in fitted}:
         yield f"The snapshot of {', '.join(sorted(lost))} is missing."
         return
-    findings = RoundFindings(facts, panels.values(), fitted)
+    findings = RoundFindings(facts, challenge_calls.values(), fitted)
     missing = dict.fromkeys([None, *facts.labs])
     query = select(Report).filter_by(publication_id=publication.id).options(undefer("*"))
     for report in session.scalars(query.order_by(Report.id).execution_options(yield_per=20)):
@@ -88,8 +88,8 @@ def _publication(session: Session, publication: Publication) -> Iterator[str]:
 
 
 def _history(session: Session, snapshot: Snapshot) -> Iterator[str]:
-    panels = frozen_calls.load(session, snapshots.cited([snapshot.inputs]))
-    if again := snapshots.fit(snapshot.inputs, panels):
+    challenge_calls = frozen_calls.load(session, snapshots.cited([snapshot.inputs]))
+    if again := snapshots.fit(snapshot.inputs, challenge_calls):
         yield from _analysis(snapshot, again)
 
 
@@ -112,7 +112,7 @@ def _live_results(session: Session) -> Check:
     """A change made through the product replaces the challenge's stamp. One made behind its back does not."""
     check = Check("Results in the database, against what was published", [])
     for published, challenge in session.execute(select(PublishedChallenge, Challenge).join(Challenge)).all():
-        if frozen_calls.freeze(read_panel(session, challenge)).digest != published.digest:
+        if frozen_calls.freeze(read_calls(session, challenge)).digest != published.digest:
             title = f"{challenge.marker.name}, round {challenge.round.name}"
             if published.stamp == challenge.stamp:
                 check.differences.append(f"{title}: the results changed, and Stainwatch did not change them.")

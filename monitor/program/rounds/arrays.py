@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from monitor.analysis.challenge import Panel
-from monitor.analysis.grading.verdicts import panel_verdicts
+from monitor.analysis.challenge import ChallengeCalls
+from monitor.analysis.grading.verdicts import challenge_verdicts
 from monitor.errors import Conflict, InputError
 from monitor.intake.array_map import MappedCore
 from monitor.intake.calls import Call
@@ -16,7 +16,7 @@ from monitor.intake.markers import NOT_REPORTED
 from monitor.program.core import audit_trail
 from monitor.program.core.access import Actor, require_answers, require_impartial
 from monitor.program.core.database import fetch
-from monitor.program.rounds.challenges import load_panel
+from monitor.program.rounds.challenges import load_calls
 from monitor.program.rounds.changes import touch
 from monitor.program.rounds.counting import standing_rulings
 from monitor.program.rounds.entry import marker_of
@@ -26,7 +26,7 @@ from monitor.sheets.sheet import column_letters
 
 
 @dataclass(frozen=True)
-class Decision:
+class CoreDecision:
     kind: RulingKind
     reason: str
     level: int | None = None
@@ -105,17 +105,17 @@ def set_reference(tx: Session, actor: Actor, challenge_id: int, calls: Sequence[
         touch(tx, [challenge])
 
 
-def moved_verdicts(session: Session, core: Core, decision: Decision) -> list[MovedVerdict]:
+def moved_verdicts(session: Session, core: Core, decision: CoreDecision) -> list[MovedVerdict]:
     """Whose verdict the decision would change."""
     challenge = fetch(session, Challenge, core.challenge_id)
     _check(challenge, decision)
-    panel = load_panel(session, challenge)
-    before, after = panel_verdicts(panel), panel_verdicts(_ruled(panel, core.label, decision))
+    calls = load_calls(session, challenge)
+    before, after = challenge_verdicts(calls), challenge_verdicts(_ruled(calls, core.label, decision))
     pairs = zip(before["lab"], before["verdict"], after["verdict"], strict=True)
     return [MovedVerdict(*pair) for pair in pairs if pair[1] != pair[2]]
 
 
-def rule(tx: Session, actor: Actor, core_id: int, decision: Decision) -> None:
+def rule(tx: Session, actor: Actor, core_id: int, decision: CoreDecision) -> None:
     core = fetch(tx, Core, core_id)
     challenge = _locked(tx, actor, core.challenge_id)
     _check(challenge, decision)
@@ -132,7 +132,7 @@ def rule(tx: Session, actor: Actor, core_id: int, decision: Decision) -> None:
     touch(tx, [challenge])
 
 
-def _check(challenge: Challenge, decision: Decision) -> None:
+def _check(challenge: Challenge, decision: CoreDecision) -> None:
     if challenge.round.state == RoundState.DRAFT:
         raise Conflict("This round is still a draft: change its array map or reference instead.")
     levels = range(len(marker_of(challenge).cutoffs) + 1)
@@ -140,12 +140,12 @@ def _check(challenge: Challenge, decision: Decision) -> None:
         raise InputError(f"An override, and nothing else, takes a level from 0 to {levels[-1]}.")
 
 
-def _ruled(panel: Panel, label: str, decision: Decision) -> Panel:
-    voided = panel.voided | {label} if decision.kind == RulingKind.VOID else panel.voided - {label}
-    overrides = {core: level for core, level in panel.overrides.items() if core != label}
+def _ruled(calls: ChallengeCalls, label: str, decision: CoreDecision) -> ChallengeCalls:
+    voided = calls.voided | {label} if decision.kind == RulingKind.VOID else calls.voided - {label}
+    overrides = {core: level for core, level in calls.overrides.items() if core != label}
     if decision.level is not None:
         overrides[label] = decision.level
-    return replace(panel, voided=voided, overrides=overrides)
+    return replace(calls, voided=voided, overrides=overrides)
 
 
 def _locked(tx: Session, actor: Actor, challenge_id: int) -> Challenge:

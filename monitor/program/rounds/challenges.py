@@ -1,4 +1,4 @@
-"""Read a challenge from the database into the panel that analyses take."""
+"""Read a challenge from the database into the challenge that analyses take."""
 
 import threading
 from collections.abc import Sequence
@@ -11,18 +11,18 @@ from numpy.typing import NDArray
 from sqlalchemy import Row, select
 from sqlalchemy.orm import Session
 
-from monitor.analysis.challenge import Panel
-from monitor.analysis.thresholds import Rules
+from monitor.analysis.challenge import ChallengeCalls
+from monitor.analysis.thresholds import Thresholds
 from monitor.intake.markers import NOT_REPORTED, Marker
 from monitor.program.rounds import frozen_calls
 from monitor.program.rounds.counting import COUNTS, round_order, standing_rulings
 from monitor.program.tables.people import Lab
 from monitor.program.tables.publications import PublishedChallenge
 from monitor.program.tables.rounds import Challenge, Core, Round, RoundState, RulingKind, Slide
-from monitor.program.tables.submissions import Call, Source, Submission
+from monitor.program.tables.submissions import Source, StoredCall, Submission
 
 # By challenge id, with the stamp that was read: a refit then reads only the round that changed.
-_cache: LRUCache[int, tuple[str, Panel]] = LRUCache(maxsize=1000)
+_cache: LRUCache[int, tuple[str, ChallengeCalls]] = LRUCache(maxsize=1000)
 _cache_lock = threading.Lock()
 
 
@@ -33,43 +33,43 @@ def begun_challenges(session: Session, marker_id: int) -> list[Challenge]:
     return sorted(found, key=lambda challenge: round_order(challenge.round))
 
 
-def load_panel(session: Session, challenge: Challenge) -> Panel:
+def load_calls(session: Session, challenge: Challenge) -> ChallengeCalls:
     """Use a reading session: the stamp and the rows must come from one snapshot."""
     with _cache_lock:
-        stamp, panel = _cache.get(challenge.id, ("", None))
-    if panel is None or stamp != challenge.stamp:
-        panel = _as_published(session, challenge) or read_panel(session, challenge)
+        stamp, calls = _cache.get(challenge.id, ("", None))
+    if calls is None or stamp != challenge.stamp:
+        calls = _as_published(session, challenge) or read_calls(session, challenge)
         with _cache_lock:
-            _cache[challenge.id] = challenge.stamp, panel
-    return panel
+            _cache[challenge.id] = challenge.stamp, calls
+    return calls
 
 
-def _as_published(session: Session, challenge: Challenge) -> Panel | None:
+def _as_published(session: Session, challenge: Challenge) -> ChallengeCalls | None:
     """The frozen copy, if nothing has changed since. It spares a new process millions of rows."""
     unchanged = select(PublishedChallenge.digest).filter_by(challenge_id=challenge.id, stamp=challenge.stamp)
     digest = session.scalar(unchanged)
     try:
         return frozen_calls.load(session, [digest])[digest] if digest else None
-    except frozen_calls.Damaged:  # for `verify` to report; the rows still give the panel
+    except frozen_calls.Damaged:  # for `verify` to report; the rows still give the challenge
         return None
 
 
-def read_panel(session: Session, challenge: Challenge) -> Panel:
+def read_calls(session: Session, challenge: Challenge) -> ChallengeCalls:
     cores = challenge.cores
     slides = _slides(session, challenge)
     submissions = _submissions(session, challenge)
     own = {row.code: row for row in submissions if row.source == Source.OWN}
     labs = tuple(row.code for row in slides if row.code in own)
     central = {row.code: row.id for row in submissions if row.source == Source.CENTRAL}
-    calls = _Calls(session, challenge)
+    calls = _CountingCalls(session, challenge)
     own_ids = [own[lab].id for lab in labs]
     label = {core.id: core.label for core in cores}
     rulings = standing_rulings(session, challenge.id).values()
     references = tuple(row.code for row in slides if row.is_reference)
-    return Panel(
+    return ChallengeCalls(
         round=challenge.round.name,
         marker=Marker.model_validate(challenge.definition),
-        rules=Rules.model_validate(challenge.round.rules | {"reference_labs": references}),
+        thresholds=Thresholds.model_validate(challenge.round.rules | {"reference_labs": references}),
         labs=labs,
         cores=tuple(label.values()),
         cases=tuple(core.case for core in cores),
@@ -103,14 +103,16 @@ def _submissions(session: Session, challenge: Challenge) -> Sequence[Any]:
     return session.execute(counting).all()
 
 
-class _Calls:
+class _CountingCalls:
     """A challenge's counting calls, laid out on demand as cores x submissions."""
 
     FIELDS = ("submission_id", "core_id", "level", "percent", "score")
 
     def __init__(self, session: Session, challenge: Challenge) -> None:
         counting = select(Submission.id).join(Slide).where(Slide.challenge_id == challenge.id, COUNTS)
-        query = select(*(getattr(Call, name) for name in self.FIELDS)).where(Call.submission_id.in_(counting))
+        query = select(*(getattr(StoredCall, name) for name in self.FIELDS)).where(
+            StoredCall.submission_id.in_(counting)
+        )
         # Straight from the driver: building 50,000 result rows would take longer than the query.
         with session.connection().execute(query) as result:
             rows = np.array(result.cursor.fetchall(), dtype=float).reshape(-1, len(self.FIELDS))

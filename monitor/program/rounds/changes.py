@@ -10,7 +10,7 @@ from monitor.program.tables.rounds import Challenge, ProgramMarker, RoundState, 
 
 
 def touch(tx: Session, challenges: Iterable[Challenge]) -> None:
-    """Call this last, in the transaction that changed anything that a challenge's panel holds."""
+    """Call this last, in the transaction that changed anything that a challenge's challenge holds."""
     begun = [one for one in challenges if one.round.state != RoundState.DRAFT]
     for challenge in sorted(begun, key=lambda one: one.marker_id):  # one lock order, so no deadlock
         challenge.stamp = new_stamp()

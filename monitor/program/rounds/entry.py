@@ -21,11 +21,11 @@ def marker_of(challenge: Challenge) -> Marker:
     return Marker.model_validate(challenge.definition)
 
 
-def layout(challenge: Challenge) -> tuple[intake.Core, ...]:
+def layout(challenge: Challenge) -> tuple[intake.PlacedCore, ...]:
     return tuple(
-        intake.Core(core.label, *divmod(number, CORES_IN_A_ROW))
+        intake.PlacedCore(core.label, *divmod(number, CORES_IN_A_ROW))
         if core.row is None or core.column is None
-        else intake.Core(core.label, core.row, core.column)
+        else intake.PlacedCore(core.label, core.row, core.column)
         for number, core in enumerate(challenge.cores)
     )
 

@@ -1,4 +1,4 @@
-"""Panels in a form that later releases can still read: compressed JSON, with arrays in base64."""
+"""Challenges in a form that later releases can still read: compressed JSON, with arrays in base64."""
 
 import base64
 import datetime as dt
@@ -12,10 +12,10 @@ import numpy as np
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from monitor.analysis.challenge import Panel
-from monitor.analysis.thresholds import Rules
+from monitor.analysis.challenge import ChallengeCalls
+from monitor.analysis.thresholds import Thresholds
 from monitor.intake.markers import Marker
-from monitor.program.tables.publications import FrozenPanel
+from monitor.program.tables.publications import FrozenCalls
 
 FORMAT = 1
 ARRAYS = {
@@ -31,25 +31,25 @@ MAPPINGS = ("overrides", "protocols", "issued")
 
 
 class Damaged(Exception):
-    """A frozen panel is missing, or is not what its digest says."""
+    """A frozen challenge is missing, or is not what its digest says."""
 
 
-def freeze(panel: Panel) -> FrozenPanel:
+def freeze(calls: ChallengeCalls) -> FrozenCalls:
     fields = {
         "format": FORMAT,
-        "round": panel.round,
-        "marker": panel.marker.model_dump(mode="json"),
-        "rules": panel.rules.model_dump(mode="json"),
-        "date": panel.date and panel.date.isoformat(),
-        "voided": sorted(panel.voided),
-        **{name: getattr(panel, name) for name in (*SEQUENCES, *MAPPINGS)},
-        **{name: _pack(getattr(panel, name), kind) for name, kind in ARRAYS.items()},
+        "round": calls.round,
+        "marker": calls.marker.model_dump(mode="json"),
+        "rules": calls.thresholds.model_dump(mode="json"),
+        "date": calls.date and calls.date.isoformat(),
+        "voided": sorted(calls.voided),
+        **{name: getattr(calls, name) for name in (*SEQUENCES, *MAPPINGS)},
+        **{name: _pack(getattr(calls, name), kind) for name, kind in ARRAYS.items()},
     }
     plain = json.dumps(fields, sort_keys=True, default=dict).encode()
-    return FrozenPanel(digest=hashlib.sha256(plain).hexdigest(), content=zlib.compress(plain))
+    return FrozenCalls(digest=hashlib.sha256(plain).hexdigest(), content=zlib.compress(plain))
 
 
-def thaw(frozen: FrozenPanel) -> Panel:
+def thaw(frozen: FrozenCalls) -> ChallengeCalls:
     try:
         plain = zlib.decompress(frozen.content)
     except zlib.error:
@@ -57,10 +57,10 @@ def thaw(frozen: FrozenPanel) -> Panel:
     if hashlib.sha256(plain).hexdigest() != frozen.digest:
         raise Damaged(f"The stored inputs {frozen.digest[:12]} do not match their checksum.")
     fields = json.loads(plain)
-    return Panel(
+    return ChallengeCalls(
         round=fields["round"],
         marker=Marker.model_validate(fields["marker"]),
-        rules=Rules.model_validate(fields["rules"]),
+        thresholds=Thresholds.model_validate(fields["rules"]),
         date=fields["date"] and dt.date.fromisoformat(fields["date"]),
         voided=frozenset(fields["voided"]),
         **{name: tuple(fields[name]) for name in SEQUENCES},  # type: ignore[arg-type]
@@ -69,13 +69,13 @@ def thaw(frozen: FrozenPanel) -> Panel:
     )
 
 
-def load(session: Session, digests: Iterable[str]) -> dict[str, Panel]:
+def load(session: Session, digests: Iterable[str]) -> dict[str, ChallengeCalls]:
     wanted = set(digests)
-    rows = session.scalars(select(FrozenPanel).where(FrozenPanel.digest.in_(wanted)))
-    panels = {row.digest: thaw(row) for row in rows}
-    if missing := wanted - panels.keys():
+    rows = session.scalars(select(FrozenCalls).where(FrozenCalls.digest.in_(wanted)))
+    challenge_calls = {row.digest: thaw(row) for row in rows}
+    if missing := wanted - challenge_calls.keys():
         raise Damaged(f"The stored inputs {min(missing)[:12]} are missing.")
-    return panels
+    return challenge_calls
 
 
 def _pack(array: np.ndarray | None, kind: str) -> dict[str, Any] | None:

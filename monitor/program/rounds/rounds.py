@@ -9,7 +9,7 @@ from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
 from monitor.analysis.grading.reference import LEAST_PARTICIPANTS
-from monitor.analysis.thresholds import Rules
+from monitor.analysis.thresholds import Thresholds
 from monitor.errors import Conflict, InputError
 from monitor.program.core import audit_trail
 from monitor.program.core.access import Actor, require_impartial, require_manager
@@ -46,7 +46,7 @@ class Terms:
 
     name: str
     marker_ids: Collection[int]
-    rules: Rules
+    rules: Thresholds
     late_policy: LatePolicy = LatePolicy.REFUSE
 
 

@@ -47,7 +47,9 @@ def find(session: Session, actor: Actor, challenge_id: int, blind_code: str) -> 
     return slide
 
 
-def record(tx: Session, actor: Actor, challenge_id: int, blind_code: str, entry: submissions.Entry) -> None:
+def record(
+    tx: Session, actor: Actor, challenge_id: int, blind_code: str, entry: submissions.NewSubmission
+) -> None:
     slide = slides.lock(tx, find(tx, actor, challenge_id, blind_code).id)
     if not submissions.already_stored(tx, slide, Source.CENTRAL, entry):
         submissions.store(tx, actor, slide, Source.CENTRAL, entry)

@@ -17,13 +17,13 @@ from monitor.program.rounds.changes import touch
 from monitor.program.rounds.counting import COUNTS, current_submissions
 from monitor.program.tables.base import now
 from monitor.program.tables.rounds import Challenge, Core, LatePolicy, RoundState, Slide
-from monitor.program.tables.submissions import Call, Draft, Source, Submission, Withdrawal
+from monitor.program.tables.submissions import Draft, Source, StoredCall, Submission, Withdrawal
 
 MOST_VERSIONS = 100
 
 
 @dataclass(frozen=True)
-class Entry:
+class NewSubmission:
     """One slide's results, as the intake read them."""
 
     calls: Sequence[intake.Call]
@@ -32,7 +32,7 @@ class Entry:
     reason: str | None = None  # required of staff who enter results for a lab
 
 
-def submit(tx: Session, actor: Actor, slide_id: int, entry: Entry) -> Submission:
+def submit(tx: Session, actor: Actor, slide_id: int, entry: NewSubmission) -> Submission:
     slide = slides.visible(tx, actor, slide_id)
     slides.lock(tx, slide.id)
     if actor.manages:
@@ -80,7 +80,7 @@ def is_late(slide: Slide) -> bool:
     return deadline is not None and (closed or now() > deadline)
 
 
-def already_stored(tx: Session, slide: Slide, source: Source, entry: Entry) -> Submission | None:
+def already_stored(tx: Session, slide: Slide, source: Source, entry: NewSubmission) -> Submission | None:
     """The submission that this is a retry of. A retry is recognised even after the deadline."""
     if entry.idempotency_key is None:
         return None
@@ -93,7 +93,7 @@ def already_stored(tx: Session, slide: Slide, source: Source, entry: Entry) -> S
 
 
 def store(
-    tx: Session, actor: Actor, slide: Slide, source: Source, entry: Entry, *, late: bool = False
+    tx: Session, actor: Actor, slide: Slide, source: Source, entry: NewSubmission, *, late: bool = False
 ) -> Submission:
     """Add a version to a slide that the caller has locked."""
     reported = [call for call in entry.calls if call.level != NOT_REPORTED]
@@ -149,7 +149,14 @@ def versions(session: Session, slide_id: int, source: Source = Source.OWN) -> li
 
 def stored_calls(session: Session, submission: Submission) -> list[intake.Call]:
     """A call for every core of the slide, blank ones too."""
-    query = select(Call.core_id, Call.raw, Call.level, Call.percent, Call.intensity, Call.score)
+    query = select(
+        StoredCall.core_id,
+        StoredCall.raw,
+        StoredCall.level,
+        StoredCall.percent,
+        StoredCall.intensity,
+        StoredCall.score,
+    )
     rows = {core_id: call for core_id, *call in session.execute(query.filter_by(submission_id=submission.id))}
     return [
         intake.Call(label, *rows.get(core_id, ("", NOT_REPORTED)))
@@ -169,7 +176,7 @@ def last_protocol(session: Session, slide: Slide) -> dict[str, str]:
     return next(filter(None, given.all()), {})
 
 
-def _protocol(entry: Entry) -> dict[str, str]:
+def _protocol(entry: NewSubmission) -> dict[str, str]:
     return {name: value.strip() for name, value in entry.protocol.items() if value.strip()}
 
 
@@ -183,7 +190,7 @@ def _insert_calls(tx: Session, submission: Submission, calls: Sequence[intake.Ca
     rows = [vars(call).copy() for call in calls]
     for row in rows:
         row |= {"submission_id": submission.id, "core_id": core_ids[row.pop("core")]}
-    tx.connection().execute(insert(Call), rows)
+    tx.connection().execute(insert(StoredCall), rows)
 
 
 def _audit(

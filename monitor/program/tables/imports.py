@@ -19,7 +19,7 @@ class ImportState(StrEnum):
     UNDONE = "undone"
 
 
-class HistoryImport(Base):
+class Import(Base):
     __tablename__ = "history_imports"
 
     id: Mapped[int] = mapped_column(primary_key=True)
@@ -36,7 +36,7 @@ class HistoryImport(Base):
     reference_core_ids: Mapped[list[Any]] = mapped_column(default=list, deferred=True)
 
 
-class HistoryFile(Base):
+class ImportFile(Base):
     """An upload. Files that were imported by command are not kept."""
 
     __tablename__ = "history_files"

@@ -13,7 +13,7 @@ from monitor.program.tables.people import Lab, User
 from monitor.program.tables.rounds import Round, Slide
 
 
-class FrozenPanel(Base):
+class FrozenCalls(Base):
     """A challenge's inputs at one moment, known by the digest of their content."""
 
     __tablename__ = "frozen_panels"
@@ -61,7 +61,7 @@ class Publication(Base):
 
 
 class Snapshot(Base):
-    """The frozen panels that a published analysis was fitted on."""
+    """The frozen challenges that a published analysis was fitted on."""
 
     __tablename__ = "snapshots"
 

@@ -51,7 +51,7 @@ class Submission(Base):
     withdrawal: Mapped[Withdrawal | None] = relationship(passive_deletes=True)
 
 
-class Call(Base):
+class StoredCall(Base):
     """A core left blank has no row."""
 
     __tablename__ = "calls"

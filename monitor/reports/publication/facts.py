@@ -1,4 +1,4 @@
-"""What a round's reports print that its panels do not hold. It is stored with the publication."""
+"""What a round's reports print that its challenges do not hold. It is stored with the publication."""
 
 from pydantic import BaseModel
 

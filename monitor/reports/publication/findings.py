@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from monitor.analysis.challenge import Panel
-from monitor.analysis.grading.cores import grid, level_label, wrong_cores
+from monitor.analysis.challenge import ChallengeCalls
+from monitor.analysis.grading.cores import error_grid, level_label, wrong_cores
 from monitor.analysis.grading.reference import reference_source
 from monitor.analysis.grading.verdicts import NOT_SUBMITTED, WORST_FIRST
 from monitor.analysis.stored import MarkerAnalysis
@@ -39,9 +39,11 @@ SOURCES = {"statistics": "results", "pooled": "labs", "flags": "flags", "leads":
 
 
 class RoundFindings:
-    def __init__(self, facts: Facts, panels: Iterable[Panel], analyses: Iterable[MarkerAnalysis]) -> None:
+    def __init__(
+        self, facts: Facts, challenges: Iterable[ChallengeCalls], analyses: Iterable[MarkerAnalysis]
+    ) -> None:
         self.facts = facts
-        own = {panel.marker.name: panel for panel in panels if panel.round == facts.round}
+        own = {challenge.marker.name: challenge for challenge in challenges if challenge.round == facts.round}
         fitted = {analysis.marker: analysis for analysis in analyses}
         self._markers = [_Marker(facts, own[name], fitted[name]) for name in facts.markers]
 
@@ -78,18 +80,18 @@ def _merged(parts: Iterable[Findings]) -> Findings:
 class _Marker:
     """One marker's tables, split by lab once so that each report costs the same in any program."""
 
-    def __init__(self, facts: Facts, panel: Panel, analysis: MarkerAnalysis) -> None:
-        self.name, self.panel, self.analysis = panel.marker.name, panel, analysis
+    def __init__(self, facts: Facts, challenge: ChallengeCalls, analysis: MarkerAnalysis) -> None:
+        self.name, self.challenge, self.analysis = challenge.marker.name, challenge, analysis
         self.facts = facts.markers[self.name]
         self.enrolled = set(self.facts.enrolled)
-        self.crowded = len(panel.labs) >= SMALLEST_CROWD
+        self.crowded = len(challenge.labs) >= SMALLEST_CROWD
         self.rows_of = analysis.results.groupby("lab").indices
         self._verdicts = self._by_lab("verdicts", ("verdict", "reason", "computed"))
         self._tables = {name: self._by_lab(SOURCES[name], columns) for name, columns in COLUMNS.items()}
         self._cores = self._table("cores").to_dict("records")
         moves = facts.amendment.moves if facts.amendment else []
         # Imported history may know a core only by its case id, which labs never see.
-        unplaced = zip(panel.cores, panel.cases, strict=True) if panel.positions is None else ()
+        unplaced = zip(challenge.cores, challenge.cases, strict=True) if challenge.positions is None else ()
         self._aliases = {core: f"No. {n}" for n, (core, case) in enumerate(unplaced, 1) if core == case}
         self._before = {move.lab: move.before for move in moves if move.marker == self.name}
 
@@ -100,7 +102,7 @@ class _Marker:
             **{name: rows.get(lab, []) for name, rows in self._tables.items()},
             "rulings": self._rulings(),
         }
-        if lab not in self.panel.labs:
+        if lab not in self.challenge.labs:
             tables["statistics"] = []
         return self._named(tables)
 
@@ -120,7 +122,7 @@ class _Marker:
 
     def _table(self, name: str) -> pd.DataFrame:
         table = self.analysis.tables[name]
-        return table[table["round"] == self.panel.round] if "round" in table else table
+        return table[table["round"] == self.challenge.round] if "round" in table else table
 
     def _by_lab(self, name: str, columns: Sequence[str]) -> dict[str, list[Row]]:
         found = defaultdict(list)
@@ -130,17 +132,20 @@ class _Marker:
         return found
 
     def _verdict(self, lab: str) -> Row:
-        submitted, on_appeal = lab in self.panel.labs, lab in self.facts.set_on_appeal
+        submitted, on_appeal = lab in self.challenge.labs, lab in self.facts.set_on_appeal
         verdict, reason = NO_VERDICT, "No results from your lab count for this slide."
         if lab in self.facts.excused:
             reason = "Your lab was excused from this slide."
         for row in self._verdicts.get(lab, ()):
-            verdict, reason = NO_VERDICT if self.panel.rules.educational else row["verdict"], row["reason"]
+            verdict, reason = (
+                NO_VERDICT if self.challenge.thresholds.educational else row["verdict"],
+                row["reason"],
+            )
             if verdict == NOT_SUBMITTED and lab in self.facts.withdrawn:
                 reason = "The program's staff withdrew your results, and no others took their place."
             if on_appeal:
                 reason = f"This was decided on appeal. The calls alone give “{row['computed']}”."
-        protocol = self.panel.protocols.get(lab, {})
+        protocol = self.challenge.protocols.get(lab, {})
         return {
             "verdict": verdict,
             "reason": reason,
@@ -152,24 +157,24 @@ class _Marker:
         }
 
     def _terms(self) -> Row:
-        rules = self.panel.rules
+        thresholds = self.challenge.thresholds
         return {
-            "educational": rules.educational,
-            "pass_mark": rules.pass_mark,
-            "reference_source": reference_source(self.panel),
+            "educational": thresholds.educational,
+            "pass_mark": thresholds.pass_mark,
+            "reference_source": reference_source(self.challenge),
         }
 
     def _calls(self, lab: str) -> Iterator[Row]:
-        if lab not in self.panel.labs:
+        if lab not in self.challenge.labs:
             return
-        levels = self.panel.level[:, self.panel.labs.index(lab)].tolist()
-        wrong = {one.core: one for one in wrong_cores(self.panel, lab)}
+        levels = self.challenge.level[:, self.challenge.labs.index(lab)].tolist()
+        wrong = {one.core: one for one in wrong_cores(self.challenge, lab)}
         for core, level in zip(self._cores, levels, strict=True):
             error = wrong.get(core["core"])
             graded = level >= 0 and core["reference_label"] != "ungraded"
             yield {
                 "core": core["core"],
-                "call": level_label(self.panel.marker, level),
+                "call": level_label(self.challenge.marker, level),
                 "reference": core["reference_label"],
                 "outcome": "wrong" if error else "right" if graded else "not graded",
                 "direction": error and error.direction,
@@ -192,10 +197,10 @@ class _Marker:
 
     def _overview(self) -> Row:
         counts = Counter(row["verdict"] for rows in self._verdicts.values() for row in rows)
-        shown = self.crowded and not self.panel.rules.educational
+        shown = self.crowded and not self.challenge.thresholds.educational
         return {
             "enrolled": len(self.enrolled) - len(self.facts.excused),
-            "submitted": len(self.panel.labs),
+            "submitted": len(self.challenge.labs),
             **{verdict.replace(" ", "_"): counts[verdict] if shown else None for verdict in WORST_FIRST},
             "cores": len(self._cores),
             "graded": sum(core["reference_label"] != "ungraded" for core in self._cores),
@@ -203,7 +208,10 @@ class _Marker:
         }
 
     def _agreement(self) -> Iterator[Row]:
-        called, wrong = (self.panel.level >= 0).sum(axis=1), np.abs(grid(self.panel).error).sum(axis=1)
+        called, wrong = (
+            (self.challenge.level >= 0).sum(axis=1),
+            np.abs(error_grid(self.challenge).error).sum(axis=1),
+        )
         for core, calls, errors in zip(self._cores, called.tolist(), wrong.tolist(), strict=True):
             shown = calls >= SMALLEST_CROWD and core["reference_label"] != "ungraded"
             yield {

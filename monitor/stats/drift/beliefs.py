@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from monitor.stats.arrays import Floats, Mask
 from monitor.stats.drift.noise import Noise, discounted
-from monitor.stats.drift.scores import Floats, Mask
 
 Singles = NDArray[np.float32]
 

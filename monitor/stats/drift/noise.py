@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.stats.drift.scores import Floats, Mask
+from monitor.stats.arrays import Floats, Mask
 
 # Until the data say otherwise each variance is 0.15 squared, give or take 0.1.
 GUESS, GUESS_WEIGHT = 0.15**2, 1 / 0.1**2

@@ -16,8 +16,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.special import ndtri
 
-Floats = NDArray[np.float64]
-Mask = NDArray[np.bool_]
+from monitor.stats.arrays import Floats, Mask
 
 ERRATIC_Z = 2.3
 LEAST_INFORMATION = 0.25  # keeps a z-score finite on a slide where the peers never disagree

@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
+from monitor.stats.arrays import Floats
 from monitor.stats.drift.beliefs import Beliefs, Singles
 from monitor.stats.drift.noise import GUESS, Noise
-from monitor.stats.drift.scores import LEAST_INFORMATION, Floats, Scores
+from monitor.stats.drift.scores import LEAST_INFORMATION, Scores
 
 SHADOWS = 2000
 QUANTILES = ndtri((np.arange(SHADOWS) + 0.5) / SHADOWS)

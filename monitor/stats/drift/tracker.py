@@ -4,14 +4,12 @@ import io
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from monitor.stats.arrays import Floats, Indices, Mask
 from monitor.stats.drift.beliefs import CONFIRM_WITHIN, SHIFTS, Beliefs
 from monitor.stats.drift.noise import GUESS, Noise, discounted, estimate_noise
-from monitor.stats.drift.scores import LEAST_INFORMATION, Floats, Mask, Scores, amount_scores, call_scores
+from monitor.stats.drift.scores import LEAST_INFORMATION, Scores, amount_scores, call_scores
 from monitor.stats.drift.shadows import Shadows
-
-Indices = NDArray[np.intp]
 
 LEAST_LABS = 5
 GROSS_Z = 3.5  # a lab this far out in one round is not a peer in it

@@ -11,11 +11,11 @@ from scipy.optimize import brentq
 from monitor.errors import InputError
 from monitor.stats.design import require_full_rank
 from monitor.stats.estimate import Z95, Estimate
-from monitor.stats.frailty.intervals import Histories
+from monitor.stats.frailty.intervals import Intervals
 from monitor.stats.frailty.likelihood import ALPHA, LOG_THETA, Likelihood
 from monitor.stats.frailty.model import EVENTS, JointModel
 from monitor.stats.frailty.newton import Box, Point, maximise
-from monitor.stats.frailty.problem import LOG_THETA_RANGE, Problem, Specification, inverse_information
+from monitor.stats.frailty.problem import LOG_THETA_RANGE, FitProblem, Specification, inverse_information
 
 UNBOUNDED_SE = 20.0  # of a log hazard ratio per standard deviation
 
@@ -36,15 +36,15 @@ class JointFit:
     robust_se: np.ndarray  # from H⁻¹·(Σ score·scoreᵀ)·H⁻¹
 
 
-def fit_joint(histories: Histories, terms: Sequence[str], specification: Specification) -> JointFit:
+def fit_joint(intervals: Intervals, terms: Sequence[str], specification: Specification) -> JointFit:
     """Raises InputError rather than return a fit that did not converge."""
-    problem = Problem(histories, specification)
+    problem = FitProblem(intervals, specification)
     for process in problem.likelihood.processes:
         require_full_rank(process.spells.x, terms)
     top, box = problem.solve()
     covariance = inverse_information(top, box)
     model = problem.model(top, covariance)
-    _require_bounded(model, histories, terms)
+    _require_bounded(model, intervals, terms)
     likelihood = problem.likelihood
     information = -top.hessian - likelihood.penalty_hessian
     theta = _theta(model) if box.inside(top.parameters)[LOG_THETA] else _zero_theta(likelihood, top, box)
@@ -63,20 +63,20 @@ def fit_joint(histories: Histories, terms: Sequence[str], specification: Specifi
     )
 
 
-def fit_for_prediction(histories: Histories, specification: Specification) -> JointModel:
+def fit_for_prediction(intervals: Intervals, specification: Specification) -> JointModel:
     """Estimates alone. A rare level may lack events here: predictions stay finite where its effect is not."""
-    problem = Problem(histories, specification)
+    problem = FitProblem(intervals, specification)
     top, _ = problem.solve()
     return problem.model(top, np.zeros_like(top.hessian))
 
 
-def _require_bounded(model: JointModel, histories: Histories, terms: Sequence[str]) -> None:
+def _require_bounded(model: JointModel, intervals: Intervals, terms: Sequence[str]) -> None:
     problems = [
         f"The hazard ratio of '{term}' for {event} is zero or infinite: one side of it has no {event}s. "
         "Merge rare levels or leave it out."
         for event in EVENTS
         for term, index, spread in zip(
-            terms, model.coefficient_indices(event), histories.x.std(axis=0), strict=True
+            terms, model.coefficient_indices(event), intervals.x.std(axis=0), strict=True
         )
         if model.covariance[index][index] * spread**2 > UNBOUNDED_SE**2
     ]

@@ -11,7 +11,7 @@ Timescale = Literal["calendar", "gap"]
 
 
 @dataclass(frozen=True, eq=False)
-class Histories:
+class Intervals:
     """A row per interval (start, stop], sorted by patient and time. Only `died` is per patient."""
 
     patient: np.ndarray  # 0, 1, 2... with none left out
@@ -25,7 +25,7 @@ class Histories:
     @classmethod
     def of_survivors(
         cls, x: np.ndarray, recurrences: Sequence[Sequence[float]], until: np.ndarray
-    ) -> "Histories":
+    ) -> "Intervals":
         """Patients alive at `until`, each with a row of `x`. Later recurrences are left out."""
         stops = [
             [*sorted(t for t in times if t <= end), end]
@@ -70,16 +70,16 @@ class Histories:
         restarts[self.first] = True
         return self.start[restarts][np.cumsum(restarts) - 1]
 
-    def take(self, patients: np.ndarray) -> "Histories":
+    def take(self, patients: np.ndarray) -> "Intervals":
         """These patients, by number. One who is named twice becomes two."""
         lengths = (self.last - self.first + 1)[patients]
         patient = np.repeat(np.arange(len(patients)), lengths)
         rows = np.arange(len(patient)) + (self.last[patients] + 1 - np.cumsum(lengths))[patient]
         columns = (self.start, self.stop, self.recurred, self.at_risk, self.x)
         start, stop, recurred, at_risk, x = (column[rows] for column in columns)
-        return Histories(patient, start, stop, recurred, at_risk, x, self.died[patients])
+        return Intervals(patient, start, stop, recurred, at_risk, x, self.died[patients])
 
-    def until_first_recurrence(self) -> "Histories":
+    def until_first_recurrence(self) -> "Intervals":
         """As a registry sees them that records no later one."""
         before = self.earlier_recurrences == 0
         return replace(self, recurred=self.recurred & before, at_risk=self.at_risk & before)

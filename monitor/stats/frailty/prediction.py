@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from monitor.errors import InputError
 from monitor.stats.frailty.baselines import Splines
-from monitor.stats.frailty.intervals import Histories
+from monitor.stats.frailty.intervals import Intervals
 from monitor.stats.frailty.likelihood import LOG_THETA, Spells
 from monitor.stats.frailty.model import JointModel
 from monitor.stats.frailty.quadrature import marginalise
@@ -17,26 +17,26 @@ Kind = Literal["exactly", "at_least", "ignored"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
 
-def death_risk(model: JointModel, histories: Histories, t: ArrayLike, w: ArrayLike, kind: Kind) -> np.ndarray:
+def death_risk(model: JointModel, intervals: Intervals, t: ArrayLike, w: ArrayLike, kind: Kind) -> np.ndarray:
     """Each patient's risk and its 95% limits (3 × patients), by the delta method on log(−log(1 − risk))."""
-    return -np.expm1(-model.limits(*window_hazard(model, histories, t, w, kind)))
+    return -np.expm1(-model.limits(*window_hazard(model, intervals, t, w, kind)))
 
 
 def window_hazard(
-    model: JointModel, histories: Histories, t: ArrayLike, w: ArrayLike, kind: Kind
+    model: JointModel, intervals: Intervals, t: ArrayLike, w: ArrayLike, kind: Kind
 ) -> tuple[np.ndarray, np.ndarray]:
     """−log(1 − risk) and its gradient (parameters × patients). Nothing after `t` is looked at."""
-    now = np.broadcast_to(np.asarray(t, float), len(histories))
+    now = np.broadcast_to(np.asarray(t, float), len(intervals))
     end = now + np.asarray(w, float)
     require_followed(end.max(), model.follow_up)
-    known = _known_spells(model, histories, now, kind)
-    recurrences = np.bincount(known.patient[known.event], minlength=len(histories))
+    known = _known_spells(model, intervals, now, kind)
+    recurrences = np.bincount(known.patient[known.event], minlength=len(intervals))
     a, a_gradient = model.cumulative("recurrence", known)
-    current = histories.first + np.maximum(histories.count(histories.start <= now[histories.patient]) - 1, 0)
-    alive = np.zeros(len(histories), bool)
+    current = intervals.first + np.maximum(intervals.count(intervals.start <= now[intervals.patient]) - 1, 0)
+    alive = np.zeros(len(intervals), bool)
 
     def log_survival(time: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        b, b_gradient = model.cumulative("death", Spells.since_entry(time, alive, histories.x[current]))
+        b, b_gradient = model.cumulative("death", Spells.since_entry(time, alive, intervals.x[current]))
         marginal = marginalise(recurrences, alive, a, b, model.theta, model.alpha)
         gradient = a_gradient * marginal.gradient[0] + b_gradient * marginal.gradient[1]
         gradient[LOG_THETA:] = marginal.gradient[2:]
@@ -58,15 +58,15 @@ def require_followed(time: float, follow_up: float) -> None:
         )
 
 
-def _known_spells(model: JointModel, histories: Histories, now: np.ndarray, kind: Kind) -> Spells:
-    until = now[histories.patient]
-    seen = histories.recurred & (histories.stop <= until)
+def _known_spells(model: JointModel, intervals: Intervals, now: np.ndarray, kind: Kind) -> Spells:
+    until = now[intervals.patient]
+    seen = intervals.recurred & (intervals.stop <= until)
     if kind == "at_least":
-        until = np.maximum.reduceat(histories.stop * seen, histories.first)[histories.patient]
-    rows = histories.at_risk & (seen | (histories.start < until)) & (kind != "ignored")
-    origin = histories.origin(model.timescale)[rows]
-    start, stop = histories.start[rows] - origin, np.minimum(histories.stop, until)[rows] - origin
+        until = np.maximum.reduceat(intervals.stop * seen, intervals.first)[intervals.patient]
+    rows = intervals.at_risk & (seen | (intervals.start < until)) & (kind != "ignored")
+    origin = intervals.origin(model.timescale)[rows]
+    start, stop = intervals.start[rows] - origin, np.minimum(intervals.stop, until)[rows] - origin
     if isinstance(model.recurrence, Splines):
         # Nobody in the cohort was at risk for longer, so later time says nothing about the frailty.
         start, stop = np.minimum([start, stop], model.recurrence.knots[-1])
-    return Spells(len(histories), histories.patient[rows], start, stop, seen[rows], histories.x[rows])
+    return Spells(len(intervals), intervals.patient[rows], start, stop, seen[rows], intervals.x[rows])

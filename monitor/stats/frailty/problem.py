@@ -9,7 +9,7 @@ import numpy as np
 from monitor.errors import InputError
 from monitor.stats.estimate import Z95
 from monitor.stats.frailty.baselines import Baseline, Splines, Weibull
-from monitor.stats.frailty.intervals import Histories, Timescale
+from monitor.stats.frailty.intervals import Intervals, Timescale
 from monitor.stats.frailty.likelihood import ALPHA, LOG_THETA, Likelihood, Process, Spells
 from monitor.stats.frailty.model import JointModel
 from monitor.stats.frailty.newton import Box, Point, maximise
@@ -41,21 +41,21 @@ class Specification:
     alpha: float | None = None  # estimated if None
 
 
-def event_spells(histories: Histories, timescale: Timescale, centre: np.ndarray) -> tuple[Spells, Spells]:
+def event_spells(intervals: Intervals, timescale: Timescale, centre: np.ndarray) -> tuple[Spells, Spells]:
     """Time at risk of a recurrence, and of death. Death takes its covariates from the last row."""
-    rows, origin, x = histories.at_risk, histories.origin(timescale), histories.x - centre
-    start, stop = (histories.start - origin)[rows], (histories.stop - origin)[rows]
+    rows, origin, x = intervals.at_risk, intervals.origin(timescale), intervals.x - centre
+    start, stop = (intervals.start - origin)[rows], (intervals.stop - origin)[rows]
     recurrence = Spells(
-        len(histories), histories.patient[rows], start, stop, histories.recurred[rows], x[rows]
+        len(intervals), intervals.patient[rows], start, stop, intervals.recurred[rows], x[rows]
     )
-    return recurrence, Spells.since_entry(histories.follow_up, histories.died, x[histories.last])
+    return recurrence, Spells.since_entry(intervals.follow_up, intervals.died, x[intervals.last])
 
 
-class Problem:
-    def __init__(self, histories: Histories, specification: Specification) -> None:
-        self.specification, self.follow_up = specification, float(histories.stop.max())
-        self.centre = _centre(histories.x[histories.first])
-        spells = event_spells(histories, specification.timescale, self.centre)
+class FitProblem:
+    def __init__(self, intervals: Intervals, specification: Specification) -> None:
+        self.specification, self.follow_up = specification, float(intervals.stop.max())
+        self.centre = _centre(intervals.x[intervals.first])
+        spells = event_spells(intervals, specification.timescale, self.centre)
         _require_events(*spells)
         recurrence, death = (Process(one, _baseline(one, specification)) for one in spells)
         self.smoothing = specification.smoothing or (_smoothing(recurrence), _smoothing(death))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.stats.frailty.intervals import Histories
+from monitor.stats.frailty.intervals import Intervals
 
 
 @dataclass(frozen=True)
@@ -14,7 +14,7 @@ class WeibullProcess:
     coefficients: tuple[float, ...]
 
 
-def simulate_histories(
+def simulate_intervals(
     x: np.ndarray,
     recurrence: WeibullProcess,
     death: WeibullProcess,
@@ -22,7 +22,7 @@ def simulate_histories(
     alpha: float,
     censored_at: np.ndarray,
     rng: np.random.Generator,
-) -> Histories:
+) -> Intervals:
     frailty = rng.gamma(1 / theta, theta, len(x)) if theta else np.ones(len(x))
     death_risk = frailty**alpha * np.exp(x @ death.coefficients)
     lifetime = death.scale * (rng.exponential(size=len(x)) / death_risk) ** (1 / death.shape)
@@ -36,6 +36,6 @@ def simulate_histories(
     stop = end[patient] * np.where(recurred, rng.random(len(patient)) ** (1 / recurrence.shape), 1)
     stop = stop[np.lexsort((stop, patient))]
     start = np.roll(stop * recurred, 1)
-    return Histories(
+    return Intervals(
         patient, start, stop, recurred, np.ones_like(recurred), x[patient], lifetime <= censored_at
     )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.stats.marker_panels.model import Profiles, Signature, fit_signature
+from monitor.stats.marker_panels.model import PanelModel, Profiles, fit_marker_panel
 
 TEST_SETS = 200  # per training set. Fitting is the cost, and on noise any test set is as good as another
 RANKED_AT_ONCE = 10
@@ -30,7 +30,7 @@ def outcomes(samples: int, prevalence: float) -> np.ndarray:
     return np.arange(samples) < round(samples * prevalence)
 
 
-def _train_models(study: Study, rng: np.random.Generator) -> list[Signature]:
+def _train_models(study: Study, rng: np.random.Generator) -> list[PanelModel]:
     profiles = Profiles(rng.standard_normal((study.train, study.markers)))
     outcome = outcomes(study.train, study.prevalence)
     training = np.zeros((study.models, study.train), dtype=bool)
@@ -39,13 +39,13 @@ def _train_models(study: Study, rng: np.random.Generator) -> list[Signature]:
         training[:, group] = rng.permuted(np.tile(drawn, (study.models, 1)), axis=1)
     return [
         # Unweighted, as studies that chase accuracy fit them.
-        fit_signature(profiles.values, outcome, rows, markers, balanced=False)
+        fit_marker_panel(profiles.values, outcome, rows, markers, balanced=False)
         for batch in np.split(training, range(RANKED_AT_ONCE, study.models, RANKED_AT_ONCE))
         for rows, markers in zip(batch, profiles.best_markers(outcome, batch, study.features), strict=True)
     ]
 
 
-def _count_right(models: list[Signature], outcome: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _count_right(models: list[PanelModel], outcome: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """A noise sample's scores are jointly normal, so they are drawn directly."""
     used = np.unique([model.markers for model in models])
     slopes = np.zeros((len(used), len(models)))

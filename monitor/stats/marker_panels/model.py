@@ -55,7 +55,7 @@ class Profiles:
 
 
 @dataclass(frozen=True)
-class Signature:
+class PanelModel:
     """A patient's score is intercept + sum of weight x (value - centre) / spread. Above 0 is positive."""
 
     markers: np.ndarray  # column numbers
@@ -69,14 +69,14 @@ class Signature:
         return standard @ self.weights + self.intercept
 
 
-def fit_signature(
+def fit_marker_panel(
     values: np.ndarray,
     outcome: np.ndarray,
     training: np.ndarray,
     markers: np.ndarray,
     *,
     balanced: bool = True,
-) -> Signature:
+) -> PanelModel:
     """Fit on the rows that `training` marks. `balanced` makes both outcomes weigh the same in all."""
     chosen, known = values[:, markers][training], outcome[training]
     centre, spread = moments(chosen)
@@ -86,7 +86,7 @@ def fit_signature(
     machine = LinearSVC(C=1 / len(markers), dual=False, intercept_scaling=10, random_state=0)
     with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
         machine.fit(standardise(chosen, centre, spread), known, sample_weight=weights)
-    return Signature(markers, centre, spread, machine.coef_[0], float(machine.intercept_[0]))
+    return PanelModel(markers, centre, spread, machine.coef_[0], float(machine.intercept_[0]))
 
 
 def moments(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from monitor.stats.auc import auc
-from monitor.stats.marker_panels.model import Profiles, Signature, fit_signature
+from monitor.stats.marker_panels.model import PanelModel, Profiles, fit_marker_panel
 
 INNER_FOLDS = 3
 
@@ -15,7 +15,7 @@ INNER_FOLDS = 3
 class CrossValidation:
     fold: np.ndarray  # of each patient
     score: np.ndarray  # from the panel that never saw that patient
-    signatures: list[Signature]  # of each fold
+    panel_models: list[PanelModel]  # of each fold
 
 
 @dataclass(frozen=True)
@@ -26,21 +26,21 @@ class Procedure:
     sizes: Sequence[int]  # ascending
     rng: np.random.Generator
 
-    def build(self, outcome: np.ndarray, training: np.ndarray) -> list[Signature]:
+    def build(self, outcome: np.ndarray, training: np.ndarray) -> list[PanelModel]:
         """A panel for each row of `training`, from the patients that it marks and no others."""
         ranked = self.profiles.best_markers(outcome, training, self.sizes[-1])
         return [
-            fit_signature(self.profiles.values, outcome, rows, best[: self._choose_size(outcome, rows)])
+            fit_marker_panel(self.profiles.values, outcome, rows, best[: self._choose_size(outcome, rows)])
             for rows, best in zip(training, ranked, strict=True)
         ]
 
     def cross_validate(self, outcome: np.ndarray, folds: int) -> CrossValidation:
         fold = deal_folds(outcome, folds, self.rng)
-        signatures = self.build(outcome, fold != np.arange(folds)[:, None])
+        panel_models = self.build(outcome, fold != np.arange(folds)[:, None])
         score = np.empty(len(outcome))
-        for number, signature in enumerate(signatures):
-            score[fold == number] = signature.score(self.profiles.values)[fold == number]
-        return CrossValidation(fold, score, signatures)
+        for number, panel_model in enumerate(panel_models):
+            score[fold == number] = panel_model.score(self.profiles.values)[fold == number]
+        return CrossValidation(fold, score, panel_models)
 
     def shuffled_auc(self, outcome: np.ndarray, folds: int) -> float:
         """The cross-validated AUC of the whole procedure, with the outcomes shuffled first."""
@@ -57,8 +57,8 @@ class Procedure:
         values, score = self.profiles.values, np.empty((len(self.sizes), len(outcome)))
         for number, best in enumerate(self.profiles.best_markers(outcome, training, self.sizes[-1])):
             for scores, size in zip(score, self.sizes, strict=True):
-                signature = fit_signature(values, outcome, training[number], best[:size])
-                scores[fold == number] = signature.score(values)[fold == number]
+                panel_model = fit_marker_panel(values, outcome, training[number], best[:size])
+                scores[fold == number] = panel_model.score(values)[fold == number]
         return self.sizes[int(np.argmax([auc(scores[rows], outcome[rows]) for scores in score]))]
 
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from monitor.options import Column, Columns, Options, usually
+from monitor.options import ColumnName, ColumnNames, Options, usually
 from monitor.studies import cohort
 
 MOST_FACTORS = 30
@@ -26,31 +26,31 @@ class CalibrationOptions(Options):
             }
         },
     )
-    predicted: Column | None = Field(
+    predicted: ColumnName | None = Field(
         None,
         title="Predicted column",
         description="Shares or percentages.",
         json_schema_extra=usually(cohort.PREDICTED),
     )
-    status: Column | None = Field(
+    status: ColumnName | None = Field(
         None, title="Status", description="1 or dead; 0 or alive.", json_schema_extra=usually(cohort.STATUS)
     )
-    time: Column | None = Field(
+    time: ColumnName | None = Field(
         None,
         title="Follow-up time",
         description="To death or last contact.",
         json_schema_extra=usually(cohort.TIME),
     )
-    in_tool: Columns = Field(
+    in_tool: ColumnNames = Field(
         (), max_length=MOST_FACTORS, title="Factors that the tool uses", description="Tested together."
     )
-    added: Columns = Field(
+    added: ColumnNames = Field(
         (),
         max_length=MOST_FACTORS,
         title="New markers",
         description="Each is tested for what it adds to the tool.",
     )
-    compare: Column | None = Field(
+    compare: ColumnName | None = Field(
         None, title="Cohorts to compare", description="A column that names each patient's cohort or hospital."
     )
     unit: Literal["years", "months", "days"] | None = Field(
@@ -59,27 +59,27 @@ class CalibrationOptions(Options):
         description="Years, unless the column's name says months or days.",
         json_schema_extra={"section": "Dates, and other units of time"},
     )
-    start: Column | None = Field(
+    start: ColumnName | None = Field(
         None,
         title="Date of diagnosis or surgery",
         description="In place of a follow-up time.",
         json_schema_extra=usually(cohort.START),
     )
-    end: Column | None = Field(None, title="Date of last contact", json_schema_extra=usually(cohort.END))
-    death_date: Column | None = Field(
+    end: ColumnName | None = Field(None, title="Date of last contact", json_schema_extra=usually(cohort.END))
+    death_date: ColumnName | None = Field(
         None,
         title="Date of death",
         description="Can stand in for the status.",
         json_schema_extra=usually(cohort.DEATH_DATE),
     )
-    size: Column | None = Field(
+    size: ColumnName | None = Field(
         None,
         title="Tumour size",
         description="In mm, unless the column's name says cm.",
         json_schema_extra={"section": "For the Nottingham Prognostic Index"},
     )
-    nodes: Column | None = Field(None, title="Number of positive nodes")
-    grade: Column | None = Field(None, title="Grade", description="1, 2 or 3.")
+    nodes: ColumnName | None = Field(None, title="Number of positive nodes")
+    grade: ColumnName | None = Field(None, title="Grade", description="1, 2 or 3.")
     cuts: str = Field(
         "",
         max_length=2000,

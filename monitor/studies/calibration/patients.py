@@ -7,32 +7,34 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from monitor.errors import InputError
-from monitor.sheets.table import Table
+from monitor.sheets.table import SheetTable
 from monitor.studies import cohort
 from monitor.studies.calibration.options import CalibrationOptions
 from monitor.studies.cohort import FollowUpColumns, optional_column, require_column
 
 
 @dataclass(frozen=True, eq=False)
-class Records:
-    table: Table
+class ScoredPatients:
+    table: SheetTable
     ids: NDArray
     years: NDArray  # NaN where the follow-up or the status is missing
     died: NDArray
     in_tool: pd.DataFrame
 
 
-def read_records(table: Table, options: CalibrationOptions, id_column: str | None) -> Records:
+def read_scored_patients(
+    table: SheetTable, options: CalibrationOptions, id_column: str | None
+) -> ScoredPatients:
     columns = _follow_up_columns(table, options)
     for name in filter(None, map(table.find, (*options.in_tool, *options.added))):
         if name in columns.names and name != columns.start:
             raise InputError(f"'{name}' is part of the outcome, so it cannot also be a factor.")
     ids = _ids(table, id_column)
     years, died = cohort.read_follow_up(table, columns)
-    return Records(table, ids, years, died, cohort.read_covariates(table, options.in_tool))
+    return ScoredPatients(table, ids, years, died, cohort.read_covariates(table, options.in_tool))
 
 
-def _ids(table: Table, name: str | None) -> NDArray:
+def _ids(table: SheetTable, name: str | None) -> NDArray:
     if name is None:
         return np.arange(len(table)).astype(str)
     ids = cohort.read_patients(table, name)
@@ -41,7 +43,7 @@ def _ids(table: Table, name: str | None) -> NDArray:
     return ids
 
 
-def _follow_up_columns(table: Table, options: CalibrationOptions) -> FollowUpColumns:
+def _follow_up_columns(table: SheetTable, options: CalibrationOptions) -> FollowUpColumns:
     start = optional_column(table, options.start, cohort.START, "Date of diagnosis")
     if options.time or not start or (not options.start and cohort.find_column(table, *cohort.TIME)):
         time = require_column(table, options.time, cohort.TIME, "Follow-up time (or dates)")

@@ -7,14 +7,14 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from monitor.errors import InputError
-from monitor.sheets.table import Table
+from monitor.sheets.table import SheetTable
 from monitor.stats.cox import CoxFit, fit_cox
 from monitor.stats.design import Design
 from monitor.stats.estimate import Estimate
 from monitor.stats.nottingham import NPI_HORIZON, nottingham_index, nottingham_survival
 from monitor.studies import cohort
 from monitor.studies.calibration.options import CalibrationOptions
-from monitor.studies.calibration.patients import Records
+from monitor.studies.calibration.patients import ScoredPatients
 from monitor.studies.factors import spelled_like
 from monitor.studies.independence import ModelUse
 
@@ -26,7 +26,7 @@ SMALLEST_MEDIAN_MM = 5  # a cohort's median tumour is 15 to 25 mm
 
 
 @dataclass(frozen=True, eq=False)
-class Predictions:
+class PredictedSurvival:
     name: str  # as it reads in a sentence
     survival: NDArray  # NaN for a patient who lacks an input
     model: ModelUse  # with nobody yet in `evaluated_on`
@@ -34,19 +34,23 @@ class Predictions:
     hazard_ratios: dict[str, Estimate] | None = None
 
 
-def predict(records: Records, development: Records | None, options: CalibrationOptions) -> Predictions:
+def predict(
+    patients: ScoredPatients, development: ScoredPatients | None, options: CalibrationOptions
+) -> PredictedSurvival:
     if options.predictor == "npi":
-        return _nottingham(records.table, options)
+        return _nottingham(patients.table, options)
     if options.predictor != "cox":
-        return _from_column(records.table, options)
+        return _from_column(patients.table, options)
     if not options.in_tool:
         raise InputError("A Cox model needs covariates. Choose them as the factors that the tool uses.")
     return (
-        _cox(records, development, options.horizon) if development else _cross_validated_cox(records, options)
+        _cox(patients, development, options.horizon)
+        if development
+        else _cross_validated_cox(patients, options)
     )
 
 
-def _from_column(table: Table, options: CalibrationOptions) -> Predictions:
+def _from_column(table: SheetTable, options: CalibrationOptions) -> PredictedSurvival:
     is_risk = options.predictor == "risk"
     name = cohort.require_column(
         table, options.predicted, cohort.RISK if is_risk else cohort.PREDICTED, "Predictions"
@@ -54,10 +58,10 @@ def _from_column(table: Table, options: CalibrationOptions) -> Predictions:
     shares, given = np.full(len(table), np.nan), ~cohort.lacks(table, name)
     shares[given] = table.take(given).proportions(name)
     model = ModelUse(f"Predictions in '{name}'", (), external=True, identity=f"column {name}")
-    return Predictions("the tool", 1 - shares if is_risk else shares, model)
+    return PredictedSurvival("the tool", 1 - shares if is_risk else shares, model)
 
 
-def _nottingham(table: Table, options: CalibrationOptions) -> Predictions:
+def _nottingham(table: SheetTable, options: CalibrationOptions) -> PredictedSurvival:
     if options.horizon != NPI_HORIZON:
         raise InputError(f"The Nottingham Prognostic Index predicts survival at {NPI_HORIZON} years only.")
     size = _size_in_mm(table, cohort.require_column(table, options.size, SIZE, "Tumour size"))
@@ -71,10 +75,10 @@ def _nottingham(table: Table, options: CalibrationOptions) -> Predictions:
     )
     model = ModelUse("Nottingham Prognostic Index", (), identity="nottingham")
     survival = nottingham_survival(nottingham_index(size, nodes, grade))
-    return Predictions("the Nottingham Prognostic Index", survival, model, (note,))
+    return PredictedSurvival("the Nottingham Prognostic Index", survival, model, (note,))
 
 
-def _size_in_mm(table: Table, name: str) -> NDArray:
+def _size_in_mm(table: SheetTable, name: str) -> NDArray:
     size = cohort.read_numbers(table, name, low=0, high=500)
     if "cm" in name.lower():
         return size * 10
@@ -85,60 +89,60 @@ def _size_in_mm(table: Table, name: str) -> NDArray:
     return size
 
 
-def _grades(table: Table, name: str) -> NDArray:
+def _grades(table: SheetTable, name: str) -> NDArray:
     text = pd.Series(table.text(name, blank_ok=True)).str.lower()
     grades = text.str.replace(r"^(grade|g)\s*|[.,]0+$", "", regex=True).map(GRADES).to_numpy(float)
     table.refuse(np.isnan(grades) & ~cohort.lacks(table, name), name, "A grade is 1, 2 or 3.")
     return grades
 
 
-def _cox(records: Records, development: Records, horizon: float) -> Predictions:
+def _cox(patients: ScoredPatients, development: ScoredPatients, horizon: float) -> PredictedSurvival:
     usable = _complete(development)
     design = Design.learn(development.in_tool[usable])
     fit = _fit(design, development, usable, horizon)
-    survival = fit.survival(design.matrix(spelled_like(development.in_tool, records.in_tool)), horizon)
+    survival = fit.survival(design.matrix(spelled_like(development.in_tool, patients.in_tool)), horizon)
     model = ModelUse("Cox model", (), fitted_on=development.ids[usable].tolist())
-    return Predictions("the Cox model", survival, model, hazard_ratios=fit.terms)
+    return PredictedSurvival("the Cox model", survival, model, hazard_ratios=fit.terms)
 
 
-def _cross_validated_cox(records: Records, options: CalibrationOptions) -> Predictions:
-    usable = _complete(records)
-    design = Design.learn(records.in_tool[usable])
-    whole = _fit(design, records, usable, options.horizon)
+def _cross_validated_cox(patients: ScoredPatients, options: CalibrationOptions) -> PredictedSurvival:
+    usable = _complete(patients)
+    design = Design.learn(patients.in_tool[usable])
+    whole = _fit(design, patients, usable, options.horizon)
     fold = np.empty(len(usable), int)
-    fold[np.argsort(records.ids)] = np.random.default_rng(options.seed).permutation(len(usable)) % FOLDS
+    fold[np.argsort(patients.ids)] = np.random.default_rng(options.seed).permutation(len(usable)) % FOLDS
     survival = np.full(len(usable), np.nan)
     for one in np.unique(fold[usable]):
         scored = usable & (fold == one)
         try:
-            fit = _fit(design, records, usable & ~scored, options.horizon, whole)
+            fit = _fit(design, patients, usable & ~scored, options.horizon, whole)
         except InputError as error:
             raise InputError(
                 "With a fifth of the patients left out for cross-validation:", *error.problems
             ) from error
-        survival[scored] = fit.survival(design.matrix(records.in_tool[scored]), options.horizon)
+        survival[scored] = fit.survival(design.matrix(patients.in_tool[scored]), options.horizon)
     note = (
         "Each prediction comes from a Cox model fitted on the other four fifths of this cohort. "
         "Overall agreement is then all but certain, and says nothing of how the model would do elsewhere."
     )
-    model = ModelUse("Cox model", (), fitted_on=records.ids[usable].tolist(), cross_validated=True)
-    return Predictions("the Cox model", survival, model, (note,), whole.terms)
+    model = ModelUse("Cox model", (), fitted_on=patients.ids[usable].tolist(), cross_validated=True)
+    return PredictedSurvival("the Cox model", survival, model, (note,), whole.terms)
 
 
-def _complete(records: Records) -> NDArray:
-    usable = np.isfinite(records.years) & records.in_tool.notna().all(axis=1).to_numpy()
+def _complete(patients: ScoredPatients) -> NDArray:
+    usable = np.isfinite(patients.years) & patients.in_tool.notna().all(axis=1).to_numpy()
     if not usable.any():
         raise InputError("No patient has a follow-up and a value for every covariate of the Cox model.")
     return usable
 
 
 def _fit(
-    design: Design, records: Records, rows: NDArray, horizon: float, near: CoxFit | None = None
+    design: Design, patients: ScoredPatients, rows: NDArray, horizon: float, near: CoxFit | None = None
 ) -> CoxFit:
-    if records.years[rows].max() < horizon:
+    if patients.years[rows].max() < horizon:
         raise InputError(
             f"None of the patients that the Cox model is fitted on was followed for {horizon:g} years."
         )
     return fit_cox(
-        design.matrix(records.in_tool[rows]), records.years[rows], records.died[rows], design.terms, near
+        design.matrix(patients.in_tool[rows]), patients.years[rows], patients.died[rows], design.terms, near
     )

@@ -8,7 +8,7 @@ import pandas as pd
 from monitor.errors import InputError
 from monitor.sheets.sheet import listed
 from monitor.stats.marker_panels.lookalikes import lookalikes
-from monitor.stats.marker_panels.model import Signature
+from monitor.stats.marker_panels.model import PanelModel
 from monitor.stats.marker_panels.performance import Performance, performance
 from monitor.studies.independence import Independence, ModelUse, judge
 from monitor.studies.marker_panels.patients import merge_by_id, merge_lookalikes
@@ -38,9 +38,9 @@ class HeldOut:
 
 
 def evaluate_held_out(
-    signature: Signature, panel: np.ndarray, training: Samples, samples: Samples
+    panel_model: PanelModel, panel: np.ndarray, training: Samples, samples: Samples
 ) -> HeldOut:
-    """`signature` reads the markers of `panel` in order. `training` has every sample used to make it."""
+    """`panel_model` reads the markers of `panel` in order. `training` has every sample used to make it."""
     if not len(samples.ids):
         raise InputError("No held-out sample has both an outcome and marker values.")
     columns = _marker_columns(samples, panel)
@@ -55,7 +55,7 @@ def evaluate_held_out(
             "can test it. If they are other people, give them ids of their own."
         )
     patients = merge_lookalikes(merge_by_id(samples.rows(~reused)))
-    score = signature.score(patients.values[:, columns])
+    score = panel_model.score(patients.values[:, columns])
     names = tuple(pd.unique(samples.ids[reused]))
     use = ModelUse(MODEL, evaluated_on=(*samples.ids[~reused], *names), fitted_on=(*training.ids, *names))
     return HeldOut(

@@ -4,7 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from monitor.options import Column, Columns, Options, usually
+from monitor.options import ColumnName, ColumnNames, Options, usually
 from monitor.studies.marker_panels.samples import SampleColumns
 
 MOST_VALUES = 20_000_000  # training samples x markers in an audit, for memory
@@ -15,7 +15,7 @@ PanelSize = Annotated[int, Field(ge=1, le=1000, title="Markers in the panel")]
 
 
 class MarkerOptions(Options):
-    outcome: Column = Field(
+    outcome: ColumnName = Field(
         title="Outcome",
         description="A column with two values, such as 1 and 0.",
         json_schema_extra=usually(["outcome", "early_relapse", "relapse", "response", "class", "label"]),
@@ -26,10 +26,10 @@ class MarkerOptions(Options):
         title="Positive value of the outcome",
         description="If left empty: 1 or yes, a word such as relapse, or else the rarer value.",
     )
-    markers: Columns = Field(
+    markers: ColumnNames = Field(
         (), title="Only these markers", description="If none is chosen, every column of measurements is used."
     )
-    ignore: Columns = Field(
+    ignore: ColumnNames = Field(
         (), title="Not markers", description="Above all, anything that was known only after the outcome."
     )
 
@@ -37,7 +37,7 @@ class MarkerOptions(Options):
         return SampleColumns(self.outcome, self.positive, patient, self.markers, self.ignore)
 
 
-class SelectionOptions(MarkerOptions):
+class MarkerPanelOptions(MarkerOptions):
     features: PanelSize = 14
     tune: bool = Field(
         False,
@@ -56,7 +56,7 @@ class SelectionOptions(MarkerOptions):
 
 
 class PlatformsOptions(MarkerOptions):
-    platform: Column = Field(
+    platform: ColumnName = Field(
         "platform", title="Platform", description="The column that names each row's platform."
     )
 

@@ -10,12 +10,12 @@ import pandas as pd
 from monitor.errors import InputError
 from monitor.jsonable import jsonable
 from monitor.options import Progress, no_progress
-from monitor.stats.marker_panels.model import Profiles, Signature
+from monitor.stats.marker_panels.model import PanelModel, Profiles
 from monitor.stats.marker_panels.performance import Performance, performance
 from monitor.stats.marker_panels.validation import INNER_FOLDS, CrossValidation, Procedure, permutation_p
 from monitor.studies.independence import Independence, ModelUse, judge
 from monitor.studies.marker_panels.held_out import HeldOut, evaluate_held_out
-from monitor.studies.marker_panels.options import SelectionOptions
+from monitor.studies.marker_panels.options import MarkerPanelOptions
 from monitor.studies.marker_panels.patients import drop_constant_markers, merge_by_id, merge_lookalikes
 from monitor.studies.marker_panels.samples import Outcome, Samples
 
@@ -26,8 +26,8 @@ MEASURES = ("accuracy", "sensitivity", "specificity", "ppv", "npv", "auc")
 
 
 @dataclass(frozen=True)
-class SelectionResult:
-    options: SelectionOptions
+class MarkerPanelResult:
+    options: MarkerPanelOptions
     outcome: Outcome
     samples: int
     candidates: int
@@ -41,7 +41,7 @@ class SelectionResult:
     notes: tuple[str, ...]
     independence: Sequence[Independence] = ()
 
-    def judged(self) -> "SelectionResult":
+    def judged(self) -> "MarkerPanelResult":
         """With verdicts from these files alone. The service makes its own, knowing of earlier reports."""
         tested = [self.held_out.verdict] if self.held_out else []
         return replace(self, independence=[*tested, judge(self.models[-1])])
@@ -102,9 +102,9 @@ def _held_out(test: HeldOut, verdicts: Sequence[Independence]) -> dict[str, Any]
     return found | ({"independent": verdicts[0].label == "independent"} if verdicts else {})
 
 
-def build_selection(
-    samples: Samples, held_out: Samples | None, options: SelectionOptions, progress: Progress = no_progress
-) -> SelectionResult:
+def build_marker_panel(
+    samples: Samples, held_out: Samples | None, options: MarkerPanelOptions, progress: Progress = no_progress
+) -> MarkerPanelResult:
     patients = _prepare(samples, options.folds)
     # One order whatever the file's, so that the same patients share a fold.
     order = np.lexsort((patients.outcome, *patients.values[:, :SORTING_MARKERS].T))
@@ -115,9 +115,9 @@ def build_selection(
     procedure = Procedure(Profiles(patients.values), sizes, np.random.default_rng(options.seed))
     validation = procedure.cross_validate(outcome, options.folds)
     measured = performance(validation.score, outcome, options.folds)
-    [signature] = procedure.build(outcome, np.ones((1, len(outcome)), dtype=bool))
-    panel = patients.markers[signature.markers]
-    alone = replace(signature, markers=np.arange(len(panel)))
+    [panel_model] = procedure.build(outcome, np.ones((1, len(outcome)), dtype=bool))
+    panel = patients.markers[panel_model.markers]
+    alone = replace(panel_model, markers=np.arange(len(panel)))
     test = evaluate_held_out(alone, panel, samples, held_out) if held_out else None
     null = _null_aucs(procedure, outcome, options, progress)
     scores = {
@@ -126,7 +126,7 @@ def build_selection(
         "score": validation.score,
         "fold": validation.fold + 1,
     }
-    return SelectionResult(
+    return MarkerPanelResult(
         options=options,
         outcome=patients.meaning,
         samples=len(samples.ids),
@@ -134,8 +134,8 @@ def build_selection(
         performance=measured,
         permutation_p=permutation_p(measured.auc.estimate, null),
         null_aucs=null,
-        panel=_panel_table(patients, signature, validation),
-        intercept=signature.intercept,
+        panel=_panel_table(patients, panel_model, validation),
+        intercept=panel_model.intercept,
         scores=pd.DataFrame(scores).iloc[np.argsort(order)].reset_index(drop=True),
         held_out=test,
         notes=(*patients.notes, *_caveats(patients, options)),
@@ -143,7 +143,7 @@ def build_selection(
 
 
 def _null_aucs(
-    procedure: Procedure, outcome: np.ndarray, options: SelectionOptions, progress: Progress
+    procedure: Procedure, outcome: np.ndarray, options: MarkerPanelOptions, progress: Progress
 ) -> np.ndarray:
     found = np.empty(options.permutations)
     for done in range(len(found)):
@@ -172,7 +172,7 @@ def _require_both_outcomes(patients: Samples, folds: int) -> None:
         )
 
 
-def _require_feasible(patients: int, markers: int, sizes: list[int], options: SelectionOptions) -> None:
+def _require_feasible(patients: int, markers: int, sizes: list[int], options: MarkerPanelOptions) -> None:
     """Refuse at once what would hold a worker for hours. The costs are rough seconds on one core."""
     inner = INNER_FOLDS if len(sizes) > 1 else 0
     fitting = (1 + inner * len(sizes)) * (1e-3 + 7e-8 * patients * sizes[-1])
@@ -184,23 +184,23 @@ def _require_feasible(patients: int, markers: int, sizes: list[int], options: Se
         )
 
 
-def _panel_table(patients: Samples, signature: Signature, validation: CrossValidation) -> pd.DataFrame:
-    chosen = Profiles(patients.values[:, signature.markers])
+def _panel_table(patients: Samples, panel_model: PanelModel, validation: CrossValidation) -> pd.DataFrame:
+    chosen = Profiles(patients.values[:, panel_model.markers])
     everyone = np.ones((1, len(patients.ids)), dtype=bool)
     return pd.DataFrame(
         {
-            "marker": patients.markers[signature.markers],
+            "marker": patients.markers[panel_model.markers],
             "signal_to_noise": chosen.signal_to_noise(patients.outcome, everyone)[0],
-            "folds_chosen": sum(np.isin(signature.markers, one.markers) for one in validation.signatures),
+            "folds_chosen": sum(np.isin(panel_model.markers, one.markers) for one in validation.panel_models),
             "missing": np.isnan(chosen.values).sum(axis=0),
-            "centre": signature.centre,
-            "spread": signature.spread,
-            "weight": signature.weights,
+            "centre": panel_model.centre,
+            "spread": panel_model.spread,
+            "weight": panel_model.weights,
         }
     )
 
 
-def _caveats(patients: Samples, options: SelectionOptions) -> list[str]:
+def _caveats(patients: Samples, options: MarkerPanelOptions) -> list[str]:
     gaps, candidates = int(np.isnan(patients.values).sum()), len(patients.markers)
     said = {
         f"Missing values ({gaps:,}) took the marker's mean among each fold's training patients.": gaps,

@@ -10,7 +10,7 @@ import pandas as pd
 
 from monitor.errors import InputError
 from monitor.sheets.sheet import key, listed
-from monitor.sheets.table import Table
+from monitor.sheets.table import SheetTable
 from monitor.studies.cohort import read_patients
 
 LARGEST = 1e100  # beyond this, or its inverse, squares leave the range of floating point
@@ -81,7 +81,7 @@ def casefolded(names: np.ndarray) -> np.ndarray:
     return np.array([name.casefold() for name in names], dtype=object)
 
 
-def read_samples(table: Table, columns: SampleColumns, like: Outcome | None = None) -> Samples:
+def read_samples(table: SheetTable, columns: SampleColumns, like: Outcome | None = None) -> Samples:
     """`like` gives the outcome of a held-out set the meaning that it has in the training set."""
     known = _known(table, columns.outcome, like)
     meaning = like or _meaning(table, columns, known)
@@ -104,7 +104,9 @@ def read_samples(table: Table, columns: SampleColumns, like: Outcome | None = No
     )
 
 
-def read_sets(table: Table, held_out: Table | None, columns: SampleColumns) -> tuple[Samples, Samples | None]:
+def read_sets(
+    table: SheetTable, held_out: SheetTable | None, columns: SampleColumns
+) -> tuple[Samples, Samples | None]:
     """The training samples, and any held-out ones. Those need hold no more than the panel's markers."""
     samples = read_samples(table, columns)
     if not columns.markers:
@@ -127,7 +129,7 @@ def _without_outcome_copies(samples: Samples) -> Samples:
     return samples.columns(~copy).noting("Left out for only restating the outcome", samples.markers[copy])
 
 
-def find_ids(table: Table, columns: SampleColumns) -> tuple[str | None, bool]:
+def find_ids(table: SheetTable, columns: SampleColumns) -> tuple[str | None, bool]:
     """The column of ids, and whether they are patients' rather than samples'."""
     if columns.patient:
         return _header(table, columns.patient), True
@@ -140,7 +142,7 @@ def find_ids(table: Table, columns: SampleColumns) -> tuple[str | None, bool]:
     return None, False
 
 
-def _repeated_ids(table: Table, outcome: np.ndarray, known: np.ndarray) -> str | None:
+def _repeated_ids(table: SheetTable, outcome: np.ndarray, known: np.ndarray) -> str | None:
     """A text column that groups rows as patients would: many values repeat, each with one outcome."""
     numeric = set(table.numeric_names())
     for name in table.names:
@@ -153,7 +155,7 @@ def _repeated_ids(table: Table, outcome: np.ndarray, known: np.ndarray) -> str |
 
 
 def read_markers(
-    table: Table, columns: SampleColumns, id_column: str | None
+    table: SheetTable, columns: SampleColumns, id_column: str | None
 ) -> tuple[np.ndarray, np.ndarray, list[str]]:
     """The markers' names and values, and the columns that were passed over unasked."""
     taken = {table.find(columns.outcome), id_column, *(_header(table, name) for name in columns.ignore)}
@@ -173,7 +175,7 @@ def read_markers(
     return markers, values[:, ~counter], [name for name in free if name not in used]
 
 
-def _measurements(table: Table, names: list[str]) -> np.ndarray:
+def _measurements(table: SheetTable, names: list[str]) -> np.ndarray:
     values = table.matrix(names, blank_ok=True)
     size = np.abs(values)
     for column in np.flatnonzero((size > LARGEST).any(axis=0)):
@@ -181,7 +183,7 @@ def _measurements(table: Table, names: list[str]) -> np.ndarray:
     return np.where(size < 1 / LARGEST, 0, values)
 
 
-def _header(table: Table, name: str) -> str:
+def _header(table: SheetTable, name: str) -> str:
     if header := table.find(name):
         return header
     raise InputError(table.no_column(name))
@@ -192,17 +194,17 @@ def _is_bookkeeping(name: str) -> bool:
     return any(header.fullmatch(plain) for header in (*PATIENT_HEADERS, SAMPLE_HEADER, OTHER_HEADER))
 
 
-def _holds_calls(table: Table, name: str) -> bool:
+def _holds_calls(table: SheetTable, name: str) -> bool:
     """Positive and negative, as immunohistochemistry is often recorded."""
     filled = set(_levels(table, name)[~table.missing(name)])
     return bool(filled) and filled <= {"1", "0"}
 
 
-def _calls(table: Table, name: str) -> np.ndarray:
+def _calls(table: SheetTable, name: str) -> np.ndarray:
     return np.where(table.missing(name), np.nan, _levels(table, name) == "1")
 
 
-def _levels(table: Table, name: str) -> np.ndarray:
+def _levels(table: SheetTable, name: str) -> np.ndarray:
     return np.array([_level(text) for text in table.text(name, blank_ok=True)], dtype=object)
 
 
@@ -212,14 +214,14 @@ def _level(text: str) -> str:
     return "1" if level in YES else "0" if level in NO else level
 
 
-def _known(table: Table, outcome: str, like: Outcome | None) -> np.ndarray:
+def _known(table: SheetTable, outcome: str, like: Outcome | None) -> np.ndarray:
     """The word "none" marks a gap, unless it is the outcome's other value."""
     known, levels = ~table.missing(outcome), _levels(table, outcome)
     values = {_level(like.positive), _level(like.negative)} if like else set(levels[known])
     return known | (levels == "none") if len(values - {"none"}) == 1 else known
 
 
-def _meaning(table: Table, columns: SampleColumns, known: np.ndarray) -> Outcome:
+def _meaning(table: SheetTable, columns: SampleColumns, known: np.ndarray) -> Outcome:
     column, texts = _header(table, columns.outcome), table.text(columns.outcome, blank_ok=True)[known]
     counts = Counter(map(_level, texts))
     spelling = {_level(text): text for text in texts[::-1]}
@@ -249,7 +251,7 @@ def _named(spelling: dict[str, str], positive: str) -> list[str]:
     return sorted(spelling, key=lambda level: level == _level(positive))
 
 
-def _outcomes(table: Table, meaning: Outcome, known: np.ndarray) -> np.ndarray:
+def _outcomes(table: SheetTable, meaning: Outcome, known: np.ndarray) -> np.ndarray:
     levels = _levels(table, meaning.column)
     positive, negative = levels == _level(meaning.positive), levels == _level(meaning.negative)
     message = f"The outcome must be {meaning.positive!r} or {meaning.negative!r}, as in the other samples."
@@ -257,7 +259,7 @@ def _outcomes(table: Table, meaning: Outcome, known: np.ndarray) -> np.ndarray:
     return positive
 
 
-def read_stacked(table: Table, columns: SampleColumns, platform: str) -> dict[str, Samples]:
+def read_stacked(table: SheetTable, columns: SampleColumns, platform: str) -> dict[str, Samples]:
     names = table.text(platform)
     number, keys = pd.factorize(casefolded(names))
     spelled = names[np.unique(number, return_index=True)[1]].tolist()
@@ -268,7 +270,7 @@ def read_stacked(table: Table, columns: SampleColumns, platform: str) -> dict[st
     return dict(zip(spelled, sides, strict=True))
 
 
-def read_pair(first: Table, second: Table, columns: SampleColumns) -> tuple[Samples, Samples]:
+def read_pair(first: SheetTable, second: SheetTable, columns: SampleColumns) -> tuple[Samples, Samples]:
     """The second table need not repeat the outcome."""
     _id_column(first, columns)
     id_column = _id_column(second, columns)
@@ -281,7 +283,7 @@ def read_pair(first: Table, second: Table, columns: SampleColumns) -> tuple[Samp
     return one, Samples(ids, one.identified, markers, values, outcome, one.meaning)
 
 
-def _id_column(table: Table, columns: SampleColumns) -> str:
+def _id_column(table: SheetTable, columns: SampleColumns) -> str:
     if found := find_ids(table, columns)[0]:
         return found
     raise InputError(f"Measurements are paired by patient id. {table.no_column('patient')}")

@@ -7,8 +7,8 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from monitor.sheets.table import Table
-from monitor.stats.frailty.intervals import Histories
+from monitor.sheets.table import SheetTable
+from monitor.stats.frailty.intervals import Intervals
 from monitor.studies.cohort import (
     ALIVE,
     DEAD,
@@ -35,7 +35,7 @@ ROUNDING = 1e-9  # of times that went through a change of unit
 
 
 @dataclass(frozen=True)
-class HistoryColumns:
+class IntervalColumns:
     patient: str
     start: str
     stop: str
@@ -44,7 +44,7 @@ class HistoryColumns:
     at_risk: str | None
 
     @classmethod
-    def find(cls, table: Table, chosen: Mapping[str, Any]) -> "HistoryColumns":
+    def find(cls, table: SheetTable, chosen: Mapping[str, Any]) -> "IntervalColumns":
         """Each column as `chosen` names it, or else under a usual header."""
         return cls(
             patient=require_column(table, chosen.get("patient"), ID, "Patient id"),
@@ -59,12 +59,12 @@ class HistoryColumns:
 @dataclass(frozen=True, eq=False)
 class FollowUp:
     ids: np.ndarray  # per patient
-    histories: Histories  # without covariates
+    intervals: Intervals  # without covariates
     order: np.ndarray  # the table's row for each of its rows
     unit: Unit | None
 
 
-def read_histories(table: Table, columns: HistoryColumns, unit: Unit | None) -> FollowUp:
+def read_intervals(table: SheetTable, columns: IntervalColumns, unit: Unit | None) -> FollowUp:
     """Patients come in the order of their ids, so nothing depends on the order of the file."""
     everyone = np.ones(len(table), bool)
     dated = not table.is_numeric(columns.start) and not table.is_numeric(columns.stop)
@@ -83,13 +83,13 @@ def read_histories(table: Table, columns: HistoryColumns, unit: Unit | None) -> 
         one[order] for one in (patient, start, stop, recurred, at_risk)
     )
     dead = np.bincount(patient, died[order]) > 0
-    histories = Histories(patient, start, stop, recurred, at_risk, np.empty((len(order), 0)), dead)
-    follow_up = FollowUp(ids, histories, order, unit)
+    intervals = Intervals(patient, start, stop, recurred, at_risk, np.empty((len(order), 0)), dead)
+    follow_up = FollowUp(ids, intervals, order, unit)
     _check(table, columns, follow_up, died[order])
     return follow_up
 
 
-def read_complete_covariates(table: Table, names: Sequence[str]) -> pd.DataFrame:
+def read_complete_covariates(table: SheetTable, names: Sequence[str]) -> pd.DataFrame:
     covariates = read_covariates(table, names)
     with table.checking():
         for name, values in covariates.select_dtypes("number").items():
@@ -107,12 +107,12 @@ def days_in(unit: Unit) -> float:
     return PER_YEAR["days"] / PER_YEAR[unit]
 
 
-def _times(table: Table, name: str, dated: bool) -> np.ndarray:
+def _times(table: SheetTable, name: str, dated: bool) -> np.ndarray:
     return table.dates(name).astype(float) if dated else table.numbers(name, low=0, high=LARGEST)
 
 
-def _check(table: Table, columns: HistoryColumns, follow_up: FollowUp, died: np.ndarray) -> None:
-    rows, order = follow_up.histories, follow_up.order
+def _check(table: SheetTable, columns: IntervalColumns, follow_up: FollowUp, died: np.ndarray) -> None:
+    rows, order = follow_up.intervals, follow_up.order
     first, last = np.zeros((2, len(order)), bool)
     first[rows.first] = last[rows.last] = True
     faults = [

@@ -7,29 +7,29 @@ import pandas as pd
 
 from monitor.errors import InputError
 from monitor.sheets.sheet import listed
-from monitor.sheets.table import YES, Table
+from monitor.sheets.table import YES, SheetTable
 from monitor.stats.estimate import Estimate
 from monitor.stats.exact import clopper_pearson
-from monitor.stats.frailty.intervals import Histories
+from monitor.stats.frailty.intervals import Intervals
 from monitor.stats.frailty.model import JointModel
 from monitor.stats.frailty.prediction import require_followed, window_hazard
 from monitor.stats.impact import MarkerEffect, TrueStatus
 from monitor.stats.survival import kaplan_meier
 from monitor.studies.prognosis.impact import ImpactBasis
 from monitor.studies.prognosis.intervals import read_complete_covariates
-from monitor.studies.prognosis.options import MarkerOptions, PrognosisOptions
-from monitor.studies.prognosis.run import Cohort, fit_cohort, read_cohort, suitable_time
+from monitor.studies.prognosis.options import MarkerStatusOptions, PrognosisOptions
+from monitor.studies.prognosis.run import PreparedCohort, fit_cohort, read_cohort, suitable_time
 
 POSITIVE = ("positive", "pos", "+", *YES)
 
 
 def impact_basis(
-    table: Table, options: PrognosisOptions, marker: MarkerOptions, id_column: str | None = None
+    table: SheetTable, options: PrognosisOptions, marker: MarkerStatusOptions, id_column: str | None = None
 ) -> ImpactBasis:
     """Refits the model with the marker as positive or negative, which is all that a call says."""
     cohort = read_cohort(table, options, id_column)
     status = read_marker(table, marker)
-    column, rows, positive = str(status.name), cohort.histories, status.to_numpy()[cohort.order]
+    column, rows, positive = str(status.name), cohort.intervals, status.to_numpy()[cohort.order]
     changed = positive != positive[rows.first][rows.patient]
     table.refuse(cohort.order[changed], column, "The patient's marker status differs from their first row.")
     others = cohort.covariates.drop(columns=column, errors="ignore")
@@ -48,7 +48,7 @@ def impact_basis(
     )
 
 
-def read_marker(table: Table, marker: MarkerOptions) -> pd.Series:
+def read_marker(table: SheetTable, marker: MarkerStatusOptions) -> pd.Series:
     """Whether each row is positive."""
     values = read_complete_covariates(table, [marker.column]).iloc[:, 0]
     read = _positive_values if pd.api.types.is_numeric_dtype(values) else _positive_levels
@@ -79,14 +79,14 @@ def _positive_levels(values: pd.Series, named: str) -> pd.Series:
     return values.isin([levels[level] for level in wanted])
 
 
-def _effect(cohort: Cohort, model: JointModel, positive: np.ndarray, horizon: float) -> MarkerEffect:
+def _effect(cohort: PreparedCohort, model: JointModel, positive: np.ndarray, horizon: float) -> MarkerEffect:
     low, high = clopper_pearson([positive.sum()], [len(positive)])
-    groups = (cohort.histories.take(np.flatnonzero(group)) for group in (positive, ~positive))
+    groups = (cohort.intervals.take(np.flatnonzero(group)) for group in (positive, ~positive))
     prevalence = Estimate(float(positive.mean()), float(low[0]), float(high[0]))
     return MarkerEffect(prevalence, *(_true_status(model, group, horizon) for group in groups))
 
 
-def _true_status(model: JointModel, patients: Histories, horizon: float) -> TrueStatus:
+def _true_status(model: JointModel, patients: Intervals, horizon: float) -> TrueStatus:
     def average_survival(x: np.ndarray) -> tuple[float, np.ndarray]:
         hazard, gradient = window_hazard(model, replace(patients, x=x), 0, horizon, "ignored")
         survival = np.exp(-hazard)

@@ -4,14 +4,14 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from monitor.options import Column, Columns, Options, usually
+from monitor.options import ColumnName, ColumnNames, Options, usually
 from monitor.studies.prognosis.intervals import AT_RISK, DEATH, RECURRENCE, START, STOP, Unit
 
 MOST_COVARIATES = 30
 
 
 class PrognosisOptions(Options):
-    covariates: Columns = Field(
+    covariates: ColumnNames = Field(
         (), max_length=MOST_COVARIATES, title="Covariates", description="For both recurrence and death."
     )
     unit: Unit | None = Field(
@@ -26,23 +26,23 @@ class PrognosisOptions(Options):
         title="Horizon",
         description="How far ahead to predict. Left empty, it suits the follow-up.",
     )
-    start: Column | None = Field(
+    start: ColumnName | None = Field(
         None, title="Start of interval", json_schema_extra=usually(START) | {"section": "Columns"}
     )
-    stop: Column | None = Field(None, title="End of interval", json_schema_extra=usually(STOP))
-    recurrence: Column | None = Field(
+    stop: ColumnName | None = Field(None, title="End of interval", json_schema_extra=usually(STOP))
+    recurrence: ColumnName | None = Field(
         None,
         title="Recurrence",
         description="1 if the interval ends in one.",
         json_schema_extra=usually(RECURRENCE),
     )
-    death: Column | None = Field(
+    death: ColumnName | None = Field(
         None,
         title="Death",
         description="1 on the last row of a patient who died.",
         json_schema_extra=usually(DEATH),
     )
-    at_risk: Column | None = Field(
+    at_risk: ColumnName | None = Field(
         None,
         title="At risk",
         description="0 where a recurrence would not have been recorded.",
@@ -94,10 +94,12 @@ class PrognosisOptions(Options):
         return self
 
 
-class MarkerOptions(Options):
+class MarkerStatusOptions(Options):
     """Where a cohort holds a marker's true status."""
 
-    column: Column = Field(title="Marker column", description="Each patient's true status or measurement.")
+    column: ColumnName = Field(
+        title="Marker column", description="Each patient's true status or measurement."
+    )
     positive: str = Field(
         "",
         max_length=200,

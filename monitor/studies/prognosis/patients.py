@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from monitor.errors import PROBLEMS_SHOWN
 from monitor.sheets.sheet import listed, quote
-from monitor.sheets.table import Table
+from monitor.sheets.table import SheetTable
 from monitor.sheets.values import Numbers, read_dates
 from monitor.studies.cohort import START, find_column, folded, require_column
 from monitor.studies.prognosis.intervals import Unit, days_in
@@ -28,7 +28,7 @@ NUMBER_SEPARATOR = re.compile(r",?[;|\s]+")
 
 
 def read_known_covariates(
-    table: Table, levels: Mapping[str, Sequence[str] | None], ranges: Mapping[str, tuple[float, float]]
+    table: SheetTable, levels: Mapping[str, Sequence[str] | None], ranges: Mapping[str, tuple[float, float]]
 ) -> pd.DataFrame:
     """The covariates of a fitted model, refusing values that it knows nothing about."""
     with table.checking():
@@ -41,7 +41,7 @@ def read_known_covariates(
     return pd.DataFrame(found, index=range(len(table)))
 
 
-def read_recurrences(table: Table, unit: Unit | None) -> tuple[list[list[float]], np.ndarray]:
+def read_recurrences(table: SheetTable, unit: Unit | None) -> tuple[list[list[float]], np.ndarray]:
     """Each patient's recurrences, and the time to predict from (NaN if not given), counted from entry."""
     name = require_column(table, None, RECURRENCES, "Recurrences")
     at = find_column(table, *AT)
@@ -67,7 +67,7 @@ def read_recurrences(table: Table, unit: Unit | None) -> tuple[list[list[float]]
     return recurrences, now
 
 
-def _texts(table: Table, name: str | None) -> np.ndarray:
+def _texts(table: SheetTable, name: str | None) -> np.ndarray:
     return (
         np.where(table.missing(name), "", table.text(name, blank_ok=True))
         if name
@@ -80,7 +80,9 @@ def _split(cell: str) -> list[str]:
     return [part.strip() for part in parts if part.strip().casefold() not in ("", "none", "no")]
 
 
-def _since_entry(table: Table, entries: Sequence[tuple[int, str, str]], unit: Unit | None) -> list[float]:
+def _since_entry(
+    table: SheetTable, entries: Sequence[tuple[int, str, str]], unit: Unit | None
+) -> list[float]:
     """Each entry (row, column, text) is a time or a date. They are read together, to settle day and month."""
     texts = [text for *_, text in entries]
     numbers = Numbers(pa.array(texts, pa.string()))
@@ -111,14 +113,14 @@ def _since_entry(table: Table, entries: Sequence[tuple[int, str, str]], unit: Un
     return times
 
 
-def _measurement(table: Table, name: str, low: float, high: float) -> np.ndarray:
+def _measurement(table: SheetTable, name: str, low: float, high: float) -> np.ndarray:
     values, margin = table.numbers(name), (high - low) / 4
     message = f"This is far outside the cohort's range, {low:g} to {high:g}. Check the value and its unit."
     table.refuse((values < low - margin) | (values > high + margin), name, message)
     return values
 
 
-def _level(table: Table, name: str, known: Sequence[str]) -> pd.Categorical:
+def _level(table: SheetTable, name: str, known: Sequence[str]) -> pd.Categorical:
     spelling = dict(zip(folded(known), known, strict=True))
     values = pd.Series(folded(table.text(name)), dtype=str).map(spelling)
     table.refuse(values.isna(), name, f"The cohort has nobody with this value. It has: {listed(known)}.")

@@ -11,12 +11,12 @@ from monitor.errors import InputError
 from monitor.jsonable import jsonable
 from monitor.options import Options
 from monitor.sheets.source import FILE_LIMITS, Limits, Source
-from monitor.sheets.table import Table, read_table
+from monitor.sheets.table import SheetTable, read_table
 from monitor.stats.estimate import Estimate
-from monitor.stats.frailty.intervals import Histories
+from monitor.stats.frailty.intervals import Intervals
 from monitor.stats.frailty.prediction import KINDS, Kind, death_risk, followed, require_followed
 from monitor.studies.cohort import find_column
-from monitor.studies.prognosis.intervals import ID, STOP, USUAL_HEADERS, HistoryColumns, read_histories
+from monitor.studies.prognosis.intervals import ID, STOP, USUAL_HEADERS, IntervalColumns, read_intervals
 from monitor.studies.prognosis.patients import NO_UNIT, RECURRENCES, read_known_covariates, read_recurrences
 from monitor.studies.prognosis.result import PrognosisModel
 
@@ -33,7 +33,7 @@ class Window(Options):
 @dataclass(frozen=True, eq=False)
 class Predictions:
     model: PrognosisModel
-    histories: Histories
+    intervals: Intervals
     horizon: float
     patients: pd.DataFrame  # id, at, recurrences, note, and each kind of risk with its _low and _high
 
@@ -42,7 +42,7 @@ class Predictions:
 
     def recurrences(self, patient: int) -> np.ndarray:
         """The times of those that count."""
-        rows = self.histories
+        rows = self.intervals
         return rows.stop[
             (rows.patient == patient) & rows.recurred & (rows.stop <= self.patients["at"][patient])
         ]
@@ -75,30 +75,30 @@ class Predictions:
         )
 
     def _curves(self, patient: int, at: np.ndarray, ahead: np.ndarray) -> dict[Kind, np.ndarray]:
-        copies = self.histories.take(np.full(len(at), patient))
+        copies = self.intervals.take(np.full(len(at), patient))
         return {kind: death_risk(self.model.joint, copies, at, ahead, kind) for kind in KINDS}
 
 
 def read_patient_table(
     model: PrognosisModel, source: Source, *, sheet: str | None = None, limits: Limits = FILE_LIMITS
-) -> Table:
+) -> SheetTable:
     return read_table(source, list(model.levels), [*RECURRENCES, *USUAL_HEADERS], sheet=sheet, limits=limits)
 
 
-def predict_patients(model: PrognosisModel, table: Table, window: Window) -> Predictions:
+def predict_patients(model: PrognosisModel, table: SheetTable, window: Window) -> Predictions:
     """The table has a row per patient, with a list of recurrences; or a cohort's row per interval."""
     horizon = window.horizon or model.horizon
     default_at = model.at if window.at is None else window.at
     x = model.design.matrix(read_known_covariates(table, model.levels, model.ranges))
     by_interval = find_column(table, *STOP) and not find_column(table, *RECURRENCES)
-    ids, histories, at = (_from_intervals if by_interval else _from_lists)(model, table, x, default_at)
+    ids, intervals, at = (_from_intervals if by_interval else _from_lists)(model, table, x, default_at)
     if model.first_only:
-        histories = histories.until_first_recurrence()
+        intervals = intervals.until_first_recurrence()
     require_followed(at.min() + horizon, model.joint.follow_up)
     notes = np.select(
         [
-            histories.died & (histories.follow_up <= at),
-            histories.follow_up < at,
+            intervals.died & (intervals.follow_up <= at),
+            intervals.follow_up < at,
             ~followed(at + horizon, model.joint.follow_up),
         ],
         [
@@ -108,39 +108,39 @@ def predict_patients(model: PrognosisModel, table: Table, window: Window) -> Pre
         ],
         "",
     )
-    recurrences = histories.count(histories.recurred & (histories.stop <= at[histories.patient]))
-    risks = _risks(model, histories, at, horizon, np.flatnonzero(notes == ""))
+    recurrences = intervals.count(intervals.recurred & (intervals.stop <= at[intervals.patient]))
+    risks = _risks(model, intervals, at, horizon, np.flatnonzero(notes == ""))
     patients = pd.DataFrame({"id": ids, "at": at, "recurrences": recurrences, **risks, "note": notes})
-    return Predictions(model, histories, horizon, patients)
+    return Predictions(model, intervals, horizon, patients)
 
 
 def _risks(
-    model: PrognosisModel, histories: Histories, at: np.ndarray, horizon: float, patients: np.ndarray
+    model: PrognosisModel, intervals: Intervals, at: np.ndarray, horizon: float, patients: np.ndarray
 ) -> dict[str, np.ndarray]:
-    risks = np.full((len(KINDS), 3, len(histories)), np.nan)
+    risks = np.full((len(KINDS), 3, len(intervals)), np.nan)
     for start in range(0, len(patients), BATCH):
         batch = patients[start : start + BATCH]
-        some = histories.take(batch)
+        some = intervals.take(batch)
         risks[:, :, batch] = [death_risk(model.joint, some, at[batch], horizon, kind) for kind in KINDS]
     names = [kind + limit for kind in KINDS for limit in ("", "_low", "_high")]
     return dict(zip(names, risks.reshape(len(names), -1), strict=True))
 
 
 def _from_lists(
-    model: PrognosisModel, table: Table, x: np.ndarray, default_at: float
-) -> tuple[np.ndarray, Histories, np.ndarray]:
+    model: PrognosisModel, table: SheetTable, x: np.ndarray, default_at: float
+) -> tuple[np.ndarray, Intervals, np.ndarray]:
     recurrences, at = read_recurrences(table, model.unit)
     at = np.where(np.isnan(at), default_at, at)
     id_column = find_column(table, *ID)
     ids = table.text(id_column) if id_column else np.arange(1, len(table) + 1).astype(str)
-    return ids, Histories.of_survivors(x, recurrences, at), at
+    return ids, Intervals.of_survivors(x, recurrences, at), at
 
 
 def _from_intervals(
-    model: PrognosisModel, table: Table, x: np.ndarray, default_at: float
-) -> tuple[np.ndarray, Histories, np.ndarray]:
-    follow_up = read_histories(table, HistoryColumns.find(table, {}), model.unit)
+    model: PrognosisModel, table: SheetTable, x: np.ndarray, default_at: float
+) -> tuple[np.ndarray, Intervals, np.ndarray]:
+    follow_up = read_intervals(table, IntervalColumns.find(table, {}), model.unit)
     if follow_up.unit != model.unit:
         raise InputError(NO_UNIT)
-    histories = replace(follow_up.histories, x=x[follow_up.order])
-    return follow_up.ids, histories, np.full(len(histories), default_at)
+    intervals = replace(follow_up.intervals, x=x[follow_up.order])
+    return follow_up.ids, intervals, np.full(len(intervals), default_at)

@@ -16,7 +16,7 @@ from monitor.stats.frailty.model import EVENTS, Event, JointModel
 from monitor.studies.independence import Independence, ModelUse
 from monitor.studies.prognosis.intervals import Unit
 from monitor.studies.prognosis.options import PrognosisOptions
-from monitor.studies.prognosis.validation import Validation
+from monitor.studies.prognosis.validation import PredictionScores
 
 
 class PrognosisModel(BaseModel, frozen=True, allow_inf_nan=False):
@@ -49,7 +49,7 @@ class PrognosisModel(BaseModel, frozen=True, allow_inf_nan=False):
 
 
 @dataclass(frozen=True)
-class Counts:
+class PatientCounts:
     patients: int
     rows: int
     recurrences: int
@@ -59,12 +59,12 @@ class Counts:
 @dataclass(frozen=True, eq=False)
 class Prognosis:
     options: PrognosisOptions
-    counts: Counts
+    counts: PatientCounts
     fit: JointFit
     model: PrognosisModel
     cox: dict[str, Estimate]  # log hazard ratios for death, from a model without frailty
     curves: pd.DataFrame  # curve, time, estimate, low, high
-    validation: Validation
+    validation: PredictionScores
     notes: Sequence[str]
     use: ModelUse
     independence: Sequence[Independence] = ()

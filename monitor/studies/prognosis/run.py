@@ -8,13 +8,13 @@ import pandas as pd
 
 from monitor.errors import InputError
 from monitor.options import Progress, no_progress
-from monitor.sheets.table import Table
+from monitor.sheets.table import SheetTable
 from monitor.stats.cox import fit_cox
 from monitor.stats.design import Design
 from monitor.stats.estimate import Estimate
 from monitor.stats.frailty.baselines import Splines
 from monitor.stats.frailty.fit import JointFit, fit_joint
-from monitor.stats.frailty.intervals import Histories
+from monitor.stats.frailty.intervals import Intervals
 from monitor.stats.frailty.model import EVENTS, JointModel
 from monitor.stats.frailty.prediction import death_risk, require_followed
 from monitor.stats.frailty.problem import Specification
@@ -24,14 +24,14 @@ from monitor.studies.factors import as_factors, per_factor
 from monitor.studies.independence import ModelUse
 from monitor.studies.prognosis.intervals import (
     DEATH,
-    HistoryColumns,
+    IntervalColumns,
     Unit,
     read_complete_covariates,
-    read_histories,
+    read_intervals,
 )
 from monitor.studies.prognosis.options import PrognosisOptions
 from monitor.studies.prognosis.patients import read_known_covariates
-from monitor.studies.prognosis.result import Counts, Prognosis, PrognosisModel
+from monitor.studies.prognosis.result import PatientCounts, Prognosis, PrognosisModel
 from monitor.studies.prognosis.validation import cross_validation_folds, validate
 
 MOST_TERMS = 60
@@ -40,9 +40,9 @@ REPEATS_MISSED = 7
 
 
 @dataclass(frozen=True, eq=False)
-class Cohort:
+class PreparedCohort:
     ids: np.ndarray
-    histories: Histories
+    intervals: Intervals
     covariates: pd.DataFrame  # a row for each row of the histories
     order: np.ndarray  # and the table's row for each
     unit: Unit | None
@@ -52,31 +52,33 @@ class Cohort:
     def design(self) -> Design:
         return Design.learn(self.covariates)
 
-    def with_covariates(self, covariates: pd.DataFrame) -> "Cohort":
+    def with_covariates(self, covariates: pd.DataFrame) -> "PreparedCohort":
         design = Design.learn(covariates)
         if len(design.terms) > MOST_TERMS:
             raise InputError(f"The covariates make {len(design.terms)} terms; the most is {MOST_TERMS}.")
         return replace(
-            self, covariates=covariates, histories=replace(self.histories, x=design.matrix(covariates))
+            self, covariates=covariates, intervals=replace(self.intervals, x=design.matrix(covariates))
         )
 
 
-def read_cohort(table: Table, options: PrognosisOptions, id_column: str | None = None) -> Cohort:
-    columns = HistoryColumns.find(table, options.model_dump() | {"patient": id_column})
+def read_cohort(table: SheetTable, options: PrognosisOptions, id_column: str | None = None) -> PreparedCohort:
+    columns = IntervalColumns.find(table, options.model_dump() | {"patient": id_column})
     require_column(table, columns.death, DEATH, "Death")
-    follow_up = read_histories(table, columns, options.unit)
+    follow_up = read_intervals(table, columns, options.unit)
     covariates = read_complete_covariates(table, options.covariates)
     if outcomes := [name for name in covariates if name in vars(columns).values()]:
         raise InputError(f"'{outcomes[0]}' describes the follow-up, so it cannot also be a covariate.")
     if references := per_factor(table, list(covariates), options.references):
         covariates[list(references)] = as_factors(covariates[list(references)], {}, references)
-    histories = follow_up.histories
+    intervals = follow_up.intervals
     first_only = options.recorded == "first" or (
-        options.recorded == "auto" and _repeats_unrecorded(histories)
+        options.recorded == "auto" and _repeats_unrecorded(intervals)
     )
     if first_only:
-        histories = histories.until_first_recurrence()
-    cohort = Cohort(follow_up.ids, histories, pd.DataFrame(), follow_up.order, follow_up.unit, first_only)
+        intervals = intervals.until_first_recurrence()
+    cohort = PreparedCohort(
+        follow_up.ids, intervals, pd.DataFrame(), follow_up.order, follow_up.unit, first_only
+    )
     return cohort.with_covariates(covariates.iloc[follow_up.order].reset_index(drop=True))
 
 
@@ -86,31 +88,31 @@ def specification(options: PrognosisOptions) -> Specification:
     return Specification(options.baseline, options.timescale, options.knots, smoothing, options.alpha)
 
 
-def fit_cohort(cohort: Cohort, options: PrognosisOptions) -> JointFit:
+def fit_cohort(cohort: PreparedCohort, options: PrognosisOptions) -> JointFit:
     _require_events_at_each_level(cohort)
-    return fit_joint(cohort.histories, cohort.design.terms, specification(options))
+    return fit_joint(cohort.intervals, cohort.design.terms, specification(options))
 
 
-def suitable_time(cohort: Cohort, share: float) -> float:
+def suitable_time(cohort: PreparedCohort, share: float) -> float:
     """A round time near this share of the follow-up that a quarter of the patients reach."""
-    time = share * float(np.quantile(cohort.histories.follow_up, 0.75))
+    time = share * float(np.quantile(cohort.intervals.follow_up, 0.75))
     year = math.floor(PER_YEAR[cohort.unit]) if cohort.unit else math.inf
     step = year if time >= 0.9 * year else 10 ** math.floor(math.log10(time))
     return float(f"{max(1, math.floor(time / step + 0.1)) * step:.6g}")
 
 
-def _repeats_unrecorded(histories: Histories) -> bool:
-    later = histories.earlier_recurrences > 0
-    if (histories.recurred & later).any() or not histories.recurred.any():
+def _repeats_unrecorded(intervals: Intervals) -> bool:
+    later = intervals.earlier_recurrences > 0
+    if (intervals.recurred & later).any() or not intervals.recurred.any():
         return False
-    exposure = (histories.stop - histories.start) * histories.at_risk
-    due = histories.recurred.sum() * exposure[later].sum() / exposure[~later].sum()
+    exposure = (intervals.stop - intervals.start) * intervals.at_risk
+    due = intervals.recurred.sum() * exposure[later].sum() / exposure[~later].sum()
     return bool(due == 0 or due > REPEATS_MISSED)
 
 
-def _require_events_at_each_level(cohort: Cohort) -> None:
+def _require_events_at_each_level(cohort: PreparedCohort) -> None:
     """Otherwise a hazard ratio runs off to zero or infinity. The fit would find out, but not why."""
-    rows = cohort.histories
+    rows = cohort.intervals
     events = {"recurrences": np.flatnonzero(rows.recurred), "deaths": rows.last[rows.died]}
     problems = [
         f"There are no {event} among the patients whose '{name}' is '{level}', so no hazard ratio can be "
@@ -130,16 +132,16 @@ EVENTS_PER_TERM = 5
 
 
 def build_prognosis(
-    table: Table,
+    table: SheetTable,
     options: PrognosisOptions,
     *,
     id_column: str | None = None,
-    held_out: Table | None = None,
+    held_out: SheetTable | None = None,
     progress: Progress = no_progress,
 ) -> Prognosis:
     """Predictions are scored on `held_out` if it is given, and otherwise by cross-validation."""
     cohort = read_cohort(table, options, id_column)
-    rows = cohort.histories
+    rows = cohort.intervals
     at = suitable_time(cohort, 0.25) if options.at is None else options.at
     horizon = options.horizon or suitable_time(cohort, 0.5)
     require_followed(at + horizon, rows.stop.max())
@@ -155,7 +157,7 @@ def build_prognosis(
     else:
         scored, others = _held_out(held_out, options, id_column, model)
         validation = validate(others, [(fit.model, np.arange(len(others)))], at, horizon, unit, held_out=True)
-    counts = Counts(len(rows), len(rows.stop), int(rows.recurred.sum()), int(rows.died.sum()))
+    counts = PatientCounts(len(rows), len(rows.stop), int(rows.recurred.sum()), int(rows.died.sum()))
     use = ModelUse(
         "Joint model", list(scored) if validation.scores else (), list(cohort.ids), held_out is None
     )
@@ -163,7 +165,7 @@ def build_prognosis(
     return Prognosis(options, counts, fit, model, _cox(cohort), curves, validation, notes, use)
 
 
-def _stored(joint: JointModel, cohort: Cohort, at: float, horizon: float) -> PrognosisModel:
+def _stored(joint: JointModel, cohort: PreparedCohort, at: float, horizon: float) -> PrognosisModel:
     numbers = cohort.covariates.select_dtypes("number")
     return PrognosisModel(
         joint=joint,
@@ -179,24 +181,24 @@ def _stored(joint: JointModel, cohort: Cohort, at: float, horizon: float) -> Pro
 
 
 def _held_out(
-    table: Table, options: PrognosisOptions, id_column: str | None, model: PrognosisModel
-) -> tuple[np.ndarray, Histories]:
+    table: SheetTable, options: PrognosisOptions, id_column: str | None, model: PrognosisModel
+) -> tuple[np.ndarray, Intervals]:
     recorded = "first" if model.first_only else "all"
     bare = options.model_copy(update={"covariates": (), "references": "", "recorded": recorded})
     cohort = read_cohort(table, bare, id_column)
     x = model.design.matrix(read_known_covariates(table, model.levels, {}))
-    return cohort.ids, replace(cohort.histories, x=x[cohort.order])
+    return cohort.ids, replace(cohort.intervals, x=x[cohort.order])
 
 
-def _cox(cohort: Cohort) -> dict[str, Estimate]:
-    rows, terms = cohort.histories, cohort.design.terms
+def _cox(cohort: PreparedCohort) -> dict[str, Estimate]:
+    rows, terms = cohort.intervals, cohort.design.terms
     try:
         return fit_cox(rows.x[rows.last], rows.follow_up, rows.died, terms).terms if terms else {}
     except InputError as error:
         return dict.fromkeys(terms, Estimate(note=str(error)))
 
 
-def _curves(model: JointModel, histories: Histories) -> pd.DataFrame:
+def _curves(model: JointModel, intervals: Intervals) -> pd.DataFrame:
     """The two baselines as cumulative hazards; survival by Kaplan-Meier, and as the model has it."""
     times = np.linspace(0, model.follow_up, CURVE_POINTS + 1)[1:]
     curves = {}
@@ -204,11 +206,11 @@ def _curves(model: JointModel, histories: Histories) -> pd.DataFrame:
         baseline = model.baseline(event)
         known = times[times <= baseline.knots[-1]] if isinstance(baseline, Splines) else times
         curves[f"{event}_baseline"] = (known, *model.baseline_curve(event, known))
-    observed = map(kaplan_meier(histories.follow_up, histories.died).at, times)
+    observed = map(kaplan_meier(intervals.follow_up, intervals.died).at, times)
     curves["kaplan_meier"] = (times, *np.array([(one.estimate, one.low, one.high) for one in observed]).T)
     curves["model_survival"] = (
         times,
-        _average_survival(model, histories, times),
+        _average_survival(model, intervals, times),
         *np.full((2, len(times)), np.nan),
     )
     frames = [
@@ -218,17 +220,17 @@ def _curves(model: JointModel, histories: Histories) -> pd.DataFrame:
     return pd.concat(frames, ignore_index=True)
 
 
-def _average_survival(model: JointModel, histories: Histories, times: np.ndarray) -> np.ndarray:
+def _average_survival(model: JointModel, intervals: Intervals, times: np.ndarray) -> np.ndarray:
     coefficients = np.array(model.parameters)[model.coefficient_indices("death")]
-    by_risk = np.argsort(histories.x[histories.first] @ coefficients)
+    by_risk = np.argsort(intervals.x[intervals.first] @ coefficients)
     typical = by_risk[((np.arange(TYPICAL_PATIENTS) + 0.5) * len(by_risk) / TYPICAL_PATIENTS).astype(int)]
-    each_time = histories.take(np.tile(typical, len(times)))
+    each_time = intervals.take(np.tile(typical, len(times)))
     risk = death_risk(model, each_time, 0, np.repeat(times, TYPICAL_PATIENTS), "ignored")[0]
     return 1 - risk.reshape(len(times), -1).mean(axis=1)
 
 
-def _notes(cohort: Cohort, counts: Counts) -> list[str]:
-    rows, notes = cohort.histories, []
+def _notes(cohort: PreparedCohort, counts: PatientCounts) -> list[str]:
+    rows, notes = cohort.intervals, []
     if cohort.first_only:
         notes.append(
             "Only each patient's first recurrence is counted, and time after it is not time at risk of "

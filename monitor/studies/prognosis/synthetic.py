@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from monitor.stats.frailty.simulate import WeibullProcess, simulate_histories
+from monitor.stats.frailty.simulate import WeibullProcess, simulate_intervals
 
 COVARIATES = ("age", "er", "grade", "nodes")
 # Per year of age over 58, ER positive, grade 2, grade 3 and positive nodes; times in days.
@@ -20,7 +20,7 @@ def synthetic_cohort(patients: int = 1200, seed: int = 0) -> pd.DataFrame:
     er = rng.random(patients) < np.array([0.92, 0.83, 0.55])[grade - 1]
     nodes = rng.random(patients) < 0.4
     x = np.column_stack([age - 58, er, grade == 2, grade == 3, nodes])
-    rows = simulate_histories(x, RECURRENCE, DEATH, THETA, ALPHA, rng.uniform(1500, 4400, patients), rng)
+    rows = simulate_intervals(x, RECURRENCE, DEATH, THETA, ALPHA, rng.uniform(1500, 4400, patients), rng)
     days = pd.Series(np.ceil(rows.stop - rows.start).astype(int))
     stop = days.groupby(rows.patient).cumsum()
     return pd.DataFrame(

@@ -10,7 +10,7 @@ from monitor.options import Progress
 from monitor.stats.estimate import Estimate
 from monitor.stats.frailty.brier import outcomes
 from monitor.stats.frailty.fit import fit_for_prediction
-from monitor.stats.frailty.intervals import Histories
+from monitor.stats.frailty.intervals import Intervals
 from monitor.stats.frailty.model import JointModel
 from monitor.stats.frailty.prediction import KINDS, Kind, death_risk
 from monitor.stats.frailty.problem import Specification
@@ -37,7 +37,7 @@ class BrierScore:
 
 
 @dataclass(frozen=True)
-class Validation:
+class PredictionScores:
     """`note` says why there are no scores, where there are none."""
 
     held_out: bool  # scored on patients set aside, not by cross-validation
@@ -47,29 +47,29 @@ class Validation:
 
 
 def cross_validation_folds(
-    histories: Histories, specification: Specification, progress: Progress
+    intervals: Intervals, specification: Specification, progress: Progress
 ) -> Iterator[Fold]:
     """Each fit chooses its own knots and smoothing.
 
     Patients are dealt out in order of outcome, so the folds are alike, and do not depend on ids or chance.
     """
-    x, recurrences = histories.x[histories.first], histories.count(histories.recurred)
-    dealt = np.lexsort((*x.T, recurrences, histories.follow_up, histories.died))
+    x, recurrences = intervals.x[intervals.first], intervals.count(intervals.recurred)
+    dealt = np.lexsort((*x.T, recurrences, intervals.follow_up, intervals.died))
     for fold in range(FOLDS):
         progress(0.3 + 0.6 * fold / FOLDS, f"Cross-validation, fit {fold + 1} of {FOLDS}")
         scored = dealt[fold::FOLDS]
-        yield fit_for_prediction(histories.take(np.setdiff1d(dealt, scored)), specification), scored
+        yield fit_for_prediction(intervals.take(np.setdiff1d(dealt, scored)), specification), scored
 
 
 def validate(
-    histories: Histories, folds: Iterable[Fold], at: float, horizon: float, unit: str, held_out: bool = False
-) -> Validation:
+    intervals: Intervals, folds: Iterable[Fold], at: float, horizon: float, unit: str, held_out: bool = False
+) -> PredictionScores:
     """Brier scores from `at` and from up to two later times, and the calibration from `at`."""
-    time, died = histories.follow_up, histories.died
+    time, died = intervals.follow_up, intervals.died
     later = [t for t in (2 * at, 3 * at) if t and (time > t + horizon).sum() >= FEWEST_FOLLOWED]
     try:
         fitted = list(folds)
-        risks = {t: _risks(histories, fitted, t, horizon) for t in (at, *later)}
+        risks = {t: _risks(intervals, fitted, t, horizon) for t in (at, *later)}
         scores = [_score(time[time > t], died[time > t], risk, t, horizon) for t, risk in risks.items()]
         # Shifted so that a follow-up of exactly at + horizon stays on the horizon, whatever the rounding.
         since = np.maximum(horizon + (time[time > at] - (at + horizon)), 0)
@@ -78,17 +78,17 @@ def validate(
         )
     except InputError as error:
         whom = "the held-out patients" if held_out else "each fifth of the patients, left out in turn"
-        return Validation(held_out, note=f"The predictions could not be scored on {whom}. {error}")
-    return Validation(held_out, scores, replace(calibration, predictor="the joint model"))
+        return PredictionScores(held_out, note=f"The predictions could not be scored on {whom}. {error}")
+    return PredictionScores(held_out, scores, replace(calibration, predictor="the joint model"))
 
 
-def _risks(histories: Histories, folds: Sequence[Fold], at: float, horizon: float) -> dict[Kind, np.ndarray]:
+def _risks(intervals: Intervals, folds: Sequence[Fold], at: float, horizon: float) -> dict[Kind, np.ndarray]:
     """For the patients alive at `at`."""
-    alive = histories.follow_up > at
-    risks = {kind: np.full(len(histories), np.nan) for kind in KINDS}
+    alive = intervals.follow_up > at
+    risks = {kind: np.full(len(intervals), np.nan) for kind in KINDS}
     for model, patients in folds:
         if len(scored := patients[alive[patients]]):
-            some = histories.take(scored)
+            some = intervals.take(scored)
             for kind in KINDS:
                 risks[kind][scored] = death_risk(model, some, at, horizon, kind)[0]
     return {kind: risk[alive] for kind, risk in risks.items()}

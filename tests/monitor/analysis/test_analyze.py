@@ -7,22 +7,32 @@ from hypothesis import given, settings
 
 from monitor.analysis.analyze import analyze_marker
 from monitor.analysis.files.program import ProgramAnalysis
-from monitor.analysis.simulate import Fault, Scheme, simulate_panels
+from monitor.analysis.simulate import Fault, Scheme, simulate_challenges
 from monitor.analysis.stored import MarkerAnalysis
 from monitor.analysis.trends import lab_summary
-from tests.support.labs import TRUTH, arbitrary_panel, assert_same_analysis, calls, panel, programs, row
+from tests.support.labs import (
+    TRUTH,
+    arbitrary_challenge,
+    assert_same_analysis,
+    calls,
+    challenge,
+    programs,
+    row,
+)
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 
 @pytest.fixture(scope="module")
 def program():
-    return simulate_panels(Scheme(labs=12, rounds=6), [Fault("under", ("007",), start=2, size=2.5)])
+    return simulate_challenges(Scheme(labs=12, rounds=6), [Fault("under", ("007",), start=2, size=2.5)])
 
 
 def test_counts_keep_blank_and_uninterpretable_apart():
     labs = {"007": calls(wrong=[0, 1, 30], lost=[2, 3, 31], blank=[4]), "a": calls(lost=[2])}
-    found = row(analyze_marker([panel(labs=labs, sound=1, reference=calls(lost=[39]))]).results, lab="007")
+    found = row(
+        analyze_marker([challenge(labs=labs, sound=1, reference=calls(lost=[39]))]).results, lab="007"
+    )
     names = "tp", "fn", "fp", "tn", "uninterpretable", "not_reported", "graded"
     assert [found[name] for name in names] == [19, 2, 1, 13, 3, 1, 39]
     assert (found["sensitivity"], found["worst_sensitivity"]) == (19 / 21, 19 / 24)
@@ -33,7 +43,8 @@ def test_counts_keep_blank_and_uninterpretable_apart():
 def test_an_old_fault_passes_out_of_recent_accuracy():
     levels = [calls(wrong=range(12)), *[TRUTH] * 5]
     found = row(
-        analyze_marker([panel(f"R{n}", labs={"007": one}) for n, one in enumerate(levels)]).labs, lab="007"
+        analyze_marker([challenge(f"R{n}", labs={"007": one}) for n, one in enumerate(levels)]).labs,
+        lab="007",
     )
     assert (found["sensitivity_correct"], found["sensitivity_total"]) == (132, 144)
     assert (found["sensitivity_worst"], found["sensitivity_worst_round"]) == (0.5, "R0")
@@ -51,29 +62,31 @@ def test_later_rounds_never_change_a_flag(program):
 
 
 def test_a_refit_equals_a_full_analysis_and_pools_only_the_lab_that_changed(program, monkeypatch):
-    panels, others = list(program["ER"]), program["PR"]
-    stored = analyze_marker(panels, others=others).to_bytes()
-    level = panels[3].level.copy()
+    challenges, others = list(program["ER"]), program["PR"]
+    stored = analyze_marker(challenges, others=others).to_bytes()
+    level = challenges[3].level.copy()
     level[:20, 2] = 0
-    panels[3] = replace(panels[3], level=level)
-    full = analyze_marker(panels, others=others)
+    challenges[3] = replace(challenges[3], level=level)
+    full = analyze_marker(challenges, others=others)
     pooled, bivariate = [], lab_summary.bivariate
     monkeypatch.setattr(
         lab_summary, "bivariate", lambda counts: pooled.append(counts.shape[1]) or bivariate(counts)
     )
-    assert_same_analysis(analyze_marker(panels, MarkerAnalysis.from_bytes(stored), others), full)
+    assert_same_analysis(analyze_marker(challenges, MarkerAnalysis.from_bytes(stored), others), full)
     assert pooled == [1]
 
 
 @settings(max_examples=15)
 @given(programs())
 def test_after_any_change_a_refit_equals_a_full_analysis(program):
-    panels, rng = program
-    previous = MarkerAnalysis.from_bytes(analyze_marker(panels).to_bytes())
-    place = rng.integers(len(panels) + 1)
-    changed = [arbitrary_panel(rng, "new", panels[0].marker)] * int(rng.random() < 0.8 or len(panels) == 1)
-    panels[place : place + rng.integers(2)] = changed
-    assert_same_analysis(analyze_marker(panels, previous), analyze_marker(panels))
+    challenges, rng = program
+    previous = MarkerAnalysis.from_bytes(analyze_marker(challenges).to_bytes())
+    place = rng.integers(len(challenges) + 1)
+    changed = [arbitrary_challenge(rng, "new", challenges[0].marker)] * int(
+        rng.random() < 0.8 or len(challenges) == 1
+    )
+    challenges[place : place + rng.integers(2)] = changed
+    assert_same_analysis(analyze_marker(challenges, previous), analyze_marker(challenges))
 
 
 @settings(max_examples=25)
@@ -90,7 +103,7 @@ def test_any_program_ends_in_results_or_stated_reasons(program):
 
 
 def test_an_analysis_stored_in_another_format_is_refused(monkeypatch):
-    stored = analyze_marker([panel()]).to_bytes()
+    stored = analyze_marker([challenge()]).to_bytes()
     monkeypatch.setattr("monitor.analysis.stored.FORMAT", 0)
     with pytest.raises(ValueError, match="only format 0"):
         MarkerAnalysis.from_bytes(stored)

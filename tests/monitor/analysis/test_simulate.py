@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from monitor.analysis.simulate import Fault, Scheme, read_fault, simulate_panels, simulate_table
+from monitor.analysis.simulate import Fault, Scheme, read_fault, simulate_challenges, simulate_table
 from monitor.errors import InputError
 
 
@@ -11,16 +11,16 @@ def test_a_seed_gives_the_same_program_and_another_seed_does_not():
     assert not first.equals(other)
 
 
-def test_the_table_holds_the_panels_calls():
+def test_the_table_holds_the_challenges_calls():
     scheme = Scheme(6, 3, 23, ("ER", "HER2"))
-    table, panel = simulate_table(scheme), simulate_panels(scheme)["HER2"][1]
+    table, challenge = simulate_table(scheme), simulate_challenges(scheme)["HER2"][1]
     assert len(table) == 7 * 3 * 23 * 2
     own = table.query("round == '2' and marker == 'HER2' and lab == '004'")
     assert own["result"].tolist() == [
-        ["0", "1+", "2+", "3+", "uninterpretable"][k] for k in panel.level[:, 3]
+        ["0", "1+", "2+", "3+", "uninterpretable"][k] for k in challenge.level[:, 3]
     ]
     assert own["core"].tolist()[9:11] == ["A10", "B1"]
-    assert set(own["lot"]) == {panel.protocols["004"]["lot"]}
+    assert set(own["lot"]) == {challenge.protocols["004"]["lot"]}
 
 
 def test_a_fault_touches_only_its_lab_marker_and_rounds():
@@ -32,8 +32,8 @@ def test_a_fault_touches_only_its_lab_marker_and_rounds():
 
 
 def test_rotation_reverses_a_full_grid_and_a_swap_exchanges_the_markers():
-    healthy = simulate_panels(Scheme(3, 1))
-    faulty = simulate_panels(Scheme(3, 1), [Fault("rotated", ("001",)), Fault("swapped", ("002",))])
+    healthy = simulate_challenges(Scheme(3, 1))
+    faulty = simulate_challenges(Scheme(3, 1), [Fault("rotated", ("001",)), Fault("swapped", ("002",))])
     assert np.array_equal(faulty["ER"][0].level[:, 0], healthy["ER"][0].level[::-1, 0])
     assert np.array_equal(faulty["ER"][0].level[:, 1], healthy["PR"][0].level[:, 1])
 
@@ -59,9 +59,9 @@ def test_a_fault_is_read_as_typed():
 )
 def test_a_bad_fault_is_refused_with_its_cause(text, cause):
     with pytest.raises(InputError, match=cause):
-        simulate_panels(Scheme(), [read_fault(text)])
+        simulate_challenges(Scheme(), [read_fault(text)])
 
 
 def test_a_program_too_large_is_refused():
     with pytest.raises(InputError, match="must not exceed"):
-        simulate_panels(Scheme(2000, 200, 260))
+        simulate_challenges(Scheme(2000, 200, 260))

@@ -5,10 +5,9 @@ from sqlalchemy import update
 
 from monitor.analysis.analyze import analyze_marker
 from monitor.program.core import analyses
-from monitor.program.rounds import arrays, rounds
-from monitor.program.rounds import challenges as panels
+from monitor.program.rounds import arrays, challenges, rounds
 from monitor.program.tables.analyses import Scope
-from monitor.program.tables.publications import FrozenPanel
+from monitor.program.tables.publications import FrozenCalls
 from monitor.program.tables.rounds import Challenge, ProgramMarker
 from tests.support.publishing import published_round, undrawn  # noqa: F401
 from tests.support.world import CORES, OVER, RIGHT, UNDER, read
@@ -23,10 +22,10 @@ def stored(world, marker="ER"):
         return analyses.current(session, world.one(ProgramMarker, name=marker).id, Scope.PROVISIONAL)
 
 
-def panel_in_a_new_process(world, round_id):
-    panels._cache.clear()
+def calls_in_a_new_process(world, round_id):
+    challenges._cache.clear()
     with world.read() as session:
-        return panels.load_panel(session, session.get(Challenge, world.challenge(round_id).id))
+        return challenges.load_calls(session, session.get(Challenge, world.challenge(round_id).id))
 
 
 def test_a_swap_shows_under_both_markers_until_either_is_corrected(any_world):
@@ -53,11 +52,11 @@ def test_refits_after_each_change_and_a_restart_equal_one_full_analysis(world):
         world.submit(round_id, code, entries)
         world.settle()
         if code == "004":
-            panels._cache.clear()
+            challenges._cache.clear()
             analyses._cache.clear()
     with world.read() as session:
-        challenges = panels.begun_challenges(session, world.challenge(round_id).marker_id)
-        full = analyze_marker([panels.read_panel(session, one) for one in challenges])
+        begun = challenges.begun_challenges(session, world.challenge(round_id).marker_id)
+        full = analyze_marker([challenges.read_calls(session, one) for one in begun])
     assert len(full.flags)
     for name, table in full.tables.items():
         pd.testing.assert_frame_equal(stored(world).tables[name], table, obj=name)
@@ -65,18 +64,18 @@ def test_refits_after_each_change_and_a_restart_equal_one_full_analysis(world):
 
 def test_a_new_process_reads_no_calls_of_a_round_that_is_as_it_was_published(world, monkeypatch):
     round_id = published_round(world, "1", {"002": UNDER})
-    monkeypatch.delattr(panels, "read_panel")
-    assert panel_in_a_new_process(world, round_id).level[:, 1].sum() == 12
+    monkeypatch.delattr(challenges, "read_calls")
+    assert calls_in_a_new_process(world, round_id).level[:, 1].sum() == 12
 
 
 def test_a_new_process_reads_the_calls_of_a_round_that_changed_since(world):
     round_id = published_round(world, "1", {"002": UNDER})
     world.submit(round_id, "002", RIGHT, by=world.coordinator, reason="Typed in wrongly.")
-    assert np.all(panel_in_a_new_process(world, round_id).level.sum(axis=0) == 20)
+    assert np.all(calls_in_a_new_process(world, round_id).level.sum(axis=0) == 20)
 
 
 def test_a_damaged_frozen_copy_stops_no_refit(world):
     round_id = published_round(world, "1", {"002": UNDER})
     with world.write() as tx:
-        tx.execute(update(FrozenPanel).values(content=b"damaged"))
-    assert panel_in_a_new_process(world, round_id).level[:, 1].sum() == 12
+        tx.execute(update(FrozenCalls).values(content=b"damaged"))
+    assert calls_in_a_new_process(world, round_id).level[:, 1].sum() == 12

@@ -4,16 +4,16 @@ import pytest
 
 from monitor.analysis.analyze import analyze_marker
 from monitor.reports.lab_charts import accuracy, forest_chart, history_chart, history_notes
-from tests.support.labs import POSITIVES, calls, panel, row
+from tests.support.labs import POSITIVES, calls, challenge, row
 
 
 @pytest.fixture(scope="module")
 def analysis():
     rounds = [
-        panel("<b>$1$", labs={"007": calls(wrong=[3])}),
-        panel("2", labs={"007": calls(wrong=POSITIVES)}),
-        panel("3", labs={"007": calls(wrong=range(14))}, reference=calls(lost=range(14))),
-        panel("4", absent=("007",)),
+        challenge("<b>$1$", labs={"007": calls(wrong=[3])}),
+        challenge("2", labs={"007": calls(wrong=POSITIVES)}),
+        challenge("3", labs={"007": calls(wrong=range(14))}, reference=calls(lost=range(14))),
+        challenge("4", absent=("007",)),
     ]
     return analyze_marker(rounds)
 

@@ -10,8 +10,8 @@ FAULTS = (
     Fault("under", ("007",), start=5, size=2, change="lot"),
     Fault("over", ("009",), start=3, until=4, size=3),
 )
-PANELS = er_rounds(*FAULTS)
-TABLES = trends(PANELS)
+CHALLENGES = er_rounds(*FAULTS)
+TABLES = trends(CHALLENGES)
 
 
 def words(blocks):
@@ -23,7 +23,7 @@ def test_a_drifted_lab_reads_since_when_why_and_at_what_rate_of_false_alarms():
     assert "Drifted towards under-staining since about round 5." in words(blocks)
     assert "to ER-X1." in words(blocks)
     drift, calibration = Document("", "", blocks).charts
-    assert f"{100 * PANELS[0].rules.drift_false_alarms:.2g}% of rounds" in drift.caption
+    assert f"{100 * CHALLENGES[0].thresholds.drift_false_alarms:.2g}% of rounds" in drift.caption
     assert "likely onset" in drift.draw()
     assert "Fitted curve" in calibration.draw()
 
@@ -42,7 +42,7 @@ def test_staff_blocks_have_distinct_safe_chart_names_whatever_the_marker_is_call
 
 
 def test_a_rounds_quality_is_charted_up_to_that_round():
-    tables = trends([replace(panel, round=f"Run {panel.round}") for panel in PANELS[:3]])
+    tables = trends([replace(challenge, round=f"Run {challenge.round}") for challenge in CHALLENGES[:3]])
     (chart,) = Document("", "", quality_blocks("ER", tables, "Run 2")).charts
     assert "Run 2" in chart.draw()
     assert "Run 3" not in chart.draw()

@@ -7,12 +7,12 @@ from click.testing import CliRunner
 import stainwatch
 from monitor.analysis.files.export import export
 from stainwatch.cli import main
-from tests.support.labs import calls, panel, row
+from tests.support.labs import calls, challenge, row
 
 
 @pytest.fixture
 def file(tmp_path):
-    table, _ = export([panel(name, labs={"007": calls(wrong=range(8))}) for name in ("10", "2")])
+    table, _ = export([challenge(name, labs={"007": calls(wrong=range(8))}) for name in ("10", "2")])
     table.drop(columns="core").to_csv(tmp_path / "calls.csv", index=False)
     return tmp_path / "calls.csv"
 

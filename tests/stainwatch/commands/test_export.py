@@ -29,7 +29,7 @@ def varied_program(world):
     with world.write() as tx:
         slide = tx.get_one(Slide, world.slide_id(first, "002"))
         slide.issued_verdict = "not evaluable"
-        entry = submissions.Entry(read(slide.challenge, RIGHT))
+        entry = submissions.NewSubmission(read(slide.challenge, RIGHT))
         submissions.store(tx, world.assessor, slide, Source.CENTRAL, entry)
     world.closed_round("2", {"004": OVER}, educational=True)
     third = world.open_round("3", markers=("ER", "HER2"), reference=None)

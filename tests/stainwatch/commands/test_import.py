@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from monitor.program.tables.rounds import Round
-from monitor.program.tables.submissions import Call
+from monitor.program.tables.submissions import StoredCall
 from stainwatch.cli import main
 
 
@@ -21,9 +21,9 @@ def run(world, tmp_path, monkeypatch):
 def test_preview_import_repeat_and_undo(run, world):
     line = "old.csv --round-cutoff 1:ER=10 --dates dates.csv --date 2=2011-06-01 --renamed-labs labs.csv"
     assert "2 new calls in 2 rounds." in run(f"{line} --preview").stdout
-    assert world.all(Call) == []
+    assert world.all(StoredCall) == []
     assert "--undo 1" in run(line).stdout
-    assert sorted(call.level for call in world.all(Call)) == [0, 1]
+    assert sorted(call.level for call in world.all(StoredCall)) == [0, 1]
     assert world.one(Round, name="1").held_on == dt.date(2009, 1, 31)
     assert "Nothing is new" in run(line).stdout
     assert run("--undo 1").exit_code == 0

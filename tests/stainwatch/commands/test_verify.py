@@ -3,8 +3,8 @@ from click.testing import CliRunner
 from sqlalchemy import delete, update
 
 from monitor.analysis.grading import verdicts
-from monitor.program.tables.publications import FrozenPanel, Report
-from monitor.program.tables.submissions import Call
+from monitor.program.tables.publications import FrozenCalls, Report
+from monitor.program.tables.submissions import StoredCall
 from stainwatch.cli import main
 from tests.support.publishing import (
     BORDERLINE,
@@ -52,8 +52,11 @@ def test_damage_to_the_database_is_named(world):
     for damage, told in (
         (update(Report).values(pdf=b"another"), "Lab 002: the stored report is not the one that was issued."),
         (delete(Report).filter_by(lab_id=None), "Summary: the report is missing."),
-        (update(FrozenPanel).values(content=b"?"), "do not match their checksum"),
-        (update(Call).values(level=0), "ER, round 1: the results changed, and Stainwatch did not change"),
+        (update(FrozenCalls).values(content=b"?"), "do not match their checksum"),
+        (
+            update(StoredCall).values(level=0),
+            "ER, round 1: the results changed, and Stainwatch did not change",
+        ),
     ):
         with world.write() as tx:
             tx.execute(damage)

@@ -5,7 +5,7 @@ from monitor.program.rounds import slides
 from monitor.program.tables.alerts import Alert
 from monitor.program.tables.base import now
 from monitor.program.tables.rounds import Core, Slide
-from monitor.program.tables.submissions import Call, Draft, Submission
+from monitor.program.tables.submissions import Draft, StoredCall, Submission
 from tests.support.site import fields_of, soup, words
 from tests.support.world import CORES, RIGHT, UNDER
 
@@ -65,7 +65,7 @@ def test_the_filled_template_sends_every_marker(site, world):
     )
     upload = (io.BytesIO(filled.encode("utf-16")), "ours.csv")
     review_and_send(lab, f"/lab/rounds/{round_id}/upload", step="file", file=upload)
-    assert (len(world.all(Submission)), len(world.all(Call, level=1))) == (2, 24)
+    assert (len(world.all(Submission)), len(world.all(StoredCall, level=1))) == (2, 24)
 
 
 def test_a_malformed_file_names_its_rows_and_keeps_the_paste(site, world):
@@ -159,7 +159,7 @@ def test_the_grid_takes_keys_and_pastes_and_keeps_a_draft_through_a_dropped_conn
         paste(page, "Core\tResult\n" + "".join(f"{core}\t{call}\n" for core, call in UNDER.items()))
         page.get_by_role("button", name="Send").click()
         page.get_by_role("heading", name="Receipt").wait_for()
-    assert (len(world.all(Call, level=1)), world.all(Draft)) == (12, [])
+    assert (len(world.all(StoredCall, level=1)), world.all(Draft)) == (12, [])
 
 
 def test_a_word_typed_in_full_stays_in_its_own_core(site, world, chromium):

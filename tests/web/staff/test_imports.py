@@ -1,9 +1,9 @@
 import datetime as dt
 import io
 
-from monitor.program.tables.imports import HistoryFile
+from monitor.program.tables.imports import ImportFile
 from monitor.program.tables.rounds import Round
-from monitor.program.tables.submissions import Call
+from monitor.program.tables.submissions import StoredCall
 from tests.support.site import soup, words
 
 OLD = b"case,001,<b>17</b>\nx,negative 5%,neg\ny,90%,pos"
@@ -51,7 +51,7 @@ def test_a_coordinator_previews_corrects_imports_and_undoes(site, world):
     client.send(f"{PAGE}/undo")
     world.settle()
     assert "Undone" in words(client.get("/staff/history"))
-    assert world.all(Call) == []
+    assert world.all(StoredCall) == []
 
 
 def test_a_file_that_names_no_marker_can_be_given_one_or_discarded(site, world):
@@ -61,7 +61,7 @@ def test_a_file_that_names_no_marker_can_be_given_one_or_discarded(site, world):
     assert "Import 2 calls" in send(site, client, {"marker": "pgr"})
     assert "is not a pair" in words(client.send(PAGE, **fields(client) | {"lab_codes": "17"}))
     client.send(f"{PAGE}/discard")
-    assert world.all(HistoryFile) == []
+    assert world.all(ImportFile) == []
 
 
 def test_only_impartial_staff_import(site, world):

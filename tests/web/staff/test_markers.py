@@ -2,7 +2,7 @@ import pytest
 
 from monitor.intake.markers import STANDARD_MARKERS, Marker
 from monitor.program.tables.rounds import ProgramMarker
-from monitor.program.tables.submissions import Call
+from monitor.program.tables.submissions import StoredCall
 from tests.support.site import soup, words
 
 
@@ -19,7 +19,7 @@ def test_a_marker_that_staff_define_grades_a_round(staff, world):
     staff.send("/staff/markers/new", name="Ki-67", scale="percent", cutoffs="20%")
     round_id = world.open_round(markers=["Ki-67"], reference=None)
     submission = world.submit(round_id, "002", {"A1": "19%", "A2": "20%"}, marker="Ki-67")
-    assert [call.level for call in world.all(Call, submission_id=submission.id)] == [0, 1]
+    assert [call.level for call in world.all(StoredCall, submission_id=submission.id)] == [0, 1]
 
 
 def test_a_graded_marker_has_a_cut_off_at_each_step_unless_told(staff, world):

@@ -14,7 +14,7 @@ from monitor.program.cohorts import impact, marker_links
 from monitor.program.core import work
 from monitor.program.tables.impact import Impact, subjects
 from monitor.studies.prognosis.impact import ImpactBasis
-from monitor.studies.prognosis.options import MarkerOptions
+from monitor.studies.prognosis.options import MarkerStatusOptions
 from monitor.studies.prognosis.report.impact import CAVEAT, assumptions, horizon_words
 from web.access import for_managers
 from web.context import actor, db, write
@@ -25,7 +25,7 @@ blueprint = Blueprint("patient_impact", __name__, url_prefix="/staff/cohorts")
 
 HELP: dict[str, dict[str, Any]] = {
     name: {"label": one.title, "description": one.description}
-    for name, one in MarkerOptions.model_fields.items()
+    for name, one in MarkerStatusOptions.model_fields.items()
 }
 
 

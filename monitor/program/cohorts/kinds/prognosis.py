@@ -1,11 +1,11 @@
 """The prognosis report of an uploaded cohort."""
 
 from monitor.program.cohorts import marker_links
-from monitor.program.cohorts.report_kind import CohortData, Outcome, ReportKind
+from monitor.program.cohorts.report_kind import CohortData, ReportKind, StudyOutcome
 from monitor.studies.prognosis.options import PrognosisOptions
 
 
-def run(cohort: CohortData, options: PrognosisOptions) -> Outcome:
+def run(cohort: CohortData, options: PrognosisOptions) -> StudyOutcome:
     # Loaded here because every process that lists the kinds would otherwise load SciPy's splines.
     from monitor.studies.prognosis.report.document import prognosis_document
     from monitor.studies.prognosis.run import build_prognosis
@@ -13,7 +13,7 @@ def run(cohort: CohortData, options: PrognosisOptions) -> Outcome:
     result = build_prognosis(
         cohort.table, options, id_column=cohort.id_column, held_out=cohort.held_out, progress=cohort.progress
     )
-    return Outcome(result, prognosis_document(result), [result.use])
+    return StudyOutcome(result, prognosis_document(result), [result.use])
 
 
 KIND = ReportKind(

@@ -9,7 +9,7 @@ from sklearn.metrics import roc_curve
 from monitor.documents.figures import BLUE, INK, MUTED, ORANGE, RULE, svg_chart
 from monitor.studies.marker_panels.claim_audit import AuditResult
 from monitor.studies.marker_panels.platforms import LEVEL, PlatformsResult
-from monitor.studies.marker_panels.run import SelectionResult
+from monitor.studies.marker_panels.run import MarkerPanelResult
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -19,7 +19,7 @@ LONGEST_LABEL = 30
 
 
 @svg_chart
-def validation_chart(figure: "Figure", result: SelectionResult) -> None:
+def validation_chart(figure: "Figure", result: MarkerPanelResult) -> None:
     roc, shuffles = figure.subplots(1, 2, width_ratios=(1, 1.4))
     roc.plot([0, 100], [0, 100], color=RULE, linewidth=1)
     roc.plot(*_roc(result.scores), color=BLUE, label="Cross-validation", clip_on=False)

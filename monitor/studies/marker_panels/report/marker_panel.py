@@ -9,7 +9,7 @@ from monitor.stats.marker_panels.performance import Performance
 from monitor.studies.independence_notice import independence_blocks
 from monitor.studies.marker_panels.held_out import HeldOut
 from monitor.studies.marker_panels.report.charts import validation_chart
-from monitor.studies.marker_panels.run import SelectionResult
+from monitor.studies.marker_panels.run import MarkerPanelResult
 from monitor.wording import interval, number, p_value, percent
 
 LEVEL = 0.05
@@ -26,7 +26,7 @@ SHARES = {
 whole_percent = partial(percent, digits=0)
 
 
-def selection_document(result: SelectionResult) -> Document:
+def marker_panel_document(result: MarkerPanelResult) -> Document:
     outcome, found = result.outcome, result.performance
     subtitle = (
         f"Built on {found.patients:,} patients, {found.tp + found.fn:,} of them positive "
@@ -44,7 +44,7 @@ def selection_document(result: SelectionResult) -> Document:
     return Document("Marker panel", subtitle, blocks, _method(result))
 
 
-def _finding(result: SelectionResult) -> Callout:
+def _finding(result: MarkerPanelResult) -> Callout:
     found = result.performance
     figures = (
         f"In cross-validation it was right for {_against_guessing(found)} "
@@ -65,7 +65,7 @@ def _against_guessing(found: Performance) -> str:
     )
 
 
-def _giveaways(result: SelectionResult) -> list[Block]:
+def _giveaways(result: MarkerPanelResult) -> list[Block]:
     names = list(result.panel["marker"][result.panel["signal_to_noise"].abs() > GIVEAWAY])
     text = (
         f"The outcome can be read straight from {listed(names)}. If that was recorded with or after the "
@@ -91,7 +91,7 @@ def _held_out(test: HeldOut | None) -> list[Block]:
     return [Callout(text, "info" if confirmed and not test.reused else "warning")]
 
 
-def _performance(result: SelectionResult) -> list[Block]:
+def _performance(result: MarkerPanelResult) -> list[Block]:
     tested = {"Cross-validation": result.performance}
     tested |= {"Held-out set": result.held_out.performance} if result.held_out else {}
     labels = [*SHARES.values(), "AUC", "Positive patients found", "Negative patients cleared"]
@@ -119,7 +119,7 @@ def _figures(found: Performance) -> list[str]:
     return [*(spelled(getattr(found, name), name) for name in (*SHARES, "auc")), *counts]
 
 
-def _panel(result: SelectionResult) -> list[Block]:
+def _panel(result: MarkerPanelResult) -> list[Block]:
     rows = [
         [
             row["marker"],
@@ -142,7 +142,7 @@ def _panel(result: SelectionResult) -> list[Block]:
     ]
 
 
-def _notes(result: SelectionResult) -> list[Block]:
+def _notes(result: MarkerPanelResult) -> list[Block]:
     notes = (
         [*result.notes, *(f"Held-out set. {note}" for note in result.held_out.notes)]
         if result.held_out
@@ -151,7 +151,7 @@ def _notes(result: SelectionResult) -> list[Block]:
     return [Heading("About the data"), Bullets(notes)] if notes else []
 
 
-def _method(result: SelectionResult) -> str:
+def _method(result: MarkerPanelResult) -> str:
     options = result.options
     chosen = "Markers and panel size" if options.tune else "Markers"
     return (

@@ -8,8 +8,8 @@ import stainwatch
 from monitor.analysis.analyze import analyze_marker
 from monitor.analysis.files.export import export, spell
 from monitor.analysis.files.program import analyze_program
-from monitor.analysis.simulate import Fault, Scheme, simulate_panels
-from monitor.analysis.thresholds import Rules
+from monitor.analysis.simulate import Fault, Scheme, simulate_challenges
+from monitor.analysis.thresholds import Thresholds
 from monitor.documents.spreadsheet import render_csv
 from monitor.intake.calls import read_call
 from monitor.intake.markers import Cutoff, Marker
@@ -20,14 +20,16 @@ BANDS = Cutoff(name="low", threshold=1), Cutoff(name="high", threshold=50)
 PDL1, H_SCORE = (Marker(name="PD-L1", scale=scale, cutoffs=BANDS) for scale in ("percent", "h_score"))
 
 
-def test_analyze_on_a_saved_export_equals_the_analysis_of_its_panels(tmp_path):
+def test_analyze_on_a_saved_export_equals_the_analysis_of_its_challenges(tmp_path):
     faults = [Fault("under", ("003",), start=2, size=3), Fault("rotated", ("005",), start=3)]
-    program = simulate_panels(Scheme(labs=8, rounds=3, cores=30, markers=("ER", "HER2")), faults)
+    program = simulate_challenges(Scheme(labs=8, rounds=3, cores=30, markers=("ER", "HER2")), faults)
     old = ER.model_copy(update={"cutoffs": (Cutoff(threshold=10),)})
     first = program["ER"][0]
     level = np.where(first.level < 0, first.level, first.percent >= 10).astype(np.int8)
-    program["ER"][0] = replace(first, round="zero", marker=old, level=level, rules=Rules(pass_mark=0.8))
-    table, saved = export([panel for panels in program.values() for panel in panels])
+    program["ER"][0] = replace(
+        first, round="zero", marker=old, level=level, thresholds=Thresholds(pass_mark=0.8)
+    )
+    table, saved = export([challenge for challenges in program.values() for challenge in challenges])
     (tmp_path / "calls.csv").write_bytes(render_csv(table))
     (tmp_path / "settings.json").write_text(saved.to_json())
     found = stainwatch.analyze(tmp_path / "calls.csv", tmp_path / "settings.json")
@@ -37,10 +39,10 @@ def test_analyze_on_a_saved_export_equals_the_analysis_of_its_panels(tmp_path):
 
 @settings(max_examples=12)
 @given(programs())
-def test_any_panels_survive_an_export(program):
-    panels, _ = program
-    assume(any((panel.level >= 0).any() for panel in panels))
-    assert_same_analysis(stainwatch.analyze(*export(panels)).markers[0], analyze_marker(panels))
+def test_any_challenges_survive_an_export(program):
+    challenges, _ = program
+    assume(any((challenge.level >= 0).any() for challenge in challenges))
+    assert_same_analysis(stainwatch.analyze(*export(challenges)).markers[0], analyze_marker(challenges))
 
 
 @pytest.mark.parametrize(

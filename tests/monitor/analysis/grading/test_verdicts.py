@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from monitor.analysis.grading.verdicts import panel_verdicts
-from monitor.analysis.thresholds import Rules
-from tests.support.labs import HER2, TRUTH, calls, panel, row
+from monitor.analysis.grading.verdicts import challenge_verdicts
+from monitor.analysis.thresholds import Thresholds
+from tests.support.labs import HER2, TRUTH, calls, challenge, row
 
 
 def verdict(level, **fields):
-    return row(panel_verdicts(panel(labs={"007": level}, **fields)), lab="007")
+    return row(challenge_verdicts(challenge(labs={"007": level}, **fields)), lab="007")
 
 
 @pytest.mark.parametrize(
@@ -30,7 +30,7 @@ def test_a_void_or_an_override_can_change_a_verdict():
 
 
 def test_an_absent_lab_is_not_submitted():
-    assert row(panel_verdicts(panel(absent=("009",))), lab="009")["verdict"] == "not submitted"
+    assert row(challenge_verdicts(challenge(absent=("009",))), lab="009")["verdict"] == "not submitted"
 
 
 def test_an_issued_verdict_stands():
@@ -39,8 +39,10 @@ def test_an_issued_verdict_stands():
 
 
 def test_an_educational_round_gives_no_verdict():
-    found = panel_verdicts(
-        panel(labs={"007": calls(wrong=range(9))}, absent=("009",), rules=Rules(educational=True))
+    found = challenge_verdicts(
+        challenge(
+            labs={"007": calls(wrong=range(9))}, absent=("009",), thresholds=Thresholds(educational=True)
+        )
     )
     assert set(found["verdict"]) == {"not evaluable"}
 
@@ -53,8 +55,8 @@ def test_a_consensus_of_participants_needs_five_labs():
 
 def test_reference_labs_outvote_the_majority():
     shared_fault = dict.fromkeys("abcdef", calls(wrong=range(9)))
-    one = panel(labs=shared_fault, sound=1, reference=None, rules=Rules(reference_labs=("S0",)))
-    assert panel_verdicts(one)["verdict"].tolist() == ["unsatisfactory"] * 6 + ["satisfactory"]
+    one = challenge(labs=shared_fault, sound=1, reference=None, thresholds=Thresholds(reference_labs=("S0",)))
+    assert challenge_verdicts(one)["verdict"].tolist() == ["unsatisfactory"] * 6 + ["satisfactory"]
 
 
 def test_a_central_read_does_not_change_the_verdict():

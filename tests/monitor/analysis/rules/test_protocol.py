@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import mannwhitneyu
 
 from monitor.analysis.simulate import Fault
-from tests.support.trends import er_rounds, panel_of, trends
+from tests.support.trends import challenge_of, er_rounds, trends
 
 REFERENCE = np.repeat([1, 0], [30, 10])
 
@@ -16,7 +16,7 @@ def round_with(missed, **fields):
     protocols = {
         f"L{lab}": {name: values[lab] for name, values in fields.items()} for lab in range(len(missed))
     }
-    tables = trends([panel_of(level, REFERENCE, protocols=protocols)])
+    tables = trends([challenge_of(level, REFERENCE, protocols=protocols)])
     return tables["flags"].query("rule == 'protocol'"), tables["protocol_groups"]
 
 

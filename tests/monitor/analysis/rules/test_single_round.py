@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 from monitor.analysis.analyze import analyze_marker
-from monitor.analysis.thresholds import Rules
-from tests.support.labs import NEGATIVES, POSITIVES, TRUTH, calls, fired, panel, row
+from monitor.analysis.thresholds import Thresholds
+from tests.support.labs import NEGATIVES, POSITIVES, TRUTH, calls, challenge, fired, row
 
 UNDER = calls(wrong=range(8))
 
 
 def history(*levels, **fields):
-    return [panel(str(n), labs={"007": level}, **fields) for n, level in enumerate(levels, 1)]
+    return [challenge(str(n), labs={"007": level}, **fields) for n, level in enumerate(levels, 1)]
 
 
 @pytest.mark.parametrize("reference", [TRUTH, None], ids=["staff", "consensus"])
@@ -41,7 +41,7 @@ def test_the_first_lab_to_submit_is_judged_against_the_pass_mark():
 
 
 def test_a_hard_slide_warns_staff_and_blames_no_lab_for_concordance():
-    analysis = analyze_marker([panel(labs=dict.fromkeys("abcdef", calls(wrong=range(21, 27))), sound=2)])
+    analysis = analyze_marker([challenge(labs=dict.fromkeys("abcdef", calls(wrong=range(21, 27))), sound=2)])
     assert "concordance" not in set(analysis.flags["rule"])
     assert "6 of 8 labs are under the pass mark" in analysis.rounds["warnings"][0]
 
@@ -53,11 +53,11 @@ def test_errors_on_the_cores_of_one_case_count_once():
 
 def test_a_lab_that_calls_everything_negative_is_flagged_and_leaves_the_others_sound():
     others = {"a": calls(wrong=[0, 30]), "b": calls(wrong=[1], lost=[5, 35])}
-    analysis = analyze_marker([panel(labs={"007": calls(wrong=POSITIVES), **others})])
+    analysis = analyze_marker([challenge(labs={"007": calls(wrong=POSITIVES), **others})])
     found = row(analysis.results, lab="007")
     assert (found["gee"], found["gee_p"]) == (-np.inf, pytest.approx(2 * 0.5**24))
     assert ("1", "gee", "under_staining") in fired(analysis, "007")
-    without = analyze_marker([panel(labs=others)]).results
+    without = analyze_marker([challenge(labs=others)]).results
     assert analysis.results["gee"][1:].tolist() == pytest.approx(without["gee"].tolist())
 
 
@@ -88,7 +88,7 @@ def test_three_bad_rounds_in_five_are_persistent_until_the_lab_recovers():
 
 def test_an_educational_round_counts_toward_nothing():
     first, _, last = history(UNDER, UNDER, UNDER)
-    lesson = panel("2", labs={"007": UNDER}, rules=Rules(educational=True))
+    lesson = challenge("2", labs={"007": UNDER}, thresholds=Thresholds(educational=True))
     with_it, without = analyze_marker([first, lesson, last]), analyze_marker([first, last])
     assert with_it.flags.equals(without.flags)
     assert with_it.labs.equals(without.labs)

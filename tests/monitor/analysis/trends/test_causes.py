@@ -3,9 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from monitor.analysis.simulate import Fault, Scheme, simulate_panels
+from monitor.analysis.simulate import Fault, Scheme, simulate_challenges
 from monitor.intake.markers import Marker
-from tests.support.trends import er_rounds, panel_of, trends
+from tests.support.trends import challenge_of, er_rounds, trends
 
 SLIDE = np.random.default_rng(1).integers(0, 2, (5, 8))
 LABELS = tuple(f"{row}{column}" for row in "ABCDE" for column in range(1, 9))
@@ -13,7 +13,7 @@ LABELS = tuple(f"{row}{column}" for row in "ABCDE" for column in range(1, 9))
 
 def leads_for(calls, **fields):
     level = np.column_stack([np.ravel(calls), *[SLIDE.ravel()] * 9])
-    return trends([panel_of(level, SLIDE.ravel(), **fields)])["leads"]
+    return trends([challenge_of(level, SLIDE.ravel(), **fields)])["leads"]
 
 
 @pytest.mark.parametrize(
@@ -44,8 +44,8 @@ def test_other_gross_errors_get_no_grid_lead(calls):
 
 def test_swapped_markers_are_named_but_a_fault_in_one_marker_is_not():
     er, pr = np.repeat([1, 1, 0], [20, 6, 10]), np.repeat([1, 0, 0], [20, 6, 10])
-    first = panel_of(np.column_stack([pr, pr, *[er] * 6]), er)
-    second = panel_of(np.column_stack([er, pr, *[pr] * 6]), pr, marker=Marker(name="PR"))
+    first = challenge_of(np.column_stack([pr, pr, *[er] * 6]), er)
+    second = challenge_of(np.column_stack([er, pr, *[pr] * 6]), pr, marker=Marker(name="PR"))
     (lead,) = trends([first], [second])["leads"].itertuples()
     assert (lead.lab, lead.cause) == ("L0", "swap")
     assert lead.message.startswith("ER and PR may have been swapped: on 6 of the 6 cores")
@@ -55,7 +55,7 @@ def test_lost_cores_count_only_if_the_peers_could_read_them_and_blanks_do_not():
     level = np.tile(SLIDE.reshape(-1, 1), 12)
     level[:12] = -1
     level[12:22, 0], level[12:22, 1] = -1, -2
-    (lead,) = trends([panel_of(level, SLIDE.ravel())])["leads"].itertuples()
+    (lead,) = trends([challenge_of(level, SLIDE.ravel())])["leads"].itertuples()
     assert lead.lab == "L0"
     assert "22 of 40, where other labs averaged 12.0" in lead.message
 
@@ -66,8 +66,11 @@ def test_one_case_lost_in_all_its_cores_is_one_loss():
     assert leads_for(calls, cases=("same",) * 8 + LABELS[8:]).empty
 
 
-def with_protocols(panels, lab, lots):
-    return [replace(panel, protocols={lab: {"lot": lot}}) for panel, lot in zip(panels, lots, strict=True)]
+def with_protocols(challenges, lab, lots):
+    return [
+        replace(challenge, protocols={lab: {"lot": lot}})
+        for challenge, lot in zip(challenges, lots, strict=True)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -84,10 +87,10 @@ def with_protocols(panels, lab, lots):
     ids=["at the onset", "long before, then respelt", "in a healthy lab"],
 )
 def test_a_change_of_lot_is_a_lead_only_at_the_onset_of_a_flag(lab, lots, expected):
-    panels = with_protocols(er_rounds(Fault("under", ("007",), start=5, size=2), rounds=7), lab, lots)
-    assert trends(panels)["leads"].query("round == '7' and lab == @lab")["message"].tolist() == expected
+    challenges = with_protocols(er_rounds(Fault("under", ("007",), start=5, size=2), rounds=7), lab, lots)
+    assert trends(challenges)["leads"].query("round == '7' and lab == @lab")["message"].tolist() == expected
 
 
 def test_healthy_labs_get_almost_no_leads():
-    panels = simulate_panels(Scheme(labs=100, rounds=6))
-    assert len(trends(panels["ER"], panels["PR"])["leads"].query("cause != 'protocol_change'")) <= 2
+    challenges = simulate_challenges(Scheme(labs=100, rounds=6))
+    assert len(trends(challenges["ER"], challenges["PR"])["leads"].query("cause != 'protocol_change'")) <= 2

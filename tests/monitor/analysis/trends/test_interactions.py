@@ -1,14 +1,14 @@
 import pytest
 
 from monitor.analysis.files.program import analyze_program
-from monitor.analysis.simulate import Fault, Scheme, simulate_panels
+from monitor.analysis.simulate import Fault, Scheme, simulate_challenges
 from tests.support.labs import row
 
 
 @pytest.fixture(scope="module")
 def analysis():
     faults = [Fault("under", ("007",), marker="PR", size=2.5), Fault("under", ("012",), start=5, size=3.5)]
-    return analyze_program(simulate_panels(Scheme(labs=40, rounds=8), faults))
+    return analyze_program(simulate_challenges(Scheme(labs=40, rounds=8), faults))
 
 
 def test_a_fault_in_one_marker_is_a_lab_by_marker_interaction(analysis):

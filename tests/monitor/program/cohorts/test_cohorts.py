@@ -49,7 +49,7 @@ def test_asking_twice_or_running_twice_makes_one_report(world):
     cohort = upload(world)
     report = build(world, cohort)
     assert request(world, cohort, horizon="10").id == report.id
-    cohort_builds.build(world.service, work.Job(0, cohort_reports.WORK, report.id, 1, 1, ""))
+    cohort_builds.build(world.service, work.Lease(0, cohort_reports.WORK, report.id, 1, 1, ""))
     assert world.one(CohortReport).finished_at == report.finished_at
 
 

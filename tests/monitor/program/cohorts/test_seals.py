@@ -7,7 +7,7 @@ from monitor.documents.text import render_text
 from monitor.errors import Conflict, InputError
 from monitor.program.cohorts import build as cohort_builds
 from monitor.program.cohorts import cohort_files, cohort_reports, seals
-from monitor.program.core.work import Job
+from monitor.program.core.work import Lease
 from monitor.program.tables.cohorts import CohortReport
 from monitor.program.tables.operations import AuditEntry
 from monitor.studies.calibration.synthetic import simulate_cohort
@@ -104,7 +104,7 @@ def test_of_two_reports_built_at_once_only_one_comes_first(world, sealed, monkey
     def overtaken(tables):
         monkeypatch.setattr(cohort_builds, "render_xlsx", render)
         rival = request(world, sealed, held_out=True, predictor="npi")
-        cohort_builds.build(world.service, Job(0, cohort_reports.WORK, rival.id, 1, 1, ""))
+        cohort_builds.build(world.service, Lease(0, cohort_reports.WORK, rival.id, 1, 1, ""))
         return render(tables)
 
     monkeypatch.setattr(cohort_builds, "render_xlsx", overtaken)

@@ -12,11 +12,11 @@ from monitor.program.rounds import challenges
 from monitor.program.submissions import submissions
 from monitor.program.tables.alerts import Alert
 from monitor.program.tables.analyses import Scope
-from monitor.program.tables.imports import HistoryImport, ImportState
+from monitor.program.tables.imports import Import, ImportState
 from monitor.program.tables.operations import Mail
 from monitor.program.tables.people import Lab
 from monitor.program.tables.rounds import Challenge, Core, Round, RoundState, Slide
-from monitor.program.tables.submissions import Call, Submission
+from monitor.program.tables.submissions import StoredCall, Submission
 from monitor.sheets.source import Upload
 from tests.support import publishing
 from tests.support.tables import problems
@@ -44,10 +44,10 @@ def undo(world, import_id):
     imports.undo(world.service, world.coordinator, import_id)
 
 
-def panel_of(world, name):
+def challenge_of(world, name):
     with world.read() as session:
         challenge = world.challenge(world.one(Round, name=name).id)
-        return challenges.read_panel(session, session.get(Challenge, challenge.id))
+        return challenges.read_calls(session, session.get(Challenge, challenge.id))
 
 
 def test_an_old_round_keeps_its_cutoff_verdicts_protocols_and_raw_text(any_world):
@@ -62,17 +62,17 @@ def test_an_old_round_keeps_its_cutoff_verdicts_protocols_and_raw_text(any_world
         cutoffs={"3": {"er": "10%"}},
         lab_codes={"17": "001"},
     )
-    round_, panel = any_world.one(Round), panel_of(any_world, "3")
+    round_, calls = any_world.one(Round), challenge_of(any_world, "3")
     assert (round_.state, round_.imported, round_.held_on) == (
         RoundState.PUBLISHED,
         True,
         dt.date(2009, 5, 1),
     )
-    assert (panel.labs, panel.absent, panel.level.tolist()) == (("001", "002"), ("009",), [[0, 1], [1, -2]])
-    assert (panel.marker.cutoffs[0].threshold, panel.reference.tolist()) == (10, [0, -2])
-    assert panel.issued == {"001": "unsatisfactory", "009": "not submitted"}
-    assert panel.protocols == {"001": {"clone": "SP1"}}
-    assert {(call.raw, call.percent) for call in any_world.all(Call)} == {
+    assert (calls.labs, calls.absent, calls.level.tolist()) == (("001", "002"), ("009",), [[0, 1], [1, -2]])
+    assert (calls.marker.cutoffs[0].threshold, calls.reference.tolist()) == (10, [0, -2])
+    assert calls.issued == {"001": "unsatisfactory", "009": "not submitted"}
+    assert calls.protocols == {"001": {"clone": "SP1"}}
+    assert {(call.raw, call.percent) for call in any_world.all(StoredCall)} == {
         ("5%", 5),
         ("12,3%", 12.3),
         ("pos, strong", None),
@@ -94,8 +94,8 @@ def test_importing_again_adds_only_what_is_new(world):
     load(world, past(labs=CODES[:3]))
     respelled = past(labs=CODES[:3]).replace({"P": "positive"}).iloc[::-1]
     assert load(world, respelled) is None
-    assert world.one(HistoryImport, id=load(world, past())).calls == 3 * 30
-    assert len(world.all(Call)) == 6 * 30
+    assert world.one(Import, id=load(world, past())).calls == 3 * 30
+    assert len(world.all(StoredCall)) == 6 * 30
 
 
 @pytest.mark.parametrize(
@@ -117,7 +117,7 @@ def test_a_contradiction_stops_the_whole_import(world, sources, choices, cause):
     load(world, past())
     world.draft_round("live")
     assert cause in problems(load, world, *sources, **choices)[0]
-    assert (len(world.all(Call)), len(world.all(HistoryImport))) == (180, 1)
+    assert (len(world.all(StoredCall)), len(world.all(Import))) == (180, 1)
 
 
 def test_files_of_one_round_are_merged_and_positions_link_nothing(world):
@@ -143,15 +143,15 @@ def test_undo_takes_out_its_own_and_nothing_else(any_world):
     assert world.all(Alert)
     undo(world, second)
     world.settle()
-    panel = panel_of(world, "old 1")
-    assert (panel.labs, panel.reference, len(panel.cores)) == (CODES, None, 30)
+    calls = challenge_of(world, "old 1")
+    assert (calls.labs, calls.reference, len(calls.cores)) == (CODES, None, 30)
     assert (len(world.all(Round)), world.all(Alert), world.all(Lab, code="new")) == (1, [], [])
     marker_id = world.one(Challenge).marker_id
     with world.read() as session:
         assert set(analyses.current(session, marker_id, Scope.PUBLISHED).verdicts["lab"]) == set(CODES)
     undo(world, first)
     world.settle()
-    assert [world.all(table) for table in (Round, Core, Slide, Call)] == [[]] * 4
+    assert [world.all(table) for table in (Round, Core, Slide, StoredCall)] == [[]] * 4
     with world.read() as session:
         assert analyses.current(session, marker_id, Scope.PUBLISHED) is None
     assert load(world, past())
@@ -168,11 +168,11 @@ def test_an_interrupted_import_is_finished_by_running_it_again(world, monkeypatc
     monkeypatch.setattr(history_store, "store_round", interrupted)
     with pytest.raises(KeyboardInterrupt):
         load(world, past(["1", "2"]))
-    assert (world.one(Round).name, world.one(HistoryImport).state) == ("2", ImportState.IMPORTING)
+    assert (world.one(Round).name, world.one(Import).state) == ("2", ImportState.IMPORTING)
     monkeypatch.undo()
     load(world, past(["1", "2"]))
-    batch = world.one(HistoryImport)
-    assert (batch.state, batch.calls, len(world.all(Call))) == (ImportState.IMPORTED, 360, 360)
+    batch = world.one(Import)
+    assert (batch.state, batch.calls, len(world.all(StoredCall))) == (ImportState.IMPORTED, 360, 360)
 
 
 def test_a_round_with_amended_reports_stays(world):

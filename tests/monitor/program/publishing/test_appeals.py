@@ -2,7 +2,7 @@ import pytest
 
 from monitor.errors import Conflict, Forbidden, InputError, NotFound
 from monitor.program.publishing import appeals, publications
-from monitor.program.publishing.appeals import Decision
+from monitor.program.publishing.appeals import AppealDecision
 from monitor.program.submissions import submissions
 from monitor.program.tables.operations import Mail
 from monitor.program.tables.people import Role
@@ -23,7 +23,7 @@ from tests.support.world import RIGHT, read
 
 pytestmark = pytest.mark.usefixtures("undrawn")
 
-PASS = Decision(True, "The section was damaged in the post.", "satisfactory")
+PASS = AppealDecision(True, "The section was damaged in the post.", "satisfactory")
 
 
 def appeal(world, round_id, code="002"):
@@ -50,12 +50,12 @@ def test_the_decider_may_void_cores_first_and_let_the_results_decide(world):
     round_id = published_round(world, wrong={"002": BORDERLINE})
     appeal_id = appeal(world, round_id)
     with pytest.raises(InputError, match="would change nothing"):
-        decide(world, appeal_id, Decision(True, "Agreed"))
+        decide(world, appeal_id, AppealDecision(True, "Agreed"))
     with world.write() as tx:  # as imported history can have it
         tx.get_one(Slide, world.slide_id(round_id, "002")).issued_verdict = "unsatisfactory"
     for core in ("A1", "A2"):
         rule(world, round_id, core, by=world.administrator)
-    decide(world, appeal_id, Decision(True, "Agreed"))
+    decide(world, appeal_id, AppealDecision(True, "Agreed"))
     assert seen_verdicts(world, "002") == {"1": "satisfactory"}
     assert world.one(Slide, id=world.slide_id(round_id, "002")).issued_verdict is None
 
@@ -66,8 +66,8 @@ def test_a_rejected_appeal_changes_nothing_and_is_final(world):
     with pytest.raises(Conflict, match="waiting for a decision"):
         appeal(world, round_id)
     with pytest.raises(InputError, match="Only an upheld appeal"):
-        decide(world, appeal_id, Decision(False, "No", "satisfactory"))
-    decide(world, appeal_id, Decision(False, "The slide was whole."))
+        decide(world, appeal_id, AppealDecision(False, "No", "satisfactory"))
+    decide(world, appeal_id, AppealDecision(False, "The slide was whole."))
     assert (seen_verdicts(world, "002"), len(world.all(Publication))) == ({"1": "unsatisfactory"}, 1)
     with pytest.raises(Conflict, match="has been decided"):
         appeal(world, round_id)
@@ -93,7 +93,9 @@ def test_nobody_with_a_hand_in_the_verdict_decides_and_the_lack_of_anyone_is_sai
     rule(world, round_id, "C10", by=world.administrator)
     with world.write() as tx:
         slide = tx.get_one(Slide, world.slide_id(round_id, "001"))
-        submissions.store(tx, reader, slide, Source.CENTRAL, submissions.Entry(read(slide.challenge, RIGHT)))
+        submissions.store(
+            tx, reader, slide, Source.CENTRAL, submissions.NewSubmission(read(slide.challenge, RIGHT))
+        )
     publish(world, round_id)
     appeal_id = appeal(world, round_id, "001")
     for actor, why in (
@@ -115,7 +117,7 @@ def test_upholding_one_appeal_does_not_bar_the_decider_from_another_labs(world):
         decide(world, appeal(world, round_id, code))
         assert seen_verdicts(world, code) == {"1": "satisfactory"}
     with pytest.raises(Forbidden, match="authorised"):
-        decide(world, appeal(world, round_id, "002"), Decision(False, "No"))
+        decide(world, appeal(world, round_id, "002"), AppealDecision(False, "No"))
 
 
 def test_staff_of_another_lab_can_uphold_but_not_publish(world):

@@ -105,7 +105,7 @@ def test_a_central_read_separates_staining_errors_from_reading_errors(world):
     reread = RIGHT | {"A1": "N", "A2": "N", "A8": ""}
     with world.write() as tx:
         slide = tx.get_one(Slide, world.slide_id(round_id, "002"))
-        entry = submissions.Entry(read(slide.challenge, reread))
+        entry = submissions.NewSubmission(read(slide.challenge, reread))
         submissions.store(tx, world.assessor, slide, Source.CENTRAL, entry)
     publish(world, round_id)
     report = report_of(world, round_id, "002")

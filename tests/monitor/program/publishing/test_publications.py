@@ -151,7 +151,7 @@ def test_a_repeated_request_or_a_second_worker_publishes_once(world, monkeypatch
     assert request(world, round_id).id == publication.id
 
     def again():
-        build.publish(world.service, work.Job(0, "publish", publication.id, 1, 1, ""))
+        build.publish(world.service, work.Lease(0, "publish", publication.id, 1, 1, ""))
 
     while_building(monkeypatch, again)
     world.settle()
@@ -166,7 +166,7 @@ def test_a_worker_that_dies_halfway_leaves_nothing_in_the_way(world, monkeypatch
     monkeypatch.setattr(build, "BATCH", 2)
     while_building(monkeypatch, lambda: 1 / 0, at=9)
     with pytest.raises(ZeroDivisionError):
-        build.publish(world.service, work.Job(0, "publish", publication.id, 1, 1, ""))
+        build.publish(world.service, work.Lease(0, "publish", publication.id, 1, 1, ""))
     world.settle()
     assert len(world.all(Report)) == len(CODES) + 1
 

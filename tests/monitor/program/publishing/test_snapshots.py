@@ -3,14 +3,14 @@ from dataclasses import fields, replace
 import numpy as np
 import pytest
 
-from monitor.analysis.simulate import Scheme, simulate_panels
+from monitor.analysis.simulate import Scheme, simulate_challenges
 from monitor.program.core import analyses, work
 from monitor.program.publishing import snapshots
 from monitor.program.rounds import frozen_calls
 from monitor.program.submissions import submissions
 from monitor.program.tables.analyses import Analysis, Scope
 from monitor.program.tables.operations import Mail
-from monitor.program.tables.publications import FrozenPanel, Report, Snapshot
+from monitor.program.tables.publications import FrozenCalls, Report, Snapshot
 from monitor.program.tables.rounds import ProgramMarker, Round, RulingKind
 from monitor.program.tables.submissions import Submission
 from tests.support.publishing import (
@@ -34,15 +34,15 @@ def published(world):
         return analyses.current(session, world.one(ProgramMarker, name="ER").id, Scope.PUBLISHED)
 
 
-def test_a_frozen_panel_keeps_every_field():
-    [plain] = simulate_panels(Scheme(labs=6, rounds=1, cores=20, markers=("HER2",)))["HER2"]
+def test_a_frozen_challenge_keeps_every_field():
+    [plain] = simulate_challenges(Scheme(labs=6, rounds=1, cores=20, markers=("HER2",)))["HER2"]
     extras = {"voided": frozenset({"A1"}), "overrides": {"A2": 1}, "issued": {"001": "satisfactory"}}
-    panel = replace(plain, central=plain.level[::-1], percent=plain.score / 3, absent=("009",), **extras)
-    thawed = frozen_calls.thaw(frozen_calls.freeze(panel))
-    for field in fields(panel):
-        assert getattr(panel, field.name) is not None
-        np.testing.assert_equal(getattr(thawed, field.name), getattr(panel, field.name))
-    assert frozen_calls.freeze(thawed).digest == frozen_calls.freeze(panel).digest
+    calls = replace(plain, central=plain.level[::-1], percent=plain.score / 3, absent=("009",), **extras)
+    thawed = frozen_calls.thaw(frozen_calls.freeze(calls))
+    for field in fields(calls):
+        assert getattr(calls, field.name) is not None
+        np.testing.assert_equal(getattr(thawed, field.name), getattr(calls, field.name))
+    assert frozen_calls.freeze(thawed).digest == frozen_calls.freeze(calls).digest
 
 
 def test_unpublished_rounds_of_any_marker_stay_out_of_a_snapshot(world):
@@ -92,7 +92,7 @@ def test_imported_history_is_seen_without_reports_or_mail_and_goes_when_undone(a
         work.request(tx, "snapshot", world.one(ProgramMarker, name="ER").id)
     world.settle()
     assert seen_verdicts(world, "002") == {}
-    assert (world.all(FrozenPanel), len(world.all(Analysis, scope=Scope.PUBLISHED))) == ([], 1)
+    assert (world.all(FrozenCalls), len(world.all(Analysis, scope=Scope.PUBLISHED))) == ([], 1)
 
 
 def test_a_change_to_imported_history_also_waits_for_an_amendment(world):
@@ -109,8 +109,8 @@ def test_a_change_to_imported_history_also_waits_for_an_amendment(world):
 
 def test_the_snapshot_job_refits_only_what_is_stale(world, monkeypatch):
     published_round(world)
-    snapshots.snapshot_history(world.service, None)
+    snapshots.snapshot_imports(world.service, None)
     assert len(world.all(Snapshot)) == 1
     monkeypatch.setattr(snapshots, "FORMAT", snapshots.FORMAT + 1)
-    snapshots.snapshot_history(world.service, None)
+    snapshots.snapshot_imports(world.service, None)
     assert len(world.all(Snapshot)) == 2

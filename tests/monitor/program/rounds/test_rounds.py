@@ -2,11 +2,11 @@ import datetime as dt
 
 import pytest
 
-from monitor.analysis.thresholds import Rules
+from monitor.analysis.thresholds import Thresholds
 from monitor.errors import Conflict, Forbidden, InputError
 from monitor.program.core import analyses
 from monitor.program.rounds import arrays, rounds, slides
-from monitor.program.rounds.arrays import Decision, MovedVerdict
+from monitor.program.rounds.arrays import CoreDecision, MovedVerdict
 from monitor.program.submissions import central_reads, submissions
 from monitor.program.tables.analyses import Scope
 from monitor.program.tables.base import now
@@ -27,7 +27,7 @@ def verdict(world, code):
 
 
 def test_a_round_says_what_it_lacks_before_opening(world):
-    draft = world.do(rounds.create, world.coordinator, rounds.Terms("1", [1, 2], Rules()), NEXT_MONTH)
+    draft = world.do(rounds.create, world.coordinator, rounds.Terms("1", [1, 2], Thresholds()), NEXT_MONTH)
     with pytest.raises(Conflict, match=r"array map.*Enrol labs for ER.*Enrol labs for PR"):
         world.do(rounds.open_round, world.coordinator, draft.id)
 
@@ -38,7 +38,7 @@ def test_an_open_round_keeps_its_rules_markers_array_and_labs(world):
         tx.get_one(ProgramMarker, 1).definition = {"name": "ER"}
     assert world.challenge(round_id).definition["scale"] == "percent"
     for use_case, arguments in (
-        (rounds.change_terms, [rounds.Terms("1", [1], Rules(pass_mark=0.5))]),
+        (rounds.change_terms, [rounds.Terms("1", [1], Thresholds(pass_mark=0.5))]),
         (arrays.set_map, [[]]),
         (slides.enrol, [{}, ()]),
         (rounds.delete_draft, []),
@@ -57,7 +57,7 @@ def test_names_are_unique_in_any_letter_case(world):
 def test_a_copy_has_the_labs_and_never_the_answers(any_world, with_array, cores):
     source = any_world.closed_round()
     with any_world.write() as tx:
-        copy = rounds.create(tx, any_world.coordinator, rounds.Terms("2", [1], Rules()), NEXT_MONTH)
+        copy = rounds.create(tx, any_world.coordinator, rounds.Terms("2", [1], Thresholds()), NEXT_MONTH)
         rounds.copy_setup(tx, any_world.coordinator, source, copy, with_array=with_array)
     challenge_id = any_world.challenge(copy.id).id
     assert len(any_world.all(Slide, challenge_id=challenge_id)) == len(CODES)
@@ -66,19 +66,21 @@ def test_a_copy_has_the_labs_and_never_the_answers(any_world, with_array, cores)
 
 def test_a_marker_added_to_a_draft_gets_its_array_and_a_deleted_draft_leaves_nothing(any_world):
     round_id = any_world.draft_round()
-    any_world.do(rounds.change_terms, any_world.coordinator, round_id, rounds.Terms("1", [2, 3], Rules()))
+    any_world.do(
+        rounds.change_terms, any_world.coordinator, round_id, rounds.Terms("1", [2, 3], Thresholds())
+    )
     assert len(any_world.all(Core)) == 60
     any_world.do(rounds.delete_draft, any_world.coordinator, round_id)
     assert any_world.all(Core) == any_world.all(Slide) == any_world.all(Round) == []
 
 
 @pytest.mark.parametrize(
-    "decision", [Decision(RulingKind.VOID, "Folded"), Decision(RulingKind.OVERRIDE, "Re-read", 0)]
+    "decision", [CoreDecision(RulingKind.VOID, "Folded"), CoreDecision(RulingKind.OVERRIDE, "Re-read", 0)]
 )
 def test_the_preview_of_a_ruling_is_what_then_happens(world, decision):
     world.closed_round(wrong={"002": FOUR_WRONG})
     world.do(
-        arrays.rule, world.coordinator, world.one(Core, label="A2").id, Decision(RulingKind.VOID, "Torn")
+        arrays.rule, world.coordinator, world.one(Core, label="A2").id, CoreDecision(RulingKind.VOID, "Torn")
     )
     core = world.one(Core, label="A1")
     assert verdict(world, "002") == "unsatisfactory"
@@ -87,7 +89,7 @@ def test_the_preview_of_a_ruling_is_what_then_happens(world, decision):
     assert moved == [MovedVerdict("002", "unsatisfactory", "satisfactory")]
     world.do(arrays.rule, world.coordinator, core.id, decision)
     assert verdict(world, "002") == "satisfactory"
-    world.do(arrays.rule, world.coordinator, core.id, Decision(RulingKind.RESTORE, "Mistake"))
+    world.do(arrays.rule, world.coordinator, core.id, CoreDecision(RulingKind.RESTORE, "Mistake"))
     assert verdict(world, "002") == "unsatisfactory"
 
 
@@ -97,7 +99,7 @@ def test_staff_from_a_lab_neither_map_nor_rule(world):
         world.do(arrays.set_map, world.insider, round_id, [])
     with pytest.raises(Forbidden):
         world.do(
-            arrays.rule, world.insider, world.one(Core, label="A1").id, Decision(RulingKind.VOID, "Hard")
+            arrays.rule, world.insider, world.one(Core, label="A1").id, CoreDecision(RulingKind.VOID, "Hard")
         )
 
 
@@ -112,7 +114,7 @@ def test_reference_labs_give_the_reference(world):
 
 def copy_with_array(world, actor, source):
     with world.write() as tx:
-        copy = rounds.create(tx, actor, rounds.Terms("2", [1], Rules()), NEXT_MONTH)
+        copy = rounds.create(tx, actor, rounds.Terms("2", [1], Thresholds()), NEXT_MONTH)
         rounds.copy_setup(tx, actor, source, copy, with_array=True)
 
 
@@ -144,7 +146,7 @@ def test_staff_from_a_lab_neither_reuse_a_published_array_nor_choose_reference_l
 def test_a_round_whose_reference_could_grade_nothing_does_not_open(any_world, source, remedy):
     world, labs = any_world, list(any_world.lab_ids.values())
     draft = world.do(
-        rounds.create, world.coordinator, rounds.Terms("1", [1], Rules(reference=source)), NEXT_MONTH
+        rounds.create, world.coordinator, rounds.Terms("1", [1], Thresholds(reference=source)), NEXT_MONTH
     )
     world.do(arrays.set_map, world.coordinator, draft.id, arrays.all_new_cases(draft, 2, 2))
     world.do(slides.enrol, world.coordinator, draft.id, {world.challenge(draft.id).id: labs[:4]}, ())
@@ -157,7 +159,7 @@ def test_a_round_whose_reference_could_grade_nothing_does_not_open(any_world, so
 def test_a_round_closed_early_comes_before_one_that_is_due_sooner_than_it_was(world):
     world.do(rounds.close_round, world.coordinator, world.open_round("Spring"))
     next_week = rounds.Schedule(now() + dt.timedelta(days=7))
-    world.do(rounds.create, world.coordinator, rounds.Terms("Repeat", [1], Rules()), next_week)
+    world.do(rounds.create, world.coordinator, rounds.Terms("Repeat", [1], Thresholds()), next_week)
     assert [one.name for one in world.do(rounds.all_rounds)] == ["Spring", "Repeat"]
 
 

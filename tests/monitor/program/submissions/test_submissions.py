@@ -5,7 +5,7 @@ import pytest
 
 from monitor.errors import Conflict, Forbidden, InputError, NotFound
 from monitor.program.rounds import rounds, schedule, slides
-from monitor.program.rounds.challenges import read_panel
+from monitor.program.rounds.challenges import read_calls
 from monitor.program.submissions import submissions
 from monitor.program.tables.base import now
 from monitor.program.tables.operations import AuditEntry, Work
@@ -14,19 +14,19 @@ from monitor.program.tables.submissions import Submission
 from tests.support.world import CODES, RIGHT, UNDER
 
 
-def panel_of(world, round_id):
+def challenge_of(world, round_id):
     with world.read() as session:
-        return read_panel(session, session.get_one(Challenge, world.challenge(round_id).id))
+        return read_calls(session, session.get_one(Challenge, world.challenge(round_id).id))
 
 
 def test_a_submission_is_stored_with_its_audit_entry_and_pending_work(any_world):
     round_id = any_world.open_round()
     any_world.settle()
     any_world.submit(round_id, "002", RIGHT | {"A1": "5%", "A2": "", "A3": "no tumour"})
-    panel = panel_of(any_world, round_id)
-    assert panel.labs == ("002",)
-    assert panel.level[:4, 0].tolist() == [1, -2, -1, 1]
-    assert panel.percent[0, 0] == 5
+    calls = challenge_of(any_world, round_id)
+    assert calls.labs == ("002",)
+    assert calls.level[:4, 0].tolist() == [1, -2, -1, 1]
+    assert calls.percent[0, 0] == 5
     assert any_world.one(AuditEntry, action="submitted results").actor == "lab002"
     assert any_world.one(Work).kind == "refit"
 
@@ -35,7 +35,7 @@ def test_a_correction_counts_and_every_version_is_kept(any_world):
     round_id = any_world.open_round()
     first = any_world.submit(round_id, "002", UNDER)
     any_world.submit(round_id, "002", RIGHT)
-    assert panel_of(any_world, round_id).level[:, 0].sum() == 20
+    assert challenge_of(any_world, round_id).level[:, 0].sum() == 20
     with any_world.read() as session:
         assert submissions.raw_calls(session, session.get_one(Submission, first.id)) == UNDER
 
@@ -45,7 +45,7 @@ def test_withdrawing_does_not_bring_back_an_older_version(any_world):
     any_world.submit(round_id, "002", UNDER)
     newest = any_world.submit(round_id, "002")
     any_world.do(submissions.withdraw, any_world.coordinator, newest.id, "Another lab's slide")
-    assert panel_of(any_world, round_id).labs == ()
+    assert challenge_of(any_world, round_id).labs == ()
     assert len(any_world.all(Submission)) == 2
 
 
@@ -71,7 +71,7 @@ def test_an_extension_outlasts_the_close_and_is_not_late(world):
     until = now() + dt.timedelta(days=40)
     world.do(slides.extend, world.coordinator, world.slide_id(round_id, "002"), until, "Stainer broke")
     world.close(round_id)
-    assert "002" not in panel_of(world, round_id).absent
+    assert "002" not in challenge_of(world, round_id).absent
     assert not world.submit(round_id, "002").late
 
 
@@ -79,7 +79,7 @@ def test_the_accepting_policy_takes_first_results_late_but_no_correction(world):
     round_id = world.open_round(late=LatePolicy.ACCEPT)
     world.close(round_id)
     assert world.submit(round_id, "002").late
-    assert "002" not in panel_of(world, round_id).absent
+    assert "002" not in challenge_of(world, round_id).absent
     with pytest.raises(Conflict, match="no longer be corrected"):
         world.submit(round_id, "002", UNDER)
 
@@ -112,7 +112,7 @@ def test_an_excused_lab_is_neither_absent_nor_able_to_submit(world):
     with pytest.raises(Conflict, match="excused"):
         world.submit(round_id, "002")
     world.close(round_id)
-    assert panel_of(world, round_id).absent == tuple(code for code in CODES if code != "002")
+    assert challenge_of(world, round_id).absent == tuple(code for code in CODES if code != "002")
 
 
 def test_a_submission_racing_the_close_is_counted_or_refused(any_world):
@@ -130,7 +130,7 @@ def test_a_submission_racing_the_close_is_counted_or_refused(any_world):
     def close():
         start.wait()
         any_world.do(rounds.close_round, any_world.coordinator, round_id)
-        at_close.extend(panel_of(any_world, round_id).labs)
+        at_close.extend(challenge_of(any_world, round_id).labs)
 
     threads = [threading.Thread(target=submit, args=[code]) for code in CODES] + [
         threading.Thread(target=close)

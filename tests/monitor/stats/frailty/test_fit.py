@@ -6,9 +6,9 @@ import pytest
 from monitor.errors import InputError
 from monitor.stats.frailty import newton
 from monitor.stats.frailty.fit import fit_joint
-from monitor.stats.frailty.intervals import Histories
+from monitor.stats.frailty.intervals import Intervals
 from monitor.stats.frailty.problem import Specification
-from monitor.stats.frailty.simulate import WeibullProcess, simulate_histories
+from monitor.stats.frailty.simulate import WeibullProcess, simulate_intervals
 from tests.support.frailty import DEATH, RECURRENCE, TERMS, simulated
 
 WEIBULL = Specification("weibull")
@@ -62,7 +62,7 @@ def test_splitting_rows_changes_nothing(timescale):
         np.column_stack(pair).ravel()
         for pair in ((rows.start, middle), (middle, rows.stop), (rows.recurred & False, rows.recurred))
     )
-    split = Histories(
+    split = Intervals(
         rows.patient.repeat(2), start, stop, recurred, stop > 0, rows.x.repeat(2, axis=0), rows.died
     )
     specification = Specification(timescale=timescale)
@@ -81,7 +81,7 @@ def test_smoothing_does_not_flatten_a_steep_baseline_under_strong_frailty():
     rng = np.random.default_rng(0)
     x = rng.integers(0, 2, (1500, 1))
     recurrence, death = WeibullProcess(2, 1500, (0.5,)), WeibullProcess(4, 2000, (-2.0,))
-    rows = simulate_histories(x, recurrence, death, 4, 2, rng.uniform(2000, 7000, len(x)), rng)
+    rows = simulate_intervals(x, recurrence, death, 4, 2, rng.uniform(2000, 7000, len(x)), rng)
     fit = fit_joint(rows.until_first_recurrence(), ["treated"], Specification())
     assert fit.alpha.low < 2 < fit.alpha.high
     assert effects(fit, "death")[0].low < -2 < effects(fit, "death")[0].high

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from monitor.errors import InputError
 from monitor.stats.frailty.fit import fit_joint
-from monitor.stats.frailty.intervals import Histories
+from monitor.stats.frailty.intervals import Intervals
 from monitor.stats.frailty.prediction import KINDS, death_risk, window_hazard
 from monitor.stats.frailty.problem import Specification
 from tests.support.frailty import TERMS, simulated
@@ -23,7 +23,7 @@ def fitted(baseline="splines", timescale="calendar", alpha=None):
 
 
 def risks(model, recurrences, t=900, w=400):
-    patient = Histories.of_survivors(X, [recurrences], np.array([t]))
+    patient = Intervals.of_survivors(X, [recurrences], np.array([t]))
     return [death_risk(model, patient, t, w, kind)[0, 0] for kind in KINDS]
 
 
@@ -71,7 +71,7 @@ def test_nothing_after_the_time_of_prediction_is_used(kind):
 
 
 def test_the_gradient_behind_the_intervals_agrees_with_differences():
-    model, patient = fitted("weibull", "gap"), Histories.of_survivors(X, [[100, 400]], np.array([900]))
+    model, patient = fitted("weibull", "gap"), Intervals.of_survivors(X, [[100, 400]], np.array([900]))
 
     def hazard(step):
         return window_hazard(

@@ -10,7 +10,7 @@ import stainwatch
 from monitor.sheets.table import read_table
 from monitor.stats.frailty.baselines import Splines
 from monitor.stats.frailty.brier import outcomes
-from monitor.stats.frailty.intervals import Histories
+from monitor.stats.frailty.intervals import Intervals
 from monitor.stats.frailty.model import EVENTS
 from monitor.stats.frailty.prediction import KINDS, death_risk
 from monitor.stats.frailty.problem import event_spells
@@ -79,8 +79,8 @@ def test_every_prediction_and_its_interval_agree(reference_data):
         asked = [patients[row["patient"]] for row in rows]
         x = np.array([list(one["covariates"].values()) for one in asked])
         t, w = np.array([(row["t"], row["w"]) for row in rows]).T
-        histories = Histories.of_survivors(x, [one["recurrence_times"] for one in asked], t)
-        return np.array([death_risk(model, histories, t, w, kind) for kind in KINDS]).transpose(2, 0, 1)
+        survivors = Intervals.of_survivors(x, [one["recurrence_times"] for one in asked], t)
+        return np.array([death_risk(model, survivors, t, w, kind) for kind in KINDS]).transpose(2, 0, 1)
 
     for name, case in predictions["models"].items():
         model, rows, intervals = refit(reference_data, name)[1].model, case["rows"], case["intervals_95"]
@@ -98,7 +98,7 @@ def test_brier_scores_agree_with_pec_from_stored_predictions_and_from_ours(refer
         seen = outcomes(given.time.to_numpy(), given.death.to_numpy(bool), t + w)
         scores = [seen.brier(risk) for risk in (seen.risk, *given[["p1", "p2", "p3"]].to_numpy().T)]
         assert scores == pytest.approx(row["pec"], abs=1e-9)
-        alive = cohort.histories.take(np.flatnonzero(cohort.histories.follow_up > t))
+        alive = cohort.intervals.take(np.flatnonzero(cohort.intervals.follow_up > t))
         seen = outcomes(alive.follow_up, alive.died, t + w)
         ours = [seen.brier(death_risk(fit.model, alive, t, w, kind)[0]) for kind in KINDS]
         assert ours == pytest.approx(row["pec"][1:], abs=1e-6)
@@ -109,8 +109,8 @@ def test_brier_scores_agree_with_pec_from_stored_predictions_and_from_ours(refer
     [("rec_calendar", "calendar", 0), ("rec_gap", "gap", 0), ("death", "calendar", 1)],
 )
 def test_the_chosen_smoothing_has_the_lowest_score(reference_data, name, timescale, event):
-    histories = refit(reference_data, "readmission_weibull_calendar")[0].histories
-    spells = event_spells(histories, timescale, np.zeros(4))[event]
+    intervals = refit(reference_data, "readmission_weibull_calendar")[0].intervals
+    spells = event_spells(intervals, timescale, np.zeros(4))[event]
     splines = Splines(tuple(np.linspace(0, spells.stop.max(), 8)))
     score = SmoothingScore(spells, splines)(choose_smoothing(spells, splines))
     assert score == pytest.approx(

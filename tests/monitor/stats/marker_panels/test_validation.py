@@ -47,8 +47,8 @@ def test_noise_of_the_letters_dimensions_is_right_half_the_time():
 def test_tuning_keeps_the_one_marker_that_matters():
     values, outcome = np.random.default_rng(4).standard_normal((60, 300)), np.arange(60) < 30
     values[outcome, 7] += 8
-    [signature] = procedure(values, (1, 10, 40)).build(outcome, np.ones((1, 60), dtype=bool))
-    assert list(signature.markers) == [7]
+    [panel_model] = procedure(values, (1, 10, 40)).build(outcome, np.ones((1, 60), dtype=bool))
+    assert list(panel_model.markers) == [7]
 
 
 def test_a_marker_that_is_constant_in_the_training_set_scores_nothing():

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from monitor.errors import InputError
-from monitor.studies.marker_panels.report.marker_panel import selection_document
+from monitor.studies.marker_panels.report.marker_panel import marker_panel_document
 from monitor.studies.marker_panels.synthetic import synthetic_samples
 from tests.support.selection import quick_select
 
@@ -54,7 +54,7 @@ def test_without_patient_ids_independence_is_not_claimed(without):
 def test_the_report_leads_with_a_held_out_set_that_fails_to_confirm():
     result = quick_select(TRAINING, held_out=synthetic_samples(28, 20, seed=3))
     assert result.permutation_p == 0.05
-    assert "does not show that the panel does better" in selection_document(result).blocks[0].text
+    assert "does not show that the panel does better" in marker_panel_document(result).blocks[0].text
 
 
 def test_a_held_out_set_with_one_outcome_has_no_auc():

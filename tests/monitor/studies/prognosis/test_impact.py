@@ -11,7 +11,7 @@ from monitor.sheets.table import read_table
 from monitor.stats.survival import kaplan_meier
 from monitor.studies.prognosis.impact import ImpactBasis, lab_impact
 from monitor.studies.prognosis.marker_effect import impact_basis, read_marker
-from monitor.studies.prognosis.options import MarkerOptions, PrognosisOptions
+from monitor.studies.prognosis.options import MarkerStatusOptions, PrognosisOptions
 from monitor.studies.prognosis.synthetic import COVARIATES
 from tests.support.frailty import breast_cohort, breast_prognosis
 
@@ -29,7 +29,9 @@ ERRORS = [
 @cache
 def basis():
     options = PrognosisOptions(covariates=COVARIATES)
-    found = impact_basis(read_table(breast_cohort()), options, MarkerOptions(column="ER", horizon=HORIZON))
+    found = impact_basis(
+        read_table(breast_cohort()), options, MarkerStatusOptions(column="ER", horizon=HORIZON)
+    )
     return ImpactBasis.model_validate_json(found.model_dump_json())
 
 
@@ -101,7 +103,11 @@ def test_an_unknown_specificity_leaves_the_missed_positives_known():
 )
 def test_a_marker_is_read_from_words_codes_measurements_or_scores(values, positive):
     table = read_table(pd.DataFrame({"er": values}))
-    assert read_marker(table, MarkerOptions(column="er", positive=positive)).tolist() == [False, True, True]
+    assert read_marker(table, MarkerStatusOptions(column="er", positive=positive)).tolist() == [
+        False,
+        True,
+        True,
+    ]
 
 
 @pytest.mark.parametrize(
@@ -115,4 +121,6 @@ def test_a_marker_is_read_from_words_codes_measurements_or_scores(values, positi
 )
 def test_a_marker_that_is_not_clearly_positive_or_negative_is_refused(values, positive, cause):
     with pytest.raises(stainwatch.InputError, match=cause):
-        read_marker(read_table(pd.DataFrame({"er": values})), MarkerOptions(column="er", positive=positive))
+        read_marker(
+            read_table(pd.DataFrame({"er": values})), MarkerStatusOptions(column="er", positive=positive)
+        )

@@ -4,19 +4,19 @@ import pytest
 from monitor.errors import InputError
 from monitor.sheets.source import Pasted
 from monitor.sheets.table import read_table
-from monitor.studies.prognosis.intervals import HistoryColumns, read_histories
+from monitor.studies.prognosis.intervals import IntervalColumns, read_intervals
 
 HEADER = "id,t.start,t.stop,event,death\n"
 
 
 def read(source, unit=None):
     table = read_table(Pasted(source) if isinstance(source, str) else source)
-    return read_histories(table, HistoryColumns.find(table, {}), unit)
+    return read_intervals(table, IntervalColumns.find(table, {}), unit)
 
 
 def test_rows_are_sorted_and_a_recurrence_on_the_day_of_death_counts_as_both():
     found = read("Patient;Start;Stop;Relapse;Died\nb;0;7,5;no;no\nA;4;9;yes;dead\na;0;4;yes;alive\n")
-    rows = found.histories
+    rows = found.intervals
     assert list(found.ids) == ["A", "B"]
     assert (rows.patient.tolist(), rows.stop.tolist()) == ([0, 0, 1], [4, 9, 7.5])
     assert (rows.recurred.tolist(), rows.died.tolist()) == ([True, True, False], [True, False])
@@ -27,7 +27,7 @@ def test_dates_count_from_each_patients_entry(unit, length):
     found = read(
         HEADER + "1,2020-01-01,2020-02-01,1,0\n1,2020-02-01,2021-01-01,0,1\n2,2022-05-01,2022-05-11,0,0", unit
     )
-    assert found.histories.stop * length == pytest.approx([31, 366, 10])
+    assert found.intervals.stop * length == pytest.approx([31, 366, 10])
     assert found.unit == (unit or "days")
 
 

@@ -34,7 +34,7 @@ def test_the_model_of_a_simulated_cohort_follows_its_kaplan_meier_curve():
 
 def test_each_patient_is_scored_once_by_a_fit_that_left_them_out():
     options = PrognosisOptions(covariates=COVARIATES, baseline="weibull")
-    rows = read_cohort(read_table(breast_cohort()), options).histories
+    rows = read_cohort(read_table(breast_cohort()), options).intervals
     folds = list(cross_validation_folds(rows, specification(options), no_progress))
     assert sorted(np.concatenate([scored for _, scored in folds])) == list(range(len(rows)))
     model, scored = folds[0]
@@ -59,7 +59,7 @@ def test_a_registry_of_first_recurrences_is_recognised():
     later = frame.groupby("id")["event"].cumsum() > 1
     firsts = read_cohort(read_table(frame.assign(event=frame["event"] * ~later)), PrognosisOptions())
     assert firsts.first_only
-    assert firsts.histories.at_risk.sum() == len(firsts.ids)
+    assert firsts.intervals.at_risk.sum() == len(firsts.ids)
     assert not breast_prognosis().model.first_only
 
 
