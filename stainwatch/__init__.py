@@ -32,14 +32,14 @@ __all__ = [
 # Loaded on first use: pandas and SciPy would add a second to every command.
 _MODULES = {
     "analyze": "labs",
-    "audit": "selection",
+    "audit": "marker_panels",
     "calibrate": "calibration",
     "meta": "labs",
     "plan": "planning",
-    "platforms": "selection",
+    "platforms": "marker_panels",
     "predict": "prognosis",
     "prognosis": "prognosis",
-    "select": "selection",
+    "select": "marker_panels",
     "simulate": "planning",
 }
 
