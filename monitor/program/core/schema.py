@@ -1,5 +1,8 @@
 """Bring a database to this release's schema, or refuse it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from alembic import command
 from alembic.config import Config
 from alembic.migration import MigrationContext
@@ -9,6 +12,7 @@ from sqlalchemy import Connection, Engine, insert, select
 from monitor.errors import InputError
 from monitor.intake.markers import STANDARD_MARKERS
 from monitor.program.tables.rounds import Program, ProgramMarker
+from monitor.wording import counted
 
 MIGRATION_LOCK = 0x5741_7443  # any number that all releases agree on
 
@@ -21,12 +25,13 @@ def alembic_config(connection: Connection | None = None) -> Config:
 
 def migrate(engine: Engine) -> None:
     """All of it or none: both databases roll back schema changes."""
-    with engine.begin() as connection:
+    with engine.connect() as connection, _foreign_keys_off(connection), connection.begin():
         if connection.dialect.name == "postgresql":
             connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({MIGRATION_LOCK})")
             connection.exec_driver_sql("SET LOCAL lock_timeout = '30s'")
         if not _is_current(connection):
             command.upgrade(alembic_config(connection), "head")
+            _check_foreign_keys(connection)
         if connection.scalar(select(Program.id)) is None:
             _start_program(connection)
 
@@ -35,6 +40,39 @@ def require_current(engine: Engine) -> None:
     with engine.connect() as connection:
         if not _is_current(connection):
             raise InputError("The database is not set up for this release. Run `stainwatch migrate` first.")
+
+
+@contextmanager
+def _foreign_keys_off(connection: Connection) -> Iterator[None]:
+    """SQLite alters a table by dropping it for a copy, and the drop would cascade to its children's rows."""
+    if connection.dialect.name != "sqlite":
+        yield
+        return
+    # Straight to the driver: SQLAlchemy would begin a transaction, and inside one this pragma does nothing.
+    driver = connection.connection.dbapi_connection
+    assert driver is not None
+    driver.cursor().execute("PRAGMA foreign_keys=OFF")
+    try:
+        yield
+    except BaseException:
+        connection.invalidate()  # its state is unknown, so the pool replaces it with a freshly set up one
+        raise
+    driver.cursor().execute("PRAGMA foreign_keys=ON")
+
+
+def _check_foreign_keys(connection: Connection) -> None:
+    """PostgreSQL enforced its own throughout."""
+    if connection.dialect.name != "sqlite":
+        return
+    broken = connection.exec_driver_sql(
+        'SELECT "table", parent, count(*) FROM pragma_foreign_key_check GROUP BY 1, 2 ORDER BY 1, 2'
+    )
+    found = [f"{counted(rows, 'row')} of {table} with no row in {parent}" for table, parent, rows in broken]
+    if found:
+        raise InputError(
+            f"The upgrade was undone, because it would have left {'; '.join(found)}. "
+            "Nothing has changed: keep running the earlier release, and report this message."
+        )
 
 
 def _is_current(connection: Connection) -> bool:
