@@ -1,13 +1,15 @@
 """Everything known about one marker in one round: the unit that analyses are built from."""
 
 import datetime
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from monitor.analysis.thresholds import Thresholds
+from monitor.intake.call_fields import ANALYSED_FIELDS, CallField
 from monitor.intake.markers import Marker
 
 
@@ -21,7 +23,7 @@ class ChallengeCalls:
     labs: tuple[str, ...]  # those that submitted
     cores: tuple[str, ...]
     cases: tuple[str, ...]  # per core; equal ids are one tumour, in this round or another
-    level: NDArray[np.int8]
+    level: NDArray[np.int8]  # this and the amounts below are the `ANALYSED_FIELDS`
     percent: NDArray[np.float32] | None = None  # NaN where not given
     score: NDArray[np.float32] | None = None
     reference: NDArray[np.int8] | None = None  # the staff's level per core
@@ -33,3 +35,13 @@ class ChallengeCalls:
     absent: tuple[str, ...] = ()  # enrolled labs that let the deadline pass
     protocols: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # lab -> field -> value
     issued: Mapping[str, str] = field(default_factory=dict)  # lab -> verdict on record, which stands
+
+
+def call_matrices(matrix_of: Callable[[CallField], NDArray]) -> dict[str, Any]:
+    """The arguments of `ChallengeCalls` that hold the labs' calls. An amount that no lab gave is None."""
+    matrices = {}
+    for call_field in ANALYSED_FIELDS:
+        matrix = matrix_of(call_field)
+        never_given = call_field.is_amount and np.isnan(matrix).all()
+        matrices[call_field.name] = None if never_given else matrix
+    return matrices

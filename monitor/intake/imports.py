@@ -10,6 +10,7 @@ import pandas as pd
 from pydantic import BaseModel
 
 from monitor.errors import InputError, Problem
+from monitor.intake.call_fields import CALL_FIELDS
 from monitor.intake.import_choices import redefined
 from monitor.intake.markers import (
     NOT_REPORTED,
@@ -26,7 +27,9 @@ from monitor.sheets.coded import natural
 from monitor.sheets.sheet import listed, quote
 from monitor.sheets.source import Limits, Source, file_name, stem
 
-VALUES = ["level", "percent", "intensity", "score"]
+VALUES = [call_field.name for call_field in CALL_FIELDS]
+# Earlier imports stored digests of just these, so one more would make a repeat look like a contradiction.
+DIGESTED = ["level", "percent", "intensity", "score"]
 
 
 class Choices(BaseModel, frozen=True):
@@ -256,7 +259,7 @@ def _slides(calls: pd.DataFrame, file: str) -> Iterator[tuple[str, PastSlide]]:
     codes = calls["lab"].cat.codes.to_numpy()
     reported = (calls["level"] != NOT_REPORTED).to_numpy()
     hashes = pd.util.hash_pandas_object(
-        calls[["core", *VALUES]].fillna(dict.fromkeys(VALUES, -1)), index=False
+        calls[["core", *DIGESTED]].fillna(dict.fromkeys(DIGESTED, -1)), index=False
     )
     digests = np.zeros(len(labs), np.uint64)
     np.add.at(digests, codes[reported], hashes.to_numpy()[reported])

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from monitor.errors import InputError, Problem
+from monitor.intake.call_fields import CALL_FIELDS
 from monitor.intake.calls import Call
 from monitor.intake.habits import Entry, read_all
 from monitor.intake.layouts.blocks import SheetCalls, repeats
@@ -271,14 +272,9 @@ class _Reading:
 
 def _call_columns(calls: Coded) -> dict[str, np.ndarray | pd.Categorical]:
     values: list[Call] = list(calls.values)
-    columns: dict[str, np.ndarray | pd.Categorical] = {
-        name: np.array([getattr(call, name) for call in values], dtype)[calls.codes]
-        for name, dtype in (
-            ("level", np.int8),
-            ("percent", np.float32),
-            ("intensity", np.float32),
-            ("score", np.float32),
-        )
-    }
+    columns: dict[str, np.ndarray | pd.Categorical] = {}
+    for field in CALL_FIELDS:
+        distinct = np.array([getattr(call, field.name) for call in values], field.dtype)
+        columns[field.name] = distinct[calls.codes]
     raw = calls.map(lambda call: call.raw)
     return columns | {"raw": categorical(raw, sorted(raw.values))}

@@ -1,4 +1,4 @@
-"""Challenges as a table of calls and its settings, which `analyze` reads back to the same challenges."""
+"""Challenges as a table of calls and a rounds file, which `analyze` reads back to the same challenges."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -13,7 +13,8 @@ from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.columns import or_none
 from monitor.analysis.files.rounds_file import ChallengeEntry, RoundsFile
 from monitor.analysis.grading.cores import level_label
-from monitor.intake.calls import read_call
+from monitor.intake.call_fields import ANALYSED_FIELDS, LEVEL
+from monitor.intake.calls import Call, read_call
 from monitor.intake.markers import NOT_REPORTED, PROTOCOL_FIELDS, REFERENCE_LAB, UNINTERPRETABLE, Marker
 from monitor.intake.spellings import Unreadable
 
@@ -29,7 +30,7 @@ def export(challenges: Sequence[ChallengeCalls]) -> tuple[pd.DataFrame, RoundsFi
     columns = {name: _categorical([part[name] for part in parts]) for name in COLUMNS}
     used = {name: column for name, column in columns.items() if name in ALWAYS or any(column.categories)}
     return pd.DataFrame(used), RoundsFile(
-        rounds=tuple(_settings(challenge, n) for n, challenge in enumerate(challenges))
+        rounds=tuple(_entry(challenge, n) for n, challenge in enumerate(challenges))
     )
 
 
@@ -43,15 +44,9 @@ def _categorical(parts: Sequence[Labels]) -> pd.Categorical:
 
 
 def _rows(challenge: ChallengeCalls) -> dict[str, Labels]:
-    nothing = np.full(challenge.level.shape, np.nan)
-    calls = np.array(
-        [nothing if one is None else one for one in (challenge.level, challenge.percent, challenge.score)]
-    )
     labs = list(challenge.labs)
     if challenge.reference is not None:
-        reference = np.full((3, len(challenge.cores), 1), np.nan)
-        reference[0, :, 0] = challenge.reference
-        calls, labs = np.concatenate([reference, calls], axis=2), [REFERENCE_LAB, *labs]
+        labs.insert(0, REFERENCE_LAB)
     lab, core = np.indices((len(labs), len(challenge.cores))).reshape(2, -1)
     same = np.zeros(len(lab), dtype=np.intp)
     protocols = [challenge.protocols.get(name, {}) for name in labs]
@@ -62,35 +57,57 @@ def _rows(challenge: ChallengeCalls) -> dict[str, Labels]:
         "lab": (labs, lab),
         "core": (challenge.cores, core),
         "case": (challenge.cases, core),
-        "result": _results(calls[:, core, lab], challenge.marker),
+        "result": _results(_stacked(challenge)[:, core, lab], challenge.marker),
         **{field: ([one.get(field) or "" for one in protocols], lab) for field in PROTOCOL_FIELDS},
     }
 
 
+def _stacked(challenge: ChallengeCalls) -> NDArray[np.float64]:
+    """Fields x cores x labs, with NaN for what was not given. A reference comes before the labs."""
+    first_lab = 0 if challenge.reference is None else 1
+    stacked = np.full((len(ANALYSED_FIELDS), len(challenge.cores), first_lab + len(challenge.labs)), np.nan)
+    for layer, field in zip(stacked, ANALYSED_FIELDS, strict=True):
+        matrix = getattr(challenge, field.name)
+        if matrix is not None:
+            layer[:, first_lab:] = matrix
+        if field == LEVEL and challenge.reference is not None:
+            layer[:, 0] = challenge.reference
+    return stacked
+
+
 def _results(calls: NDArray, marker: Marker) -> Labels:
+    """`calls` is fields x rows. Spelling is slow, so each distinct call is spelt once."""
     identity = np.zeros(calls.shape[1], dtype=np.int64)
     for values in calls:
         codes, distinct = pd.factorize(values, use_na_sentinel=False)
         identity = identity * len(distinct) + codes
     _, first, places = np.unique(identity, return_index=True, return_inverse=True)
-    given = or_none(calls[:, first], ~np.isnan(calls[:, first])).T
-    return [spell(int(level), percent, score, marker) for level, percent, score in given], places
+    names = [field.name for field in ANALYSED_FIELDS]
+    texts = []
+    for values in or_none(calls[:, first], ~np.isnan(calls[:, first])).T:
+        given = dict(zip(names, values, strict=True))
+        level = int(given.pop(LEVEL.name))
+        texts.append(spell(Call("", "", level, **given), marker))
+    return texts, places
 
 
 @lru_cache(maxsize=20_000)
-def spell(level: int, percent: float | None, score: float | None, marker: Marker) -> str:
-    """The text that reads back to this level, and to as much of the rest as any text can."""
-    if level < 0:
-        return {NOT_REPORTED: "", UNINTERPRETABLE: "uninterpretable"}[level]
-    best, kept = level_label(marker, level), -1
-    for written in _spellings(level, percent, score, marker):
+def spell(call: Call, marker: Marker) -> str:
+    """The text that reads back to the call's level, and to as much of the rest as any text can."""
+    if call.level < 0:
+        return {NOT_REPORTED: "", UNINTERPRETABLE: "uninterpretable"}[call.level]
+    best = level_label(marker, call.level)
+    best_kept: list[bool] = []
+    for written in _spellings(call.level, call.percent, call.score, marker):
         try:
-            call = read_call(written, marker)
+            read = read_call(written, marker)
         except Unreadable:
             continue
-        matches = 2 * _same(call.percent, percent) + _same(call.score, score)
-        if call.level == level and matches > kept:
-            best, kept = written, matches
+        # Lists compare in order, so keeping an earlier field outweighs keeping any later one.
+        kept = [_same(getattr(read, field.name), getattr(call, field.name)) for field in ANALYSED_FIELDS]
+        if read.level == call.level and kept > best_kept:
+            best = written
+            best_kept = kept
     return best
 
 
@@ -125,7 +142,7 @@ def _number(value: float) -> str:
     return np.format_float_positional(np.float32(value), trim="-")
 
 
-def _settings(challenge: ChallengeCalls, order: int) -> ChallengeEntry:
+def _entry(challenge: ChallengeCalls, order: int) -> ChallengeEntry:
     central: dict[str, dict[str, int]] = {}
     if challenge.central is not None:
         for lab, levels in zip(challenge.labs, challenge.central.T.tolist(), strict=True):

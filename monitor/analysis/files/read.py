@@ -1,16 +1,16 @@
-"""Challenges from a table of calls and its settings."""
+"""Challenges from a table of calls and its rounds file."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from functools import partial
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from monitor.analysis.challenge import ChallengeCalls
+from monitor.analysis.challenge import ChallengeCalls, call_matrices
 from monitor.analysis.files.rounds_file import ChallengeEntry, RoundsFile
 from monitor.errors import InputError, Problem
+from monitor.intake.call_fields import ANALYSED_FIELDS, LEVEL, CallField
 from monitor.intake.markers import NOT_REPORTED, PROTOCOL_FIELDS, REFERENCE_LAB, Marker
 from monitor.intake.results import Results
 
@@ -50,7 +50,7 @@ class _CallTable:
         ]
         self.codes = {name: table[name].cat.codes.to_numpy() for name in coded}
         self.names = {name: table[name].cat.categories.to_numpy(dtype=object) for name in coded}
-        self.values = {name: table[name].to_numpy() for name in ("level", "percent", "score")}
+        self.values = {field.name: table[field.name].to_numpy() for field in ANALYSED_FIELDS}
         rounds, markers = self.names["round"], self.names["marker"]
         group = self.codes["marker"].astype(np.int64) * len(rounds) + self.codes["round"]
         rows = np.argsort(group, kind="stable")
@@ -79,25 +79,37 @@ class _CallTable:
         return given
 
 
-def _challenge(calls: _CallTable, rows: NDArray, marker: Marker, own: ChallengeEntry) -> ChallengeCalls:
-    core_names, core_rows, core_place = calls.distinct("core", rows)
-    cases = dict(zip(core_names, calls.labels("case", core_rows), strict=True))
-    cases = {**(own.cores or {}), **cases, **(own.cores or {})}
-    lab_names, _, lab_place = calls.distinct("lab", rows)
-    reported = np.bincount(lab_place, calls.values["level"][rows] != NOT_REPORTED, len(lab_names)) > 0
-    submitted = [lab for lab, any_call in zip(lab_names, reported, strict=True) if any_call]
+def _challenge(table: _CallTable, rows: NDArray, marker: Marker, own: ChallengeEntry) -> ChallengeCalls:
+    core_names, core_rows, core_place = table.distinct("core", rows)
+    cases_in_table = dict(zip(core_names, table.labels("case", core_rows), strict=True))
+    # The rounds file's cores come first and in its order, and its cases have the last word.
+    listed_cases = own.cores or {}
+    cases = listed_cases | cases_in_table | listed_cases
+
+    lab_names, _, lab_place = table.distinct("lab", rows)
+    calls_per_lab = np.bincount(lab_place, table.values["level"][rows] != NOT_REPORTED, len(lab_names))
+    submitted = [lab for lab, count in zip(lab_names, calls_per_lab, strict=True) if count]
     labs = tuple(lab for lab in dict.fromkeys([*(own.labs or ()), *submitted]) if lab != REFERENCE_LAB)
-    blank = [lab for lab in lab_names if lab not in {*labs, REFERENCE_LAB}] if not reported.all() else []
+    with_calls = {*labs, REFERENCE_LAB}
+    all_blank = [lab for lab in lab_names if lab not in with_calls]
     _check_names(own, marker, cases, labs)
-    # The last two columns take the reference, and the labs whose rows are all blank.
-    at = _places(core_names, cases)[core_place], _places(lab_names, [*labs, REFERENCE_LAB])[lab_place]
-    matrix = partial(_matrix, (len(cases), len(labs) + 2), at)
-    level = matrix(calls.values["level"][rows], NOT_REPORTED)
-    percent, score = (matrix(calls.values[name][rows], np.nan)[:, :-2] for name in ("percent", "score"))
-    protocols: dict[str, dict[str, str]] = defaultdict(dict)
-    for field in PROTOCOL_FIELDS:
-        for lab, value in calls.per_lab(field, rows).items():
-            protocols[lab][field] = value
+
+    # After the labs' columns comes one for the reference, and a last one takes the rows of `all_blank`.
+    reference_column = len(labs)
+    matrix_rows = _places(core_names, cases)[core_place]
+    matrix_columns = _places(lab_names, [*labs, REFERENCE_LAB])[lab_place]
+
+    def laid_out(field: CallField) -> NDArray:
+        matrix = np.full((len(cases), len(labs) + 2), field.blank, field.dtype)
+        matrix[matrix_rows, matrix_columns] = table.values[field.name][rows]
+        return matrix
+
+    reference = None
+    if REFERENCE_LAB in lab_names:
+        reference = laid_out(LEVEL)[:, reference_column].copy()
+    positions = None
+    if own.positions:
+        positions = np.array([own.positions[core] for core in cases], dtype=np.int16)
     return ChallengeCalls(
         round=own.round,
         marker=marker,
@@ -105,32 +117,31 @@ def _challenge(calls: _CallTable, rows: NDArray, marker: Marker, own: ChallengeE
         labs=labs,
         cores=tuple(cases),
         cases=tuple(cases.values()),
-        level=level[:, :-2].copy(),
-        percent=None if np.isnan(percent).all() else percent,
-        score=None if np.isnan(score).all() else score,
-        reference=level[:, -2].copy() if REFERENCE_LAB in lab_names else None,
+        **call_matrices(lambda field: laid_out(field)[:, :reference_column].copy()),
+        reference=reference,
         central=_central(own.central, cases, labs),
-        positions=np.array([own.positions[core] for core in cases], dtype=np.int16)
-        if own.positions
-        else None,
+        positions=positions,
         date=own.date,
         voided=frozenset(own.voided),
         overrides=own.overrides,
-        absent=tuple(dict.fromkeys([*own.absent, *blank])),
-        protocols=dict(protocols),
-        issued=calls.per_lab("verdict", rows) | own.issued,
+        absent=tuple(dict.fromkeys([*own.absent, *all_blank])),
+        protocols=_protocols(table, rows),
+        issued=table.per_lab("verdict", rows) | own.issued,
     )
 
 
+def _protocols(table: _CallTable, rows: NDArray) -> dict[str, dict[str, str]]:
+    protocols: dict[str, dict[str, str]] = defaultdict(dict)
+    for field in PROTOCOL_FIELDS:
+        for lab, value in table.per_lab(field, rows).items():
+            protocols[lab][field] = value
+    return dict(protocols)
+
+
 def _places(names: Sequence[str], among: Iterable[str]) -> NDArray[np.intp]:
+    """-1 for a name that is not among them."""
     place = {name: number for number, name in enumerate(among)}
     return np.array([place.get(name, -1) for name in names], dtype=np.intp)
-
-
-def _matrix(shape: tuple[int, int], at: tuple[NDArray, NDArray], values: NDArray, blank: float) -> NDArray:
-    matrix = np.full(shape, blank, dtype=values.dtype)
-    matrix[at] = values
-    return matrix
 
 
 def _central(

@@ -1,22 +1,21 @@
 """Write a past round to the database, and take it out again."""
 
 import datetime as dt
-import io
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.csv
 from sqlalchemy import delete, exists, insert, select, update
 from sqlalchemy.orm import Session
 
 from monitor.errors import InputError, Problem
+from monitor.intake.call_fields import CALL_FIELDS
 from monitor.intake.imports import PastChallenge, PastRound
 from monitor.intake.layouts.grids import position
 from monitor.intake.markers import Marker, standard_marker
 from monitor.program.core.access import Actor
+from monitor.program.core.bulk import insert_calls
 from monitor.program.imports.preview import compare, round_problems, stored_round
 from monitor.program.publishing.publications import changed_since_published
 from monitor.program.rounds import defaults
@@ -183,7 +182,7 @@ def _insert(tx: Session, table: Any, rows: list[dict[str, Any]]) -> None:
 def _store_calls(
     tx: Session, calls: pd.DataFrame, submission_ids: Mapping[str, int], core_ids: Mapping[str, int]
 ) -> int:
-    """Through the driver, in key order: at millions of rows, SQLAlchemy would take most of the time."""
+    """Returns their number."""
 
     def ids(name: str, known: Mapping[str, int]) -> np.ndarray:
         column = calls[name].cat
@@ -193,25 +192,13 @@ def _store_calls(
         "submission_id": ids("lab", submission_ids),
         "core_id": ids("core", core_ids),
         "raw": calls["raw"].cat.categories.to_numpy(object)[calls["raw"].cat.codes],
-        "level": calls["level"].to_numpy(),
-        **{name: calls[name].to_numpy(float).round(4) for name in ("percent", "intensity", "score")},
     }
-    order = np.lexsort((columns["core_id"], columns["submission_id"]))
-    target = f"{StoredCall.__tablename__} ({', '.join(columns)})"
-    connection = tx.connection()
-    cursor: Any = connection.connection.cursor()
-    if connection.dialect.name == "sqlite":  # It stores NaN as NULL.
-        rows = zip(*(values[order].tolist() for values in columns.values()), strict=True)
-        cursor.executemany(f"INSERT INTO {target} VALUES ({', '.join('?' * len(columns))})", rows)
-    else:
-        text = io.BytesIO()
-        table = pa.table(
-            {name: pa.array(values[order], from_pandas=True) for name, values in columns.items()}
-        )
-        pyarrow.csv.write_csv(table, text)
-        with cursor.copy(f"COPY {target} FROM STDIN (FORMAT csv, HEADER)") as copy:
-            copy.write(text.getbuffer())
-    cursor.close()
+    for field in CALL_FIELDS:
+        values = calls[field.name].to_numpy()
+        # Widened to a double, the table's 0.1 would be stored as 0.10000000149.
+        columns[field.name] = values.astype(float).round(4) if field.is_amount else values
+    key_order = np.lexsort((columns["core_id"], columns["submission_id"]))  # the quickest to index
+    insert_calls(tx.connection(), {name: values[key_order] for name, values in columns.items()})
     return len(calls)
 
 

@@ -6,16 +6,16 @@ So the migrations that upgrade an installation also upgrade an old backup.
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, LargeBinary, Row, Table, func, inspect, select
+from sqlalchemy import URL, Connection, Engine, LargeBinary, Table, func, inspect, select
 from sqlalchemy.exc import DatabaseError
 
 from monitor.errors import InputError
 from monitor.program.core import schema
+from monitor.program.core.bulk import insert_calls
 from monitor.program.core.database import connect
 from monitor.program.core.service import Service
 from monitor.program.tables.base import Base
@@ -92,7 +92,7 @@ def _copy_table(table: Table, reading: Connection, writing: Connection) -> int:
     copied = 0
     for batch in rows.partitions():
         if table is StoredCall.__table__:
-            _insert_plain(table, batch, writing)
+            insert_calls(writing, dict(zip(table.columns.keys(), zip(*batch, strict=True), strict=True)))
         else:
             writing.execute(table.insert(), [row._asdict() for row in batch])
         copied += len(batch)
@@ -100,16 +100,3 @@ def _copy_table(table: Table, reading: Connection, writing: Connection) -> int:
         sequence = func.pg_get_serial_sequence(table.name, counter.name)
         writing.execute(select(func.setval(sequence, func.coalesce(func.max(counter), 0) + 1, False)))
     return copied
-
-
-def _insert_plain(table: Table, rows: Sequence[Row[Any]], writing: Connection) -> None:
-    """Numbers and text need no converting, so millions of such rows can go straight to the driver."""
-    target = f"{table.name} ({', '.join(table.columns.keys())})"
-    if writing.dialect.name == "sqlite":
-        places = ", ".join("?" * len(table.columns))
-        writing.exec_driver_sql(f"INSERT INTO {target} VALUES ({places})", list(map(tuple, rows)))
-        return
-    cursor: Any = writing.connection.cursor()
-    with cursor, cursor.copy(f"COPY {target} FROM STDIN") as copy:
-        for row in rows:
-            copy.write_row(row)

@@ -1,18 +1,19 @@
-"""Read a challenge from the database into the challenge that analyses take."""
+"""Read a challenge's rows from the database into the `ChallengeCalls` that analyses take."""
 
 import threading
 from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from cachetools import LRUCache
 from natsort import natsorted
 from numpy.typing import NDArray
-from sqlalchemy import Row, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from monitor.analysis.challenge import ChallengeCalls
+from monitor.analysis.challenge import ChallengeCalls, call_matrices
 from monitor.analysis.thresholds import Thresholds
+from monitor.intake.call_fields import ANALYSED_FIELDS, LEVEL, CallField
 from monitor.intake.markers import NOT_REPORTED, Marker
 from monitor.program.rounds import frozen_calls
 from monitor.program.rounds.counting import COUNTS, round_order, standing_rulings
@@ -26,21 +27,39 @@ _cache: LRUCache[int, tuple[str, ChallengeCalls]] = LRUCache(maxsize=1000)
 _cache_lock = threading.Lock()
 
 
+class _EnrolledLab(NamedTuple):
+    code: str
+    is_reference: bool
+    absent: bool
+    issued_verdict: str | None
+
+
+class _Sent(NamedTuple):
+    """A submission that counts."""
+
+    id: int
+    protocol: dict[str, str]
+
+
 def begun_challenges(session: Session, marker_id: int) -> list[Challenge]:
     """A marker's challenges in the rounds that have opened, oldest first."""
-    query = select(Challenge).join(Round).where(Challenge.marker_id == marker_id)
-    found = session.scalars(query.where(Round.state != RoundState.DRAFT))
-    return sorted(found, key=lambda challenge: round_order(challenge.round))
+    query = select(Challenge).join(Round)
+    query = query.where(Challenge.marker_id == marker_id, Round.state != RoundState.DRAFT)
+    return sorted(session.scalars(query), key=lambda challenge: round_order(challenge.round))
 
 
 def load_calls(session: Session, challenge: Challenge) -> ChallengeCalls:
-    """Use a reading session: the stamp and the rows must come from one snapshot."""
+    """From the quickest source that is up to date: memory, the frozen copy, or the rows.
+
+    Use a reading session: the stamp and the rows must come from one snapshot.
+    """
     with _cache_lock:
-        stamp, calls = _cache.get(challenge.id, ("", None))
-    if calls is None or stamp != challenge.stamp:
-        calls = _as_published(session, challenge) or read_calls(session, challenge)
-        with _cache_lock:
-            _cache[challenge.id] = challenge.stamp, calls
+        cached_stamp, calls = _cache.get(challenge.id, ("", None))
+    if calls is not None and cached_stamp == challenge.stamp:
+        return calls
+    calls = _as_published(session, challenge) or read_calls(session, challenge)
+    with _cache_lock:
+        _cache[challenge.id] = (challenge.stamp, calls)
     return calls
 
 
@@ -48,98 +67,127 @@ def _as_published(session: Session, challenge: Challenge) -> ChallengeCalls | No
     """The frozen copy, if nothing has changed since. It spares a new process millions of rows."""
     unchanged = select(PublishedChallenge.digest).filter_by(challenge_id=challenge.id, stamp=challenge.stamp)
     digest = session.scalar(unchanged)
+    if digest is None:
+        return None
     try:
-        return frozen_calls.load(session, [digest])[digest] if digest else None
-    except frozen_calls.Damaged:  # for `verify` to report; the rows still give the challenge
+        return frozen_calls.load(session, [digest])[digest]
+    except frozen_calls.Damaged:  # for `verify` to report; the rows still give the calls
         return None
 
 
 def read_calls(session: Session, challenge: Challenge) -> ChallengeCalls:
+    """From the rows as they stand."""
     cores = challenge.cores
-    slides = _slides(session, challenge)
-    submissions = _submissions(session, challenge)
-    own = {row.code: row for row in submissions if row.source == Source.OWN}
-    labs = tuple(row.code for row in slides if row.code in own)
-    central = {row.code: row.id for row in submissions if row.source == Source.CENTRAL}
+    enrolled = _enrolled_labs(session, challenge)
+    sent = _counting_submissions(session, challenge)
+    own = sent[Source.OWN]
+    labs = tuple(lab.code for lab in enrolled if lab.code in own)
+
     calls = _CountingCalls(session, challenge)
-    own_ids = [own[lab].id for lab in labs]
-    label = {core.id: core.label for core in cores}
-    rulings = standing_rulings(session, challenge.id).values()
-    references = tuple(row.code for row in slides if row.is_reference)
+    own_columns = [own[lab] for lab in labs]
+    central = None
+    if sent[Source.CENTRAL]:
+        central = calls.matrix(LEVEL, [sent[Source.CENTRAL].get(lab) for lab in labs])
+
+    voided, overrides = _rulings(session, challenge)
+    references = tuple(lab.code for lab in enrolled if lab.is_reference)
     return ChallengeCalls(
         round=challenge.round.name,
         marker=Marker.model_validate(challenge.definition),
         thresholds=Thresholds.model_validate(challenge.round.rules | {"reference_labs": references}),
         labs=labs,
-        cores=tuple(label.values()),
+        cores=tuple(core.label for core in cores),
         cases=tuple(core.case for core in cores),
-        level=calls.levels(own_ids),
-        percent=calls.amounts("percent", own_ids),
-        score=calls.amounts("score", own_ids),
+        **call_matrices(lambda field: calls.matrix(field, own_columns)),
         reference=_staff_reference(cores),
-        central=calls.levels([central.get(lab, 0) for lab in labs]) if central else None,
+        central=central,
         positions=_positions(cores),
         date=challenge.round.held_on,
-        voided=frozenset(label[one.core_id] for one in rulings if one.kind == RulingKind.VOID),
-        overrides={label[one.core_id]: one.level for one in rulings if one.level is not None},
-        absent=tuple(row.code for row in slides if row.absent and row.code not in own),
+        voided=voided,
+        overrides=overrides,
+        absent=tuple(lab.code for lab in enrolled if lab.absent and lab.code not in own),
         protocols={lab: own[lab].protocol for lab in labs if own[lab].protocol},
-        issued={row.code: row.issued_verdict for row in slides if row.issued_verdict},
+        issued={lab.code: lab.issued_verdict for lab in enrolled if lab.issued_verdict},
     )
 
 
-def _slides(session: Session, challenge: Challenge) -> list[Row[Any]]:
+def _enrolled_labs(session: Session, challenge: Challenge) -> list[_EnrolledLab]:
+    """Those that are not excused, in the order of their codes."""
     query = (
         select(Lab.code, Slide.is_reference, Slide.absent, Slide.issued_verdict)
         .join_from(Slide, Lab)
         .where(Slide.challenge_id == challenge.id, Slide.excused.is_(None))
     )
-    return natsorted(session.execute(query), key=lambda row: row.code)
+    enrolled = [_EnrolledLab(*row) for row in session.execute(query)]
+    return natsorted(enrolled, key=lambda lab: lab.code)
 
 
-def _submissions(session: Session, challenge: Challenge) -> Sequence[Any]:
-    query = select(Submission.id, Submission.source, Submission.protocol, Lab.code)
-    counting = query.join_from(Submission, Slide).join(Lab).where(Slide.challenge_id == challenge.id, COUNTS)
-    return session.execute(counting).all()
+def _counting_submissions(session: Session, challenge: Challenge) -> dict[Source, dict[str, _Sent]]:
+    """By source, then by lab code."""
+    query = (
+        select(Submission.source, Lab.code, Submission.id, Submission.protocol)
+        .join_from(Submission, Slide)
+        .join(Lab)
+        .where(Slide.challenge_id == challenge.id, COUNTS)
+    )
+    sent: dict[Source, dict[str, _Sent]] = {source: {} for source in Source}
+    for source, lab, submission_id, protocol in session.execute(query):
+        sent[source][lab] = _Sent(submission_id, protocol)
+    return sent
+
+
+def _rulings(session: Session, challenge: Challenge) -> tuple[frozenset[str], dict[str, int]]:
+    """The labels of the voided cores, and the overriding level by label."""
+    labels = {core.id: core.label for core in challenge.cores}
+    voided = set()
+    overrides = {}
+    for core_id, ruling in standing_rulings(session, challenge.id).items():
+        if ruling.kind == RulingKind.VOID:
+            voided.add(labels[core_id])
+        elif ruling.level is not None:
+            overrides[labels[core_id]] = ruling.level
+    return frozenset(voided), overrides
 
 
 class _CountingCalls:
     """A challenge's counting calls, laid out on demand as cores x submissions."""
 
-    FIELDS = ("submission_id", "core_id", "level", "percent", "score")
-
     def __init__(self, session: Session, challenge: Challenge) -> None:
+        names = ["submission_id", "core_id", *(field.name for field in ANALYSED_FIELDS)]
+        columns = [getattr(StoredCall, name) for name in names]
         counting = select(Submission.id).join(Slide).where(Slide.challenge_id == challenge.id, COUNTS)
-        query = select(*(getattr(StoredCall, name) for name in self.FIELDS)).where(
-            StoredCall.submission_id.in_(counting)
-        )
+        query = select(*columns).where(StoredCall.submission_id.in_(counting))
         # Straight from the driver: building 50,000 result rows would take longer than the query.
         with session.connection().execute(query) as result:
-            rows = np.array(result.cursor.fetchall(), dtype=float).reshape(-1, len(self.FIELDS))
-        self._values = dict(zip(self.FIELDS, rows.T, strict=True))
-        self._core_ids = [core.id for core in challenge.cores]
+            rows = np.array(result.cursor.fetchall(), dtype=float).reshape(-1, len(names))
+        self._values = dict(zip(names, rows.T, strict=True))
 
-    def levels(self, submission_ids: list[int]) -> NDArray[np.int8]:
-        return np.nan_to_num(self._matrix("level", submission_ids), nan=NOT_REPORTED).astype(np.int8)
+        # Where each call belongs in a matrix. A challenge's cores are in the order of their ids.
+        core_ids = [core.id for core in challenge.cores]
+        self._core_count = len(core_ids)
+        self._rows = np.searchsorted(core_ids, self._values["core_id"])
+        submission_ids, self._columns = np.unique(self._values["submission_id"], return_inverse=True)
+        self._column_of = {int(submission_id): column for column, submission_id in enumerate(submission_ids)}
 
-    def amounts(self, field: str, submission_ids: list[int]) -> NDArray[np.float32] | None:
-        matrix = self._matrix(field, submission_ids)
-        return None if np.isnan(matrix).all() else matrix
-
-    def _matrix(self, field: str, submission_ids: list[int]) -> NDArray[np.float32]:
-        found, column = np.unique(self._values["submission_id"], return_inverse=True)
-        matrix = np.full((len(self._core_ids), len(found) + 1), np.nan, np.float32)
-        matrix[np.searchsorted(self._core_ids, self._values["core_id"]), column] = self._values[field]
-        place = {int(one): index for index, one in enumerate(found)}
-        return np.ascontiguousarray(matrix[:, [place.get(one, len(found)) for one in submission_ids]])
+    def matrix(self, field: CallField, submissions: Sequence[_Sent | None]) -> NDArray:
+        """A column for each of the submissions. None gets a blank one."""
+        blank_column = len(self._column_of)
+        matrix = np.full((self._core_count, blank_column + 1), field.blank, field.dtype)
+        matrix[self._rows, self._columns] = self._values[field.name]
+        wanted = [
+            self._column_of.get(sent.id, blank_column) if sent else blank_column for sent in submissions
+        ]
+        return np.ascontiguousarray(matrix[:, wanted])
 
 
 def _staff_reference(cores: Sequence[Core]) -> NDArray[np.int8] | None:
     levels = [NOT_REPORTED if core.reference_level is None else core.reference_level for core in cores]
-    return np.array(levels, np.int8) if any(level != NOT_REPORTED for level in levels) else None
+    if all(level == NOT_REPORTED for level in levels):
+        return None
+    return np.array(levels, np.int8)
 
 
 def _positions(cores: Sequence[Core]) -> NDArray[np.int16] | None:
-    if any(core.row is None for core in cores):
+    if any(core.row is None for core in cores):  # an imported round may have no layout
         return None
     return np.array([(core.row, core.column) for core in cores], np.int16).reshape(-1, 2)

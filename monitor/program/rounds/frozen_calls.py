@@ -14,14 +14,13 @@ from sqlalchemy.orm import Session
 
 from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.thresholds import Thresholds
+from monitor.intake.call_fields import ANALYSED_FIELDS
 from monitor.intake.markers import Marker
 from monitor.program.tables.publications import FrozenCalls
 
 FORMAT = 1
 ARRAYS = {
-    "level": "i1",
-    "percent": "<f4",
-    "score": "<f4",
+    **{field.name: field.dtype for field in ANALYSED_FIELDS},
     "reference": "i1",
     "central": "i1",
     "positions": "<i2",
@@ -65,7 +64,7 @@ def thaw(frozen: FrozenCalls) -> ChallengeCalls:
         voided=frozenset(fields["voided"]),
         **{name: tuple(fields[name]) for name in SEQUENCES},  # type: ignore[arg-type]
         **{name: fields[name] for name in MAPPINGS},
-        **{name: _unpack(fields[name], kind) for name, kind in ARRAYS.items()},
+        **{name: _unpack(fields.get(name), kind) for name, kind in ARRAYS.items()},
     )
 
 

@@ -3,14 +3,16 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from sqlalchemy import delete, func, insert, select
+from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
 from monitor.errors import Conflict, InputError
 from monitor.intake import calls as intake
+from monitor.intake.call_fields import CALL_FIELDS
 from monitor.intake.markers import NOT_REPORTED
 from monitor.program.core import audit_trail
 from monitor.program.core.access import Actor, require_answers, require_judge
+from monitor.program.core.bulk import insert_calls
 from monitor.program.core.database import fetch
 from monitor.program.rounds import notices, slides
 from monitor.program.rounds.changes import touch
@@ -20,6 +22,8 @@ from monitor.program.tables.rounds import Challenge, Core, LatePolicy, RoundStat
 from monitor.program.tables.submissions import Draft, Source, StoredCall, Submission, Withdrawal
 
 MOST_VERSIONS = 100
+# What a `Call` and a `StoredCall` both hold, under the same names.
+STORED = ("raw", *(call_field.name for call_field in CALL_FIELDS))
 
 
 @dataclass(frozen=True)
@@ -149,19 +153,14 @@ def versions(session: Session, slide_id: int, source: Source = Source.OWN) -> li
 
 def stored_calls(session: Session, submission: Submission) -> list[intake.Call]:
     """A call for every core of the slide, blank ones too."""
-    query = select(
-        StoredCall.core_id,
-        StoredCall.raw,
-        StoredCall.level,
-        StoredCall.percent,
-        StoredCall.intensity,
-        StoredCall.score,
-    )
-    rows = {core_id: call for core_id, *call in session.execute(query.filter_by(submission_id=submission.id))}
-    return [
-        intake.Call(label, *rows.get(core_id, ("", NOT_REPORTED)))
-        for label, core_id in _core_ids(session, submission).items()
-    ]
+    columns = [getattr(StoredCall, name) for name in STORED]
+    query = select(StoredCall.core_id, *columns).filter_by(submission_id=submission.id)
+    by_core = {}
+    for core_id, *values in session.execute(query):
+        by_core[core_id] = dict(zip(STORED, values, strict=True))
+    blank = {"raw": "", "level": NOT_REPORTED}
+    core_ids = _core_ids(session, submission)
+    return [intake.Call(label, **by_core.get(core_id, blank)) for label, core_id in core_ids.items()]
 
 
 def raw_calls(session: Session, submission: Submission) -> dict[str, str]:
@@ -187,10 +186,13 @@ def _core_ids(session: Session, submission: Submission) -> dict[str, int]:
 
 def _insert_calls(tx: Session, submission: Submission, calls: Sequence[intake.Call]) -> None:
     core_ids = _core_ids(tx, submission)
-    rows = [vars(call).copy() for call in calls]
-    for row in rows:
-        row |= {"submission_id": submission.id, "core_id": core_ids[row.pop("core")]}
-    tx.connection().execute(insert(StoredCall), rows)
+    columns = {
+        "submission_id": [submission.id] * len(calls),
+        "core_id": [core_ids[call.core] for call in calls],
+    }
+    for name in STORED:
+        columns[name] = [getattr(call, name) for call in calls]
+    insert_calls(tx.connection(), columns)
 
 
 def _audit(

@@ -73,5 +73,5 @@ def test_any_challenges_survive_an_export(program):
 def test_a_call_is_exported_as_text_that_means_the_same(marker, entries):
     for entry in entries:
         call = read_call(entry, marker)
-        again = read_call(spell(call.level, call.percent, call.score, marker), marker)
+        again = read_call(spell(call, marker), marker)
         assert (again.level, again.percent, again.score) == (call.level, call.percent, call.score), entry
