@@ -25,7 +25,7 @@ HANDLERS = {
     work.REFIT: "monitor.program.refits:refit",
     "mail": "monitor.program.core.mail:deliver",
     "publish": "monitor.program.publishing.build:publish",
-    "snapshot": "monitor.program.publishing.snapshots:snapshot_history",
+    "snapshot": "monitor.program.publishing.snapshots:snapshot_imports",
     "history_import": "monitor.program.imports.imports:run_import",
     "cohort_report": "monitor.program.cohorts.build:build",
     "claim_audit": "monitor.program.cohorts.claim_audits:simulate",
