@@ -12,10 +12,11 @@ import numpy as np
 import pandas as pd
 from tabulate import tabulate
 
-from monitor.analysis.analyze import analyze_marker, follow_trends, offer_causes
+from monitor.analysis.analyze import analyze_marker
 from monitor.analysis.grading.reference import grade
-from monitor.analysis.rules.flags import flag_table
+from monitor.analysis.reuse import Reuse
 from monitor.analysis.simulate import Fault, Scheme, simulate_challenges
+from monitor.analysis.trends.follow import follow_trends
 
 USUAL = Scheme(labs=72, rounds=16, cores=45, markers=("ER",), lost=0.16)
 FOLLOWED = 9  # rounds; a drift that is missed counts as one more
@@ -43,11 +44,11 @@ def trial(scheme: Scheme, seed: int, found: dict[str, dict[str, list[float]]]) -
         replace(challenge, protocols={}) for challenge in simulate_challenges(scheme, faults, seed)["ER"]
     ]
     plain = analyze_marker([replace(challenge, percent=None) for challenge in challenges]).flags
-    measured = flag_table(follow_trends([grade(challenge) for challenge in challenges], 0, {})[0])
+    measured = analyze_marker(challenges).flags
     rules = {
         "GEE": plain[plain["rule"] == "gee"],
         "calls": plain[plain["rule"] == "drift"],
-        "percent": measured,
+        "percent": measured[measured["rule"] == "drift"],
     }
     for rule, flags in rules.items():
         healthy = scheme.lab_codes[len(faults) :]
@@ -71,15 +72,15 @@ def compare(name: str, scheme: Scheme, effort: float) -> list[str]:
 
 
 def refit_times(labs: int, rounds: int) -> list[str]:
-    """CPU time for drift, leads, calibration and quality: from scratch, and when the last round changed."""
-    challenges = simulate_challenges(Scheme(labs, rounds), [Fault("under", ("001",), start=5)])
-    graded = [grade(challenge) for challenge in challenges["ER"]]
-    tables: dict[str, pd.DataFrame] = {}
+    """CPU time for drift, protocol groups, peer calibration and quality: afresh, and for a new last round."""
+    challenges = simulate_challenges(Scheme(labs, rounds), [Fault("under", ("001",), start=5)])["ER"]
+    gradings = [grading for challenge in challenges for grading in grade(challenge)]
+    earlier = analyze_marker(challenges)
+    last_changed = [*earlier.state.digests[:-1], "changed"]
     times = []
-    for start in (0, *[rounds - 1] * 5):
+    for previous in (None, *[earlier] * 5):
         began = time.process_time()
-        flags, fresh = follow_trends(graded, start, tables)
-        tables = fresh | {"leads": offer_causes(graded, start, tables, challenges["PR"], flag_table(flags))}
+        follow_trends(gradings, Reuse(challenges, last_changed, previous))
         times.append(1000 * (time.process_time() - began))
     return [f"{labs:,} labs x {rounds} rounds", f"{times[0]:,.0f}", f"{np.median(times[1:]):.0f}"]
 

@@ -4,6 +4,7 @@ import dataclasses
 import datetime
 import math
 from collections.abc import Mapping
+from enum import Enum
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,8 @@ def jsonable(value: Any) -> Any:
         return None
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else None
+    if isinstance(value, Enum):
+        return value.value
     if isinstance(value, str | int):
         return value
     if isinstance(value, np.generic | np.ndarray):

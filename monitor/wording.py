@@ -31,6 +31,11 @@ def p_value(p: float | None) -> str:
     return "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
+def p_clause(p: float) -> str:
+    """For a sentence: "p = 0.012"."""
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+
+
 def interval(value: Estimate, spell: Callable[[float], str] = number) -> str:
     if not math.isfinite(value.estimate):
         return "not estimable"

@@ -9,10 +9,10 @@ from prometheus_client import CollectorRegistry, Histogram, ProcessCollector
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from monitor.analysis.rules.kinds import Urgency
 from monitor.program.alerts import inbox
 from monitor.program.core.access import OPERATOR
 from monitor.program.operations import status
-from monitor.program.tables.alerts import Urgency
 from web.context import db
 
 log = logging.getLogger(__name__)

@@ -8,12 +8,12 @@ from flask import Flask, g
 
 from monitor import wording
 from monitor.analysis.columns import read_estimate
+from monitor.analysis.rules.catalogue import rule_label
 from monitor.intake.import_choices import cutoffs_in_words
 from monitor.program.rounds.counting import in_order
 from monitor.program.rounds.entry import marker_of
 from monitor.program.rounds.notices import local_time
 from monitor.program.tables.rounds import Program
-from monitor.reports.lab_history import rule_name
 from web.access import roles_of
 from web.context import db
 
@@ -44,7 +44,7 @@ def init_app(app: Flask) -> None:
         when=_when,
         day=_day,
         in_order=in_order,
-        rule=rule_name,
+        rule=rule_label,
         cutoffs=lambda challenge: cutoffs_in_words(marker_of(challenge)) or "Positive or negative",
         words=spoken,
         svg_data=lambda svg: "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode(),

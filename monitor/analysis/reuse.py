@@ -1,36 +1,85 @@
-"""Find the first round that changed since the last analysis."""
+"""What a refit can keep from the last analysis: everything before the first round that changed."""
 
 import dataclasses
 import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
+import pandas as pd
 from pydantic import BaseModel
 
 from monitor.analysis.challenge import ChallengeCalls
+from monitor.analysis.columns import Columns
+from monitor.analysis.rules.flags import Flag
+from monitor.analysis.stored import Checkpoint, MarkerAnalysis
+from monitor.analysis.tables import ResultTable
 
 
-def fingerprints(challenges: Sequence[ChallengeCalls], others: Sequence[ChallengeCalls]) -> list[str]:
-    """Per round, a digest of its challenge and of the same round's calls for other markers."""
+class Reuse:
+    """A round is *fresh* if it, or any round before it, differs from what `previous` saw."""
+
+    def __init__(
+        self, challenges: Sequence[ChallengeCalls], digests: Sequence[str], previous: MarkerAnalysis | None
+    ) -> None:
+        self._previous = previous
+        self._unchanged: set[str] = set()
+        seen_before = previous.state.digests if previous else ()
+        for challenge, digest, seen in zip(challenges, digests, seen_before, strict=False):
+            if digest != seen:
+                break
+            self._unchanged.add(challenge.round)
+
+    def is_fresh(self, challenge: ChallengeCalls) -> bool:
+        return challenge.round not in self._unchanged
+
+    @property
+    def flags(self) -> list[Flag]:
+        """Those of the unchanged rounds."""
+        if self._previous is None:
+            return []
+        return [flag for flag in self._previous.raised if flag.round in self._unchanged]
+
+    @property
+    def checkpoints(self) -> Mapping[str, Checkpoint]:
+        return self._previous.state.checkpoints if self._previous else {}
+
+    @property
+    def models(self) -> pd.DataFrame | None:
+        return self._previous.state.models if self._previous else None
+
+    def extended(self, table: ResultTable, fresh_rows: Sequence[Columns]) -> pd.DataFrame:
+        """The table's rows of the unchanged rounds, then the fresh ones."""
+        fresh = table.frame(fresh_rows)
+        if self._previous is None or not self._unchanged:
+            return fresh
+        before = self._previous.tables[table.name]
+        kept = before[before["round"].isin(self._unchanged)]
+        return pd.concat([kept, fresh], ignore_index=True)
+
+
+def fingerprints(
+    challenges: Sequence[ChallengeCalls], others: Sequence[ChallengeCalls], rules: Sequence[str]
+) -> list[str]:
+    """Per round, a digest of all that its findings rest on.
+
+    That includes the same round's calls for other markers, which show swapped slides, and the names of
+    the rules, so that a new rule is put to the old rounds too.
+    """
     beside = defaultdict(list)
     for other in others:
-        beside[other.round].append(_digest(dataclasses.replace(other, protocols={}, issued={}, absent=())))
-    return [_digest([_digest(challenge), *sorted(beside[challenge.round])]) for challenge in challenges]
+        calls_alone = dataclasses.replace(other, protocols={}, issued={}, absent=())
+        beside[other.round].append(_digest(calls_alone))
+    return [_digest([_digest(one), sorted(beside[one.round]), rules]) for one in challenges]
 
 
-def first_change(before: Sequence[str], now: Sequence[str]) -> int:
-    differing = (index for index, (old, new) in enumerate(zip(before, now, strict=False)) if old != new)
-    return next(differing, min(len(before), len(now)))
-
-
-def _digest(value: Any) -> str:
+def _digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, default=_plain, sort_keys=True).encode()).hexdigest()
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: object) -> object:
+    """What JSON cannot write by itself."""
     if isinstance(value, ChallengeCalls):
         return [getattr(value, field.name) for field in dataclasses.fields(value)]
     if isinstance(value, np.ndarray):
@@ -39,4 +88,6 @@ def _plain(value: Any) -> Any:
         return value.model_dump_json()
     if isinstance(value, Mapping):
         return dict(value)
-    return sorted(value) if isinstance(value, frozenset | set) else str(value)
+    if isinstance(value, frozenset | set):
+        return sorted(value)
+    return str(value)

@@ -2,11 +2,15 @@
 
 import io
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import pandas as pd
 import pyarrow as pa
+
+from monitor.analysis.rules.flags import Flag, stored_flags
 
 # Raise this when a table's columns or a method change: stored analyses must then be refitted.
 FORMAT = 1
@@ -14,11 +18,33 @@ FORMAT = 1
 Tables = Mapping[str, pd.DataFrame]
 
 
+class Checkpoint(NamedTuple):
+    """The drift tracker as it was before the latest round, which is the one most likely to change."""
+
+    rounds: int  # that it had seen
+    tracker: bytes
+
+
+@dataclass(frozen=True, eq=False)
+class RefitState:
+    """What lets the next refit skip work."""
+
+    digests: Sequence[str]  # of each round's inputs
+    models: pd.DataFrame  # pooled accuracy, by a digest of the counts that it was fitted on
+    checkpoints: Mapping[str, Checkpoint]  # by cut-off
+    flags: Sequence[Flag] | None = None  # None once stored, since the `flags` table holds them
+
+
 @dataclass(frozen=True, eq=False)
 class MarkerAnalysis:
     marker: str
-    tables: Mapping[str, pd.DataFrame]
-    state: Mapping[str, pd.DataFrame]  # what lets the next refit skip work
+    tables: Tables  # as `monitor.analysis.tables` declares them
+    state: RefitState
+
+    @cached_property
+    def raised(self) -> Sequence[Flag]:
+        """The flags as objects, oldest round first."""
+        return stored_flags(self.flags) if self.state.flags is None else self.state.flags
 
     @property
     def results(self) -> pd.DataFrame:
@@ -54,7 +80,7 @@ class MarkerAnalysis:
         with zipfile.ZipFile(saved, "w") as archive:
             archive.writestr(zipfile.ZipInfo("format"), str(FORMAT))
             archive.writestr(zipfile.ZipInfo("marker"), self.marker)
-            for folder, frames in (("tables", self.tables), ("state", self.state)):
+            for folder, frames in (("tables", self.tables), ("state", _state_frames(self.state))):
                 for name, frame in frames.items():
                     archive.writestr(zipfile.ZipInfo(f"{folder}/{name}"), _pack(frame))
         return saved.getvalue()
@@ -69,7 +95,23 @@ class MarkerAnalysis:
                 folder, _, name = path.partition("/")
                 if name:
                     folders[folder][name] = _unpack(archive.read(path))
-            return cls(archive.read("marker").decode(), **folders)
+            return cls(archive.read("marker").decode(), folders["tables"], _state_from(folders["state"]))
+
+
+def _state_frames(state: RefitState) -> Tables:
+    frames = {"_rounds": pd.DataFrame({"digest": state.digests}), "_models": state.models}
+    if state.checkpoints:
+        rows = [(cutoff, *checkpoint) for cutoff, checkpoint in state.checkpoints.items()]
+        frames["_trackers"] = pd.DataFrame(rows, columns=["cutoff", "rounds", "tracker"])
+    return frames
+
+
+def _state_from(frames: Tables) -> RefitState:
+    checkpoints = {}
+    if "_trackers" in frames:
+        for cutoff, rounds, tracker in frames["_trackers"].to_numpy():
+            checkpoints[cutoff] = Checkpoint(rounds, tracker)
+    return RefitState(frames["_rounds"]["digest"].tolist(), frames["_models"], checkpoints)
 
 
 def _pack(frame: pd.DataFrame) -> bytes:

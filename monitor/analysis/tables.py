@@ -1,71 +1,320 @@
-"""The trend tables' columns, and how fresh rows join those kept from the last analysis."""
+"""Every table of an analysis, with every column. Their names are stored, and are the keys of the JSON."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from monitor.analysis.columns import Columns, stack, to_frame
-from monitor.analysis.grading.reference import Grading
 
-Parts = dict[str, list[Columns]]
+ColumnTypes = Mapping[str, type]
 
-
-def _columns(text: str, **others: str) -> dict[str, str]:
-    typed = {"object": text, **others}
-    return {name: kind for kind, names in typed.items() for name in names.split()}
-
-
-BY_ROUND = {
-    "drift": _columns(
-        "round cutoff lab kind since note", float="evidence threshold shift false_alarms", bool="used_amounts"
-    ),
-    "leads": _columns("round lab cause message"),
-    "protocol_groups": _columns(
-        "round cutoff field value kind", int="labs", float="false_negative_share false_positive_share"
-    ),
-    "round_quality": _columns(
-        "round cutoff",
-        int="doubtful_cores reused_cases repeated_calls",
-        float="labs_uninterpretable reference_uninterpretable labs_repeatability reference_repeatability",
-    ),
-    "doubtful_cores": _columns("round cutoff core case reference", int="labs disagreeing"),
-}
-LATEST = {
-    "lab_calibration": _columns(
-        "cutoff lab first_round last_round pattern finding intercept_note slope_note",
-        float="cases intercept intercept_low intercept_high slope slope_low slope_high slope_intercept",
-    ),
-    "lab_curves": _columns("cutoff lab band", float="cases peers called called_low called_high"),
-}
+TEXT = object  # None where there is nothing to say
+COUNT = np.int64
+NUMBER = np.float64  # NaN where it cannot be estimated
+YES_NO = bool
 
 
-def rows(table: str, count: int, grading: Grading | None = None, **values: Any) -> Columns:
-    """`count` rows of a table. Single values are repeated, and `grading` supplies the round and cut-off."""
-    if grading:
-        values |= {"round": grading.challenge.round, "cutoff": grading.cutoff.name}
-    kinds = (BY_ROUND | LATEST)[table]
-    return {name: np.broadcast_to(np.array(values[name], kind), count) for name, kind in kinds.items()}
+@dataclass(frozen=True)
+class ResultTable:
+    name: str
+    columns: ColumnTypes
+
+    def rows(self, count: int, /, **values: ArrayLike | None) -> Columns:
+        """`count` rows. A single value is repeated."""
+        self._require_declared(values)
+        return {
+            name: np.broadcast_to(np.asarray(values[name], kind), count)
+            for name, kind in self.columns.items()
+        }
+
+    def frame(self, parts: Sequence[Columns] = ()) -> pd.DataFrame:
+        """The parts one below the other, with the declared order and types even when there are none."""
+        for part in parts:
+            self._require_declared(part)
+        empty: Columns = {name: np.empty(0, kind) for name, kind in self.columns.items()}
+        return to_frame(stack([empty, *parts]))
+
+    def _require_declared(self, given: Mapping[str, object]) -> None:
+        if given.keys() != self.columns.keys():
+            odd = ", ".join(sorted(given.keys() ^ self.columns.keys()))
+            raise KeyError(f"The table {self.name} and its declaration differ in: {odd}.")
 
 
-def frame(table: str, parts: Sequence[Columns]) -> pd.DataFrame:
-    kinds = (BY_ROUND | LATEST)[table]
-    return to_frame(stack([{name: np.empty(0, kind) for name, kind in kinds.items()}, *parts]))
+def _interval(name: str) -> ColumnTypes:
+    """An estimate with its 95% limits."""
+    return {name: NUMBER, f"{name}_low": NUMBER, f"{name}_high": NUMBER}
 
 
-def extended(
-    table: str,
-    parts: Sequence[Columns],
-    previous: Mapping[str, pd.DataFrame],
-    rounds: Sequence[str],
-    start: int,
-) -> pd.DataFrame:
-    """The previous rows of the rounds before `start`, then the fresh ones, in round order."""
-    filled = (part for part in parts if len(part["round"]))
-    fresh = frame(table, sorted(filled, key=lambda part: rounds.index(part["round"][0])))
-    if not start:
-        return fresh
-    before = previous[table]
-    kept = before.iloc[: int(before["round"].isin(rounds[:start]).sum())]
-    return pd.concat([kept, fresh], ignore_index=True)
+def _noted_interval(name: str) -> ColumnTypes:
+    """The same, with why it is missing or what to beware of."""
+    return {**_interval(name), f"{name}_note": TEXT}
+
+
+def _pooled(name: str) -> ColumnTypes:
+    """Accuracy in a typical round, with the spread between rounds on the logit scale."""
+    return {**_noted_interval(name), f"{name}_spread": NUMBER}
+
+
+def _totals(name: str) -> ColumnTypes:
+    """What must be read beside a pooled accuracy."""
+    return {
+        f"{name}_correct": COUNT,
+        f"{name}_total": COUNT,
+        f"{name}_method": TEXT,  # of the pooled interval: "profile" or "exact"
+        f"{name}_target": TEXT,  # "met", "missed" or "undecided"
+        f"{name}_worst": NUMBER,
+        f"{name}_worst_round": TEXT,
+        **_interval(f"simple_{name}"),  # correct over total, as if all rounds were one
+    }
+
+
+# A row per round, cut-off and lab.
+RESULTS = ResultTable(
+    "results",
+    {
+        "round": TEXT,
+        "cutoff": TEXT,
+        "lab": TEXT,
+        "educational": YES_NO,
+        "verdict": TEXT,  # at this cut-off
+        "reason": TEXT,
+        "tp": COUNT,
+        "fn": COUNT,
+        "fp": COUNT,
+        "tn": COUNT,
+        "uninterpretable": COUNT,
+        "not_reported": COUNT,
+        "reported": COUNT,
+        "graded": COUNT,  # cores with a reference, whether the lab called them or not
+        "graded_positive": COUNT,
+        "peers_uninterpretable": NUMBER,  # their share, on the cores that this lab reported
+        "central_read": YES_NO,  # assessors have read the lab's slide
+        "staining_errors": COUNT,  # wrong calls on which the assessors also differ from the reference
+        "reading_errors": COUNT,  # wrong calls on which they agree with it
+        **_noted_interval("sensitivity"),
+        **_noted_interval("specificity"),
+        **_noted_interval("concordance"),
+        **_noted_interval("kappa"),
+        **_noted_interval("uninterpretable_share"),
+        # With every blank or uninterpretable graded core taken as wrong.
+        "worst_concordance": NUMBER,
+        "worst_sensitivity": NUMBER,
+        "worst_specificity": NUMBER,
+        **_interval("gee"),  # log odds of a positive call against the reference's, fitted on all rounds
+        "gee_se": NUMBER,
+        "gee_p": NUMBER,
+        "gee_note": TEXT,
+        "differs": YES_NO,  # in hindsight
+        "flagged": YES_NO,  # at the time, by the GEE or by the central read that replaced its flag
+    },
+)
+
+# A row per round and lab.
+VERDICTS = ResultTable(
+    "verdicts",
+    {
+        "round": TEXT,
+        "lab": TEXT,
+        "verdict": TEXT,
+        "reason": TEXT,
+        "computed": TEXT,  # from the calls alone; it differs where an import or an appeal set the verdict
+        "educational": YES_NO,
+        "concordance": NUMBER,  # at the weakest cut-off
+        "errors": COUNT,  # cores that are wrong at any cut-off
+        **_noted_interval("weighted_kappa"),
+    },
+)
+
+# A row per cut-off and lab, over all its rounds.
+LABS = ResultTable(
+    "labs",
+    {
+        "cutoff": TEXT,
+        "lab": TEXT,
+        **_pooled("sensitivity"),
+        **_pooled("specificity"),
+        **_pooled("recent_sensitivity"),
+        **_pooled("recent_specificity"),
+        "bivariate_log_likelihood": NUMBER,
+        "bivariate_correlation": NUMBER,
+        **_interval("bivariate_sensitivity"),
+        **_interval("bivariate_specificity"),
+        "bivariate_sensitivity_variance": NUMBER,
+        "bivariate_specificity_variance": NUMBER,
+        "bivariate_note": TEXT,
+        "rounds": COUNT,
+        "target": NUMBER,  # the latest pass mark
+        **_totals("sensitivity"),
+        **_totals("specificity"),
+        "lab_by_round_p": NUMBER,  # small if the lab's bias changed between rounds
+        # What the comparison of markers needs.
+        "excess_positives": NUMBER,
+        "excess_variance": NUMBER,
+        "dispersion": NUMBER,
+    },
+)
+
+# A row per round and core.
+CORES = ResultTable(
+    "cores",
+    {
+        "round": TEXT,
+        "core": TEXT,
+        "case": TEXT,
+        "reference": COUNT,  # its level, or -1 unless every cut-off is graded
+        "reference_label": TEXT,
+        "source": TEXT,  # the round's, or "override" or "void"
+        "votes": TEXT,
+        "voters": COUNT,
+        "agreement": NUMBER,  # the commonest level's share of the votes
+        "reason": TEXT,  # why it is not graded
+    },
+)
+
+# A row per round and cut-off.
+ROUNDS = ResultTable(
+    "rounds",
+    {
+        "round": TEXT,
+        "cutoff": TEXT,
+        "date": TEXT,
+        "labs": COUNT,
+        "cores": COUNT,
+        "graded": COUNT,
+        "ungraded": COUNT,
+        "source": TEXT,  # of the reference
+        "educational": YES_NO,
+        "not_differing": NUMBER,  # the share of labs in which the GEE finds no bias
+        "unsatisfactory": COUNT,
+        "correlation": NUMBER,  # the GEE's, within a case
+        "warnings": TEXT,  # one to a line
+    },
+)
+
+# A row per `Flag`.
+FLAGS = ResultTable(
+    "flags",
+    {
+        "round": TEXT,
+        "cutoff": TEXT,
+        "lab": TEXT,
+        "group": TEXT,
+        "rule": TEXT,
+        "kind": TEXT,
+        "message": TEXT,
+        "evidence": TEXT,  # JSON
+    },
+)
+
+# A row per round, cut-off and lab.
+DRIFT = ResultTable(
+    "drift",
+    {
+        "round": TEXT,
+        "cutoff": TEXT,
+        "lab": TEXT,
+        "kind": TEXT,  # this, `since` and `shift` are given only past the threshold
+        "since": TEXT,
+        "note": TEXT,  # why the round was not judged
+        "evidence": NUMBER,  # under zero for less staining than the peers'
+        "threshold": NUMBER,
+        "shift": NUMBER,
+        "false_alarms": NUMBER,
+        "used_amounts": YES_NO,
+    },
+)
+
+# A row per round, cut-off and group of labs that share a clone, platform or lot.
+PROTOCOL_GROUPS = ResultTable(
+    "protocol_groups",
+    {
+        "round": TEXT,
+        "cutoff": TEXT,
+        "field": TEXT,
+        "value": TEXT,
+        "kind": TEXT,  # if the group does worse than the rest
+        "labs": COUNT,
+        "false_negative_share": NUMBER,
+        "false_positive_share": NUMBER,
+    },
+)
+
+# A row per round and cut-off.
+ROUND_QUALITY = ResultTable(
+    "round_quality",
+    {
+        "round": TEXT,
+        "cutoff": TEXT,
+        "doubtful_cores": COUNT,
+        "reused_cases": COUNT,
+        "repeated_calls": COUNT,  # pairs of one lab's calls on one case, now and at its last use
+        "labs_uninterpretable": NUMBER,
+        "reference_uninterpretable": NUMBER,
+        "labs_repeatability": NUMBER,
+        "reference_repeatability": NUMBER,
+    },
+)
+
+# A row per round, cut-off and core on which most labs disagree with the reference.
+DOUBTFUL_CORES = ResultTable(
+    "doubtful_cores",
+    {
+        "round": TEXT,
+        "cutoff": TEXT,
+        "core": TEXT,
+        "case": TEXT,
+        "reference": TEXT,
+        "labs": COUNT,
+        "disagreeing": COUNT,
+    },
+)
+
+# A row per cut-off and lab: its recent calls against how often its peers called the same cores positive.
+PEER_CALIBRATION = ResultTable(
+    "lab_calibration",
+    {
+        "cutoff": TEXT,
+        "lab": TEXT,
+        "first_round": TEXT,
+        "last_round": TEXT,
+        "pattern": TEXT,
+        "finding": TEXT,  # the pattern in words
+        "intercept_note": TEXT,
+        "slope_note": TEXT,
+        "cases": NUMBER,
+        **_interval("intercept"),  # with the slope held at 1
+        **_interval("slope"),
+        "slope_intercept": NUMBER,  # the intercept that goes with that slope
+    },
+)
+
+# The same by band, from clear negatives to strong positives.
+PEER_CURVES = ResultTable(
+    "lab_curves",
+    {
+        "cutoff": TEXT,
+        "lab": TEXT,
+        "band": TEXT,
+        "cases": NUMBER,
+        "peers": NUMBER,  # the share that they called positive
+        **_interval("called"),
+    },
+)
+
+# A row per round, lab and likely cause.
+CAUSES = ResultTable("leads", {"round": TEXT, "lab": TEXT, "cause": TEXT, "message": TEXT})
+
+# A row per lab with two markers or more. It is worked out from several markers' analyses, and not stored.
+LAB_BY_MARKER = ResultTable(
+    "lab_by_marker",
+    {
+        "lab": TEXT,
+        "markers": COUNT,
+        "p": NUMBER,  # small if the lab leans differently on different markers
+        "lowest": TEXT,
+        "highest": TEXT,
+    },
+)

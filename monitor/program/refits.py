@@ -6,8 +6,10 @@ from sqlalchemy.orm import Session
 from monitor.analysis.analyze import analyze_marker
 from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.stored import MarkerAnalysis
-from monitor.program.alerts import update
+from monitor.analysis.tables import CAUSES
+from monitor.analysis.trends.mixups import SWAP
 from monitor.program.alerts.facts import AlertFacts
+from monitor.program.alerts.update import update_alerts
 from monitor.program.cohorts import impact
 from monitor.program.core import analyses, work
 from monitor.program.core.database import upsert
@@ -25,44 +27,52 @@ def refit(service: Service, lease: work.Lease) -> None:
         revision = session.get_one(ProgramMarker, marker_id).revision
         stored = analyses.newest(session, marker_id, Scope.PROVISIONAL)
         if stored and stored.revision >= revision:
-            return
+            return  # another worker was quicker
         previous = analyses.load(stored) if stored else None
-        challenge_calls, others = marker_calls(session, marker_id)
-    analysis = analyze_marker(challenge_calls, previous, others) if challenge_calls else None
+        own, others = marker_calls(session, marker_id)
+
+    # The slow part holds no lock, so submissions go on meanwhile. A marker can be left with no rounds.
+    analysis = analyze_marker(own, previous, others) if own else None
     content = analysis.to_bytes() if analysis else b""
     facts = AlertFacts.of(analysis)
+    changed_swaps = _swaps(analysis) ^ _swaps(previous)
+
     with service.write() as tx:
-        if stamp := _store(tx, marker_id, revision, content):
-            update.update_alerts(tx, marker_id, facts)
-            impact.after_refit(tx, marker_id)
-            analyses.remember(marker_id, Scope.PROVISIONAL, stamp, analysis)
-            if changed := _swaps(analysis) ^ _swaps(previous):
-                _touch_neighbours(tx, marker_id, {round_name for round_name, *_ in changed})
+        stamp = _store(tx, marker_id, revision, content)
+        if stamp is None:
+            return  # a newer analysis was stored meanwhile, with its alerts
+        update_alerts(tx, marker_id, facts)
+        impact.after_refit(tx, marker_id)
+        analyses.remember(marker_id, Scope.PROVISIONAL, stamp, analysis)
+        if changed_swaps:
+            _touch_neighbours(tx, marker_id, {round_name for round_name, _, _ in changed_swaps})
 
 
 def marker_calls(session: Session, marker_id: int) -> tuple[list[ChallengeCalls], list[ChallengeCalls]]:
     """A marker's challenges in order, and the other markers' challenges."""
-    challenge_calls = {
-        one: [load_calls(session, challenge) for challenge in begun_challenges(session, one)]
-        for one in session.scalars(select(ProgramMarker.id).order_by(ProgramMarker.id)).all()
-    }
-    own = challenge_calls.pop(marker_id)
-    return own, [calls for other in challenge_calls.values() for calls in other]
+    own: list[ChallengeCalls] = []
+    others: list[ChallengeCalls] = []
+    for each_id in session.scalars(select(ProgramMarker.id).order_by(ProgramMarker.id)).all():
+        gathered = own if each_id == marker_id else others
+        for challenge in begun_challenges(session, each_id):
+            gathered.append(load_calls(session, challenge))
+    return own, others
 
 
-def _swaps(analysis: MarkerAnalysis | None) -> set[tuple[str, ...]]:
+def _swaps(analysis: MarkerAnalysis | None) -> set[tuple[str, str, str]]:
     """Suspected swaps of two markers' slides: all that one marker's analysis takes from another's calls."""
     if analysis is None:
         return set()
-    leads = analysis.tables["leads"][["cause", "round", "lab", "message"]].to_numpy().tolist()
-    return {tuple(lead) for cause, *lead in leads if cause == "swap"}
+    causes = analysis.tables[CAUSES.name]
+    swaps = causes[causes["cause"] == SWAP]
+    return set(zip(swaps["round"], swaps["lab"], swaps["message"], strict=True))
 
 
 def _touch_neighbours(tx: Session, marker_id: int, round_names: set[str]) -> None:
     """The slide that came in first was analysed before a swap could show."""
     beside = select(Challenge.marker_id).join(Round).where(Round.name.in_(round_names))
-    for other in sorted(set(tx.scalars(beside)) - {marker_id}):
-        touch_marker(tx, other)
+    for other_id in sorted(set(tx.scalars(beside)) - {marker_id}):
+        touch_marker(tx, other_id)
 
 
 def _store(tx: Session, marker_id: int, revision: int, content: bytes) -> str | None:

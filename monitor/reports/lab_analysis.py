@@ -6,7 +6,7 @@ from functools import partial
 import pandas as pd
 
 from monitor.analysis.files.program import ProgramAnalysis
-from monitor.analysis.grading.verdicts import SATISFACTORY
+from monitor.analysis.grading.verdicts import Verdict
 from monitor.analysis.stored import MarkerAnalysis
 from monitor.analysis.trends.gee import SIGNIFICANCE
 from monitor.analysis.trends.interactions import lab_by_marker
@@ -46,7 +46,7 @@ def _latest(analysis: MarkerAnalysis) -> Iterator[Block]:
     name = (counting if len(counting) else held)["round"].iloc[-1]
     flags = analysis.flags[analysis.flags["round"] == name]
     verdicts = analysis.verdicts[analysis.verdicts["round"] == name]
-    others = verdicts[verdicts["verdict"] != SATISFACTORY]
+    others = verdicts[verdicts["verdict"] != Verdict.SATISFACTORY]
     yield Heading(f"{analysis.marker}: round {name}, the latest")
     flagged = flags["lab"].nunique()
     finding = (

@@ -6,7 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from monitor.analysis.grading.verdicts import NOT_SUBMITTED
+from monitor.analysis.grading.verdicts import Verdict
+from monitor.analysis.rules.catalogue import rule_label
 from monitor.analysis.stored import MarkerAnalysis
 from monitor.analysis.trends.interactions import lab_by_marker
 from monitor.documents.document import Block, Bullets, Chart, Heading, Paragraph, Table
@@ -17,20 +18,7 @@ from monitor.reports.trends import lab_trend_blocks
 from monitor.wording import MISSING, number, p_value, percent
 
 SIGNIFICANCE = 0.05
-RULE_NAMES = {
-    "gee": "Differs from the reference",
-    "concordance": "More errors than its peers",
-    "drift": "Drift over rounds",
-    "persistent": "Repeated bad rounds",
-    "central_read": "Central read",
-    "protocol": "Shared protocol",
-    "follow_up": "Raised by staff",
-}
 TARGETS = {"met": "Met", "missed": "Missed", "undecided": "Undecided"}
-
-
-def rule_name(rule: str) -> str:
-    return RULE_NAMES.get(rule, rule)
 
 
 def history_blocks(analyses: Sequence[MarkerAnalysis], lab: str) -> list[Block]:
@@ -73,7 +61,7 @@ def _marker(analysis: MarkerAnalysis, results: pd.DataFrame, lab: str, chart: st
     if verdicts["weighted_kappa"].notna().any():
         rows = [[row["round"], number(row["weighted_kappa"])] for row in as_dicts(verdicts)[::-1]]
         yield Table(["Round", "Weighted kappa"], rows, f"{marker}: agreement on the whole scale")
-    counting = results[~results["educational"] & (results["verdict"] != NOT_SUBMITTED)]
+    counting = results[~results["educational"] & (results["verdict"] != Verdict.NOT_SUBMITTED)]
     pooled_rows = as_dicts(_own(analysis.labs, lab))
     for index, pooled in enumerate(pooled_rows):
         subject = f"{marker} ({pooled['cutoff']})" if len(pooled_rows) > 1 else marker
@@ -86,7 +74,7 @@ def _marker(analysis: MarkerAnalysis, results: pd.DataFrame, lab: str, chart: st
 def _by_round(results: pd.DataFrame, flags: pd.DataFrame) -> Table:
     rules: dict[tuple[str, str], list[str]] = {}
     for round_, cutoff, rule in zip(flags["round"], flags["cutoff"], flags["rule"], strict=True):
-        rules.setdefault((round_, cutoff), []).append(rule_name(rule))
+        rules.setdefault((round_, cutoff), []).append(rule_label(rule))
     several = results["cutoff"].nunique() > 1
     rows = [
         [

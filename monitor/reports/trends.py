@@ -11,26 +11,26 @@ from functools import partial
 import pandas as pd
 
 from monitor.analysis.columns import read_estimate
-from monitor.analysis.rules.protocol import SMALLEST_GROUP
 from monitor.analysis.stored import Tables
+from monitor.analysis.trends.protocol_groups import SMALLEST_GROUP
 from monitor.documents.document import Block, Bullets, Callout, Chart, Heading, Paragraph, Table
 from monitor.reports.trend_charts import calibration_chart, drift_chart, quality_chart
 from monitor.wording import counted, interval, lab_name, percent
 
 MOST_LISTED, MOST_CHARTED = 25, 3
-LEADS_ARE = "Likely causes. These are leads to check, not findings:"
+CAUSES_ARE = "Likely causes. These are leads to check, not findings:"
 
 
 def trend_blocks(marker: str, tables: Tables) -> list[Block]:
-    """For staff: the latest round's leads, the labs that have drifted furthest, and the rounds' quality."""
+    """For staff: the latest likely causes, the labs that have drifted furthest, and the rounds' quality."""
     if tables["round_quality"].empty:
         return []
     latest = tables["round_quality"]["round"].iloc[-1]
     blocks: list[Block] = []
-    if len(leads := _where(tables["leads"], round=latest)):
-        sentences = [f"{lab_name(lab)}: {text}" for lab, text in leads[["lab", "message"]].to_numpy()]
+    if len(causes := _where(tables["leads"], round=latest)):
+        sentences = [f"{lab_name(lab)}: {text}" for lab, text in causes[["lab", "message"]].to_numpy()]
         more = [f"… and {len(sentences) - MOST_LISTED} more."] if len(sentences) > MOST_LISTED else []
-        blocks += [Heading(f"{marker}: leads in round {latest}"), Paragraph(LEADS_ARE)]
+        blocks += [Heading(f"{marker}: leads in round {latest}"), Paragraph(CAUSES_ARE)]
         blocks.append(Bullets(sentences[:MOST_LISTED] + more))
     drifted = _where(tables["drift"], round=latest).dropna(subset="kind")
     furthest = drifted.sort_values("evidence", key=abs, ascending=False).drop_duplicates("lab")
@@ -40,14 +40,14 @@ def trend_blocks(marker: str, tables: Tables) -> list[Block]:
 
 
 def lab_trend_blocks(marker: str, tables: Tables, lab: str) -> list[Block]:
-    """One lab's drift, leads and calibration. They name no other lab and no case."""
+    """One lab's drift, likely causes and calibration. They name no other lab and no case."""
     own = {name: _where(tables[name], lab=lab) for name in ("drift", "leads")}
     blocks: list[Block] = []
     for cutoff in own["drift"]["cutoff"].unique():
         subject = _subject(marker, tables, cutoff)
         blocks += [Heading(f"{subject}: drift and calibration"), *_lab(marker, tables, lab, cutoff)]
-    if len(own["drift"]) and len(leads := _where(own["leads"], round=own["drift"]["round"].iloc[-1])):
-        blocks += [Paragraph(LEADS_ARE), Bullets(leads["message"].tolist())]
+    if len(own["drift"]) and len(causes := _where(own["leads"], round=own["drift"]["round"].iloc[-1])):
+        blocks += [Paragraph(CAUSES_ARE), Bullets(causes["message"].tolist())]
     return blocks
 
 

@@ -4,10 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from monitor.analysis.analyze import follow_trends, offer_causes
+from monitor.analysis.analyze import analyze_marker
 from monitor.analysis.challenge import ChallengeCalls
-from monitor.analysis.grading.reference import grade
-from monitor.analysis.rules.flags import flag_table
 from monitor.analysis.simulate import Scheme, simulate_challenges
 from monitor.analysis.thresholds import Thresholds
 from monitor.intake.markers import Marker
@@ -47,12 +45,10 @@ def challenge_of(level, reference=None, name="1", **fields):
     )
 
 
-def trends(challenges, others=(), start=0, previous=None):
-    """Every trend table, and the flags of the rounds from `start` under "flags"."""
-    rounds = [grade(challenge) for challenge in challenges]
-    flags, tables = follow_trends(rounds, start, previous or {})
-    found = flag_table(flags)
-    return tables | {"flags": found, "leads": offer_causes(rounds, start, previous or {}, others, found)}
+def trends(challenges, others=()):
+    """Every table, with the flags of the rules that look across rounds or labs."""
+    tables = analyze_marker(challenges, others=others).tables
+    return tables | {"flags": tables["flags"].query("rule in ('drift', 'protocol')").reset_index(drop=True)}
 
 
 def drift_flags(tables, lab):

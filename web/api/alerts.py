@@ -6,10 +6,11 @@ from typing import Any, Literal
 from apiflask import APIBlueprint
 from pydantic import Field
 
+from monitor.analysis.rules.kinds import Urgency
 from monitor.errors import InputError
 from monitor.program.accounts import credentials
 from monitor.program.alerts import actions, inbox
-from monitor.program.tables.alerts import Alert, AlertState, EventKind, Standing, Urgency
+from monitor.program.tables.alerts import Alert, AlertState, EventKind, Standing
 from web.access import for_managers
 from web.api.common import Id, Input, Line, Output, PageIn, PageOut, Text, paged
 from web.context import API_PREFIX, actor, db, service, write

@@ -11,13 +11,14 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 from wtforms import Form, SelectField, StringField
 
+from monitor.analysis.rules.kinds import Urgency
 from monitor.program.alerts import actions, evidence, inbox
 from monitor.program.cohorts import impact
 from monitor.program.core import analyses
 from monitor.program.core.access import MANAGERS, Actor
 from monitor.program.core.database import fetch
 from monitor.program.rounds import slides
-from monitor.program.tables.alerts import Alert, AlertState, Urgency
+from monitor.program.tables.alerts import Alert, AlertState
 from monitor.program.tables.people import User
 from monitor.program.tables.rounds import ProgramMarker, Slide
 from monitor.reports.alert import trend_blocks

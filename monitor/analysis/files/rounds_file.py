@@ -3,10 +3,11 @@
 import datetime
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, ValidationError
 
+from monitor.analysis.grading.verdicts import Verdict
 from monitor.analysis.thresholds import Thresholds
 from monitor.errors import InputError, Problem
 from monitor.intake.markers import Marker
@@ -15,7 +16,6 @@ LARGEST_FILE = 200_000_000
 
 Level = Annotated[int, Field(ge=-2, le=127)]
 Place = Annotated[int, Field(ge=0, le=10_000)]
-Verdict = Literal["satisfactory", "unsatisfactory", "not evaluable", "not submitted"]
 
 
 class ChallengeEntry(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=True):

@@ -13,23 +13,28 @@ NOTHING_GRADED = "The lab called no graded core."
 
 def count_calls(grading: Grading) -> Columns:
     """What is counted per lab. The estimates follow from these columns alone."""
-    reference = grading.reference
+    labs = len(grading.challenge.labs)
     level = grading.challenge.level[~voided(grading.challenge)]
-    lost, reported = level == UNINTERPRETABLE, level != NOT_REPORTED
+    lost = level == UNINTERPRETABLE
+    reported = level != NOT_REPORTED
+    # Per core and lab, the share of the other labs that could not interpret it.
     lost_by_peers = ratio(lost.sum(axis=1)[:, None] - lost, reported.sum(axis=1)[:, None] - reported)
     compared = reported & ~np.isnan(lost_by_peers)
-    wrong, labs = np.abs(grading.errors) == 1, len(grading.challenge.labs)
+    tp, fn, fp, tn = grading.counts
     return {
-        **dict(zip(("tp", "fn", "fp", "tn"), grading.counts, strict=True)),
+        "tp": tp,
+        "fn": fn,
+        "fp": fp,
+        "tn": tn,
         "uninterpretable": lost.sum(axis=0),
         "not_reported": (~reported).sum(axis=0),
         "reported": reported.sum(axis=0),
         "graded": np.full(labs, grading.graded.sum()),
-        "graded_positive": np.full(labs, (reference == 1).sum()),
+        "graded_positive": np.full(labs, (grading.reference == 1).sum()),
         "peers_uninterpretable": ratio(lost_by_peers.sum(axis=0, where=compared), compared.sum(axis=0)),
         "central_read": ~np.isnan(grading.central_errors).all(axis=0),
-        "staining_errors": (wrong & (np.abs(grading.central_errors) == 1)).sum(axis=0),
-        "reading_errors": (wrong & (grading.central_errors == 0)).sum(axis=0),
+        "staining_errors": (grading.wrong & (np.abs(grading.central_errors) == 1)).sum(axis=0),
+        "reading_errors": (grading.wrong & (grading.central_errors == 0)).sum(axis=0),
     }
 
 

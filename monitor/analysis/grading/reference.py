@@ -1,5 +1,6 @@
 """A challenge at each of its cut-offs: who called what, and what the right call is."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -36,6 +37,11 @@ class Grading:
         marker = self.challenge.marker
         return f"{marker.name} ({self.cutoff.name})" if len(marker.cutoffs) > 1 else marker.name
 
+    @property
+    def key(self) -> dict[str, str]:
+        """The columns that name it in a result table."""
+        return {"round": self.challenge.round, "cutoff": self.cutoff.name}
+
     @cached_property
     def graded(self) -> NDArray[np.bool_]:
         return ~np.isnan(self.reference)
@@ -46,11 +52,19 @@ class Grading:
         return self.calls - self.reference[:, None]
 
     @cached_property
+    def wrong(self) -> NDArray[np.bool_]:
+        return np.abs(self.errors) == 1
+
+    @cached_property
     def counts(self) -> NDArray[np.int64]:
         """Rows tp, fn, fp and tn, with a column per lab."""
-        return np.array(
-            [(self.calls[self.reference == truth] == call).sum(axis=0) for truth in (1, 0) for call in (1, 0)]
-        )
+        on_positives = self.calls[self.reference == 1]
+        on_negatives = self.calls[self.reference == 0]
+        tp = (on_positives == 1).sum(axis=0)
+        fn = (on_positives == 0).sum(axis=0)
+        fp = (on_negatives == 1).sum(axis=0)
+        tn = (on_negatives == 0).sum(axis=0)
+        return np.array([tp, fn, fp, tn])
 
     @cached_property
     def central_errors(self) -> Floats:
@@ -64,6 +78,12 @@ class Grading:
         """The distinct cases, in the order of the rows of `by_case`."""
         return tuple(dict.fromkeys(self.challenge.cases))
 
+    @cached_property
+    def case_weights(self) -> Floats:
+        """Per core, so that each case counts once."""
+        _, case, cores = np.unique(self.challenge.cases, return_inverse=True, return_counts=True)
+        return 1 / cores[case]
+
     def by_case(self, values: NDArray) -> Floats:
         """Add up a cores x anything matrix over each case's cores, which are not independent."""
         if len(self.cases) == len(values):
@@ -72,6 +92,9 @@ class Grading:
         totals = np.zeros((len(row), *values.shape[1:]))
         np.add.at(totals, [row[case] for case in self.challenge.cases], values)
         return totals
+
+
+Rounds = Sequence[Sequence[Grading]]  # oldest first, each with a grading per cut-off
 
 
 def grade(challenge: ChallengeCalls) -> list[Grading]:

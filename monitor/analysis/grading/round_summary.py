@@ -6,7 +6,7 @@ import numpy as np
 
 from monitor.analysis.columns import Columns, text
 from monitor.analysis.grading.reference import Grading, reference_source, voided, why_no_reference
-from monitor.analysis.grading.verdicts import SATISFACTORY, UNSATISFACTORY, Judgement
+from monitor.analysis.grading.verdicts import Judgement, Verdict
 from monitor.analysis.trends.gee import Bias
 from monitor.stats.exact import ratio
 
@@ -18,7 +18,7 @@ HARD_SLIDE_LABS = 3
 def round_columns(grading: Grading, judgements: Sequence[Judgement], bias: Bias) -> Columns:
     challenge = grading.challenge
     verdicts = [one.verdict for one in judgements]
-    failed, passed = verdicts.count(UNSATISFACTORY), verdicts.count(SATISFACTORY)
+    failed, passed = verdicts.count(Verdict.UNSATISFACTORY), verdicts.count(Verdict.SATISFACTORY)
     tested = ~np.isnan(bias.columns["gee_p"])
     warnings = (
         [*_reference_warnings(grading), *_result_warnings(failed, passed, bias)] if challenge.labs else []

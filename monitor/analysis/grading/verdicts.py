@@ -1,37 +1,44 @@
 """The formal grade of a lab in a round. It rests on the concordance of the lab's own calls alone."""
 
 from collections.abc import Sequence
+from enum import StrEnum
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from monitor.analysis.challenge import ChallengeCalls
-from monitor.analysis.columns import Columns, estimate_columns, repeated, text, to_frame
+from monitor.analysis.columns import Columns, estimate_columns, repeated, text
 from monitor.analysis.grading.reference import Grading, grade, roster, why_no_reference, with_absent
+from monitor.analysis.tables import VERDICTS
 from monitor.analysis.thresholds import Thresholds
 from monitor.stats.agreement import kappa
 from monitor.stats.exact import ratio
 
-SATISFACTORY = "satisfactory"
-UNSATISFACTORY = "unsatisfactory"
-NOT_EVALUABLE = "not evaluable"
-NOT_SUBMITTED = "not submitted"
 
-WORST_FIRST = (UNSATISFACTORY, NOT_EVALUABLE, NOT_SUBMITTED, SATISFACTORY)
+class Verdict(StrEnum):
+    """Worst first."""
+
+    UNSATISFACTORY = "unsatisfactory"
+    NOT_EVALUABLE = "not evaluable"
+    NOT_SUBMITTED = "not submitted"
+    SATISFACTORY = "satisfactory"
+
+
+WORST_FIRST = tuple(Verdict)
 EDUCATIONAL = "This round is educational, and counts toward no verdict or trend."
 ONE_CUTOFF = "With one cut-off there is nothing to weight: see kappa."
 
 
 class Judgement(NamedTuple):
-    verdict: str
+    verdict: Verdict
     reason: str
 
 
 def challenge_verdicts(challenge: ChallengeCalls) -> pd.DataFrame:
     """A row per lab, over all cut-offs. It needs no other round."""
     gradings = grade(challenge)
-    return to_frame(verdict_columns(gradings, [judge(grading) for grading in gradings]))
+    return VERDICTS.frame([verdict_columns(gradings, [judge(grading) for grading in gradings])])
 
 
 def falls_short(part: np.ndarray | float, whole: np.ndarray | float, share: float) -> np.ndarray:
@@ -44,12 +51,12 @@ def judge(grading: Grading) -> list[Judgement]:
     challenge = grading.challenge
     absent = len(roster(challenge)) - len(challenge.labs)
     if challenge.thresholds.educational:
-        return [Judgement(NOT_EVALUABLE, EDUCATIONAL)] * (len(challenge.labs) + absent)
-    missing = [Judgement(NOT_SUBMITTED, "No results arrived by the deadline.")] * absent
+        return [Judgement(Verdict.NOT_EVALUABLE, EDUCATIONAL)] * (len(challenge.labs) + absent)
+    missing = [Judgement(Verdict.NOT_SUBMITTED, "No results arrived by the deadline.")] * absent
     graded = int(grading.graded.sum())
     if not graded:
         reason = why_no_reference(challenge) or "No core could be graded."
-        return [Judgement(NOT_EVALUABLE, reason)] * len(challenge.labs) + missing
+        return [Judgement(Verdict.NOT_EVALUABLE, reason)] * len(challenge.labs) + missing
     tp, fn, fp, tn = grading.counts
     scores = list(zip((tp + tn).tolist(), (tp + fn + fp + tn).tolist(), strict=True))
     judged = {score: _judge_score(*score, graded, challenge.thresholds) for score in set(scores)}
@@ -59,12 +66,12 @@ def judge(grading: Grading) -> list[Judgement]:
 def _judge_score(right: int, called: int, graded: int, thresholds: Thresholds) -> Judgement:
     if not called or falls_short(called, graded, thresholds.least_called):
         return Judgement(
-            NOT_EVALUABLE,
+            Verdict.NOT_EVALUABLE,
             f"Only {called} of {graded} graded cores were called; a verdict needs "
             f"{100 * thresholds.least_called:g}% of them. The others were blank or uninterpretable.",
         )
     return Judgement(
-        UNSATISFACTORY if falls_short(right, called, thresholds.pass_mark) else SATISFACTORY,
+        Verdict.UNSATISFACTORY if falls_short(right, called, thresholds.pass_mark) else Verdict.SATISFACTORY,
         f"{right} of {called} calls agree with the reference ({right / called:.1%}); "
         f"the pass mark is {100 * thresholds.pass_mark:g}%.",
     )
@@ -76,7 +83,7 @@ def standing(challenge: ChallengeCalls, judgements: Sequence[Judgement]) -> Colu
         judged
         if challenge.issued.get(lab, judged.verdict) == judged.verdict or challenge.thresholds.educational
         else Judgement(
-            challenge.issued[lab],
+            Verdict(challenge.issued[lab]),
             "This verdict is on record, from imported history or an appeal, and stands. "
             f"The calls alone give “{judged.verdict}”. " + judged.reason,
         )

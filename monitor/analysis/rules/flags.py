@@ -1,21 +1,14 @@
 """A flag is one rule firing for one lab, or one group of labs, in one round."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
 
+from monitor.analysis.tables import FLAGS
 from monitor.jsonable import jsonable
-
-UNDER_STAINING = "under_staining"
-OVER_STAINING = "over_staining"
-DISCORDANT = "discordant"
-READING_ERROR = "reading_error"
-PERSISTENT = "persistent"
-
-COLUMNS = ("round", "cutoff", "lab", "group", "rule", "kind", "message", "evidence")
 
 
 @dataclass(frozen=True)
@@ -24,16 +17,27 @@ class Flag:
     cutoff: str
     lab: str | None  # None when the subject is a group
     rule: str
-    kind: str
+    kind: str  # a `Kind`, or one that only this rule has
     message: str
     evidence: Mapping[str, Any] = field(default_factory=dict)
     group: str | None = None
 
+    def __post_init__(self) -> None:
+        # Plain JSON values, so that a flag is the same whether it was just raised or read back.
+        object.__setattr__(self, "evidence", jsonable(self.evidence))
 
-def flag_table(flags: Iterable[Flag]) -> pd.DataFrame:
-    """A row per flag, with its evidence as JSON text."""
-    rows = [
-        [*(getattr(flag, name) for name in COLUMNS[:-1]), json.dumps(jsonable(flag.evidence))]
-        for flag in flags
-    ]
-    return pd.DataFrame(rows, columns=COLUMNS, dtype="str")
+
+def flag_table(flags: Sequence[Flag]) -> pd.DataFrame:
+    values = {name: [getattr(flag, name) for flag in flags] for name in FLAGS.columns}
+    values["evidence"] = [json.dumps(evidence) for evidence in values["evidence"]]
+    return FLAGS.frame([FLAGS.rows(len(flags), **values)])
+
+
+def stored_flags(table: pd.DataFrame) -> list[Flag]:
+    """The inverse of `flag_table`, for a worker that carries on from an analysis that it did not make."""
+    flags = []
+    for row in table.to_numpy(dtype=object, na_value=None):
+        values = dict(zip(table.columns, row, strict=True))
+        values["evidence"] = json.loads(values["evidence"])
+        flags.append(Flag(**values))
+    return flags

@@ -1,6 +1,5 @@
 """Likely causes of a lab's trouble. They are offered beside an alert, and raise none."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -9,49 +8,66 @@ import pandas as pd
 
 from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.columns import Columns
-from monitor.analysis.grading.reference import Grading, voided
-from monitor.analysis.rules.protocol import plain
-from monitor.analysis.tables import rows
+from monitor.analysis.grading.reference import Grading, Rounds, voided
+from monitor.analysis.reuse import Reuse
+from monitor.analysis.rules.flags import Flag
+from monitor.analysis.rules.kinds import Kind
+from monitor.analysis.tables import CAUSES
 from monitor.analysis.trends.mixups import Cause, grid_causes, swap_causes
+from monitor.analysis.trends.protocol_groups import plain
 from monitor.intake.markers import PROTOCOL_FIELDS, UNINTERPRETABLE
 from monitor.stats.exact import upper_tail
 
+NOT_THE_PROTOCOL = (Kind.READING_ERROR, Kind.PERSISTENT)  # kinds that say nothing of when the stain changed
 LOSS_SIGNIFICANCE = 0.002
 LEAST_EXTRA_LOSS = 0.1  # of the cases, beyond the peers' share
 
 
-def onsets(flags: pd.DataFrame) -> dict[str, dict[str, str]]:
+def cause_table(
+    rounds: Rounds, others: Sequence[ChallengeCalls], flags: Sequence[Flag], reuse: Reuse
+) -> pd.DataFrame:
+    began = _onsets(flags)
+    parts = []
+    for place, gradings in enumerate(rounds):
+        challenge = gradings[0].challenge
+        if challenge.labs and reuse.is_fresh(challenge):
+            causes = _find_causes(rounds[: place + 1], others, began[challenge.round])
+            parts.append(_rows(challenge, causes))
+    return reuse.extended(CAUSES, parts)
+
+
+def _onsets(flags: Sequence[Flag]) -> dict[str, dict[str, str]]:
     """By round and flagged lab, the round in which its trouble began: this one, unless it has drifted."""
     began: dict[str, dict[str, str]] = defaultdict(dict)
-    for name, lab, rule, evidence in flags[["round", "lab", "rule", "evidence"]].to_numpy().tolist():
-        if rule == "drift":
-            began[name][lab] = json.loads(evidence)["since"]
-        elif rule in ("gee", "concordance"):
-            began[name].setdefault(lab, name)
+    for flag in flags:
+        if flag.lab is None or flag.kind in NOT_THE_PROTOCOL:
+            continue
+        if "since" in flag.evidence:
+            began[flag.round][flag.lab] = flag.evidence["since"]
+        else:
+            began[flag.round].setdefault(flag.lab, flag.round)
     return began
 
 
-def find_causes(
-    rounds: Sequence[Sequence[Grading]], others: Sequence[ChallengeCalls], began: Mapping[str, str]
-) -> Columns:
-    """Leads for the last of `rounds`, each lab's most specific first."""
+def _find_causes(rounds: Rounds, others: Sequence[ChallengeCalls], began: Mapping[str, str]) -> list[Cause]:
+    """For the last of `rounds`, each lab's most specific first."""
     gradings = rounds[-1]
-    challenge = gradings[0].challenge
-    leads: list[Cause] = []
-    if challenge.labs:
-        mixups = [*swap_causes(gradings[0], others), *grid_causes(gradings)]
-        muddled = {lab for lab, _, _ in mixups}
-        challenges = [one[0].challenge for one in rounds]
-        changes = (lead for lead in _change_causes(challenges, began) if lead[0] not in muddled)
-        leads = sorted([*mixups, *changes, *_loss_causes(gradings[0])], key=lambda lead: lead[0])
-    labs, causes, messages = zip(*leads, strict=True) if leads else ((), (), ())
-    return rows(
-        "leads",
-        len(leads),
-        gradings[0],
-        lab=[challenge.labs[lab] for lab in labs],
-        cause=causes,
-        message=messages,
+    causes = [*swap_causes(gradings[0], others), *grid_causes(gradings)]
+    muddled = {cause.lab for cause in causes}
+    challenges = [one[0].challenge for one in rounds]
+    # A clerical fault explains the errors, so a new lot beside it would be a false trail.
+    causes += [cause for cause in _change_causes(challenges, began) if cause.lab not in muddled]
+    causes += _loss_causes(gradings[0])
+    return sorted(causes, key=lambda cause: cause.lab)
+
+
+def _rows(challenge: ChallengeCalls, causes: Sequence[Cause]) -> Columns:
+    return CAUSES.rows(
+        len(causes),
+        round=challenge.round,
+        lab=[challenge.labs[cause.lab] for cause in causes],
+        cause=[cause.name for cause in causes],
+        message=[cause.message for cause in causes],
     )
 
 
@@ -60,7 +76,8 @@ def _loss_causes(grading: Grading) -> Iterator[Cause]:
     level = grading.challenge.level
     counted = (level >= UNINTERPRETABLE) & ~voided(grading.challenge)[:, None]
     lost = counted & (level == UNINTERPRETABLE)
-    cases_lost, reported = grading.by_case(lost) > 0, grading.by_case(counted) > 0
+    cases_lost = grading.by_case(lost) > 0
+    reported = grading.by_case(counted) > 0
     chance = reported * (cases_lost.sum(axis=1) / reported.sum(axis=1).clip(1))[:, None]
     extra = cases_lost.sum(axis=0) - chance.sum(axis=0)
     suspects = np.flatnonzero(extra > LEAST_EXTRA_LOSS * reported.sum(axis=0))
@@ -72,7 +89,7 @@ def _loss_causes(grading: Grading) -> Iterator[Cause]:
             f"other labs averaged {peers @ counted[:, lab]:.1f}. Check section adhesion, baking and antigen "
             "retrieval."
         )
-        yield lab, "uninterpretable", sentence
+        yield Cause(lab, "uninterpretable", sentence)
 
 
 def _change_causes(challenges: Sequence[ChallengeCalls], began: Mapping[str, str]) -> Iterator[Cause]:
@@ -87,7 +104,7 @@ def _change_causes(challenges: Sequence[ChallengeCalls], began: Mapping[str, str
                 sentence = (
                     f"In round {names[when]}, {timing} the trouble seems to have begun, the lab changed"
                 )
-                yield column, "protocol_change", f"{sentence} {changes}."
+                yield Cause(column, "protocol_change", f"{sentence} {changes}.")
 
 
 def _changes(challenges: Sequence[ChallengeCalls], lab: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtr
@@ -30,19 +31,24 @@ class Bias:
     converged: bool
 
 
+class _Series(NamedTuple):
+    """The rounds that are fitted together."""
+
+    cutoff: str
+    lone_round: str | None
+
+
 class Longitudinal:
     """Fits of each cut-off's rounds. An educational round is fitted alone, so that it moves no other."""
 
     def __init__(self, gradings: Sequence[Grading]) -> None:
-        self._series: dict[tuple[str, str | None], list[RoundCalls]] = {}
-        self._place: dict[Grading, tuple[tuple[str, str | None], int]] = {}
-        self._whole: dict[tuple[str, str | None], GeeFit] = {}
+        self._series: dict[_Series, list[RoundCalls]] = {}
+        self._place: dict[Grading, tuple[_Series, int]] = {}
+        self._whole: dict[_Series, GeeFit] = {}
         for grading in gradings:
             challenge = grading.challenge
-            key = (
-                grading.cutoff.name,
-                challenge.round if challenge.thresholds.educational or not challenge.labs else None,
-            )
+            alone = challenge.thresholds.educational or not challenge.labs
+            key = _Series(grading.cutoff.name, challenge.round if alone else None)
             series = self._series.setdefault(key, [])
             self._place[grading] = key, len(series)
             series.append(round_calls(grading))
@@ -69,14 +75,23 @@ def round_calls(grading: Grading) -> RoundCalls:
 
 
 def _bias(grading: Grading, fit: GeeFit, place: int) -> Bias:
-    estimate, se = fit.estimates[place], fit.standard_errors[place]
+    estimate = fit.estimates[place]
+    se = fit.standard_errors[place]
+    fitted = se > 0
     _, fn, fp, _ = grading.counts
     compared = grading.counts.sum(axis=0) > 0
-    net = grading.by_case(np.nan_to_num(grading.errors))
-    overs, unders = (net > 0).sum(axis=0), (net < 0).sum(axis=0)
-    p = np.where(se > 0, 2 * ndtr(-np.abs(ratio(estimate, se))), sign_test(overs, unders))
-    direction = np.sign(np.where(se > 0, estimate, overs - unders))
-    no_positives, no_negatives = (~(grading.calls == call).any(axis=0) for call in (1, 0))
+
+    # Where the model gives nothing, an exact paired test counts the cases that a lab missed either way.
+    net_errors = grading.by_case(np.nan_to_num(grading.errors))
+    overs = (net_errors > 0).sum(axis=0)
+    unders = (net_errors < 0).sum(axis=0)
+    p = np.where(fitted, 2 * ndtr(-np.abs(ratio(estimate, se))), sign_test(overs, unders))
+    p[~compared & ~fitted] = np.nan
+    direction = np.sign(np.where(fitted, estimate, overs - unders))
+
+    # A lab that calls every core alike was left out of the fit. If that is wrong, it is the round's worst.
+    no_positives = ~(grading.calls == 1).any(axis=0)
+    no_negatives = ~(grading.calls == 0).any(axis=0)
     estimate = np.select([no_positives & (fn > 0), no_negatives & (fp > 0)], [-np.inf, np.inf], estimate)
     missing = compared & np.isnan(estimate)
     note = first_note(
@@ -88,7 +103,6 @@ def _bias(grading: Grading, fit: GeeFit, place: int) -> Bias:
         (missing & (no_positives | no_negatives), "The lab's calls are all alike, and none is wrong."),
         (missing, "The model did not converge" + EXACT),
     )
-    p = np.where(compared | (se > 0), p, np.nan)
     columns = {
         **estimate_columns("gee", estimate, estimate - Z95 * se, estimate + Z95 * se),
         "gee_se": se,

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from monitor.analysis.columns import Columns, text, to_frame
+from monitor.analysis.columns import Columns, text
 from monitor.analysis.grading.reference import Grading
 from monitor.analysis.stored import MarkerAnalysis
+from monitor.analysis.tables import LAB_BY_MARKER
 from monitor.stats.arrays import Floats
 from monitor.stats.exact import ratio
 from monitor.stats.homogeneity import heterogeneity, homogeneity_p
@@ -47,19 +48,20 @@ def lab_by_marker(analyses: Sequence[MarkerAnalysis]) -> pd.DataFrame:
     labs = list(dict.fromkeys(lab for table in tables for lab in table.index))
     excess, variance, dispersion = np.zeros((3, len(labs), max(len(tables), 1)))
     for marker, table in enumerate(tables):
-        rows = table.reindex(labs)
-        excess[:, marker] = rows["excess_positives"].fillna(0)
-        variance[:, marker] = rows["excess_variance"].fillna(0)
-        dispersion[:, marker] = rows["dispersion"].fillna(0)
+        own = table.reindex(labs)
+        excess[:, marker] = own["excess_positives"].fillna(0)
+        variance[:, marker] = own["excess_variance"].fillna(0)
+        dispersion[:, marker] = own["dispersion"].fillna(0)
     tested = (variance > 0).sum(axis=1) > 1
-    excess, variance, dispersion = excess[tested], variance[tested], dispersion[tested]
-    bias, markers = ratio(excess, variance), text([one.marker for one in analyses])
-    return to_frame(
-        {
-            "lab": text(labs)[tested],
-            "markers": (variance > 0).sum(axis=1),
-            "p": homogeneity_p(excess, variance, dispersion.max(axis=1)),
-            "lowest": markers[np.nanargmin(bias, axis=1)],
-            "highest": markers[np.nanargmax(bias, axis=1)],
-        }
-    )
+    excess = excess[tested]
+    variance = variance[tested]
+    bias = ratio(excess, variance)
+    markers = text([one.marker for one in analyses])
+    rows = {
+        "lab": text(labs)[tested],
+        "markers": (variance > 0).sum(axis=1),
+        "p": homogeneity_p(excess, variance, dispersion[tested].max(axis=1)),
+        "lowest": markers[np.nanargmin(bias, axis=1)],
+        "highest": markers[np.nanargmax(bias, axis=1)],
+    }
+    return LAB_BY_MARKER.frame([rows])

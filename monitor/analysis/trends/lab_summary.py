@@ -7,19 +7,25 @@ import numpy as np
 import pandas as pd
 from natsort import natsorted
 
-from monitor.analysis.columns import Columns, repeated, stack, text
+from monitor.analysis.columns import Columns, repeated, stack, text, to_frame
 from monitor.analysis.grading.reference import Grading
 from monitor.analysis.trends.interactions import SCORES, lab_by_round, peer_scores
 from monitor.analysis.trends.pooled import RATIOS, RoundCounts, bivariate, headlines, totals
 
 
-def summarize_labs(gradings: Sequence[Grading], previous: pd.DataFrame | None) -> tuple[Columns, Columns]:
+def summarize_labs(
+    gradings: Sequence[Grading], previous: pd.DataFrame | None
+) -> tuple[Columns, pd.DataFrame]:
     """The `labs` table, and the fitted models, which a later call takes as `previous`."""
-    parts = [
-        _summarize([one for one in gradings if one.cutoff.name == name], previous)
-        for name in dict.fromkeys(one.cutoff.name for one in sorted(gradings, key=lambda one: one.index))
-    ]
-    return stack([labs for labs, _ in parts]), stack([models for _, models in parts])
+    lab_parts = []
+    model_parts = []
+    lowest_first = sorted(gradings, key=lambda grading: grading.index)
+    for cutoff in dict.fromkeys(grading.cutoff.name for grading in lowest_first):
+        series = [grading for grading in gradings if grading.cutoff.name == cutoff]
+        labs, models = _summarize(series, previous)
+        lab_parts.append(labs)
+        model_parts.append(models)
+    return stack(lab_parts), to_frame(stack(model_parts))
 
 
 def _summarize(gradings: Sequence[Grading], previous: pd.DataFrame | None) -> tuple[Columns, Columns]:
@@ -48,24 +54,32 @@ def _summarize(gradings: Sequence[Grading], previous: pd.DataFrame | None) -> tu
 
 def _models(counts: RoundCounts, window: int, previous: pd.DataFrame | None) -> Columns:
     """Fit only the series that `previous` has not seen. A series is known by a digest of its counts."""
-    series = counts.transpose(1, 2, 0)
-    digests = text(
-        [hashlib.sha256(one[one.any(axis=1)].tobytes() + b"%d" % window).hexdigest() for one in series]
-    )
-    known = {} if previous is None else {digest: row for row, digest in enumerate(previous["digest"])}
-    source = np.array([known.get(digest, -1) for digest in digests], dtype=int)
-    new = source < 0
-    fitted = {"digest": digests[new], **_fit(counts[:, new], window)}
+    digests = text([_digest(counts[:, lab], window) for lab in range(counts.shape[1])])
     if previous is None:
-        return fitted
-    source[new] = len(previous) + np.arange(new.sum())
-    return {name: np.append(previous[name].to_numpy(), values)[source] for name, values in fitted.items()}
+        return {"digest": digests, **_fit(counts, window)}
+    row_of = {digest: row for row, digest in enumerate(previous["digest"])}
+    rows = np.array([row_of.get(digest, -1) for digest in digests], dtype=int)
+    new = rows < 0
+    fitted = {"digest": digests[new], **_fit(counts[:, new], window)}
+    # The new fits go below the previous ones, and each lab then takes its row.
+    rows[new] = len(previous) + np.arange(new.sum())
+    return {name: np.append(previous[name].to_numpy(), values)[rows] for name, values in fitted.items()}
+
+
+def _digest(counts: RoundCounts, window: int) -> str:
+    """Of one lab's counts. Rounds that it missed are left out, so a new round refits only its own labs."""
+    by_round = counts.T
+    taken = by_round[by_round.any(axis=1)]
+    return hashlib.sha256(taken.tobytes() + str(window).encode()).hexdigest()
 
 
 def _fit(counts: RoundCounts, window: int) -> Columns:
     taken_part = counts.sum(axis=0) > 0
-    is_recent = taken_part[:, ::-1].cumsum(axis=1)[:, ::-1] <= window
-    all_time, recent = headlines(counts, counts * is_recent)
-    # Odds and likelihood ratios serve reviews of a test, and tell a lab nothing more.
-    both = {name: values for name, values in bivariate(counts).items() if not any(r in name for r in RATIOS)}
-    return all_time | {f"recent_{name}": values for name, values in recent.items()} | both
+    rounds_from_the_end = taken_part[:, ::-1].cumsum(axis=1)[:, ::-1]
+    all_time, recent = headlines(counts, counts * (rounds_from_the_end <= window))
+    columns = all_time | {f"recent_{name}": values for name, values in recent.items()}
+    for name, values in bivariate(counts).items():
+        # Odds and likelihood ratios serve reviews of a test, and tell a lab nothing more.
+        if not any(ratio in name for ratio in RATIOS):
+            columns[name] = values
+    return columns

@@ -1,6 +1,7 @@
 """Clerical faults: calls that fit the reference far better on other cores, or under another marker."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,8 +10,14 @@ from monitor.analysis.grading.reference import Grading, grade
 from monitor.intake.layouts.grids import position
 from monitor.stats.grid import NO_CORE, misreadings, slips
 
-Cause = tuple[int, str, str]  # the lab's column, the cause and a sentence
 
+class Cause(NamedTuple):
+    lab: int  # its column
+    name: str
+    message: str
+
+
+SWAP = "swap"
 LEAST_MENDED = 5  # wrong cases that another reading of the grid must put right
 MOST_LEFT = 0.15  # the share of cases that may stay wrong
 LEAST_SWAPPED = 3
@@ -29,7 +36,8 @@ MISREADINGS = {
 
 
 def grid_causes(gradings: Sequence[Grading]) -> Iterator[Cause]:
-    challenge, weight = gradings[0].challenge, case_weights(gradings[0].challenge)
+    challenge = gradings[0].challenge
+    weight = gradings[0].case_weights
     calls = np.sum([one.calls for one in gradings], axis=0)
     reference = np.sum([one.reference for one in gradings], axis=0)
     wrong = np.abs(calls - reference[:, None]) > 0
@@ -40,7 +48,8 @@ def grid_causes(gradings: Sequence[Grading]) -> Iterator[Cause]:
     expected = np.where(sources == NO_CORE, np.nan, reference[sources])
     for lab in suspects.tolist():
         gap = np.abs(calls[:, lab] - expected)
-        left, compared = (gap > 0) @ weight, (gap >= 0) @ weight
+        left = (gap > 0) @ weight  # per reading, the cases that stay wrong
+        compared = (gap >= 0) @ weight
         before = ((gap >= 0) & wrong[:, lab]) @ weight
         fits = (before - left >= LEAST_MENDED) & (3 * left <= before) & (left <= MOST_LEFT * compared)
         if fits.any():
@@ -50,7 +59,7 @@ def grid_causes(gradings: Sequence[Grading]) -> Iterator[Cause]:
                 f"The calls fit the reference far better {wordings[best]}: {(gap[best] > 0).sum()} wrong "
                 f"instead of {wrong[:, lab].sum()}. Check the slide's orientation and the order of entry."
             )
-            yield lab, "grid", sentence
+            yield Cause(lab, "grid", sentence)
 
 
 def _readings(challenge: ChallengeCalls) -> tuple[np.ndarray, list[str]]:
@@ -89,8 +98,9 @@ def swap_causes(grading: Grading, others: Sequence[ChallengeCalls]) -> Iterator[
         telling = np.abs(grading.reference[cores] - second.reference[other_cores]) == 1
         errors = np.abs(grading.errors[np.ix_(cores[telling], labs)])
         errors += np.abs(second.errors[np.ix_(other_cores[telling], other_labs)])
-        weight = case_weights(challenge)[cores[telling]]
-        swapped, compared = weight @ (errors == 2), weight @ (errors >= 0)
+        weight = grading.case_weights[cores[telling]]
+        swapped = weight @ (errors == 2)  # wrong under both markers
+        compared = weight @ (errors >= 0)
         for lab in np.flatnonzero((swapped >= LEAST_SWAPPED - 1e-9) & (swapped >= compared / 2)):
             sentence = (
                 f"{challenge.marker.name} and {other.marker.name} may have been swapped: on "
@@ -98,10 +108,4 @@ def swap_causes(grading: Grading, others: Sequence[ChallengeCalls]) -> Iterator[
                 "references differ, each call matches the other marker's. Check the slides' labels and the "
                 "columns of the entry."
             )
-            yield labs[lab], "swap", sentence
-
-
-def case_weights(challenge: ChallengeCalls) -> np.ndarray:
-    """Per core, so that each case counts once."""
-    _, case, cores = np.unique(challenge.cases, return_inverse=True, return_counts=True)
-    return 1 / cores[case]
+            yield Cause(labs[lab], SWAP, sentence)

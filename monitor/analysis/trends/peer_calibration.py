@@ -1,14 +1,14 @@
 """Each lab's recent calls against how often its peers called the same cores positive."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit, gammainc
 
-from monitor.analysis.columns import estimate_columns, first_note, text
+from monitor.analysis.columns import Columns, estimate_columns, first_note, stack, text
 from monitor.analysis.grading.reference import Grading
-from monitor.analysis.tables import Parts, rows
-from monitor.analysis.trends.mixups import case_weights
+from monitor.analysis.tables import PEER_CALIBRATION, PEER_CURVES
 from monitor.stats.arrays import Floats
 from monitor.stats.drift.tracker import LEAST_LABS
 from monitor.stats.estimate import Z95
@@ -17,7 +17,8 @@ from monitor.stats.peer_calibration import Tally, intercepts, lines, peer_rates,
 
 BANDS = ("clear negative", "likely negative", "borderline", "weak positive", "strong positive")
 EDGES = (0.11, 0.35, 0.65, 0.89)  # four unanimous peers give a rate of 0.9
-SIGNIFICANCE, Z = 0.01, 2.576
+SIGNIFICANCE = 0.01
+Z = 2.576  # two-sided, at that level
 FINDINGS = {
     "erratic": "Disagrees with its peers on clear negatives and strong positives alike.",
     "loses_strong": "Loses strong positives as well as weak ones.",
@@ -28,45 +29,85 @@ FINDINGS = {
 }
 
 
-def calibrate_labs(series: Sequence[Grading], parts: Parts) -> None:
-    """Add each lab's line and curve over the recent rounds, so that an old fault passes out of view."""
+@dataclass(frozen=True)
+class PeerCalibration:
+    lines: Columns
+    curves: Columns
+
+
+def calibrate_labs(series: Sequence[Grading]) -> PeerCalibration | None:
+    """Each lab's line and curve over the recent rounds, so that an old fault passes out of view."""
     usable = [
-        one
-        for one in series
-        if len(one.challenge.labs) >= LEAST_LABS and not one.challenge.thresholds.educational
+        grading
+        for grading in series
+        if len(grading.challenge.labs) >= LEAST_LABS and not grading.challenge.thresholds.educational
     ]
-    recent = usable[-usable[-1].challenge.thresholds.persistent_window :] if usable else []
-    numbers: dict[str, int] = {}
-    calls = [_calls(grading, numbers) for grading in recent]
-    if not any(one[0].size for one in calls):
-        return
-    counts = tally(*map(np.concatenate, zip(*calls, strict=True)))
-    labs = text(list(numbers))[: len(counts.cores)]
-    rate = expit(counts.log_odds)
-    band = (np.searchsorted(EDGES, rate)[:, None] == np.arange(len(BANDS))).astype(float)
-    cases, called, expected = counts.cores @ band, counts.positive @ band, (counts.cores * rate) @ band
+    if not usable:
+        return None
+    recent = usable[-usable[-1].challenge.thresholds.persistent_window :]
+    number_of_lab: dict[str, int] = {}
+    calls = stack([_calls(grading, number_of_lab) for grading in recent])
+    if not calls["lab"].size:
+        return None
+    counts = tally(calls["lab"], calls["peer_rate"], calls["call"], calls["weight"])
+    labs = text(list(number_of_lab))[: len(counts.cores)]
+
+    # Labs x bands.
+    peer_rate = expit(counts.log_odds)
+    in_band = (np.searchsorted(EDGES, peer_rate)[:, None] == np.arange(len(BANDS))).astype(float)
+    cases = counts.cores @ in_band
+    called = counts.positive @ in_band
+    expected = (counts.cores * peer_rate) @ in_band
+
     fitted = _fitted(counts)
     pattern = _pattern(cases, called, expected, fitted)
-    span = {"first_round": recent[0].challenge.round, "last_round": recent[-1].challenge.round}
-    words = {"pattern": pattern, "finding": [FINDINGS[name] for name in pattern]}
-    table = rows(
-        "lab_calibration", len(labs), recent[-1], lab=labs, cases=cases.sum(axis=1), **span | words | fitted
+    cutoff = recent[-1].cutoff.name
+    rows = PEER_CALIBRATION.rows(
+        len(labs),
+        cutoff=cutoff,
+        lab=labs,
+        first_round=recent[0].challenge.round,
+        last_round=recent[-1].challenge.round,
+        pattern=pattern,
+        finding=[FINDINGS[name] for name in pattern],
+        cases=cases.sum(axis=1),
+        **fitted,
     )
-    seen = cases.any(axis=1)
-    parts["lab_calibration"].append({name: values[seen] for name, values in table.items()})
-
-    lab, which = np.nonzero(cases)
-    cases, called, expected = (values[lab, which].round(6) for values in (cases, called, expected))
-    shares = estimate_columns("called", ratio(called, cases), *clopper_pearson(called, cases))
-    curve = {"lab": labs[lab], "band": text(BANDS)[which], "cases": cases, "peers": expected / cases}
-    parts["lab_curves"].append(rows("lab_curves", len(lab), recent[-1], **curve | shares))
+    compared = cases.any(axis=1)
+    return PeerCalibration(
+        lines={name: values[compared] for name, values in rows.items()},
+        curves=_curves(cutoff, labs, cases, called, expected),
+    )
 
 
-def _calls(grading: Grading, numbers: dict[str, int]) -> tuple[np.ndarray, Floats, Floats, Floats]:
-    labs = np.array([numbers.setdefault(lab, len(numbers)) for lab in grading.challenge.labs])
+def _calls(grading: Grading, number_of_lab: dict[str, int]) -> Columns:
+    """A row per call that has peers."""
+    numbers = np.array([number_of_lab.setdefault(lab, len(number_of_lab)) for lab in grading.challenge.labs])
     rates = peer_rates(grading.calls)
     core, lab = np.nonzero(~np.isnan(rates))
-    return labs[lab], rates[core, lab], grading.calls[core, lab], case_weights(grading.challenge)[core]
+    return {
+        "lab": numbers[lab],
+        "peer_rate": rates[core, lab],
+        "call": grading.calls[core, lab],
+        "weight": grading.case_weights[core],
+    }
+
+
+def _curves(cutoff: str, labs: np.ndarray, cases: Floats, called: Floats, expected: Floats) -> Columns:
+    lab, band = np.nonzero(cases)
+    # Rounded, or sums of thirds could make a lab call more cases than it had.
+    cases = cases[lab, band].round(6)
+    called = called[lab, band].round(6)
+    expected = expected[lab, band].round(6)
+    return PEER_CURVES.rows(
+        len(lab),
+        cutoff=cutoff,
+        lab=labs[lab],
+        band=text(BANDS)[band],
+        cases=cases,
+        peers=expected / cases,
+        **estimate_columns("called", ratio(called, cases), *clopper_pearson(called, cases)),
+    )
 
 
 def _fitted(counts: Tally) -> dict[str, np.ndarray]:

@@ -26,13 +26,14 @@ def margins(counts: RoundCounts) -> tuple[RoundCounts, RoundCounts]:
 
 def headlines(*scopes: RoundCounts) -> list[Columns]:
     """The interval to report for each margin. Scopes are fitted together because they share tables."""
-    right, total = (np.array(parts) for parts in zip(*map(margins, scopes), strict=True))
-    flat = (int(np.prod(right.shape[:-1])), right.shape[-1])
-    pooled = pool(right.reshape(flat), total.reshape(flat))
+    right, total = margins(np.stack(scopes, axis=1))  # each is margins x scopes x series x rounds
+    every_series = (int(np.prod(right.shape[:-1])), right.shape[-1])
+    pooled = pool(right.reshape(every_series), total.reshape(every_series))
     values = np.reshape([pooled.estimate, pooled.low, pooled.high, pooled.spread], (4, *right.shape[:-1]))
     found: list[Columns] = [{} for _ in scopes]
     for scope, margin in np.ndindex(len(scopes), len(MARGINS)):
-        name, (estimate, low, high, spread) = MARGINS[margin], values[:, scope, margin]
+        name = MARGINS[margin]
+        estimate, low, high, spread = values[:, margin, scope]
         note = first_note(
             (np.isnan(estimate), f"No data: no {('positive', 'negative')[margin]} case was called."),
             (
@@ -55,7 +56,8 @@ def bivariate(counts: RoundCounts) -> Columns:
     details = np.full((4, len(too_few)), np.nan)
     if rows.size:
         fit = fit_bivariate(right[:, rows], total[:, rows])
-        kept, ratios = fit.converged, fit.ratios()
+        kept = fit.converged
+        ratios = fit.ratios()
         found = np.array([fit.accuracy(0), fit.accuracy(1), *(ratios[name] for name in RATIOS)])
         estimates[..., rows[kept]] = found[..., kept]
         details[:, rows[kept]] = np.array([fit.log_likelihood, fit.correlation, *fit.variance.T])[:, kept]
@@ -79,22 +81,25 @@ def totals(counts: RoundCounts, rounds: NDArray, headline: Columns, target: floa
 
     `rounds` holds the rounds' names, for all series or for each.
     """
-    series, names = np.arange(counts.shape[1]), np.broadcast_to(rounds, counts.shape[1:])
+    series = np.arange(counts.shape[1])
+    names = np.broadcast_to(rounds, counts.shape[1:])
     columns = {"rounds": (counts.sum(axis=0) > 0).sum(axis=1), "target": np.full(len(series), target)}
     for name, right, total in zip(MARGINS, *margins(counts), strict=True):
-        y, n, each = right.sum(axis=1), total.sum(axis=1), ratio(right, total)
-        worst = np.where(total > 0, each, np.inf).argmin(axis=1)
+        correct = right.sum(axis=1)
+        called = total.sum(axis=1)
+        by_round = ratio(right, total)
+        worst = np.where(total > 0, by_round, np.inf).argmin(axis=1)
         columns |= {
-            f"{name}_correct": y,
-            f"{name}_total": n,
-            f"{name}_method": first_note((headline[f"{name}_spread"] >= 0, "profile"), (n > 0, "exact")),
+            f"{name}_correct": correct,
+            f"{name}_total": called,
+            f"{name}_method": first_note((headline[f"{name}_spread"] >= 0, "profile"), (called > 0, "exact")),
             f"{name}_target": first_note(
                 (headline[f"{name}_low"] >= target, "met"),
                 (headline[f"{name}_high"] < target, "missed"),
-                (n >= 0, "undecided"),
+                (called >= 0, "undecided"),
             ),
-            f"{name}_worst": each[series, worst],
-            f"{name}_worst_round": or_none(names[series, worst], y < n),
-            **estimate_columns(f"simple_{name}", ratio(y, n), *clopper_pearson(y, n)),
+            f"{name}_worst": by_round[series, worst],
+            f"{name}_worst_round": or_none(names[series, worst], correct < called),
+            **estimate_columns(f"simple_{name}", ratio(correct, called), *clopper_pearson(correct, called)),
         }
     return columns

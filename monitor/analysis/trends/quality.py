@@ -5,51 +5,54 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from monitor.analysis.columns import text
+from monitor.analysis.columns import Columns, text
 from monitor.analysis.grading.reference import Grading, voided
-from monitor.analysis.tables import Parts, rows
+from monitor.analysis.tables import DOUBTFUL_CORES, ROUND_QUALITY
 from monitor.intake.markers import UNINTERPRETABLE
-from monitor.stats.arrays import Floats
+from monitor.stats.arrays import Floats, Mask
 from monitor.stats.exact import ratio
 
 LEAST_VOTES = 3
 
 
-def assess_round(series: Sequence[Grading], parts: Parts) -> None:
-    """Add the rows of the last round of `series` to `parts`."""
+def doubtful_rows(grading: Grading) -> Columns:
+    challenge = grading.challenge
+    doubtful = _doubtful(grading)
+    return DOUBTFUL_CORES.rows(
+        doubtful.sum(),
+        **grading.key,
+        core=text(challenge.cores)[doubtful],
+        case=text(challenge.cases)[doubtful],
+        reference=np.where(grading.reference[doubtful] == 1, "positive", "negative"),
+        labs=(~np.isnan(grading.errors[doubtful])).sum(axis=1),
+        disagreeing=grading.wrong[doubtful].sum(axis=1),
+    )
+
+
+def quality_row(series: Sequence[Grading]) -> Columns:
+    """For the last round of `series`."""
     grading = series[-1]
-    challenge, used = grading.challenge, ~voided(grading.challenge)
-    labs, disagreeing = (~np.isnan(grading.errors)).sum(axis=1), (np.abs(grading.errors) == 1).sum(axis=1)
-    doubtful = np.flatnonzero((2 * disagreeing > labs) & (labs >= LEAST_VOTES))
-    parts["doubtful_cores"].append(
-        rows(
-            "doubtful_cores",
-            len(doubtful),
-            grading,
-            core=text(challenge.cores)[doubtful],
-            case=text(challenge.cases)[doubtful],
-            reference=np.where(grading.reference[doubtful] == 1, "positive", "negative"),
-            labs=labs[doubtful],
-            disagreeing=disagreeing[doubtful],
-        )
-    )
+    challenge = grading.challenge
+    used = ~voided(challenge)
+    reference_lost = np.nan if challenge.reference is None else _lost(challenge.reference[used])
     reused, by_labs, by_reference = _repeats(series)
-    parts["round_quality"].append(
-        rows(
-            "round_quality",
-            1,
-            grading,
-            doubtful_cores=len(doubtful),
-            reused_cases=reused,
-            repeated_calls=len(by_labs),
-            labs_uninterpretable=_lost(challenge.level[used]),
-            reference_uninterpretable=np.nan
-            if challenge.reference is None
-            else _lost(challenge.reference[used]),
-            labs_repeatability=ratio(by_labs.sum(), len(by_labs)),
-            reference_repeatability=ratio(by_reference.sum(), len(by_reference)),
-        )
+    return ROUND_QUALITY.rows(
+        1,
+        **grading.key,
+        doubtful_cores=_doubtful(grading).sum(),
+        reused_cases=reused,
+        repeated_calls=len(by_labs),
+        labs_uninterpretable=_lost(challenge.level[used]),
+        reference_uninterpretable=reference_lost,
+        labs_repeatability=ratio(by_labs.sum(), len(by_labs)),
+        reference_repeatability=ratio(by_reference.sum(), len(by_reference)),
     )
+
+
+def _doubtful(grading: Grading) -> Mask:
+    """The cores on which most labs disagree with the reference."""
+    labs = (~np.isnan(grading.errors)).sum(axis=1)
+    return (2 * grading.wrong.sum(axis=1) > labs) & (labs >= LEAST_VOTES)
 
 
 def _lost(level: np.ndarray) -> Floats:
@@ -64,23 +67,29 @@ def _repeats(series: Sequence[Grading]) -> tuple[int, Floats, Floats]:
     for case in now.cases:
         if case in last_use:
             reused[last_use[case]].append(case)
-    by_labs, by_reference = [np.empty(0)], [np.empty(0)]
+    by_labs = [np.empty(0)]
+    by_reference = [np.empty(0)]
     for earlier, cases in reused.items():
-        column = {lab: number for number, lab in enumerate(earlier.challenge.labs)}
-        before = np.insert(_positive(earlier, cases), -1, np.nan, axis=1)
-        before = before[:, [*(column.get(lab, -2) for lab in now.challenge.labs), -1]]
-        after = _positive(now, cases)
-        agreement = before * after + (1 - before) * (1 - after)
-        by_labs.append(agreement[:, :-1].ravel())
-        by_reference.append(agreement[:, -1])
-    labs, reference = np.concatenate(by_labs), np.concatenate(by_reference)
-    return sum(map(len, reused.values())), labs[~np.isnan(labs)], reference[~np.isnan(reference)]
+        _, columns_now, columns_before = np.intersect1d(
+            now.challenge.labs, earlier.challenge.labs, return_indices=True
+        )
+        labs_now = now.calls[:, columns_now]
+        labs_before = earlier.calls[:, columns_before]
+        by_labs.append(_agreement(_positive(now, labs_now, cases), _positive(earlier, labs_before, cases)))
+        reference_now = _positive(now, now.reference, cases)
+        by_reference.append(_agreement(reference_now, _positive(earlier, earlier.reference, cases)))
+    reused_cases = sum(len(cases) for cases in reused.values())
+    return reused_cases, np.concatenate(by_labs), np.concatenate(by_reference)
 
 
-def _positive(grading: Grading, cases: Sequence[str]) -> Floats:
-    """Cases x the labs and then the reference: the share of the case's cores that were called positive."""
-    row = {case: number for number, case in enumerate(grading.cases)}
-    calls = np.column_stack([grading.calls, grading.reference])
-    return ratio(grading.by_case(calls == 1), grading.by_case(~np.isnan(calls)))[
-        [row[case] for case in cases]
-    ]
+def _agreement(after: Floats, before: Floats) -> Floats:
+    """The chance that a core of each use got the same call, for the pairs in which both were called."""
+    agreement = before * after + (1 - before) * (1 - after)
+    return agreement[~np.isnan(agreement)]
+
+
+def _positive(grading: Grading, calls: Floats, cases: Sequence[str]) -> Floats:
+    """For each of `cases`, the share of its cores that were called positive."""
+    row_of = {case: row for row, case in enumerate(grading.cases)}
+    share = ratio(grading.by_case(calls == 1), grading.by_case(~np.isnan(calls)))
+    return share[[row_of[case] for case in cases]]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from monitor.analysis.rules.kinds import FOLLOW_UP
 from monitor.errors import Conflict, InputError, NotFound
 from monitor.program.alerts.inbox import visible_to
 from monitor.program.core import audit_trail, mail
@@ -12,7 +13,7 @@ from monitor.program.core.access import Actor, require_impartial
 from monitor.program.core.database import fetch
 from monitor.program.core.service import settings_of
 from monitor.program.rounds import slides
-from monitor.program.tables.alerts import FOLLOW_UP, Alert, AlertEvent, AlertFlag, AlertState, EventKind
+from monitor.program.tables.alerts import Alert, AlertEvent, AlertFlag, AlertState, EventKind
 from monitor.program.tables.base import now
 from monitor.program.tables.people import Role, User
 from monitor.program.tables.rounds import Round, RoundState

@@ -18,7 +18,7 @@ from monitor.program.tables.rounds import Challenge, Round, Slide
 @dataclass
 class Evidence:
     rounds: list[tuple[Round, list[AlertFlag]]]  # newest first
-    leads: list[str] = field(default_factory=list)
+    causes: list[str] = field(default_factory=list)
     # The rest is about the newest round whose flags still stand.
     slide: Slide | None = None
     results: list[dict[Any, Any]] = field(default_factory=list)  # one per cut-off
@@ -36,9 +36,9 @@ def gather(session: Session, alert: Alert, analysis: MarkerAnalysis | None) -> E
     evidence = Evidence(by_round)
     if not (standing and alert.lab and analysis):
         return evidence
-    lab, leads, results = alert.lab.code, analysis.tables["leads"], analysis.results
-    leads = leads[(leads["lab"] == lab) & leads["round"].isin([round_.name for round_ in standing])]
-    evidence.leads = leads.drop_duplicates("cause", keep="last")["message"].tolist()
+    lab, causes, results = alert.lab.code, analysis.tables["leads"], analysis.results
+    causes = causes[(causes["lab"] == lab) & causes["round"].isin([round_.name for round_ in standing])]
+    evidence.causes = causes.drop_duplicates("cause", keep="last")["message"].tolist()
     evidence.results = as_dicts(results[(results["lab"] == lab) & (results["round"] == standing[0].name)])
     same = Challenge.round_id == standing[0].id, Challenge.marker_id == alert.marker_id
     evidence.slide = session.scalar(select(Slide).join(Challenge).where(*same, Slide.lab_id == alert.lab_id))

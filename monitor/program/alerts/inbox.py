@@ -6,8 +6,9 @@ from typing import Any, Literal
 from sqlalchemy import ColumnElement, Select, case, false, func, select, true
 from sqlalchemy.orm import Session, joinedload, selectinload
 
+from monitor.analysis.rules.kinds import Urgency
 from monitor.program.core.access import Actor
-from monitor.program.tables.alerts import Alert, AlertFlag, AlertState, Standing, Urgency
+from monitor.program.tables.alerts import Alert, AlertFlag, AlertState, Standing
 from monitor.program.tables.impact import Impact
 from monitor.program.tables.rounds import Challenge, Round, RoundState
 

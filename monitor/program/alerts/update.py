@@ -7,19 +7,12 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session, selectinload
 
 from monitor.analysis.rules.flags import Flag
+from monitor.analysis.rules.kinds import FOLLOW_UP, Urgency
 from monitor.program.alerts.facts import AlertFacts, Topic, title_of
 from monitor.program.core import audit_trail, mail
 from monitor.program.core.access import REFIT
 from monitor.program.core.service import settings_of
-from monitor.program.tables.alerts import (
-    FOLLOW_UP,
-    Alert,
-    AlertEvent,
-    AlertFlag,
-    EventKind,
-    Standing,
-    Urgency,
-)
+from monitor.program.tables.alerts import Alert, AlertEvent, AlertFlag, EventKind, Standing
 from monitor.program.tables.base import now
 from monitor.program.tables.people import Lab
 from monitor.program.tables.rounds import ProgramMarker, Round

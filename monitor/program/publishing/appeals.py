@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import select
 from sqlalchemy.orm import Session, joinedload
 
-from monitor.analysis.grading.verdicts import NOT_EVALUABLE, SATISFACTORY, UNSATISFACTORY
+from monitor.analysis.grading.verdicts import Verdict
 from monitor.errors import Conflict, Forbidden, InputError
 from monitor.program.core import audit_trail, mail
 from monitor.program.core.access import MANAGERS, Actor, require_manager, require_own_or_manager
@@ -23,7 +23,7 @@ from monitor.program.tables.rounds import Challenge, Core, Round, Ruling, Slide
 from monitor.program.tables.submissions import Submission, Withdrawal
 from monitor.reports.publication.facts import NO_VERDICT
 
-CORRECTIONS = (SATISFACTORY, UNSATISFACTORY, NOT_EVALUABLE)
+CORRECTIONS = (Verdict.SATISFACTORY, Verdict.UNSATISFACTORY, Verdict.NOT_EVALUABLE)
 NOBODY = (
     "Nobody on the staff can decide this appeal: each belongs to the lab or had a hand in its verdict. "
     "An administrator has to invite another coordinator."

@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import CheckConstraint, ForeignKey, Index, UniqueConstraint, text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
+from monitor.analysis.rules.kinds import Urgency
 from monitor.program.tables.base import Base, now
 from monitor.program.tables.people import Lab, User
 from monitor.program.tables.rounds import ProgramMarker, Round
@@ -19,12 +20,6 @@ class AlertState(StrEnum):
     ANSWERED = "answered"
     RESOLVED = "resolved"
     DISMISSED = "dismissed"
-
-
-class Urgency(StrEnum):
-    URGENT = "urgent"
-    HIGH = "high"
-    ROUTINE = "routine"
 
 
 class Standing(StrEnum):
@@ -45,7 +40,6 @@ class EventKind(StrEnum):
     DISMISSED = "dismissed"
 
 
-FOLLOW_UP = "follow_up"  # the kind of an alert that staff raised, and the rule of its flags
 _OPEN = text("closed_at IS NULL")
 
 

@@ -3,19 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from monitor.analysis.grading.verdicts import NOT_EVALUABLE, NOT_SUBMITTED, UNSATISFACTORY, falls_short
-from monitor.analysis.rules.flags import OVER_STAINING, PERSISTENT, UNDER_STAINING
+from monitor.analysis.grading.verdicts import Verdict, falls_short
+from monitor.analysis.rules.catalogue import meaning_of
+from monitor.analysis.rules.kinds import STAINING, Kind
 from monitor.reports.publication.findings import Findings
 from monitor.wording import counted
 
 CLERICAL = ("grid", "swap")
-STAINING = {
-    "under": "Look for under-staining. Check a weakly positive control, the antigen retrieval, and the "
-    "antibody's dilution, lot and expiry.",
-    "over": "Look for over-staining. Check a negative control for background, and the antibody's dilution, "
-    "the retrieval time and the detection system.",
-}
-DIRECTIONS = {UNDER_STAINING: "under", OVER_STAINING: "over"}
+DIRECTIONS = {"under": Kind.UNDER_STAINING, "over": Kind.OVER_STAINING}
 
 
 def next_steps(findings: Findings) -> Iterator[str]:
@@ -23,12 +18,14 @@ def next_steps(findings: Findings) -> Iterator[str]:
     [result] = findings["verdicts"]
     wrong = [core for core in findings["cores"] if core["outcome"] == "wrong"]
     short = any(falls_short(row["concordance"], 1, result["pass_mark"]) for row in findings["statistics"])
-    yield from (lead["message"] for lead in findings["leads"])
-    if result["verdict"] == NOT_SUBMITTED:
+    yield from (cause["message"] for cause in findings["leads"])
+    if result["verdict"] == Verdict.NOT_SUBMITTED:
         yield "Record why you have no results in this round, and ask the program how to make it up."
-    elif result["verdict"] == UNSATISFACTORY or findings["flags"] or (result["educational"] and short):
+    elif (
+        result["verdict"] == Verdict.UNSATISFACTORY or findings["flags"] or (result["educational"] and short)
+    ):
         yield from _investigation(findings)
-    elif result["verdict"] == NOT_EVALUABLE:
+    elif result["verdict"] == Verdict.NOT_EVALUABLE:
         yield "Ask the program whether another slide or another assessment can stand in for this one."
     elif findings["leads"]:
         yield "Look into this, though it does not affect your verdict."
@@ -40,21 +37,22 @@ def next_steps(findings: Findings) -> Iterator[str]:
 
 def _investigation(findings: Findings) -> Iterator[str]:
     [result] = findings["verdicts"]
-    kinds = [flag["kind"] for flag in findings["flags"]]
+    meanings = {flag["kind"]: meaning_of(flag["rule"], flag["kind"]) for flag in findings["flags"]}
     wrong = [core for core in findings["cores"] if core["outcome"] == "wrong"]
-    if not any(lead["cause"] in CLERICAL for lead in findings["leads"]):
-        stained = Counter(core["direction"] for core in wrong if core["cause"] != "reading")
-        flagged = [DIRECTIONS[kind] for kind in kinds if kind in DIRECTIONS]
-        common = [direction for direction, count in stained.most_common() if 3 * count >= stained.total()]
-        yield from (STAINING[direction] for direction in dict.fromkeys(flagged or common))
+    if not any(cause["cause"] in CLERICAL for cause in findings["leads"]):
+        flagged = [kind for kind in meanings if kind in STAINING]
+        stained = Counter(DIRECTIONS[core["direction"]] for core in wrong if core["cause"] != "reading")
+        common = [kind for kind, count in stained.most_common() if 3 * count >= stained.total()]
+        yield from filter(None, (STAINING[kind].advice for kind in flagged or common))
     if misread := sum(core["cause"] == "reading" for core in wrong):
         yield f"Go over the {counted(misread, 'misread core')} with a second reader. The stain was sound."
-    if PERSISTENT in kinds:
-        yield "Trouble has recurred over several rounds: consider validating the assay again."
-    if result["verdict"] == UNSATISFACTORY:
+    for kind, meaning in meanings.items():
+        if meaning.advice and kind not in STAINING:
+            yield meaning.advice
+    if result["verdict"] == Verdict.UNSATISFACTORY:
         yield (
             "Record the cause and your corrective action, and have your medical director decide whether "
             "patients' results from this period need review."
         )
-    elif kinds:
+    elif meanings:
         yield "Record what you find. A flag is an early warning, and does not change a verdict."

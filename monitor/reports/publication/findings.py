@@ -15,7 +15,7 @@ import pandas as pd
 from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.grading.cores import error_grid, level_label, wrong_cores
 from monitor.analysis.grading.reference import reference_source
-from monitor.analysis.grading.verdicts import NOT_SUBMITTED, WORST_FIRST
+from monitor.analysis.grading.verdicts import WORST_FIRST, Verdict
 from monitor.analysis.stored import MarkerAnalysis
 from monitor.analysis.trends.pooled import MARGINS
 from monitor.intake.markers import PROTOCOL_FIELDS
@@ -141,7 +141,7 @@ class _Marker:
                 NO_VERDICT if self.challenge.thresholds.educational else row["verdict"],
                 row["reason"],
             )
-            if verdict == NOT_SUBMITTED and lab in self.facts.withdrawn:
+            if verdict == Verdict.NOT_SUBMITTED and lab in self.facts.withdrawn:
                 reason = "The program's staff withdrew your results, and no others took their place."
             if on_appeal:
                 reason = f"This was decided on appeal. The calls alone give “{row['computed']}”."

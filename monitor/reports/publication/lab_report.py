@@ -6,7 +6,7 @@ from functools import partial
 import pandas as pd
 
 from monitor.analysis.columns import read_estimate
-from monitor.analysis.grading.verdicts import NOT_SUBMITTED, SATISFACTORY, UNSATISFACTORY
+from monitor.analysis.grading.verdicts import Verdict
 from monitor.analysis.trends.pooled import MARGINS
 from monitor.documents.document import (
     Block,
@@ -28,7 +28,11 @@ from monitor.reports.publication.facts import Facts, report_code
 from monitor.reports.publication.findings import Findings, Row, of_marker
 from monitor.wording import counted, interval, lab_name, percent
 
-TONES: dict[str, Tone] = {SATISFACTORY: "good", UNSATISFACTORY: "bad", NOT_SUBMITTED: "warning"}
+TONES: dict[str, Tone] = {
+    Verdict.SATISFACTORY: "good",
+    Verdict.UNSATISFACTORY: "bad",
+    Verdict.NOT_SUBMITTED: "warning",
+}
 CAUSES = {
     "staining": "Assessors reading your slide also differed from the reference.",
     "reading": "Assessors reading your slide agreed with the reference, so the stain was sound.",

@@ -1,9 +1,10 @@
 import pytest
 from sqlalchemy.exc import IntegrityError
 
+from monitor.analysis.rules.kinds import Urgency
 from monitor.errors import Conflict, InputError, NotFound
 from monitor.program.alerts import actions, inbox
-from monitor.program.tables.alerts import Alert, AlertEvent, AlertState, Standing, Urgency
+from monitor.program.tables.alerts import Alert, AlertEvent, AlertState, Standing
 from monitor.program.tables.operations import Mail
 from tests.support.publishing import publish
 from tests.support.world import CORES, OVER, UNDER

@@ -1,0 +1,176 @@
+"""Compare the labs that share a clone, platform or lot with the rest, by their errors against the reference.
+
+Labs are the evidence, by a rank-sum test, so one very bad lab cannot condemn its lot.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from scipy.special import ndtr
+
+from monitor.analysis.columns import Columns
+from monitor.analysis.grading.reference import Grading
+from monitor.analysis.rules.kinds import Kind
+from monitor.analysis.tables import PROTOCOL_GROUPS
+from monitor.stats.arrays import Floats, Mask
+from monitor.stats.exact import ratio
+
+FIELDS = ("clone", "platform", "lot")
+SIDES = (Kind.UNDER_STAINING, Kind.OVER_STAINING)  # errors on positive cases, then on negative ones
+SMALLEST_GROUP = 5  # a smaller group's figures would point at a lab
+FEWEST_OTHERS = 3
+ROUNDS_POOLED = 3
+SIGNIFICANCE = 0.02  # per round, shared among all its comparisons
+# Among hundreds of labs a trivial difference is significant.
+LEAST_RATIO = 1.5
+LEAST_DIFFERENCE = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class CaseErrors:
+    """Each array is sides x labs, in cases."""
+
+    wrong: Floats
+    called: Floats
+    excess: Floats  # wrong cases beyond the average lab's
+
+    def share(self, labs: Mask) -> Floats:
+        return ratio(self.wrong @ labs, self.called @ labs)
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """The arrays cover all labs of the round."""
+
+    field: str
+    value: str
+    members: Mask
+    known: Mask  # labs that reported this field
+    errors: CaseErrors  # over the recent rounds in which each lab had its present value
+
+
+@dataclass(frozen=True)
+class WorseGroup:
+    group: Group
+    side: int
+    p: float  # corrected for the number of comparisons
+
+
+@lru_cache(maxsize=4096)
+def plain(value: str) -> str:
+    """So that "SP1", "sp 1" and "SP-1" are one clone."""
+    return "".join(filter(str.isalnum, value.casefold()))
+
+
+def protocol_groups(series: Sequence[Grading]) -> list[Group]:
+    """The groups of the last round of `series`."""
+    challenge = series[-1].challenge
+    if not challenge.protocols or challenge.thresholds.educational:
+        return []
+    counting = [grading for grading in series if not grading.challenge.thresholds.educational]
+    recent = counting[-ROUNDS_POOLED:]
+    errors = [_case_errors(grading, challenge.labs) for grading in recent]
+    return [group for field in FIELDS for group in _groups_by(field, recent, errors)]
+
+
+def worse_groups(groups: Sequence[Group]) -> list[WorseGroup]:
+    """A bad lot makes its clone look bad too, so each finding's labs are set aside before looking again."""
+    if not groups:
+        return []
+    comparisons = [(group, side) for group in groups for side in range(len(SIDES))]
+    remaining = np.ones_like(groups[0].members)
+    found: list[WorseGroup] = []
+    while True:
+        tested = [
+            WorseGroup(group, side, _p_value(group, side, remaining) * len(comparisons))
+            for group, side in comparisons
+        ]
+        worst = min(tested, key=lambda one: one.p)
+        if worst.p > SIGNIFICANCE:
+            return found
+        found.append(worst)
+        remaining = remaining & ~worst.group.members
+
+
+def group_rows(grading: Grading, groups: Sequence[Group], worse: Sequence[WorseGroup]) -> Columns:
+    kind_of = {one.group: SIDES[one.side] for one in worse}
+    shares = [group.errors.share(group.members) for group in groups]
+    return PROTOCOL_GROUPS.rows(
+        len(groups),
+        **grading.key,
+        field=[group.field for group in groups],
+        value=[group.value for group in groups],
+        kind=np.array([kind_of.get(group) for group in groups], dtype=object),
+        labs=[group.members.sum() for group in groups],
+        false_negative_share=[share[0] for share in shares],
+        false_positive_share=[share[1] for share in shares],
+    )
+
+
+def _case_errors(grading: Grading, labs: Sequence[str]) -> CaseErrors:
+    """For `labs`, with zeros for those that missed this round."""
+    called = ~np.isnan(grading.errors)
+    share_wrong = grading.wrong.sum(axis=1) / called.sum(axis=1).clip(1)
+    excess = grading.wrong - called * share_wrong[:, None]
+    weights = grading.case_weights * np.array([grading.reference == 1, grading.reference == 0])
+
+    column_of = {lab: column for column, lab in enumerate(grading.challenge.labs)}
+    columns = np.array([column_of.get(lab, -1) for lab in labs])
+
+    def by_side(values: np.ndarray) -> Floats:
+        return np.where(columns >= 0, (weights @ values)[:, columns], 0)
+
+    return CaseErrors(by_side(grading.wrong), by_side(called), by_side(excess))
+
+
+def _groups_by(field: str, recent: Sequence[Grading], errors: Sequence[CaseErrors]) -> list[Group]:
+    labs = recent[-1].challenge.labs
+    code_of = {"": 0}
+    codes = np.zeros((len(recent), len(labs)), dtype=int)
+    for place, grading in enumerate(recent):
+        spellings = [grading.challenge.protocols.get(lab, {}).get(field) or "" for lab in labs]
+        codes[place] = [code_of.setdefault(plain(value), len(code_of)) for value in spellings]
+
+    # A lab's earlier rounds count only if it used the same value then.
+    took_part = np.array([one.called.any(axis=0) for one in errors])
+    counts = (codes == codes[-1]) & took_part
+
+    def pooled(by_round: Sequence[Floats]) -> Floats:
+        return (np.array(by_round) * counts[:, None]).sum(axis=0)
+
+    errors_since = CaseErrors(
+        wrong=pooled([one.wrong for one in errors]),
+        called=pooled([one.called for one in errors]),
+        # Standardised, so that a lab with more rounds does not rank further out by chance.
+        excess=pooled([one.excess for one in errors]) / np.sqrt(counts.sum(axis=0).clip(1)),
+    )
+    known = counts[-1] & (codes[-1] > 0)
+    groups = []
+    for code, size in zip(*np.unique(codes[-1, known], return_counts=True), strict=True):
+        if size >= SMALLEST_GROUP:
+            members = known & (codes[-1] == code)
+            groups.append(Group(field, spellings[members.argmax()], members, known, errors_since))
+    return groups
+
+
+def _p_value(group: Group, side: int, remaining: Mask) -> float:
+    """One-sided Wilcoxon rank-sum test with ties; 1 where the difference is too small to matter."""
+    labs = group.known & remaining
+    inside = labs & group.members
+    outside = labs & ~group.members
+    if inside.sum() < SMALLEST_GROUP or outside.sum() < FEWEST_OTHERS:
+        return 1
+    theirs = group.errors.share(inside)[side]
+    others = group.errors.share(outside)[side]
+    if not theirs >= max(LEAST_RATIO * others, others + LEAST_DIFFERENCE):
+        return 1
+    _, which, ties = np.unique(
+        group.errors.excess[side, labs].round(9), return_inverse=True, return_counts=True
+    )
+    centred_ranks = (ties.cumsum() - ties / 2)[which] - labs.sum() / 2
+    variance = centred_ranks.var(ddof=1) * inside.sum() * outside.sum() / labs.sum()
+    if not variance:
+        return 1
+    return float(ndtr(-centred_ranks[inside[labs]].sum() / np.sqrt(variance)))
