@@ -1,4 +1,4 @@
-"""The options of a report on a cohort. Their declaration also builds the mapping form and the API."""
+"""One study's choices. Their declaration also builds its command's flags, its form and its API."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Annotated, Any, Self
@@ -17,7 +17,10 @@ def _split(names: Any) -> Any:
 # One of the file's headers, or several: a list, or text with commas.
 ColumnName = Annotated[str, Field(min_length=1, max_length=200, json_schema_extra={"format": "column"})]
 ColumnNames = Annotated[tuple[ColumnName, ...], BeforeValidator(_split)]
+# From 0 to 1. Forms ask for it as a percentage, and flags take either.
+Share = Annotated[float, Field(json_schema_extra={"format": "share"})]
 
+Schema = dict[str, Any]  # one field's JSON schema
 Progress = Callable[[float, str], None]  # the share done, and the step now running
 
 
@@ -26,12 +29,12 @@ def no_progress(share: float, step: str) -> None:
 
 
 def usually(headers: Iterable[str]) -> dict[str, Any]:
-    """For a column's `json_schema_extra`: the headers that the mapping form preselects."""
+    """For a column's `json_schema_extra`: the headers that are tried if none is chosen."""
     return {"usually": list(headers)}
 
 
 class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True):
-    """A field's title is its label on the form, and its description is the help.
+    """A field's title is its label, and its description is the help. Word both to suit a form and a flag.
 
     In `json_schema_extra`, "labels" words the choices of a Literal, and "section" puts this field and those
     after it under a heading that starts folded.
@@ -45,7 +48,7 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False, coerc
             raise InputError(*map(cls._problem, error.errors())) from error
 
     @classmethod
-    def schemas(cls) -> dict[str, dict[str, Any]]:
+    def schemas(cls) -> dict[str, Schema]:
         """Each field's JSON schema, with that of an optional field's value merged in."""
         fields = cls.model_json_schema()["properties"]
         return {name: schema.get("anyOf", [{}])[0] | schema for name, schema in fields.items()}

@@ -12,7 +12,7 @@ from monitor.analysis.grading.reference import dichotomize
 from monitor.analysis.simulate import LIMITS, Fault, FaultKind, Scheme, simulate_challenges
 from monitor.analysis.thresholds import Thresholds
 from monitor.jsonable import jsonable
-from monitor.options import Options
+from monitor.options import Options, Share
 from monitor.stats.arrays import Floats
 from monitor.stats.drift.tracker import LEAST_LABS, Tracker
 from monitor.stats.exact import ratio
@@ -27,23 +27,23 @@ MOST_PEERS = 80  # more add nothing that the simulation could show
 
 
 class PlanOptions(Options, frozen=True):
-    accuracy: float = Field(
+    accuracy: Share = Field(
         0.95, gt=0, le=1, title="Expected accuracy", description="A good lab's sensitivity and specificity."
     )
-    lower_limit: float = Field(
+    lower_limit: Share = Field(
         0.9, gt=0, lt=1, title="Wanted lower limit", description="What the 95% interval must stay above."
     )
     cores: int = Field(45, ge=5, le=LIMITS["cores"], title="Cores", description="Per slide, one per case.")
     labs: int = Field(40, ge=LEAST_LABS, le=100_000, title="Labs", description="The number taking part.")
-    negative: float = Field(0.28, ge=0, le=1, title="Negative cores", description="Their share of the slide.")
-    weak: float = Field(
+    negative: Share = Field(0.28, ge=0, le=1, title="Negative cores", description="Their share of the slide.")
+    weak: Share = Field(
         0.14, ge=0, le=1, title="Weak positive cores", description="Their share of the slide."
     )
-    lost: float = Field(0.16, ge=0, le=0.9, title="Uninterpretable calls", description="The expected share.")
+    lost: Share = Field(0.16, ge=0, le=0.9, title="Uninterpretable calls", description="The expected share.")
     percentages: bool = Field(
         True, title="Labs give percentages", description="Not just positive or negative."
     )
-    false_alarms: float = Field(
+    false_alarms: Share = Field(
         Thresholds().drift_false_alarms,
         ge=0.0005,
         le=0.1,

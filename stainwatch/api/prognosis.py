@@ -11,8 +11,8 @@ from monitor.sheets.source import Source
 from monitor.sheets.table import read_table
 from monitor.studies.independence import judge
 from monitor.studies.prognosis.intervals import USUAL_HEADERS
-from monitor.studies.prognosis.options import PrognosisOptions
-from monitor.studies.prognosis.prediction import Predictions, Window, predict_patients, read_patient_table
+from monitor.studies.prognosis.options import PrognosisOptions, Window
+from monitor.studies.prognosis.prediction import Predictions, predict_patients, read_patient_table
 from monitor.studies.prognosis.result import Prognosis, PrognosisModel
 from monitor.studies.prognosis.run import build_prognosis
 

@@ -5,15 +5,14 @@ from typing import Any
 
 import click
 
-from stainwatch.markers import given, marker_options
+from stainwatch.flags import OptionsCommand
 from stainwatch.output import INPUT_FILE, deliver, output_options
 
 
-@click.command()
+@click.command(cls=OptionsCommand, options="monitor.studies.marker_panels.options:PlatformsOptions")
 @click.argument("file", type=INPUT_FILE)
 @click.argument("second", type=INPUT_FILE, required=False)
-@marker_options
-@click.option("--platform", metavar="COLUMN", help="Names each row's platform.  [default: platform]")
+@click.option("--patient", metavar="COLUMN", help="The patients' ids, if the header does not say so.")
 @output_options
 def command(file: Path, second: Path | None, as_json: bool, out: Path | None, **options: Any) -> None:
     """Compare markers measured on two platforms.
@@ -24,4 +23,4 @@ def command(file: Path, second: Path | None, as_json: bool, out: Path | None, **
     from monitor.studies.marker_panels.report.platforms import platforms_document
     from stainwatch.api.marker_panels import platforms
 
-    deliver(platforms(file, second, **given(options)), platforms_document, as_json=as_json, out=out)
+    deliver(platforms(file, second, **options), platforms_document, as_json=as_json, out=out)

@@ -5,14 +5,13 @@ from typing import Any
 
 import click
 
+from stainwatch.flags import OptionsCommand
 from stainwatch.output import INPUT_FILE, deliver, output_options
 
 
-@click.command()
+@click.command(cls=OptionsCommand, options="monitor.studies.prognosis.options:Window")
 @click.argument("file", type=INPUT_FILE)
 @click.option("--model", type=INPUT_FILE, required=True, help="The JSON that `stainwatch prognosis` wrote.")
-@click.option("--at", type=float, help="Time since entry to predict from, for patients without their own.")
-@click.option("--horizon", type=float, help="How far ahead to predict. Both default to the model's report.")
 @click.option("--sheet", help="The sheet of a workbook.")
 @output_options
 def command(file: Path, as_json: bool, out: Path | None, **options: Any) -> None:

@@ -14,9 +14,8 @@ from monitor.program.cohorts import impact, marker_links, predictions
 from monitor.program.core import work
 from monitor.program.tables.impact import MarkerLink, subjects
 from monitor.studies.prognosis.impact import ImpactBasis
-from monitor.studies.prognosis.options import MarkerStatusOptions
+from monitor.studies.prognosis.options import MarkerStatusOptions, Window
 from monitor.studies.prognosis.patients import MOST_RECURRENCES
-from monitor.studies.prognosis.prediction import Window
 from monitor.studies.prognosis.report.impact import CAVEAT, assumptions
 from web.access import for_managers
 from web.api.cohorts import CohortName

@@ -10,7 +10,8 @@ from sqlalchemy.orm import Session
 from monitor.program.cohorts import cohort_reports, marker_links
 from monitor.program.core.access import Actor
 from monitor.sheets.source import UPLOAD_LIMITS, Upload
-from monitor.studies.prognosis.prediction import Predictions, Window, predict_patients, read_patient_table
+from monitor.studies.prognosis.options import Window
+from monitor.studies.prognosis.prediction import Predictions, predict_patients, read_patient_table
 from monitor.studies.prognosis.result import PrognosisModel
 
 

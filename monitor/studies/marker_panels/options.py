@@ -24,7 +24,7 @@ class MarkerOptions(Options):
         None,
         max_length=200,
         title="Positive value of the outcome",
-        description="If left empty: 1 or yes, a word such as relapse, or else the rarer value.",
+        description="Unless given: 1 or yes, a word such as relapse, or else the rarer value.",
     )
     markers: ColumnNames = Field(
         (), title="Only these markers", description="If none is chosen, every column of measurements is used."
@@ -44,7 +44,14 @@ class MarkerPanelOptions(MarkerOptions):
         title="Let the data choose a smaller panel",
         description="Tries a half, a quarter and an eighth of that size too, inside every fold. Slower.",
     )
-    folds: int = Field(5, ge=3, le=20, title="Folds", json_schema_extra={"section": "Validation"})
+    folds: int = Field(
+        5,
+        ge=3,
+        le=20,
+        title="Folds",
+        description="Of the cross-validation.",
+        json_schema_extra={"section": "Validation"},
+    )
     permutations: int = Field(
         499, ge=19, le=9999, title="Permutations", description="Repeats with the outcomes shuffled."
     )

@@ -15,16 +15,21 @@ class PrognosisOptions(Options):
         (), max_length=MOST_COVARIATES, title="Covariates", description="For both recurrence and death."
     )
     unit: Unit | None = Field(
-        None, title="Unit of time", description="Needed to enter a patient's recurrences as dates."
+        None,
+        title="Unit of time",
+        description="Of the file's times. Needed to enter a patient's recurrences as dates.",
     )
     at: float | None = Field(
-        None, ge=0, title="Predict from", description="Time since entry. Left empty, it suits the follow-up."
+        None,
+        ge=0,
+        title="Predict from",
+        description="Time since entry. Unless given, it suits the follow-up.",
     )
     horizon: float | None = Field(
         None,
         gt=0,
         title="Horizon",
-        description="How far ahead to predict. Left empty, it suits the follow-up.",
+        description="How far ahead to predict. Unless given, it suits the follow-up.",
     )
     start: ColumnName | None = Field(
         None, title="Start of interval", json_schema_extra=usually(START) | {"section": "Columns"}
@@ -75,7 +80,11 @@ class PrognosisOptions(Options):
         description="For example: er=positive; grade=1. Otherwise the first in alphabetical order.",
     )
     alpha: float | None = Field(
-        None, ge=-10, le=10, title="Fixed association", description="Alpha is estimated unless given here."
+        None,
+        ge=-10,
+        le=10,
+        title="Fixed association",
+        description="Alpha is estimated unless given. 1 is one shared frailty.",
     )
     knots: int = Field(8, ge=4, le=20, title="Knots of each spline")
     recurrence_kappa: float | None = Field(
@@ -85,13 +94,33 @@ class PrognosisOptions(Options):
         title="Smoothing of recurrences",
         description="Chosen from the data unless given.",
     )
-    death_kappa: float | None = Field(None, ge=0, le=1e40, title="Smoothing of death")
+    death_kappa: float | None = Field(
+        None, ge=0, le=1e40, title="Smoothing of death", description="Give both smoothings, or neither."
+    )
 
     @model_validator(mode="after")
     def _both_or_neither(self) -> Self:
         if (self.recurrence_kappa is None) != (self.death_kappa is None):
             raise ValueError("Give the smoothing of both recurrences and death, or of neither.")
         return self
+
+
+class Window(Options):
+    """The stretch of time that a stored model predicts for."""
+
+    at: float | None = Field(
+        None,
+        ge=0,
+        title="Predict from",
+        description="Time since entry, for patients without their own. "
+        "Unless given, as in the model's report.",
+    )
+    horizon: float | None = Field(
+        None,
+        gt=0,
+        title="Horizon",
+        description="How far ahead to predict. Unless given, as in the model's report.",
+    )
 
 
 class MarkerStatusOptions(Options):
@@ -108,5 +137,5 @@ class MarkerStatusOptions(Options):
         "positive/negative or 1/0.",
     )
     horizon: float | None = Field(
-        None, gt=0, title="Survival at", description="Time since entry. Left empty, it suits the follow-up."
+        None, gt=0, title="Survival at", description="Time since entry. Unless given, it suits the follow-up."
     )

@@ -5,11 +5,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pydantic import Field
 
 from monitor.errors import InputError
 from monitor.jsonable import jsonable
-from monitor.options import Options
 from monitor.sheets.source import FILE_LIMITS, Limits, Source
 from monitor.sheets.table import SheetTable, read_table
 from monitor.stats.estimate import Estimate
@@ -17,17 +15,13 @@ from monitor.stats.frailty.intervals import Intervals
 from monitor.stats.frailty.prediction import KINDS, Kind, death_risk, followed, require_followed
 from monitor.studies.cohort import find_column
 from monitor.studies.prognosis.intervals import ID, STOP, USUAL_HEADERS, IntervalColumns, read_intervals
+from monitor.studies.prognosis.options import Window
 from monitor.studies.prognosis.patients import NO_UNIT, RECURRENCES, read_known_covariates, read_recurrences
 from monitor.studies.prognosis.result import PrognosisModel
 
 AUDIT_ONLY = "This is an audit tool. It is not for treatment decisions."
 CURVE_POINTS = 40
 BATCH = 20_000  # patients whose gradients are held at once
-
-
-class Window(Options):
-    at: float | None = Field(None, ge=0, title="Predict from", description="Time since entry.")
-    horizon: float | None = Field(None, gt=0, title="Horizon", description="How far ahead to predict.")
 
 
 @dataclass(frozen=True, eq=False)

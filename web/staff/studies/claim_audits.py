@@ -12,8 +12,8 @@ from web.access import for_managers
 from web.context import actor, db, write
 from web.shared import forms
 from web.shared.downloads import download
+from web.shared.options_form import OptionsForm
 from web.shared.paging import page_of
-from web.staff.studies.cohort_forms import chosen_options, errors_marked_on, mapping_form
 
 blueprint = Blueprint("claim_audits", __name__, url_prefix="/staff/accuracy-audits")
 
@@ -21,10 +21,10 @@ blueprint = Blueprint("claim_audits", __name__, url_prefix="/staff/accuracy-audi
 @blueprint.route("", methods=["GET", "POST"])
 @for_managers
 def index() -> ResponseReturnValue:
-    form = mapping_form(AuditOptions, columns=(), earlier={})
+    form = OptionsForm.of(AuditOptions)
     if form.validate_on_submit():
-        with errors_marked_on(form):
-            options = AuditOptions.parse(**chosen_options(form, AuditOptions))
+        with form.marking_errors():
+            options = AuditOptions.parse(**form.chosen())
             with write() as tx:
                 audit = claim_audits.request(tx, actor(), options)
             return redirect(url_for(".show", audit_id=audit.id))

@@ -12,13 +12,8 @@ from web.access import for_managers
 from web.context import actor, db, write
 from web.shared import forms
 from web.shared.downloads import download
-from web.staff.studies.cohort_forms import (
-    USE_HELD_OUT,
-    chosen_options,
-    errors_marked_on,
-    mapping_form,
-    sections,
-)
+from web.shared.options_form import OptionsForm
+from web.staff.studies.cohort_forms import HeldOutForm
 
 blueprint = Blueprint("cohort_reports", __name__, url_prefix="/staff/cohorts")
 
@@ -27,15 +22,15 @@ blueprint = Blueprint("cohort_reports", __name__, url_prefix="/staff/cohorts")
 @for_managers
 def map_columns(cohort_id: int, kind_name: str) -> ResponseReturnValue:
     cohort, kind = cohorts.get(db(), actor(), cohort_id), kind_named(kind_name)
-    sealed = bool(cohort.seal) and kind.scores_held_out
-    form = mapping_form(kind.options, cohort.latest.columns, _starting_options(kind), held_out=sealed)
+    form_class = HeldOutForm if cohort.seal and kind.scores_held_out else OptionsForm
+    form = form_class.of(kind.options, cohort.latest.columns, _starting_options(kind))
     if form.validate_on_submit():
-        options, held_out = chosen_options(form, kind.options), form.data.get(USE_HELD_OUT, False)
-        with errors_marked_on(form), write() as tx:
+        options = form.chosen()
+        held_out = isinstance(form, HeldOutForm) and form.use_held_out_set.data
+        with form.marking_errors(), write() as tx:
             report = cohort_reports.request(tx, actor(), cohort_id, kind.name, options, held_out=held_out)
             return redirect(url_for(".show", report_id=report.id))
-    context = {"cohort": cohort, "kind": kind, "sections": sections(form, kind.options)}
-    return forms.show("staff/cohorts/mapping.html", form, **context)
+    return forms.show("staff/cohorts/mapping.html", form, cohort=cohort, kind=kind)
 
 
 @blueprint.get("/reports/<int:report_id>")

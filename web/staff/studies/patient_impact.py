@@ -4,11 +4,9 @@ from typing import Any
 
 from flask import Blueprint, flash, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
-from flask_wtf import FlaskForm
 from sqlalchemy.orm import Session
-from wtforms import FloatField, SelectChoice, SelectField
-from wtforms.validators import InputRequired, Optional
-from wtforms.widgets import NumberInput
+from wtforms import SelectChoice, SelectField
+from wtforms.validators import InputRequired
 
 from monitor.program.cohorts import impact, marker_links
 from monitor.program.core import work
@@ -19,23 +17,16 @@ from monitor.studies.prognosis.report.impact import CAVEAT, assumptions, horizon
 from web.access import for_managers
 from web.context import actor, db, write
 from web.shared import forms
+from web.shared.options_form import OptionsForm
 from web.shared.paging import Page, page_of
 
 blueprint = Blueprint("patient_impact", __name__, url_prefix="/staff/cohorts")
 
-HELP: dict[str, dict[str, Any]] = {
-    name: {"label": one.title, "description": one.description}
-    for name, one in MarkerStatusOptions.model_fields.items()
-}
 
-
-class LinkForm(FlaskForm):
+class LinkForm(OptionsForm):
     marker = SelectField(
         "Marker", [InputRequired()], description="Any cohort linked to it before is replaced."
     )
-    column = SelectField(validators=[InputRequired()], **HELP["column"])
-    positive = forms.line(required=False, **HELP["positive"])
-    horizon = FloatField(validators=[Optional()], widget=NumberInput(step="any"), **HELP["horizon"])
 
 
 @blueprint.route("/reports/<int:report_id>/impact", methods=["GET", "POST"])
@@ -43,18 +34,16 @@ class LinkForm(FlaskForm):
 def link(report_id: int) -> ResponseReturnValue:
     report = marker_links.prognosis_report(db(), actor(), report_id)
     markers = marker_links.markers(db(), actor())
-    form = LinkForm()
+    form = LinkForm.of(MarkerStatusOptions, report.version.columns)
     form.marker.choices = [SelectChoice("", "Choose")] + [
         SelectChoice(f"{marker.id}:{cutoff}", subject)
         for marker, _ in markers
         for cutoff, subject in subjects(marker).items()
     ]
-    form.column.choices = [SelectChoice("", "Choose"), *map(SelectChoice, report.version.columns)]
 
     def act(tx: Session) -> str:
         marker_id, _, cutoff = form.marker.data.partition(":")
-        options = {name: form[name].data for name in HELP}
-        marker_links.link(tx, actor(), int(marker_id), report_id, options, cutoff)
+        marker_links.link(tx, actor(), int(marker_id), report_id, form.chosen(), cutoff)
         return url_for(".labs", marker_id=marker_id)
 
     links = [one for _, one in markers if one]
