@@ -1,6 +1,21 @@
 """Stainwatch from Python. These names are the whole public interface.
 
-Each function takes a path or a DataFrame, and raises `InputError` for input that it cannot use.
+Labs
+    analyze     Grade labs' calls, and flag under- or over-staining.
+    meta        Pool sensitivity and specificity over rounds or studies.
+    plan        Find the cores that a round needs, and the drift that it can detect.
+    simulate    Make a synthetic program with known faults.
+
+Patients
+    calibrate   Compare predicted with observed survival.
+    prognosis   Fit a joint model of recurrences and death.
+    predict     Predict risks of death from that model.
+    select      Build and validate a marker panel.
+    audit       Check a claimed accuracy against pure noise.
+    platforms   Compare markers measured on two platforms.
+
+A table is given as a path or a DataFrame, and a list of names may be text with commas. Input that cannot be
+used raises `InputError`. Each function's own help has an example.
 """
 
 from importlib import import_module
@@ -48,3 +63,7 @@ def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module 'stainwatch' has no attribute {name!r}")
     return getattr(import_module(f"stainwatch.api.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -10,6 +10,8 @@ import click
 if TYPE_CHECKING:
     from monitor.options import Options, Schema
 
+NUMBERS: dict[str, click.ParamType] = {"integer": click.INT, "number": click.FLOAT}
+
 
 class Share(click.ParamType):
     name = "share"
@@ -84,7 +86,7 @@ def _type(schema: "Schema") -> click.ParamType:
         return click.Choice(schema["enum"])
     if schema.get("format") == "share":
         return Share()
-    return {"integer": click.INT, "number": click.FLOAT}.get(schema["type"], click.STRING)
+    return NUMBERS.get(schema["type"], click.STRING)
 
 
 def _metavar(schema: "Schema") -> str | None:

@@ -25,11 +25,73 @@ def calibrate(
     sheet: str | None = None,
     **options: Any,
 ) -> Calibration:
-    """Compare predicted with observed survival at `horizon` years, with one row of `source` per patient.
+    """Compare predicted with observed survival in a cohort.
 
-    `in_tool` names the factors that the predictions already use, and `added` the new markers. `development`
-    holds other patients to fit a Cox model on, and `patient` is the column of ids. The other options are
-    those of `stainwatch calibrate`.
+    Parameters
+    ----------
+    source : path or DataFrame
+        A row per patient, with the columns predicted_survival, time_years and status (1 = died).
+    horizon : float, default 10
+        The years that survival is predicted for.
+    in_tool : list of str, optional
+        The factors that the predictions already use. They are tested together.
+    added : list of str, optional
+        New markers. Each is tested for what it adds to the predictions.
+    development : path or DataFrame, optional
+        Other patients, to fit a Cox model on. It implies ``predictor="cox"``.
+    patient : str, optional
+        The column of patients' ids, if its header does not say so.
+    sheet : str, optional
+        The sheet of a workbook.
+    predictor : {"survival", "risk", "npi", "cox"}, default "survival"
+        What is validated: a column of predicted survival or of risk, the Nottingham Prognostic Index, or a
+        Cox model of the `in_tool` factors.
+    predicted, status, time : str, optional
+        The columns of predictions, of deaths and of follow-up time, if their headers are unusual.
+    unit : {"years", "months", "days"}, optional
+        Of `time`. Years, unless its header says otherwise.
+    start, end, death_date : str, optional
+        The columns of the dates of diagnosis, last contact and death, in place of `time`.
+    size, nodes, grade : str, optional
+        The columns that the Nottingham Prognostic Index needs.
+    compare : str, optional
+        A column that names each patient's cohort or hospital, to compare them.
+    cuts : str, optional
+        Cut points, such as ``"ki67=20; age=40,60"``. Other measurements are cut into thirds.
+    references : str, optional
+        Reference levels, such as ``"er=positive; grade=G1"``. Otherwise the first in alphabetical order.
+    seed : int, default 0
+        Of the bootstrap and of cross-validation.
+
+    Returns
+    -------
+    Calibration
+        Two analyses, `censoring_aware` and `complete_case`, and DataFrames of both, such as `overall`,
+        `subgroups` and `odds_ratios`. `to_dict()` gives the command's JSON.
+
+    Raises
+    ------
+    InputError
+        If an option is unknown or out of range, or the table cannot be read.
+
+    Examples
+    --------
+    A tool promises 90% survival at ten years, in a synthetic cohort of which 70% survive:
+
+    >>> import pandas as pd
+    >>> import stainwatch
+    >>> cohort = pd.DataFrame(
+    ...     {
+    ...         "predicted_survival": [0.85, 0.95] * 50,
+    ...         "time_years": [4] * 30 + [12] * 70,
+    ...         "status": [1] * 30 + [0] * 70,
+    ...     }
+    ... )
+    >>> overall = stainwatch.calibrate(cohort, horizon=10).censoring_aware.overall
+    >>> print(f"{overall.predicted:.0%} predicted, {overall.observed.estimate:.0%} observed")
+    90% predicted, 70% observed
+    >>> overall.test.p < 0.001
+    True
     """
     if development is not None and options.setdefault("predictor", "cox") != "cox":
         raise InputError("Development patients are for fitting a Cox model. Choose the predictor 'cox'.")

@@ -18,9 +18,63 @@ def analyze(
 ) -> ProgramAnalysis:
     """Grade every lab in a table of calls, pool its accuracy over rounds, and flag staining problems.
 
-    `source` is a path or a DataFrame with the columns round, marker, lab, case and result. `settings`
-    is the path of a settings file, or its content. The other keywords say how to read an unusual
-    table: `columns`, `labs`, `reference`, `round`, `marker`, `lab`, `sheet`, `scale`, `cutoffs`, `grades`.
+    Parameters
+    ----------
+    source : path or DataFrame
+        A row per call, with the columns round, marker, lab, case and result, or a column per lab. The lab
+        REFERENCE gives the right calls; without it, the participants' consensus does.
+    settings : path or mapping, optional
+        Thresholds, markers and rounds, as `stainwatch export` writes them.
+    columns : mapping, optional
+        The header of a column that has an unusual one, such as ``{"case": "Specimen"}``.
+    labs : list of str, optional
+        The columns of a wide table that are labs.
+    reference : str, optional
+        The lab or column that gives the reference.
+    round, marker, lab : str, optional
+        For a table without that column.
+    sheet : str, optional
+        Read only this sheet of a workbook.
+    scale : {"binary", "percent", "allred", "h_score", "ordinal"}, optional
+        The scale of every marker's results.
+    cutoffs : list, optional
+        The values or grades from which a call is positive.
+    grades : list of str, optional
+        An ordinal scale's grades, lowest first.
+    link_cases : bool, optional
+        Whether equal case ids in two rounds are one tumour. By default they are, unless each round counts
+        from 1.
+
+    Returns
+    -------
+    ProgramAnalysis
+        Its DataFrames include `results` (a row per round, marker, lab and cut-off), `labs` (pooled over
+        rounds) and `flags`. `tables()` gives them all, and `to_dict()` the command's JSON.
+
+    Raises
+    ------
+    InputError
+        If the table or the settings cannot be read. It names each cell at fault.
+
+    Examples
+    --------
+    Lab 7 misses one of three positive cases:
+
+    >>> import pandas as pd
+    >>> import stainwatch
+    >>> calls = pd.DataFrame(
+    ...     {
+    ...         "case": ["C1", "C2", "C3", "C4"],
+    ...         "REFERENCE": ["positive", "positive", "positive", "negative"],
+    ...         "Lab 7": ["positive", "positive", "negative", "negative"],
+    ...         "Lab 8": ["positive", "positive", "positive", "negative"],
+    ...     }
+    ... )
+    >>> analysis = stainwatch.analyze(calls, round="2026-A", marker="ER")
+    >>> analysis.results[["lab", "tp", "fn", "fp", "tn"]]
+         lab  tp  fn  fp  tn
+    0  Lab 7   2   1   0   1
+    1  Lab 8   3   0   0   1
     """
     loaded = load_rounds_file(settings)
     defined = {
@@ -37,5 +91,34 @@ def analyze(
 
 
 def meta(source: Source, *, sheet: str | None = None) -> MetaAnalysis:
-    """Pool sensitivity and specificity over the rows of a table with the columns tp, fp, fn and tn."""
+    """Pool sensitivity and specificity over rounds or studies.
+
+    Parameters
+    ----------
+    source : path or DataFrame
+        A row per round or study, with the counts tp, fp, fn and tn. With a column lab or marker, each of
+        those is also pooled apart.
+    sheet : str, optional
+        The sheet of a workbook.
+
+    Returns
+    -------
+    MetaAnalysis
+        The DataFrames `pooled` (one row), `studies` (each row with its exact intervals) and `labs`.
+        `to_dict()` gives the command's JSON.
+
+    Raises
+    ------
+    InputError
+        If a column is missing, or a count is not a whole number of 0 or more.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import stainwatch
+    >>> rounds = pd.DataFrame({"tp": [27, 26, 28], "fn": [3, 4, 2], "fp": [1, 2, 1], "tn": [14, 13, 14]})
+    >>> sensitivity = stainwatch.meta(rounds).to_dict()["sensitivity"]
+    >>> round(sensitivity["estimate"], 2)
+    0.9
+    """
     return meta_analyze(source, sheet)

@@ -10,11 +10,16 @@ from stainwatch.output import deliver, output_options
 from stainwatch.progress import progress_bar
 
 
-class Accuracy(click.types.FloatParamType):
+class Accuracy(click.ParamType):
     """A number, with or without a percent sign."""
 
+    name = "float"
+
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
-        return super().convert(str(value).rstrip("%"), param, ctx)
+        try:
+            return float(str(value).rstrip("%"))
+        except ValueError:
+            self.fail(f"{value!r} is not an accuracy such as 86% or 0.86.", param, ctx)
 
 
 @click.command(
