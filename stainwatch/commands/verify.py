@@ -6,9 +6,10 @@ MOST_SHOWN = 50
 @click.command("verify")
 @click.option("--all", "show_all", is_flag=True, help=f"Show more than {MOST_SHOWN} differences per check.")
 def command(show_all: bool) -> None:
-    """Recompute published reports from their stored inputs.
+    """Check published reports against their checksums, the database and a recomputation.
 
-    Prints each difference, and exits with 1 if there is any.
+    Prints each difference, and exits with 1 if there is any. Figures whose method has changed since
+    they were issued are not recomputed, and a note says so.
     """
     from monitor.program.publishing.verify import verify
     from monitor.wording import counted

@@ -4,6 +4,7 @@ import io
 import json
 
 import pytest
+from click.testing import CliRunner
 from pypdf import PdfReader
 
 from monitor.program.core import analyses, work
@@ -13,6 +14,7 @@ from monitor.program.tables.analyses import Scope
 from monitor.program.tables.publications import Publication
 from monitor.program.tables.rounds import Core, ProgramMarker, Round, RoundState, RulingKind
 from monitor.reports.publication import lab_report
+from stainwatch.cli import main
 from tests.support.world import CORES, RIGHT
 
 BORDERLINE = RIGHT | dict.fromkeys(CORES[:4], "N")  # 26 of 30 fails; with A1 and A2 voided, 26 of 28 passes
@@ -38,6 +40,11 @@ def report_of(world, round_id, code):
         report = published_reports.issues(session, round_id, world.lab_ids.get(code))[0]
         session.refresh(report, ["findings", "page", "pdf", "certificate"])
         return report
+
+
+def run_verify(world):
+    database = {"STAINWATCH_DATABASE_URL": world.service.settings.database}
+    return CliRunner().invoke(main, ["verify"], env=database, catch_exceptions=False)
 
 
 def pdf_text(content):

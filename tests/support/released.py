@@ -10,6 +10,7 @@ from sqlalchemy import func, select, table
 from monitor.program.core.access import Actor
 from monitor.program.tables.people import Lab, User
 from monitor.program.tables.rounds import Round
+from tests.support.publishing import run_verify
 from tests.support.world import World
 
 FOLDER = Path(__file__).parents[1] / "released"
@@ -33,6 +34,13 @@ def row_counts(service):
         return {
             name: session.scalar(select(func.count()).select_from(table(name))) for name in MANIFEST["rows"]
         }
+
+
+def verified(world):
+    """What `stainwatch verify` prints, given that it finds no difference."""
+    result = run_verify(world)
+    assert result.exit_code == 0, result.output
+    return result.output
 
 
 class ReleasedWorld(World):

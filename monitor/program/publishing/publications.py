@@ -11,6 +11,7 @@ from monitor.errors import Conflict, InputError
 from monitor.program.core import analyses, audit_trail, work
 from monitor.program.core.access import Actor, require_impartial
 from monitor.program.core.database import fetch
+from monitor.program.publishing import changed_inputs
 from monitor.program.rounds import frozen_calls, slides
 from monitor.program.rounds.challenges import load_calls
 from monitor.program.rounds.counting import round_order
@@ -18,7 +19,13 @@ from monitor.program.rounds.notices import local_time
 from monitor.program.tables.analyses import Scope
 from monitor.program.tables.base import now
 from monitor.program.tables.people import Lab
-from monitor.program.tables.publications import Appeal, AppealState, Publication, PublishedChallenge
+from monitor.program.tables.publications import (
+    Appeal,
+    AppealState,
+    FrozenCalls,
+    Publication,
+    PublishedChallenge,
+)
 from monitor.program.tables.rounds import Challenge, Round, RoundState, Slide
 from monitor.reports.publication.facts import NO_VERDICT, Move
 
@@ -133,7 +140,8 @@ def changed_since_published(session: Session, challenge: Challenge) -> bool:
     published = session.get(PublishedChallenge, challenge.id)
     if published is None or published.stamp == challenge.stamp:
         return False
-    return frozen_calls.freeze(load_calls(session, challenge)).digest != published.digest
+    frozen = session.get_one(FrozenCalls, published.digest)
+    return changed_inputs.would_change(frozen, load_calls(session, challenge))
 
 
 def moves(session: Session, round_: Round) -> list[Move]:

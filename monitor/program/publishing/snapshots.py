@@ -1,6 +1,7 @@
 """The analyses that labs see: fitted on published rounds alone, each as it was last published."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +14,7 @@ from monitor.analysis.stored import FORMAT, MarkerAnalysis
 from monitor.program.core import work
 from monitor.program.core.database import fetch, upsert
 from monitor.program.core.service import Service
+from monitor.program.publishing import methods
 from monitor.program.rounds import frozen_calls
 from monitor.program.rounds.challenges import load_calls
 from monitor.program.rounds.counting import round_order
@@ -20,9 +22,9 @@ from monitor.program.tables.analyses import Analysis, Scope
 from monitor.program.tables.publications import FrozenCalls, PublishedChallenge, Snapshot
 from monitor.program.tables.rounds import Challenge, Program, ProgramMarker, Round, RoundState
 
-Inputs = dict[
-    str, Any
-]  # the analyses' `format`, and the digests of a marker's `own` challenges and the `others`
+# The analysis's `format`, and the digests of a marker's `own` challenges and of the `others`. As stored, it
+# also holds what `methods.in_force` gave.
+Inputs = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ def plan(session: Session, publishing: Sequence[Challenge] = ()) -> SnapshotPlan
     published = _published(session)
     known = session.scalars(select(Challenge).join(Round).where(Round.state == RoundState.PUBLISHED)).all()
     imported = [one for one in known if one.round.imported and one.id not in published]
-    fresh = {one: frozen_calls.freeze(load_calls(session, one)) for one in (*imported, *publishing)}
+    fresh = {one: _freeze(session, one) for one in (*imported, *publishing)}
     digests = {one: published[one.id] for one in known if one.id in published}
     digests |= {challenge: frozen.digest for challenge, frozen in fresh.items()}
     revisions = {marker.id: marker.revision for marker in session.scalars(select(ProgramMarker))}
@@ -65,8 +67,10 @@ def plan(session: Session, publishing: Sequence[Challenge] = ()) -> SnapshotPlan
     inputs = {}
     for marker_id in sorted({one.marker_id for one in digests} | standing.keys()):
         wanted = _inputs(marker_id, digests)
-        if wanted != standing.get(marker_id) or any(one.marker_id == marker_id for one in publishing):
-            inputs[marker_id] = wanted
+        stored = standing.get(marker_id, {})
+        is_stale = any(stored.get(part) != value for part, value in wanted.items())
+        if is_stale or any(one.marker_id == marker_id for one in publishing):
+            inputs[marker_id] = wanted | methods.in_force()
     challenge_calls = {frozen.digest: frozen_calls.thaw(frozen) for frozen in fresh.values()}
     challenge_calls |= frozen_calls.load(session, cited(list(inputs.values())) - challenge_calls.keys())
     return SnapshotPlan(published, fresh, inputs, revisions, challenge_calls)
@@ -114,6 +118,20 @@ def of_publication(session: Session, publication_id: int) -> Sequence[Snapshot]:
 
 def cited(inputs: Sequence[Inputs]) -> set[str]:
     return {digest for one in inputs for digest in (*one["own"], *one["others"])}
+
+
+def _freeze(session: Session, challenge: Challenge) -> FrozenCalls:
+    """An amendment keeps the copy of a challenge that nobody changed.
+
+    Frozen afresh it would claim today's fields, which were never read from the database.
+    """
+    published = session.get(PublishedChallenge, challenge.id)
+    if published and published.stamp == challenge.stamp:
+        kept = session.get_one(FrozenCalls, published.digest)
+        with suppress(frozen_calls.Damaged):  # for `verify` to report; the rows still give the challenge
+            frozen_calls.stored_fields(kept)
+            return kept
+    return frozen_calls.freeze(load_calls(session, challenge))
 
 
 def _published(session: Session) -> dict[int, str]:

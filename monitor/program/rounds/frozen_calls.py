@@ -28,12 +28,86 @@ ARRAYS = {
 SEQUENCES = ("labs", "cores", "cases", "absent")
 MAPPINGS = ("overrides", "protocols", "issued")
 
+Fields = dict[str, Any]
+
+# Frozen copies are never rewritten. When you add a field whose default is not how things worked before it
+# existed, give the former value here, and have a migration write the same into the rounds that have opened.
+FORMER_THRESHOLDS: Fields = {}
+FORMER_MARKER: Fields = {}
+FORMER_FIELDS: Fields = {}  # of the challenge itself, in their frozen form
+
 
 class Damaged(Exception):
     """A frozen challenge is missing, or is not what its digest says."""
 
 
 def freeze(calls: ChallengeCalls) -> FrozenCalls:
+    plain = _serialise(calls)
+    return FrozenCalls(digest=hashlib.sha256(plain).hexdigest(), content=zlib.compress(plain))
+
+
+def thaw(frozen: FrozenCalls) -> ChallengeCalls:
+    fields = with_former_values(stored_fields(frozen))
+    # What was frozen before a field existed lacks it, and `ChallengeCalls` then gives its default.
+    return ChallengeCalls(
+        round=fields["round"],
+        marker=Marker.model_validate(fields["marker"]),
+        thresholds=Thresholds.model_validate(fields["rules"]),
+        date=fields["date"] and dt.date.fromisoformat(fields["date"]),
+        voided=frozenset(fields["voided"]),
+        **{name: tuple(fields[name]) for name in SEQUENCES if name in fields},  # type: ignore[arg-type]
+        **{name: fields[name] for name in MAPPINGS if name in fields},
+        **{name: unpack(fields[name], kind) for name, kind in ARRAYS.items() if name in fields},
+    )
+
+
+def stored_fields(frozen: FrozenCalls) -> Fields:
+    """Exactly what was frozen. The checksum is of the stored bytes, so no later release can change it."""
+    try:
+        plain = zlib.decompress(frozen.content)
+    except zlib.error:
+        plain = b""
+    if hashlib.sha256(plain).hexdigest() != frozen.digest:
+        raise Damaged(f"The stored inputs {frozen.digest[:12]} do not match their checksum.")
+    return json.loads(plain)
+
+
+def fields_of(calls: ChallengeCalls) -> Fields:
+    """What would be frozen today."""
+    return json.loads(_serialise(calls))
+
+
+def with_former_values(fields: Fields) -> Fields:
+    """The one place that says what an older copy meant by the fields that it lacks."""
+    return {
+        **FORMER_FIELDS,
+        **fields,
+        "rules": FORMER_THRESHOLDS | fields["rules"],
+        "marker": FORMER_MARKER | fields["marker"],
+    }
+
+
+def stored(session: Session, digest: str) -> FrozenCalls:
+    frozen = session.get(FrozenCalls, digest)
+    if frozen is None:
+        raise _missing(digest)
+    return frozen
+
+
+def load(session: Session, digests: Iterable[str]) -> dict[str, ChallengeCalls]:
+    wanted = set(digests)
+    rows = session.scalars(select(FrozenCalls).where(FrozenCalls.digest.in_(wanted)))
+    challenge_calls = {row.digest: thaw(row) for row in rows}
+    if missing := wanted - challenge_calls.keys():
+        raise _missing(min(missing))
+    return challenge_calls
+
+
+def _missing(digest: str) -> Damaged:
+    return Damaged(f"The stored inputs {digest[:12]} are missing.")
+
+
+def _serialise(calls: ChallengeCalls) -> bytes:
     fields = {
         "format": FORMAT,
         "round": calls.round,
@@ -44,37 +118,7 @@ def freeze(calls: ChallengeCalls) -> FrozenCalls:
         **{name: getattr(calls, name) for name in (*SEQUENCES, *MAPPINGS)},
         **{name: _pack(getattr(calls, name), kind) for name, kind in ARRAYS.items()},
     }
-    plain = json.dumps(fields, sort_keys=True, default=dict).encode()
-    return FrozenCalls(digest=hashlib.sha256(plain).hexdigest(), content=zlib.compress(plain))
-
-
-def thaw(frozen: FrozenCalls) -> ChallengeCalls:
-    try:
-        plain = zlib.decompress(frozen.content)
-    except zlib.error:
-        plain = b""
-    if hashlib.sha256(plain).hexdigest() != frozen.digest:
-        raise Damaged(f"The stored inputs {frozen.digest[:12]} do not match their checksum.")
-    fields = json.loads(plain)
-    return ChallengeCalls(
-        round=fields["round"],
-        marker=Marker.model_validate(fields["marker"]),
-        thresholds=Thresholds.model_validate(fields["rules"]),
-        date=fields["date"] and dt.date.fromisoformat(fields["date"]),
-        voided=frozenset(fields["voided"]),
-        **{name: tuple(fields[name]) for name in SEQUENCES},  # type: ignore[arg-type]
-        **{name: fields[name] for name in MAPPINGS},
-        **{name: _unpack(fields.get(name), kind) for name, kind in ARRAYS.items()},
-    )
-
-
-def load(session: Session, digests: Iterable[str]) -> dict[str, ChallengeCalls]:
-    wanted = set(digests)
-    rows = session.scalars(select(FrozenCalls).where(FrozenCalls.digest.in_(wanted)))
-    challenge_calls = {row.digest: thaw(row) for row in rows}
-    if missing := wanted - challenge_calls.keys():
-        raise Damaged(f"The stored inputs {min(missing)[:12]} are missing.")
-    return challenge_calls
+    return json.dumps(fields, sort_keys=True, default=dict).encode()
 
 
 def _pack(array: np.ndarray | None, kind: str) -> dict[str, Any] | None:
@@ -83,5 +127,5 @@ def _pack(array: np.ndarray | None, kind: str) -> dict[str, Any] | None:
     return {"shape": array.shape, "data": base64.b64encode(array.astype(kind).tobytes()).decode()}
 
 
-def _unpack(packed: dict[str, Any] | None, kind: str) -> Any:
+def unpack(packed: dict[str, Any] | None, kind: str) -> Any:
     return packed and np.frombuffer(base64.b64decode(packed["data"]), kind).reshape(packed["shape"]).copy()

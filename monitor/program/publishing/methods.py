@@ -1,0 +1,118 @@
+"""The method behind each published figure, and its version.
+
+A snapshot records the versions in force. `verify` recomputes only the figures whose method is still the
+same, so no old method has to be kept. Raise a version whenever the same inputs would give other figures.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import Any
+
+from monitor.analysis.rules.catalogue import RULES
+
+# Snapshots of the first release record nothing. They used version 1 of every method, and these rules.
+FIRST_VERSION = 1
+FIRST_RULES = ("central_read", "concordance", "drift", "gee", "persistent", "protocol")
+
+
+@dataclass(frozen=True)
+class Method:
+    name: str  # snapshots store it
+    version: int
+    title: str
+    figures: Mapping[str, tuple[str, ...]]  # patterns of columns, by table of an analysis or of a report
+    rests_on: tuple[str, ...] = ("grading",)
+
+
+ROWS = "(rows)"  # stands among a table's columns for which rows it has
+EVERY_COLUMN = ("*",)
+COUNTS = ("tp", "fn", "fp", "tn", "uninterpretable", "not_reported", "reported", "graded*")
+TERMS = ("educational", "pass_mark", "reference_source")
+ESTIMATES = ("*sensitivity*", "*specificity*", "*concordance*", "*kappa*", "*uninterpretable*")
+
+# A figure belongs to the first method that matches it, and a method rests only on those above it.
+METHODS = (
+    Method(
+        "grading",
+        1,
+        "verdicts and counts",
+        {
+            "listed verdict": EVERY_COLUMN,
+            "verdicts": (ROWS, "*verdict", "computed", "errors", "submitted", "late", *TERMS),
+            "results": (ROWS, "verdict", "educational", *COUNTS),
+            "statistics": (ROWS, *COUNTS),
+            "markers": EVERY_COLUMN,
+            "rounds": (ROWS, "labs", "cores", "*graded", "unsatisfactory", "source", "educational"),
+        },
+        rests_on=(),
+    ),
+    Method(
+        "cores",
+        1,
+        "results core by core",
+        {"cores": EVERY_COLUMN, "rulings": EVERY_COLUMN, "results": ("central_read", "*_errors")},
+    ),
+    Method(
+        "accuracy",
+        1,
+        "each round's sensitivity, specificity and agreement",
+        {"verdicts": ESTIMATES, "results": ESTIMATES, "statistics": ESTIMATES, "spread": EVERY_COLUMN},
+    ),
+    Method(
+        "gee",
+        1,
+        "comparisons with the reference (GEE)",
+        {"results": ("gee*", "differs"), "statistics": ("gee*",), "rounds": ("not_differing", "correlation")},
+    ),
+    Method("pooled", 1, "accuracy over all rounds", {"labs": EVERY_COLUMN, "pooled": EVERY_COLUMN}),
+    Method("drift", 1, "drift", {"drift": EVERY_COLUMN}),
+    Method("protocols", 1, "comparisons of protocols", {"protocol_groups": EVERY_COLUMN}),
+    Method(
+        "quality", 1, "the rounds' quality", {"round_quality": EVERY_COLUMN, "doubtful_cores": EVERY_COLUMN}
+    ),
+    Method(
+        "peer_calibration",
+        1,
+        "calibration against peers",
+        {"lab_calibration": EVERY_COLUMN, "lab_curves": EVERY_COLUMN},
+    ),
+    Method(
+        "flags",
+        1,
+        "flags",
+        {"flags": EVERY_COLUMN, "results": ("flagged",)},
+        rests_on=("grading", "gee", "drift", "protocols"),
+    ),
+    Method("causes", 1, "likely causes", {"leads": EVERY_COLUMN}, rests_on=("flags",)),
+)
+
+
+def in_force() -> dict[str, Any]:
+    """What a new snapshot records."""
+    return {
+        "methods": {method.name: method.version for method in METHODS},
+        "rules": sorted(rule.name for rule in RULES),
+    }
+
+
+def changed_since(recorded: Mapping[str, Any]) -> set[str]:
+    """The names of the methods that would not give a snapshot's figures again, from its `inputs`."""
+    versions = recorded.get("methods", {})
+    changed = set()
+    # Rules bear on each other: a central read replaces flags, and persistence counts them.
+    if set(recorded.get("rules", FIRST_RULES)) != set(in_force()["rules"]):
+        changed.add("flags")
+    for method in METHODS:
+        if versions.get(method.name, FIRST_VERSION) != method.version or changed.intersection(
+            method.rests_on
+        ):
+            changed.add(method.name)
+    return changed
+
+
+def method_of(table: str, column: str) -> Method | None:
+    for method in METHODS:
+        if any(fnmatchcase(column, pattern) for pattern in method.figures.get(table, ())):
+            return method
+    return None
