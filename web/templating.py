@@ -11,7 +11,6 @@ from monitor.analysis.columns import read_estimate
 from monitor.analysis.rules.catalogue import rule_label
 from monitor.intake.import_choices import cutoffs_in_words
 from monitor.program.rounds.counting import in_order
-from monitor.program.rounds.entry import marker_of
 from monitor.program.rounds.notices import local_time
 from monitor.program.tables.rounds import Program
 from web.access import roles_of
@@ -45,7 +44,7 @@ def init_app(app: Flask) -> None:
         day=_day,
         in_order=in_order,
         rule=rule_label,
-        cutoffs=lambda challenge: cutoffs_in_words(marker_of(challenge)) or "Positive or negative",
+        cutoffs=lambda challenge: cutoffs_in_words(challenge.definition) or "Positive or negative",
         words=spoken,
         svg_data=lambda svg: "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode(),
     )

@@ -9,7 +9,6 @@ from sqlalchemy import select
 
 from monitor.analysis.thresholds import Thresholds
 from monitor.intake.array_map import MappedCore
-from monitor.intake.markers import Marker
 from monitor.intake.submission import read_entries
 from monitor.program.core.access import Actor
 from monitor.program.rounds import arrays, rounds, schedule, slides
@@ -59,10 +58,10 @@ class World:
         (row,) = self.all(table, **where)
         return row
 
-    def draft_round(self, name="1", markers=("ER",), reference=RIGHT, late=LatePolicy.REFUSE, **rules):
+    def draft_round(self, name="1", markers=("ER",), reference=RIGHT, late=LatePolicy.REFUSE, **thresholds):
         """Returns its id. Rounds with later numbers fall later."""
         marker_ids = [self.one(ProgramMarker, name=marker).id for marker in markers]
-        terms = rounds.Terms(name, marker_ids, Thresholds(**rules), late)
+        terms = rounds.Terms(name, marker_ids, Thresholds(**thresholds), late)
         deadline = now() + dt.timedelta(days=30)
         array = [MappedCore(core, n // 10, n % 10, f"case-{name}-{n}") for n, core in enumerate(CORES)]
         with self.write() as tx:
@@ -121,4 +120,4 @@ class World:
 
 
 def read(challenge, entries):
-    return read_entries(entries, Marker.model_validate(challenge.definition), CORES)
+    return read_entries(entries, challenge.definition, CORES)

@@ -195,7 +195,7 @@ def _publication(session: Session, publication: Publication) -> dict[str, Any]:
         "published_at": publication.published_at,
         "progress": 1 if publication.published_at else building.progress if building else 0,
         "problem": publication.halted or (building and building.error),
-        "amendment": publication.facts and publication.facts["amendment"],
+        "amendment": publication.facts and publication.facts.amendment,
     }
 
 

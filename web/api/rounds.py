@@ -9,7 +9,7 @@ from pydantic import AfterValidator, AwareDatetime, Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session, selectinload
 
-from monitor.analysis.thresholds import Thresholds
+from monitor.analysis.thresholds import ThresholdChanges, Thresholds
 from monitor.errors import Conflict, InputError, NotFound
 from monitor.intake.array_map import read_array_map
 from monitor.intake.markers import Marker, Name
@@ -23,8 +23,6 @@ from web.api.common import Entries, Id, Input, Output, Text, as_typed, lab_ids, 
 from web.context import API_PREFIX, actor, db, write
 from web.shared.forms import time_zones
 from web.templating import program
-
-LONGEST_WINDOW = 50
 
 
 def _plausible(moment: dt.datetime) -> dt.datetime:
@@ -57,19 +55,11 @@ class ScheduleIn(Input):
 class RoundIn(ScheduleIn):
     name: Name
     markers: list[Name] = Field(min_length=1, max_length=100, examples=[["ER", "PR"]])
-    rules: Thresholds = Field(
-        default_factory=Thresholds, description="A rule that is left out is the program's."
+    rules: ThresholdChanges = Field(
+        default_factory=ThresholdChanges, description="A threshold that is left out is the program's."
     )
     late_policy: LatePolicy | None = None
     copy_labs_from: Id | None = Field(None, description="A round whose active labs are enrolled again.")
-
-    def rules_over(self, usual: dict[str, Any]) -> Thresholds:
-        rules = Thresholds.model_validate(usual | self.rules.model_dump(exclude_unset=True))
-        if rules.reference_labs:
-            raise InputError("Name the reference labs with the enrolment, not in the rules.")
-        if not rules.persistent_rounds <= rules.persistent_window <= LONGEST_WINDOW:
-            raise InputError(f"persistent_window has to lie from persistent_rounds to {LONGEST_WINDOW}.")
-        return rules
 
 
 class ArrayMap(Input):
@@ -155,7 +145,8 @@ def create_round(sent: RoundIn) -> RoundOut:
     """Create a draft round."""
     usual = program()
     late_policy = sent.late_policy or usual.late_policy
-    terms = rounds.Terms(sent.name, marker_ids(sent.markers), sent.rules_over(usual.rules), late_policy)
+    thresholds = usual.thresholds.changed_by(sent.rules)
+    terms = rounds.Terms(sent.name, marker_ids(sent.markers), thresholds, late_policy)
     with write() as tx:
         round_ = rounds.create(tx, actor(), terms, sent.schedule(usual.time_zone))
         if sent.copy_labs_from:
@@ -269,8 +260,9 @@ def close_round(round_id: int) -> RoundOut:
 
 
 def _out(round_: Round) -> RoundOut:
-    own = {name: getattr(round_, name) for name in RoundOut.model_fields if name != "markers"}
-    return RoundOut.model_validate(own | {"markers": round_.challenges})
+    renamed = {"rules": round_.thresholds, "markers": round_.challenges}
+    same = {name: getattr(round_, name) for name in RoundOut.model_fields if name not in renamed}
+    return RoundOut.model_validate(same | renamed)
 
 
 def _challenge(round_: Round, marker: str) -> Challenge:

@@ -283,7 +283,7 @@ def _version(submission: Submission) -> dict[str, Any]:
 
 
 def _receipt(session: Session, submission: Submission) -> dict[str, Any]:
-    marker = entry.marker_of(submission.slide.challenge)
+    marker = submission.slide.challenge.definition
     calls = submissions.stored_calls(session, submission)
     return _version(submission) | {
         "marker": marker.name,

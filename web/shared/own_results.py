@@ -6,7 +6,6 @@ from flask import url_for
 
 from monitor.errors import Conflict
 from monitor.intake.calls import describe
-from monitor.program.rounds import entry
 from monitor.program.submissions import submissions
 from monitor.program.tables.rounds import Slide
 from monitor.program.tables.submissions import Source, Submission
@@ -33,7 +32,7 @@ def receipt_context(submission: Submission) -> dict[str, Any]:
     """For the `receipt` macro."""
     challenge = submission.slide.challenge
     calls = submissions.stored_calls(db(), submission)
-    marker = entry.marker_of(challenge)
+    marker = challenge.definition
     return {
         "submission": submission,
         "newest": submissions.versions(db(), submission.slide_id, submission.source)[0],

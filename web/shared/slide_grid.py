@@ -64,16 +64,16 @@ class SlideGrid:
 
     @property
     def hint(self) -> str:
-        return how_to_write(entry.marker_of(self.challenge))
+        return how_to_write(self.challenge.definition)
 
     @property
     def quick_keys(self) -> str:
         """P and N say too little of a marker with several cut-offs."""
-        return "PNU" if len(entry.marker_of(self.challenge).cutoffs) == 1 else "U"
+        return "PNU" if len(self.challenge.definition.cutoffs) == 1 else "U"
 
     @property
     def understood(self) -> dict[str, str]:
-        marker = entry.marker_of(self.challenge)
+        marker = self.challenge.definition
         return {call.core: describe(call, marker) for call in self.calls}
 
     @property

@@ -11,13 +11,13 @@ from monitor.program.tables.rounds import Round
 from web.access import for_managers
 from web.context import actor, db, service
 from web.shared.forms import form_page, line, time_zones
-from web.staff.rules_form import RulesForm
+from web.staff.thresholds_form import ThresholdsForm
 from web.templating import program
 
 blueprint = Blueprint("manage", __name__, url_prefix="/staff/manage")
 
 
-class SettingsForm(RulesForm):
+class SettingsForm(ThresholdsForm):
     name = line("Name of the program", description="Shown at sign-in, in mail and on reports.")
     time_zone = SelectField("Time zone", choices=time_zones)
 
@@ -34,14 +34,14 @@ def index() -> ResponseReturnValue:
 @blueprint.route("/settings", methods=["GET", "POST"])
 @for_managers
 def settings() -> ResponseReturnValue:
-    now = program()
-    data = RulesForm.data_for(now.rules, now.late_policy) | {"name": now.name, "time_zone": now.time_zone}
+    current = program()
+    data = ThresholdsForm.data_for(current.thresholds, current.late_policy)
+    data |= {"name": current.name, "time_zone": current.time_zone}
     form = SettingsForm(data=data)
 
     def act(tx: Session) -> str:
         plain = {name: form[name].data for name in ("name", "time_zone", "late_policy")}
-        rules = form.rules().model_dump(mode="json", exclude_unset=True)
-        defaults.change(tx, actor(), rules=rules, **plain)
+        defaults.change(tx, actor(), thresholds=form.thresholds(), **plain)
         return url_for(".index")
 
     return form_page(form, act, done="Settings saved.", template="staff/settings.html")

@@ -63,7 +63,7 @@ def _items(text: str, separator: re.Pattern[str]) -> list[str]:
 
 
 def _as_typed(row: ProgramMarker) -> dict[str, Any]:
-    marker = Marker.model_validate(row.definition)
+    marker = row.definition
     thresholds = [] if marker.scale == "binary" else [one.threshold for one in marker.cutoffs]
     cutoffs = [marker.grades[int(one)] if marker.grades else f"{one:g}" for one in thresholds]
     return marker.model_dump() | {"grades": ", ".join(marker.grades), "cutoffs": ", ".join(cutoffs)}

@@ -17,7 +17,7 @@ from monitor.documents.rows import as_dicts
 from monitor.program.core import analyses
 from monitor.program.core.access import require_answers, require_impartial
 from monitor.program.core.database import fetch
-from monitor.program.rounds import arrays, entry
+from monitor.program.rounds import arrays
 from monitor.program.rounds.challenges import load_calls
 from monitor.program.rounds.counting import standing_rulings
 from monitor.program.tables.people import Lab
@@ -128,7 +128,7 @@ def _by_lab(table: pd.DataFrame) -> dict[str, list[dict[Any, Any]]]:
 
 
 def _rulings(challenge: Challenge, *, can_restore: bool) -> dict[str, str]:
-    marker = entry.marker_of(challenge)
+    marker = challenge.definition
     overrides = {
         f"{RulingKind.OVERRIDE}:{level}": f"Set the reference to {level_label(marker, level)}"
         for level in range(len(marker.cutoffs) + 1)

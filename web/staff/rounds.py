@@ -11,7 +11,6 @@ from sqlalchemy.orm import Session, selectinload
 from wtforms import BooleanField, DateTimeLocalField, SelectField
 from wtforms.validators import InputRequired, Optional
 
-from monitor.analysis.thresholds import Thresholds
 from monitor.program.core.database import fetch
 from monitor.program.publishing import publications
 from monitor.program.rounds import rounds, turnout
@@ -30,7 +29,7 @@ from web.shared.forms import (
     text,
     time_zones,
 )
-from web.staff.rules_form import LATE_POLICIES, REFERENCES, RulesForm
+from web.staff.thresholds_form import LATE_POLICIES, REFERENCES, ThresholdsForm
 from web.templating import program
 
 blueprint = Blueprint("rounds", __name__, url_prefix="/staff/rounds")
@@ -40,7 +39,7 @@ MOVES = {
     "open": (
         rounds.open_round,
         "Open",
-        "Labs are mailed, and the array map and rules are frozen.",
+        "Labs are mailed, and the array map and thresholds are frozen.",
         "The round is open.",
     ),
     "close": (
@@ -68,7 +67,7 @@ class ScheduleForm(FlaskForm):
         return rounds.Schedule(in_zone(self.deadline.data, zone), zone, opens_at, self.instructions.data)
 
 
-class DraftForm(ScheduleForm, RulesForm):
+class DraftForm(ScheduleForm, ThresholdsForm):
     name = line("Name", longest=60, description="For example 14, or 2027-A.")
     markers = CheckboxesField("Markers", coerce=int)
     opens_at = DateTimeLocalField(
@@ -83,8 +82,8 @@ class DraftForm(ScheduleForm, RulesForm):
         self.markers.choices = choices({marker.id: marker.name for marker in markers})
 
     def terms(self) -> rounds.Terms:
-        rules = self.rules(educational=self.educational.data)
-        return rounds.Terms(self.name.data, self.markers.data or (), rules, self.late_policy.data)
+        thresholds = self.thresholds(educational=self.educational.data)
+        return rounds.Terms(self.name.data, self.markers.data or (), thresholds, self.late_policy.data)
 
     def draft_schedule(self) -> rounds.Schedule:
         return self.schedule(self.opens_at.data and in_zone(self.opens_at.data, self.time_zone.data))
@@ -103,7 +102,9 @@ def index() -> ResponseReturnValue:
 def new() -> ResponseReturnValue:
     source_id = request.args.get("copy", type=int)
     source = fetch(db(), Round, source_id) if source_id else None
-    defaults = RulesForm.data_for(program().rules, program().late_policy) | {"time_zone": program().time_zone}
+    defaults = ThresholdsForm.data_for(program().thresholds, program().late_policy) | {
+        "time_zone": program().time_zone
+    }
     if source:
         copied = _form_data(source)
         kept = ("markers",) if source.imported else copied.keys() - {"name", "deadline", "opens_at"}
@@ -124,12 +125,11 @@ def new() -> ResponseReturnValue:
 @for_managers
 def show(round_id: int) -> ResponseReturnValue:
     round_ = fetch(db(), Round, round_id)
-    rules = Thresholds.model_validate(round_.rules)
     return render_template(
         "staff/round_overview.html",
         round=round_,
-        rules=rules,
-        reference=REFERENCES[rules.reference],
+        thresholds=round_.thresholds,
+        reference=REFERENCES[round_.thresholds.reference],
         late_policy=LATE_POLICIES[round_.late_policy],
         turnout=turnout.of_rounds(db(), [round_]),
         missing=rounds.missing_setup(db(), round_) if round_.state == RoundState.DRAFT else [],
@@ -193,7 +193,7 @@ def advance(round_id: int, move: str) -> ResponseReturnValue:
 
 
 def _form_data(round_: Round) -> dict[str, Any]:
-    return RulesForm.data_for(round_.rules, round_.late_policy) | {
+    return ThresholdsForm.data_for(round_.thresholds, round_.late_policy) | {
         "name": round_.name,
         "markers": [challenge.marker_id for challenge in round_.challenges],
         "opens_at": on_clock(round_.opens_at, round_.time_zone),

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from monitor.analysis.challenge import ChallengeCalls, call_matrices
 from monitor.analysis.files.rounds_file import ChallengeEntry, RoundsFile
+from monitor.analysis.thresholds import Thresholds
 from monitor.errors import InputError, Problem
 from monitor.intake.call_fields import ANALYSED_FIELDS, LEVEL, CallField
 from monitor.intake.markers import NOT_REPORTED, PROTOCOL_FIELDS, REFERENCE_LAB, Marker
@@ -29,10 +30,13 @@ def challenges_from_table(results: Results, rounds_file: RoundsFile) -> dict[str
     _check_reference_labs(rounds_file, set(calls.names["lab"]))
     found: dict[str, list[tuple[int | None, ChallengeCalls]]] = defaultdict(list)
     for key in keys:
-        own = rounds_file.for_challenge(*key)
-        marker = own.definition or results.markers.get(key) or Marker(name=key[1])
-        own = own.model_copy(update={"date": own.date or results.dates.get(key[0])})
-        found[key[1]].append((own.order, _challenge(calls, calls.groups.get(key, np.arange(0)), marker, own)))
+        round_name, marker_name = key
+        own = rounds_file.for_challenge(round_name, marker_name)
+        own = own.model_copy(update={"date": own.date or results.dates.get(round_name)})
+        marker = own.definition or results.markers.get(key) or Marker(name=marker_name)
+        thresholds = rounds_file.thresholds_for(round_name, marker_name)
+        rows = calls.groups.get(key, np.arange(0))
+        found[marker_name].append((own.order, _challenge(calls, rows, marker, thresholds, own)))
     if not any(challenge.labs for challenges in found.values() for _, challenge in challenges):
         raise InputError("The file has no lab's calls to analyse.")
     for challenges in found.values():
@@ -79,7 +83,9 @@ class _CallTable:
         return given
 
 
-def _challenge(table: _CallTable, rows: NDArray, marker: Marker, own: ChallengeEntry) -> ChallengeCalls:
+def _challenge(
+    table: _CallTable, rows: NDArray, marker: Marker, thresholds: Thresholds, own: ChallengeEntry
+) -> ChallengeCalls:
     core_names, core_rows, core_place = table.distinct("core", rows)
     cases_in_table = dict(zip(core_names, table.labels("case", core_rows), strict=True))
     # The rounds file's cores come first and in its order, and its cases have the last word.
@@ -113,7 +119,7 @@ def _challenge(table: _CallTable, rows: NDArray, marker: Marker, own: ChallengeE
     return ChallengeCalls(
         round=own.round,
         marker=marker,
-        thresholds=own.rules or RoundsFile().rules,
+        thresholds=thresholds,
         labs=labs,
         cores=tuple(cases),
         cases=tuple(cases.values()),
@@ -191,7 +197,7 @@ def _check_reference_labs(rounds_file: RoundsFile, labs: Collection[str]) -> Non
         rounds_file.rules,
         *(one.rules for one in rounds_file.rounds if one.rules and one.labs is None),
     ]
-    if unknown := sorted({lab for rules in written for lab in rules.reference_labs if lab not in labs}):
+    if unknown := sorted({lab for one in written for lab in one.reference_labs if lab not in labs}):
         raise InputError(
             *(Problem(f"The file has no lab “{lab}”.", "settings, reference_labs") for lab in unknown)
         )

@@ -1,4 +1,7 @@
-"""The settings file: everything about a program's rounds that a table of calls does not hold."""
+"""The file that `--settings` names: all about a program's rounds that a table of calls does not hold.
+
+Fields are named as its JSON keys are, so thresholds are `rules` here.
+"""
 
 import datetime
 from collections.abc import Mapping
@@ -8,7 +11,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field, ValidationError
 
 from monitor.analysis.grading.verdicts import Verdict
-from monitor.analysis.thresholds import Thresholds
+from monitor.analysis.thresholds import ThresholdChanges, Thresholds
 from monitor.errors import InputError, Problem
 from monitor.intake.markers import Marker
 
@@ -24,7 +27,7 @@ class ChallengeEntry(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_s
     round: str
     marker: str | None = None
     definition: Marker | None = None
-    rules: Thresholds | None = None  # only the rules that are named replace the program's
+    rules: ThresholdChanges | None = None
     date: datetime.date | None = None
     order: int | None = None  # used when all of a marker's rounds have one
     labs: tuple[str, ...] | None = None
@@ -43,15 +46,20 @@ class RoundsFile(BaseModel, frozen=True, extra="forbid"):
     rounds: tuple[ChallengeEntry, ...] = ()
 
     def for_challenge(self, round_name: str, marker: str) -> ChallengeEntry:
-        """The entries for a round, merged; one that names the marker has the last word."""
-        entries = [one for one in self.rounds if one.round == round_name and one.marker in (None, marker)]
+        """The entries for a round, merged. Its thresholds come from `thresholds_for`."""
         fields: dict[str, Any] = {}
-        rules = self.rules
-        for entry in sorted(entries, key=lambda one: one.marker is not None):
+        for entry in self._entries(round_name, marker):
             fields |= {name: getattr(entry, name) for name in entry.model_fields_set}
-            if entry.rules:
-                rules = rules.model_copy(update=entry.rules.model_dump(exclude_unset=True))
-        return ChallengeEntry(round=round_name).model_copy(update=fields | {"marker": marker, "rules": rules})
+        return ChallengeEntry(round=round_name).model_copy(update=fields | {"marker": marker, "rules": None})
+
+    def thresholds_for(self, round_name: str, marker: str) -> Thresholds:
+        changes = [entry.rules for entry in self._entries(round_name, marker) if entry.rules]
+        return self.rules.changed_by(*changes, where=f"settings, round {round_name}, rules")
+
+    def _entries(self, round_name: str, marker: str) -> list[ChallengeEntry]:
+        """One that names the marker comes last, and so has the last word."""
+        entries = [one for one in self.rounds if one.round == round_name and one.marker in (None, marker)]
+        return sorted(entries, key=lambda one: one.marker is not None)
 
     def to_json(self) -> str:
         return self.model_dump_json(exclude_none=True, indent=1)

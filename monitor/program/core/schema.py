@@ -88,5 +88,5 @@ def _is_current(connection: Connection) -> bool:
 
 def _start_program(connection: Connection) -> None:
     connection.execute(insert(Program))
-    markers = [{"name": name, "definition": one.model_dump()} for name, one in STANDARD_MARKERS.items()]
+    markers = [{"name": name, "definition": one} for name, one in STANDARD_MARKERS.items()]
     connection.execute(insert(ProgramMarker), markers)

@@ -13,7 +13,6 @@ from sqlalchemy.orm import Session
 
 from monitor.errors import Conflict, InputError, NotFound
 from monitor.intake.imports import Choices, Past, read_past
-from monitor.intake.markers import Marker
 from monitor.program.core import audit_trail, work
 from monitor.program.core.access import OPERATOR, Actor, require_impartial, require_manager
 from monitor.program.core.database import fetch
@@ -123,7 +122,7 @@ def read_files(
     limits: Limits = FILE_LIMITS,
 ) -> tuple[Past, Preview]:
     with service.read() as session:
-        markers = [Marker.model_validate(row.definition) for row in defaults.markers(session)]
+        markers = [row.definition for row in defaults.markers(session)]
         labs = session.scalars(select(Lab.code)).all()
     past = read_past(sources, choices, markers, labs, limits, lambda share: progress(READING_SHARE * share))
     with service.read() as session:

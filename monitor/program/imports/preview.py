@@ -12,7 +12,6 @@ from sqlalchemy.orm import Session
 from monitor.errors import PROBLEMS_SHOWN, Problem
 from monitor.intake.import_choices import cutoffs_in_words
 from monitor.intake.imports import Choices, Past, PastChallenge, PastRound
-from monitor.intake.markers import Marker
 from monitor.intake.results import LONGEST_LABEL
 from monitor.program.publishing.publications import changed_since_published
 from monitor.program.tables.base import now
@@ -186,7 +185,7 @@ def compare(session: Session, round_: Round | None, challenge: PastChallenge) ->
 def _difference(session: Session, stored: Challenge | None, challenge: PastChallenge) -> Difference:
     if stored is None:
         return Difference(None, list(challenge.slides), list(challenge.reference))
-    definition = Marker.model_validate(stored.definition)
+    definition = stored.definition
     if definition != challenge.marker:
         message = (
             f"It was imported before with the cut-off {cutoffs_in_words(definition) or 'unset'}. "

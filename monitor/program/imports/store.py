@@ -103,7 +103,7 @@ def _new_round(tx: Session, past: PastRound) -> Round:
         imported=True,
         held_on=past.date,
         time_zone=program.time_zone,
-        rules=program.rules,
+        thresholds=program.thresholds,
         published_at=now(),
     )
 
@@ -111,7 +111,7 @@ def _new_round(tx: Session, past: PastRound) -> Round:
 def _new_challenge(tx: Session, actor: Actor, round_: Round, definition: Marker) -> Challenge:
     marker = tx.scalar(select(ProgramMarker).filter_by(name=definition.name))
     marker = marker or defaults.add_marker(tx, actor, standard_marker(definition.name) or definition)
-    challenge = Challenge(round=round_, marker=marker, definition=definition.model_dump(mode="json"))
+    challenge = Challenge(round=round_, marker=marker, definition=definition)
     tx.add(challenge)
     return challenge
 

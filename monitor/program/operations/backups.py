@@ -18,7 +18,7 @@ from monitor.program.core import schema
 from monitor.program.core.bulk import insert_calls
 from monitor.program.core.database import connect
 from monitor.program.core.service import Service
-from monitor.program.tables.base import Base
+from monitor.program.tables.base import Base, as_stored
 from monitor.program.tables.submissions import StoredCall
 
 BATCH = 20_000
@@ -86,15 +86,16 @@ def _copy(source: Engine, target: Engine) -> int:
 
 def _copy_table(table: Table, reading: Connection, writing: Connection) -> int:
     holds_files = any(isinstance(column.type, LargeBinary) for column in table.columns)
+    stored = as_stored(table)
     rows = reading.execute(
-        select(table), execution_options={"yield_per": BATCH_WITH_FILES if holds_files else BATCH}
+        select(stored), execution_options={"yield_per": BATCH_WITH_FILES if holds_files else BATCH}
     )
     copied = 0
     for batch in rows.partitions():
         if table is StoredCall.__table__:
             insert_calls(writing, dict(zip(table.columns.keys(), zip(*batch, strict=True), strict=True)))
         else:
-            writing.execute(table.insert(), [row._asdict() for row in batch])
+            writing.execute(stored.insert(), [row._asdict() for row in batch])
         copied += len(batch)
     if writing.dialect.name == "postgresql" and (counter := table.autoincrement_column) is not None:
         sequence = func.pg_get_serial_sequence(table.name, counter.name)

@@ -195,9 +195,9 @@ def _correct(tx: Session, actor: Actor, appeal: Appeal, round_: Round) -> None:
 
 def _bears_on(publication: Publication, slide: Slide) -> bool:
     """Upholding one lab's appeal reissues every report, but is no judgement of the others."""
-    if not publication.on_appeal or not publication.facts:
+    if not publication.on_appeal or not publication.facts or not publication.facts.amendment:
         return True
-    return any(move["lab"] == slide.lab.code for move in publication.facts["amendment"]["moves"])
+    return any(move.lab == slide.lab.code for move in publication.facts.amendment.moves)
 
 
 def _about(slide: Slide) -> dict[str, Any]:

@@ -123,7 +123,8 @@ def _rendered(lab_id: int | None, findings: Findings, document: Document, award:
 
 def _issue(tx: Session, publication: Publication, facts: Facts) -> None:
     round_ = publication.round
-    publication.facts, publication.build = facts.model_dump(mode="json"), None
+    publication.facts = facts
+    publication.build = None
     _audit(tx, "issued reports", publication, publication, {"published_at": now()})
     if round_.state != RoundState.PUBLISHED:
         values = {"state": RoundState.PUBLISHED, "published_at": publication.published_at}

@@ -19,7 +19,6 @@ from monitor.program.core.database import fetch
 from monitor.program.rounds.challenges import load_calls
 from monitor.program.rounds.changes import touch
 from monitor.program.rounds.counting import standing_rulings
-from monitor.program.rounds.entry import marker_of
 from monitor.program.rounds.rounds import locked_draft
 from monitor.program.tables.rounds import Challenge, Core, Round, RoundState, Ruling, RulingKind
 from monitor.sheets.sheet import column_letters
@@ -135,7 +134,7 @@ def rule(tx: Session, actor: Actor, core_id: int, decision: CoreDecision) -> Non
 def _check(challenge: Challenge, decision: CoreDecision) -> None:
     if challenge.round.state == RoundState.DRAFT:
         raise Conflict("This round is still a draft: change its array map or reference instead.")
-    levels = range(len(marker_of(challenge).cutoffs) + 1)
+    levels = range(len(challenge.definition.cutoffs) + 1)
     if decision.level not in (levels if decision.kind == RulingKind.OVERRIDE else [None]):
         raise InputError(f"An override, and nothing else, takes a level from 0 to {levels[-1]}.")
 

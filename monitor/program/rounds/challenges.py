@@ -12,9 +12,8 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from monitor.analysis.challenge import ChallengeCalls, call_matrices
-from monitor.analysis.thresholds import Thresholds
 from monitor.intake.call_fields import ANALYSED_FIELDS, LEVEL, CallField
-from monitor.intake.markers import NOT_REPORTED, Marker
+from monitor.intake.markers import NOT_REPORTED
 from monitor.program.rounds import frozen_calls
 from monitor.program.rounds.counting import COUNTS, round_order, standing_rulings
 from monitor.program.tables.people import Lab
@@ -93,8 +92,8 @@ def read_calls(session: Session, challenge: Challenge) -> ChallengeCalls:
     references = tuple(lab.code for lab in enrolled if lab.is_reference)
     return ChallengeCalls(
         round=challenge.round.name,
-        marker=Marker.model_validate(challenge.definition),
-        thresholds=Thresholds.model_validate(challenge.round.rules | {"reference_labs": references}),
+        marker=challenge.definition,
+        thresholds=challenge.round.thresholds.model_copy(update={"reference_labs": references}),
         labs=labs,
         cores=tuple(core.label for core in cores),
         cases=tuple(core.case for core in cores),

@@ -48,10 +48,10 @@ def define_marker(
 def add_marker(tx: Session, actor: Actor, marker: Marker) -> ProgramMarker:
     require_manager(actor)
     _require_free_name(tx, marker.name)
-    row = ProgramMarker(name=marker.name, definition=marker.model_dump(mode="json"))
+    row = ProgramMarker(name=marker.name, definition=marker)
     tx.add(row)
     tx.flush()
-    audit_trail.record(tx, actor, "added marker", f"Marker {marker.name}", after=row.definition)
+    audit_trail.record(tx, actor, "added marker", f"Marker {marker.name}", after=marker.model_dump())
     return row
 
 
@@ -62,8 +62,8 @@ def change_marker(tx: Session, actor: Actor, marker_id: int, marker: Marker) -> 
         if is_in_use(tx, marker_id):
             raise Conflict(f"Rounds have used {row.name}, so its name cannot change.")
         _require_free_name(tx, marker.name, but=marker_id)
-    marker = _linked(marker, Marker.model_validate(row.definition))
-    values = {"name": marker.name, "definition": marker.model_dump(mode="json")}
+    marker = _linked(marker, row.definition)
+    values = {"name": marker.name, "definition": marker}
     audit_trail.change(tx, actor, "changed marker", f"Marker {row.name}", row, values)
 
 

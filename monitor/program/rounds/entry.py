@@ -7,7 +7,6 @@ from sqlalchemy.orm import Session
 from monitor.errors import InputError
 from monitor.intake import submission as intake
 from monitor.intake.calls import Call
-from monitor.intake.markers import Marker
 from monitor.program.core.database import upsert
 from monitor.program.tables.base import now
 from monitor.program.tables.rounds import Challenge, Slide
@@ -15,10 +14,6 @@ from monitor.program.tables.submissions import Draft, Source
 
 LONGEST_ENTRY = 200
 CORES_IN_A_ROW = 10  # where imported history gave no layout
-
-
-def marker_of(challenge: Challenge) -> Marker:
-    return Marker.model_validate(challenge.definition)
 
 
 def layout(challenge: Challenge) -> tuple[intake.PlacedCore, ...]:
@@ -33,11 +28,12 @@ def layout(challenge: Challenge) -> tuple[intake.PlacedCore, ...]:
 def expected(challenges: Sequence[Challenge], lab: str) -> intake.Expected:
     """What a file for these challenges of one round has to match."""
     cores = {challenge.marker.name: layout(challenge) for challenge in challenges}
-    return intake.Expected(challenges[0].round.name, lab, tuple(map(marker_of, challenges)), cores)
+    markers = tuple(challenge.definition for challenge in challenges)
+    return intake.Expected(challenges[0].round.name, lab, markers, cores)
 
 
 def read_typed(challenge: Challenge, entries: Mapping[str, str]) -> list[Call]:
-    return intake.read_entries(entries, marker_of(challenge), [core.label for core in challenge.cores])
+    return intake.read_entries(entries, challenge.definition, [core.label for core in challenge.cores])
 
 
 def draft_of(session: Session, slide: Slide, source: Source) -> Draft | None:

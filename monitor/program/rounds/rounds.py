@@ -46,7 +46,7 @@ class Terms:
 
     name: str
     marker_ids: Collection[int]
-    rules: Thresholds
+    thresholds: Thresholds
     late_policy: LatePolicy = LatePolicy.REFUSE
 
 
@@ -135,7 +135,8 @@ def missing_setup(session: Session, round_: Round) -> list[str]:
 
 def _missing_labs(challenge: Challenge, labs: int, references: int) -> str | None:
     """Opening freezes the source of the reference, so it has to be one that can grade."""
-    marker, source = challenge.marker.name, challenge.round.rules.get("reference")
+    marker = challenge.marker.name
+    source = challenge.round.thresholds.reference
     if not labs:
         return f"Enrol labs for {marker}."
     if source == "reference_labs" and not references:
@@ -202,8 +203,9 @@ def _require_free_name(tx: Session, name: str) -> None:
 
 
 def _terms(terms: Terms) -> dict[str, object]:
-    rules = terms.rules.model_dump(mode="json", exclude={"reference_labs"})  # slides hold those
-    return {"name": terms.name, "rules": rules, "late_policy": terms.late_policy}
+    if terms.thresholds.reference_labs:
+        raise InputError("Name the reference labs with the enrolment, not in the rules.")
+    return {"name": terms.name, "thresholds": terms.thresholds, "late_policy": terms.late_policy}
 
 
 def _schedule(schedule: Schedule) -> dict[str, object]:

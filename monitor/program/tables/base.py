@@ -4,7 +4,20 @@ import datetime as dt
 from enum import StrEnum
 from typing import Any, ClassVar
 
-from sqlalchemy import JSON, DateTime, Dialect, Enum, MetaData, Text, TypeDecorator
+from pydantic import BaseModel
+from sqlalchemy import (
+    JSON,
+    DateTime,
+    Dialect,
+    Enum,
+    MetaData,
+    Table,
+    TableClause,
+    Text,
+    TypeDecorator,
+    column,
+    table,
+)
 from sqlalchemy.orm import DeclarativeBase
 
 
@@ -27,6 +40,41 @@ class UtcDateTime(TypeDecorator[dt.datetime]):
 
     def process_result_value(self, value: dt.datetime | None, dialect: Dialect) -> dt.datetime | None:
         return value and value.replace(tzinfo=dt.UTC)
+
+
+class ModelJson(TypeDecorator[BaseModel]):
+    """A JSON column that loads as a pydantic model. Assign a new model to change it.
+
+    Every field is written, defaults too, so that a later release's defaults alter nothing stored.
+    """
+
+    impl = JSON
+    cache_ok = True
+
+    def __init__(self, model: type[BaseModel], leave_out: tuple[str, ...] = ()) -> None:
+        super().__init__(none_as_null=True)
+        self.model = model
+        self.leave_out = leave_out
+
+    def to_json(self, value: BaseModel | None) -> dict[str, Any] | None:
+        if value is None:
+            return None
+        return self.model.model_validate(value).model_dump(mode="json", exclude=set(self.leave_out))
+
+    def process_bind_param(self, value: BaseModel | None, dialect: Dialect) -> dict[str, Any] | None:
+        return self.to_json(value)
+
+    def process_result_value(self, value: dict[str, Any] | None, dialect: Dialect) -> BaseModel | None:
+        return None if value is None else self.model.model_validate(value)
+
+
+def as_stored(mapped: Table) -> TableClause:
+    """The table with its JSON read and written as it stands, not through today's models."""
+    columns = []
+    for one in mapped.columns:
+        stored_type = one.type.impl_instance if isinstance(one.type, ModelJson) else one.type
+        columns.append(column(one.name, stored_type))
+    return table(mapped.name, *columns)
 
 
 def _values(choices: type[StrEnum]) -> list[str]:

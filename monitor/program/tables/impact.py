@@ -14,7 +14,7 @@ from monitor.program.tables.rounds import ProgramMarker, new_stamp
 
 def subjects(marker: ProgramMarker) -> dict[str, str]:
     """For each of its cut-offs, the marker as a sentence names it."""
-    names = [cutoff["name"] for cutoff in marker.definition["cutoffs"]]
+    names = [cutoff.name for cutoff in marker.definition.cutoffs]
     return {name: f"{marker.name} ({name})" if len(names) > 1 else marker.name for name in names}
 
 

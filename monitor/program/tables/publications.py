@@ -8,9 +8,10 @@ from sqlalchemy import CheckConstraint, ForeignKey, Index, UniqueConstraint, tex
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from monitor.program.tables.analyses import Analysis
-from monitor.program.tables.base import Base, now
+from monitor.program.tables.base import Base, ModelJson, now
 from monitor.program.tables.people import Lab, User
 from monitor.program.tables.rounds import Round, Slide
+from monitor.reports.publication.facts import Facts
 
 
 class FrozenCalls(Base):
@@ -51,7 +52,7 @@ class Publication(Base):
     build: Mapped[str | None]  # the one run that may write its reports
     halted: Mapped[str | None]  # why the worker could not publish it
     published_at: Mapped[dt.datetime | None]
-    facts: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
+    facts: Mapped[Facts | None] = mapped_column(ModelJson(Facts), deferred=True)
 
     round: Mapped[Round] = relationship(lazy="joined", innerjoin=True)
 

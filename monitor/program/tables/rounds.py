@@ -3,12 +3,13 @@
 import datetime as dt
 import secrets
 from enum import StrEnum
-from typing import Any
 
 from sqlalchemy import CheckConstraint, ForeignKey, SmallInteger, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from monitor.program.tables.base import Base, now
+from monitor.analysis.thresholds import Thresholds
+from monitor.intake.markers import Marker
+from monitor.program.tables.base import Base, ModelJson, now
 from monitor.program.tables.people import Lab
 
 
@@ -48,7 +49,9 @@ class Program(Base):
     id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False, default=1)
     name: Mapped[str] = mapped_column(default="Proficiency testing program")
     time_zone: Mapped[str] = mapped_column(default="UTC")
-    rules: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    thresholds: Mapped[Thresholds] = mapped_column(
+        "rules", ModelJson(Thresholds, leave_out=("reference_labs", "educational")), default=Thresholds()
+    )
     late_policy: Mapped[LatePolicy] = mapped_column(default=LatePolicy.REFUSE)
 
 
@@ -57,7 +60,7 @@ class ProgramMarker(Base):
 
     id: Mapped[int] = mapped_column(primary_key=True)
     name: Mapped[str] = mapped_column(unique=True)
-    definition: Mapped[dict[str, Any]]
+    definition: Mapped[Marker] = mapped_column(ModelJson(Marker))
     revision: Mapped[int] = mapped_column(default=0)  # raised by every change that an analysis can see
 
 
@@ -68,11 +71,14 @@ class Round(Base):
     name: Mapped[str] = mapped_column(unique=True)
     state: Mapped[RoundState] = mapped_column(default=RoundState.DRAFT)
     imported: Mapped[bool] = mapped_column(default=False)
-    held_on: Mapped[dt.date | None]  # orders the rounds; undated history comes first
+    held_on: Mapped[dt.date | None]  # orders the rounds; undated imports come first
     opens_at: Mapped[dt.datetime | None]  # none: staff open it by hand
     deadline: Mapped[dt.datetime | None]
     time_zone: Mapped[str] = mapped_column(default="UTC")
-    rules: Mapped[dict[str, Any]]
+    # Its slides say which labs are reference labs.
+    thresholds: Mapped[Thresholds] = mapped_column(
+        "rules", ModelJson(Thresholds, leave_out=("reference_labs",))
+    )
     late_policy: Mapped[LatePolicy] = mapped_column(default=LatePolicy.REFUSE)
     instructions: Mapped[str] = mapped_column(default="")
     reminded_at: Mapped[dt.datetime | None]
@@ -96,7 +102,7 @@ class Challenge(Base):
     id: Mapped[int] = mapped_column(primary_key=True)
     round_id: Mapped[int] = mapped_column(ForeignKey("rounds.id", ondelete="CASCADE"))
     marker_id: Mapped[int] = mapped_column(ForeignKey("markers.id"))
-    definition: Mapped[dict[str, Any]]
+    definition: Mapped[Marker] = mapped_column(ModelJson(Marker))
     stamp: Mapped[str] = mapped_column(default=new_stamp)  # replaced whenever its inputs change
 
     round: Mapped[Round] = relationship(back_populates="challenges", lazy="joined", innerjoin=True)
@@ -113,7 +119,7 @@ class Core(Base):
     id: Mapped[int] = mapped_column(primary_key=True)
     challenge_id: Mapped[int] = mapped_column(ForeignKey("challenges.id", ondelete="CASCADE"))
     label: Mapped[str]
-    row: Mapped[int | None] = mapped_column(SmallInteger)  # from 0; history may have no layout
+    row: Mapped[int | None] = mapped_column(SmallInteger)  # from 0; an import may give no layout
     column: Mapped[int | None] = mapped_column(SmallInteger)
     case: Mapped[str]  # never shown to labs: a reused case would give away its answer
     reference_raw: Mapped[str | None]
@@ -156,7 +162,7 @@ class Slide(Base):
     extended_until: Mapped[dt.datetime | None]
     locked_at: Mapped[dt.datetime | None]
     absent: Mapped[bool] = mapped_column(default=False)  # its deadline passed with no results
-    issued_verdict: Mapped[str | None]  # from imported history
+    issued_verdict: Mapped[str | None]  # from an import
 
     challenge: Mapped[Challenge] = relationship()
     lab: Mapped[Lab] = relationship(lazy="joined", innerjoin=True)

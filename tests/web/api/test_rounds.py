@@ -1,5 +1,6 @@
 import pytest
 
+from monitor.analysis.thresholds import Thresholds
 from monitor.program.rounds import defaults
 from monitor.program.tables.rounds import Round
 from tests.support.tokens import api
@@ -13,7 +14,9 @@ def staff(site, world):
 
 
 def test_a_script_takes_a_round_from_nothing_to_closed(staff, world):
-    world.do(defaults.change, world.coordinator, rules={"pass_mark": 0.95}, time_zone="Europe/Oslo")
+    world.do(
+        defaults.change, world.coordinator, thresholds=Thresholds(pass_mark=0.95), time_zone="Europe/Oslo"
+    )
     assert staff.post("/api/v1/labs", json={"code": "007", "name": "New"}).status_code == 201
     made = staff.post("/api/v1/rounds", json=ROUND | {"rules": {"consensus": 0.7}}).json
     assert (made["rules"]["pass_mark"], made["rules"]["consensus"], made["time_zone"]) == (
@@ -72,3 +75,11 @@ def test_a_lab_is_changed_field_by_field(staff, world):
     changed = staff.patch(f"/api/v1/labs/{world.lab_ids['003']}", json={"active": False}).json
     assert (changed["name"], changed["active"]) == ("Synthetic hospital 003", False)
     assert staff.get("/api/v1/labs?q=003").json == {"labs": [changed], "next_page": None}
+
+
+def test_a_threshold_is_judged_against_the_programs_others(staff, world):
+    world.do(defaults.change, world.coordinator, thresholds=Thresholds(persistent_window=10))
+    refused = staff.post("/api/v1/rounds", json=ROUND | {"rules": {"persistent_rounds": 11}})
+    assert "11 bad rounds of the last 10" in refused.json["message"]
+    made = staff.post("/api/v1/rounds", json=ROUND | {"rules": {"persistent_rounds": 9}})
+    assert (made.json["rules"]["persistent_rounds"], made.json["rules"]["persistent_window"]) == (9, 10)

@@ -1,3 +1,4 @@
+from monitor.program.tables.operations import AuditEntry
 from monitor.program.tables.rounds import LatePolicy, Program, Round
 from tests.support.site import soup, words
 
@@ -16,11 +17,16 @@ def test_settings_change_the_defaults_and_no_existing_round(site, world):
     shown = {one["name"]: one["value"] for one in page.select("main input")}
     shown |= {one["name"]: one.select_one("[selected]")["value"] for one in page.select("select")}
     assert client.send(url, **shown | {"time_zone": "Mars/Olympus"}).status_code == 422
+    unsound = client.send(url, **shown | {"persistent_rounds": "6", "persistent_window": "2"})
+    assert "6 bad rounds of the last 2" in words(unsound)
+    assert "has to be above 50" in words(client.send(url, **shown | {"consensus": "50"}))
     client.send(url, **shown | {"name": "Northern", "pass_mark": "95", "late_policy": "accept"})
     program = world.one(Program)
-    assert (program.name, program.rules["pass_mark"], program.late_policy) == (
+    assert (program.name, program.thresholds.pass_mark, program.late_policy) == (
         "Northern",
         0.95,
         LatePolicy.ACCEPT,
     )
-    assert world.one(Round).rules["pass_mark"] == 0.9
+    assert world.one(Round).thresholds.pass_mark == 0.9
+    audited = world.one(AuditEntry, action="changed settings")
+    assert (audited.before["rules"]["pass_mark"], audited.after["rules"]["pass_mark"]) == (0.9, 0.95)

@@ -1,6 +1,6 @@
 import pytest
 
-from monitor.intake.markers import STANDARD_MARKERS, Marker
+from monitor.intake.markers import STANDARD_MARKERS
 from monitor.program.tables.rounds import ProgramMarker
 from monitor.program.tables.submissions import StoredCall
 from tests.support.site import soup, words
@@ -12,7 +12,7 @@ def staff(site, world):
 
 
 def defined(world, name):
-    return Marker.model_validate(world.one(ProgramMarker, name=name).definition)
+    return world.one(ProgramMarker, name=name).definition
 
 
 def test_a_marker_that_staff_define_grades_a_round(staff, world):
@@ -56,4 +56,4 @@ def test_a_round_keeps_its_definition_and_a_kept_cut_off_its_name(staff, world):
     assert "name cannot change" in words(staff.send(url, name="Other", scale="percent", cutoffs="1"))
     staff.send(url, name="ER", scale="percent", cutoffs="10, 1")
     assert [one.name for one in defined(world, "ER").cutoffs] == ["positive", "10% or more"]
-    assert Marker.model_validate(world.challenge(round_id).definition) == STANDARD_MARKERS["ER"]
+    assert world.challenge(round_id).definition == STANDARD_MARKERS["ER"]

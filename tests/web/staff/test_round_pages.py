@@ -2,6 +2,7 @@ import datetime as dt
 
 import pytest
 
+from monitor.analysis.thresholds import Thresholds
 from monitor.program.tables.alerts import Alert
 from monitor.program.tables.operations import Mail
 from monitor.program.tables.rounds import Core, Round, Ruling, Slide
@@ -19,7 +20,7 @@ def test_a_deadline_is_read_in_its_time_zone_and_percentages_become_shares(site,
     page = new_round(site.client(world.coordinator), pass_mark="85")
     assert "1 Jul 2090, 17:00 EDT" in words(page)
     assert world.one(Round).deadline == dt.datetime(2090, 7, 1, 21, tzinfo=dt.UTC)
-    assert world.one(Round).rules["pass_mark"] == 0.85
+    assert world.one(Round).thresholds.pass_mark == 0.85
 
 
 def test_an_hour_that_the_clocks_repeat_is_refused(site, world):
@@ -37,8 +38,12 @@ def test_saving_an_unchanged_draft_changes_nothing(site, world):
         staff.send("/staff/rounds/1/edit", **fields_of(staff.get("/staff/rounds/1/edit")))
     )
     after = world.one(Round)
-    assert (after.rules, after.deadline, after.opens_at) == (before.rules, before.deadline, before.opens_at)
-    assert after.rules["educational"]
+    assert (after.thresholds, after.deadline, after.opens_at) == (
+        before.thresholds,
+        before.deadline,
+        before.opens_at,
+    )
+    assert after.thresholds.educational
 
 
 def test_a_map_shows_cases_with_several_cores_and_reused_cases(site, world):
@@ -159,7 +164,7 @@ def test_ticked_slides_are_booked_back_in_and_reach_the_assessors(site, world):
 def test_a_consensus_round_warns_once_for_all_cut_offs_and_says_that_staff_calls_go_unused(site, world):
     round_id, staff = world.open_round(markers=("HER2",), reference=None), site.client(world.coordinator)
     with world.write() as tx:
-        tx.get_one(Round, round_id).rules = {"reference": "participants"}
+        tx.get_one(Round, round_id).thresholds = Thresholds(reference="participants")
     world.submit(round_id, "002", {"A1": "2+"}, "HER2")
     world.settle()
     page = staff.get(f"/staff/results/{world.challenge(round_id, 'HER2').id}")

@@ -6,6 +6,7 @@ from alembic.migration import MigrationContext
 from sqlalchemy import text
 from sqlalchemy.exc import StatementError
 
+from monitor.analysis.thresholds import Thresholds
 from monitor.errors import InputError
 from monitor.program.core import schema
 from monitor.program.tables.base import Base
@@ -33,7 +34,7 @@ def test_a_newer_database_is_refused(any_world):
 def test_times_come_back_as_the_same_instant_and_naive_ones_are_refused(any_world):
     noon = dt.datetime(2030, 6, 1, 12, tzinfo=dt.timezone(dt.timedelta(hours=2)))
     with any_world.write() as tx:
-        tx.add(Round(name="1", rules={}, deadline=noon))
+        tx.add(Round(name="1", thresholds=Thresholds(), deadline=noon))
     assert any_world.one(Round).deadline == dt.datetime(2030, 6, 1, 10, tzinfo=dt.UTC)
     with pytest.raises(StatementError, match="time zone"), any_world.write() as tx:
-        tx.add(Round(name="2", rules={}, deadline=noon.replace(tzinfo=None)))
+        tx.add(Round(name="2", thresholds=Thresholds(), deadline=noon.replace(tzinfo=None)))

@@ -1,12 +1,12 @@
 import sqlite3
 
 import pytest
-from sqlalchemy import select
+from sqlalchemy import select, text
 
 from monitor.errors import InputError
 from monitor.program.accounts import labs
 from monitor.program.operations import backups
-from monitor.program.tables.base import Base
+from monitor.program.tables.base import Base, as_stored
 from tests.support.fixtures import quiet_service
 from tests.support.publishing import published_round, undrawn  # noqa: F401
 from tests.support.world import UNDER
@@ -15,7 +15,9 @@ from tests.support.world import UNDER
 def contents(service):
     with service.reader.connect() as connection:
         return {
-            table.name: connection.execute(select(table).order_by(*table.primary_key)).all()
+            table.name: connection.execute(
+                select(as_stored(table)).order_by(*table.primary_key.columns.keys())
+            ).all()
             for table in Base.metadata.sorted_tables
         }
 
@@ -23,6 +25,9 @@ def contents(service):
 @pytest.mark.usefixtures("undrawn")
 def test_a_program_moves_from_sqlite_to_postgresql_and_back_unchanged(world, postgres, tmp_path):
     published_round(world, wrong={"002": UNDER})
+    with world.write() as tx:  # as an older release left them: without the fields that have defaults
+        tx.execute(text("""UPDATE rounds SET rules = '{"pass_mark": 0.9}'"""))
+        tx.execute(text("""UPDATE markers SET definition = '{"name": "PR"}' WHERE name = 'PR'"""))
     moved = quiet_service(database_url=postgres.new_database())
     home = quiet_service(data_dir=tmp_path)
     for source, target, file in ((world.service, moved, "first"), (moved, home, "second")):

@@ -181,7 +181,7 @@ def test_an_amendment_cites_the_old_report_says_why_and_lists_who_moved(world):
         publish(world, round_id, " ")
     amendment = publish(world, round_id, "Two cores were folded")
     with world.read() as session:
-        moves = session.get_one(Publication, amendment.id).facts["amendment"]["moves"]
+        moves = session.get_one(Publication, amendment.id).facts.amendment.model_dump()["moves"]
         assert session.get_one(Report, original.id).page == original.page
         assert published_reports.replacement(session, session.get_one(Report, original.id)).id == amendment.id
     assert [(one["lab"], one["before"], one["after"]) for one in moves] == [

@@ -4,6 +4,7 @@ import pytest
 
 from monitor.analysis.thresholds import Thresholds
 from monitor.errors import Conflict, Forbidden, InputError
+from monitor.intake.markers import Marker
 from monitor.program.core import analyses
 from monitor.program.rounds import arrays, rounds, slides
 from monitor.program.rounds.arrays import CoreDecision, MovedVerdict
@@ -35,8 +36,8 @@ def test_a_round_says_what_it_lacks_before_opening(world):
 def test_an_open_round_keeps_its_rules_markers_array_and_labs(world):
     round_id = world.open_round()
     with world.write() as tx:
-        tx.get_one(ProgramMarker, 1).definition = {"name": "ER"}
-    assert world.challenge(round_id).definition["scale"] == "percent"
+        tx.get_one(ProgramMarker, 1).definition = Marker(name="ER")
+    assert world.challenge(round_id).definition.scale == "percent"
     for use_case, arguments in (
         (rounds.change_terms, [rounds.Terms("1", [1], Thresholds(pass_mark=0.5))]),
         (arrays.set_map, [[]]),
