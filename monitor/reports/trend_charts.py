@@ -1,6 +1,6 @@
 """Charts of a lab's drift and calibration, and of the rounds' quality.
 
-A publication draws the first two for every lab, so their margins are fixed: laying out doubles the time.
+The first two are drawn for every lab, so their margins are fixed: laying out doubles the time.
 """
 
 from collections.abc import Sequence

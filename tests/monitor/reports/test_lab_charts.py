@@ -1,8 +1,11 @@
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from xml.etree import ElementTree
 
 import pytest
 
 from monitor.analysis.analyze import analyze_marker
+from monitor.documents.figures import repeated_chart
 from monitor.reports.lab_charts import accuracy, forest_chart, history_chart, history_notes
 from tests.support.labs import POSITIVES, calls, challenge, row
 
@@ -36,6 +39,25 @@ def test_the_notes_explain_an_edge_point_and_a_suppressed_flag(analysis):
 def test_the_forest_plot_states_the_pooled_value(analysis):
     svg = forest_chart(analysis.results[analysis.results["lab"] == "007"], row(analysis.labs, lab="007"))
     assert {"Specificity: 100.0% pooled", "Pooled"} <= texts(svg)
+
+
+def test_a_chart_holds_nothing_of_those_drawn_before_it_or_beside_it(analysis):
+    rows = analysis.results[analysis.results["lab"] == "007"]
+    named = rows.assign(round="Autumn " + rows["round"])
+    pooled = row(analysis.labs, lab="007")
+    cases = [
+        (history_chart, {"ER": named, "PR": named[:2], "Ki-67": named}),
+        (history_chart, {"HER2": rows[2:]}),
+        (history_chart, {"ER": rows[:1], "PR": rows}),
+        (history_chart, {}),
+        (forest_chart, named, pooled),
+        (forest_chart, rows[:1], pooled),
+    ]
+    on_new_figures = [repeated_chart(chart.__wrapped__)(*data) for chart, *data in cases]
+    drawings = [partial(*case) for case in cases]
+    assert [draw() for draw in drawings] == on_new_figures
+    with ThreadPoolExecutor(4) as threads:
+        assert list(threads.map(lambda draw: draw(), drawings[::-1])) == on_new_figures[::-1]
 
 
 def test_a_lab_that_made_errors_is_never_shown_as_perfect():
