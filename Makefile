@@ -7,7 +7,7 @@ demo: .venv/.synced
 	$(BIN)/stainwatch demo $(if $(PORT),--port $(PORT))
 
 test: .venv/.synced
-	$(BIN)/pytest -n auto --dist worksteal
+	$(BIN)/pytest -n auto --dist worksteal $(PYTEST_FLAGS)
 
 lint: .venv/.synced
 	$(BIN)/ruff check .
