@@ -38,6 +38,7 @@ def create_celery(settings: Settings) -> Celery:
 
 
 def create_prompt(settings: Settings) -> Prompt:
+    """What `Service` calls after a commit that left work."""
     publisher = create_celery(settings)
     if not settings.embedded:
         publisher.conf.broker_transport_options = IMPATIENT
@@ -53,11 +54,12 @@ def create_prompt(settings: Settings) -> Prompt:
 
 def _without_waiting(send: Prompt) -> Prompt:
     """A thread talks to the broker, so no request waits on it. Prompts that pile up become one."""
-    sender, lock = ThreadPoolExecutor(1, "prompt"), threading.Lock()
+    sender = ThreadPoolExecutor(max_workers=1, thread_name_prefix="prompt")
+    lock = threading.Lock()
     unsent: set[Queue] = set()
 
     def take(queue: Queue) -> None:
-        with lock:
+        with lock:  # before sending, so that a prompt which comes meanwhile is not lost
             unsent.remove(queue)
         send(queue)
 
@@ -71,6 +73,7 @@ def _without_waiting(send: Prompt) -> Prompt:
 
 
 def create_worker_app(service: Service) -> Celery:
+    """Its tasks hold this service, so they are not shared with the process's other Celery apps."""
     app = create_celery(service.settings)
 
     @app.task(name=TASKS[Queue.REFITS], shared=False)

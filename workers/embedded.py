@@ -18,11 +18,13 @@ log = logging.getLogger(__name__)
 
 @contextmanager
 def running_embedded(service: Service) -> Iterator[None]:
-    """A job that is cut off at exit is still pending, and runs after the next start."""
+    """Work that is cut off at exit is still pending, and runs after the next start."""
     stopping = threading.Event()
     for queue in Queue:
-        arguments = service, queue, stopping
-        threading.Thread(target=_keep_working, args=arguments, name=queue.value, daemon=True).start()
+        worker = threading.Thread(
+            target=_keep_working, args=(service, queue, stopping), name=queue.value, daemon=True
+        )
+        worker.start()
     scheduler = BackgroundScheduler(timezone=dt.UTC)
     add_jobs(scheduler, service)
     scheduler.start()

@@ -16,7 +16,10 @@ from monitor.program.tables.operations import Queue
 log = logging.getLogger(__name__)
 
 A_FEW = 1  # requests during one refit; more make a rush
-REST_RATIO, LONGEST_REST, LULL_SECONDS = 10, 10, 0.75
+REST_RATIO = 10  # in a rush, a refit may be followed by a rest this many times as long
+LONGEST_REST = 10  # seconds
+LULL_SECONDS = 0.75  # this long without a request ends the rush
+LONGEST_ERROR = 500  # characters
 
 Handler = Callable[[Service, work.Lease], None]
 
@@ -34,11 +37,13 @@ HANDLERS = {
 
 
 def drain(service: Service, queue: Queue) -> None:
+    """Do the queue's work until none is ready. One prompt can thus stand for any number of requests."""
     while lease := work.claim(service, queue):
         started = time.perf_counter()
         _run(service, lease)
+        seconds = time.perf_counter() - started
         if lease.kind == work.REFIT:
-            _rest_in_a_rush(service, lease, min(REST_RATIO * (time.perf_counter() - started), LONGEST_REST))
+            _rest_in_a_rush(service, lease, longest=min(REST_RATIO * seconds, LONGEST_REST))
 
 
 def _rest_in_a_rush(service: Service, lease: work.Lease, longest: float) -> None:
@@ -46,8 +51,12 @@ def _rest_in_a_rush(service: Service, lease: work.Lease, longest: float) -> None
 
     So the next waits for the first lull, or for `longest` seconds.
     """
-    until, seen = time.monotonic() + longest, lease.requests + A_FEW
-    while (requests := _requests(service, lease)) > seen and time.monotonic() < until:
+    until = time.monotonic() + longest
+    seen = lease.requests + A_FEW
+    while time.monotonic() < until:
+        requests = _requests(service, lease)
+        if requests <= seen:
+            return
         seen = requests
         time.sleep(LULL_SECONDS)
 
@@ -68,9 +77,10 @@ def _run(service: Service, lease: work.Lease) -> None:
     except Exception as error:  # whatever went wrong, it must not hold up the rest of the queue
         log.exception("work failed", extra=fields)
         with service.write() as tx:
-            work.postpone(tx, lease, f"{type(error).__name__}: {error}"[:500])
+            work.postpone(tx, lease, f"{type(error).__name__}: {error}"[:LONGEST_ERROR])
     else:
-        log.info("work done", extra=fields | {"seconds": round(time.perf_counter() - started, 3)})
+        seconds = round(time.perf_counter() - started, 3)
+        log.info("work done", extra=fields | {"seconds": seconds})
         with service.write() as tx:
             work.finish(tx, lease)
 
@@ -79,9 +89,11 @@ def _run(service: Service, lease: work.Lease) -> None:
 def _keeping_lease(service: Service, lease: work.Lease) -> Iterator[None]:
     """Leases can be short, and a dead worker quickly replaced, because a live one keeps renewing."""
     done = threading.Event()
+    # Several beats to a lease, so that one can be missed; at least one a second, to show progress.
+    interval = min(1, service.settings.lease_seconds / 4)
 
     def beat() -> None:
-        while not done.wait(min(1, service.settings.lease_seconds / 4)):
+        while not done.wait(interval):
             try:
                 with service.write() as tx:
                     work.renew(tx, lease)

@@ -1,4 +1,4 @@
-"""A Celery worker for one queue. It runs one job at a time; start more of them to do more."""
+"""A Celery worker for one queue. It does one piece of work at a time; start more of them to do more."""
 
 import logging
 from pkgutil import resolve_name

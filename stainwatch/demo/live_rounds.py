@@ -11,7 +11,7 @@ from monitor.intake.calls import Call
 from monitor.intake.markers import PROTOCOL_FIELDS, REFERENCE_LAB
 from monitor.program.core.access import Actor
 from monitor.program.core.service import Service
-from monitor.program.rounds import arrays, entry, rounds, slides
+from monitor.program.rounds import arrays, enrolment, entry, rounds, slides
 from monitor.program.submissions import submissions
 from monitor.program.tables.people import Lab, Role
 from monitor.program.tables.rounds import Challenge, ProgramMarker, Slide
@@ -28,7 +28,7 @@ def open_round(service: Service, staff: Actor, rows: pd.DataFrame, deadline: dt.
         terms = rounds.Terms(rows["round"].iloc[0], marker_ids, Thresholds())
         round_ = rounds.create(tx, staff, terms, rounds.Schedule(deadline))
         arrays.set_map(tx, staff, round_.id, array)
-        slides.enrol(tx, staff, round_.id, {challenge.id: lab_ids for challenge in round_.challenges}, ())
+        enrolment.enrol(tx, staff, round_.id, {challenge.id: lab_ids for challenge in round_.challenges}, ())
         for challenge in round_.challenges:
             arrays.set_reference(tx, staff, challenge.id, calls_of(rows, challenge, REFERENCE_LAB))
         slides.dispatch_all(tx, staff, round_.id, dt.datetime.now(dt.UTC).date())

@@ -14,6 +14,7 @@ from monitor.analysis.rules.kinds import STAINING, Kind
 from monitor.analysis.rules.rule import Rule, lab_flag
 from monitor.analysis.thresholds import Thresholds
 from monitor.analysis.trends import pooled
+from monitor.intake.markers import Cutoff
 from monitor.program.publishing import changed_inputs, methods, publications, snapshots, verify
 from monitor.program.publishing.published_reports import checksum
 from monitor.program.rounds import challenges, frozen_calls
@@ -189,8 +190,8 @@ def test_changes_to_the_reference_rulings_thresholds_and_marker_are_named(releas
         )
         tx.execute(update(Ruling).filter_by(kind=RulingKind.OVERRIDE).values(level=3))
         round_ = tx.get_one(Round, round_id)
-        round_.rules = round_.rules | {"pass_mark": 0.5}
-        definition = challenge.definition | {"cutoffs": [{"name": "positive", "threshold": 10}]}
+        round_.thresholds = round_.thresholds.model_copy(update={"pass_mark": 0.5})
+        definition = challenge.definition.model_copy(update={"cutoffs": (Cutoff(threshold=10),)})
         tx.execute(update(Challenge).filter_by(id=challenge.id).values(definition=definition))
     output = differences(released)
     for told in (

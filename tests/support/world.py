@@ -11,7 +11,7 @@ from monitor.analysis.thresholds import Thresholds
 from monitor.intake.array_map import MappedCore
 from monitor.intake.submission import read_entries
 from monitor.program.core.access import Actor
-from monitor.program.rounds import arrays, rounds, schedule, slides
+from monitor.program.rounds import arrays, enrolment, rounds, schedule
 from monitor.program.submissions import submissions
 from monitor.program.tables.base import now
 from monitor.program.tables.operations import Queue, Work
@@ -68,7 +68,7 @@ class World:
             round_ = rounds.create(tx, self.coordinator, terms, rounds.Schedule(deadline))
             arrays.set_map(tx, self.coordinator, round_.id, array)
             everyone = {challenge.id: self.lab_ids.values() for challenge in round_.challenges}
-            slides.enrol(tx, self.coordinator, round_.id, everyone, ())
+            enrolment.enrol(tx, self.coordinator, round_.id, everyone, ())
             for challenge in round_.challenges if reference else ():
                 arrays.set_reference(tx, self.coordinator, challenge.id, read(challenge, reference))
         return round_.id

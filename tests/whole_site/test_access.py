@@ -61,7 +61,7 @@ MANAGERS = """
     people.edit people.index people.invite people.send_link people.set_active planning.form predictions.file
     predictions.patient publication.results publication.show round_results.rule round_results.show
     rounds.advance rounds.edit rounds.index rounds.new rounds.show slides.decide slides.dispatch
-    slides.enrolment slides.enter slides.extend slides.index slides.receipt slides.show slides.withdraw
+    slides.enrol slides.enter slides.extend slides.index slides.receipt slides.show slides.withdraw
     status.retry status.show
 """
 MANAGING = {Role.ADMINISTRATOR, Role.COORDINATOR}

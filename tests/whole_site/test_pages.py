@@ -8,7 +8,7 @@ from pathlib import Path
 import openpyxl
 from sqlalchemy import event
 
-from monitor.program.rounds import slides
+from monitor.program.rounds import enrolment
 from monitor.program.tables.people import Lab, Role
 from tests.support.fixtures import require
 from tests.support.furnished import FORMULA, MARKUP
@@ -126,7 +126,11 @@ def test_no_page_makes_more_queries_when_there_are_more_labs(furnished):
         tx.add_all(labs := [Lab(code=code) for code in codes])
     world.lab_ids = world.lab_ids | {lab.code: lab.id for lab in labs}
     world.do(
-        slides.enrol, world.coordinator, round_id, {world.challenge(round_id).id: world.lab_ids.values()}, ()
+        enrolment.enrol,
+        world.coordinator,
+        round_id,
+        {world.challenge(round_id).id: world.lab_ids.values()},
+        (),
     )
     for code in codes:
         world.submit(round_id, code, UNDER, by=world.add_user(f"lab{code}", Role.LAB, code))

@@ -1,23 +1,22 @@
 """List rounds, and set them up."""
 
 import datetime as dt
+from dataclasses import asdict
 from typing import Annotated, Any
 
 import pandas as pd
 from apiflask import APIBlueprint, EmptySchema
 from pydantic import AfterValidator, AwareDatetime, Field
-from sqlalchemy import select
-from sqlalchemy.orm import Session, selectinload
 
 from monitor.analysis.thresholds import ThresholdChanges, Thresholds
-from monitor.errors import Conflict, InputError, NotFound
+from monitor.errors import InputError
 from monitor.intake.array_map import read_array_map
 from monitor.intake.markers import Marker, Name
+from monitor.program.core import dates
 from monitor.program.core.access import require_answers
 from monitor.program.core.database import fetch
-from monitor.program.rounds import arrays, entry, rounds, slides
-from monitor.program.rounds.counting import in_order
-from monitor.program.tables.rounds import Challenge, LatePolicy, Round, RoundState, Slide
+from monitor.program.rounds import arrays, enrolment, entry, rounds
+from monitor.program.tables.rounds import Challenge, LatePolicy, Round, RoundState
 from web.access import for_labs_and_managers, for_managers
 from web.api.common import Entries, Id, Input, Output, Text, as_typed, lab_ids, marker_ids
 from web.context import API_PREFIX, actor, db, write
@@ -26,7 +25,7 @@ from web.templating import program
 
 
 def _plausible(moment: dt.datetime) -> dt.datetime:
-    if not 1990 <= moment.year <= 2200:
+    if not dates.is_plausible(moment):
         raise ValueError("Check the year.")
     return moment
 
@@ -105,28 +104,12 @@ class RoundsOut(Output):
 blueprint = APIBlueprint("api_rounds", __name__, tag="Rounds", url_prefix=API_PREFIX)
 
 
-def _visible() -> Any:
-    """Imported rounds are kept from labs here, because their cores may be labelled by case."""
-    query = select(Round).options(selectinload(Round.challenges))
-    if actor().manages:
-        return query
-    enrolled = select(Challenge.round_id).join(Slide).where(Slide.lab_id == actor().lab_id)
-    return query.where(Round.id.in_(enrolled), Round.state != RoundState.DRAFT, ~Round.imported)
-
-
-def visible_round(round_id: int) -> Round:
-    found: Round | None = db().scalar(_visible().where(Round.id == fetch(db(), Round, round_id).id))
-    if found is None:
-        raise NotFound
-    return found
-
-
 @blueprint.get("/rounds")
 @for_labs_and_managers
 @blueprint.output(RoundsOut)
 def list_rounds() -> dict[str, Any]:
     """List the rounds, newest first. A lab gets those that it is enrolled in."""
-    return {"rounds": list(map(_out, in_order(db().scalars(_visible()))[::-1]))}
+    return {"rounds": [_out(round_) for round_ in rounds.all_visible(db(), actor())]}
 
 
 @blueprint.get("/rounds/<int:round_id>")
@@ -134,7 +117,7 @@ def list_rounds() -> dict[str, Any]:
 @blueprint.output(RoundOut)
 def get_round(round_id: int) -> RoundOut:
     """Read a round."""
-    return _out(visible_round(round_id))
+    return _out(rounds.visible(db(), actor(), round_id))
 
 
 @blueprint.post("/rounds")
@@ -203,8 +186,6 @@ def set_array_map(round_id: int, sent: ArrayMap) -> ArrayMap:
 def set_reference(round_id: int, sent: ReferenceIn) -> str:
     """Replace the staff's reference calls for one marker."""
     challenge = _challenge(fetch(db(), Round, round_id), sent.marker)
-    if not challenge.cores:
-        raise Conflict("Set the array map first.")
     calls = entry.read_typed(challenge, as_typed(sent.entries))
     with write() as tx:
         arrays.set_reference(tx, actor(), challenge.id, calls)
@@ -216,7 +197,7 @@ def set_reference(round_id: int, sent: ReferenceIn) -> str:
 @blueprint.output(Enrolment)
 def get_enrolment(round_id: int) -> dict[str, Any]:
     """Read which labs are enrolled for each marker."""
-    return _enrolment(db(), round_id)
+    return asdict(enrolment.roster(db(), fetch(db(), Round, round_id)))
 
 
 @blueprint.put("/rounds/<int:round_id>/enrolment")
@@ -227,16 +208,9 @@ def enrol(round_id: int, sent: Enrolment) -> dict[str, Any]:
     """Replace the enrolment. An open round can gain labs, but not lose any."""
     round_ = fetch(db(), Round, round_id)
     wanted = {_challenge(round_, marker).id: lab_ids(codes) for marker, codes in sent.labs.items()}
-    references = {slide.lab_id for slide in slides.of_round(db(), round_id) if slide.is_reference}
-    if sent.reference_labs is not None and (named := set(lab_ids(sent.reference_labs))) != references:
-        if round_.state != RoundState.DRAFT:
-            raise Conflict("This round has opened, so its reference labs cannot change.")
-        if named.difference(*wanted.values()):
-            raise InputError("A reference lab has to be enrolled too.")
-        references = named
+    references = None if sent.reference_labs is None else lab_ids(sent.reference_labs)
     with write() as tx:
-        slides.enrol(tx, actor(), round_id, wanted, references)
-        return _enrolment(tx, round_id)
+        return asdict(enrolment.enrol(tx, actor(), round_id, wanted, references))
 
 
 @blueprint.post("/rounds/<int:round_id>/open")
@@ -276,16 +250,3 @@ def _challenge(round_: Round, marker: str) -> Challenge:
 def _array_map(round_: Round) -> ArrayMap:
     require_answers(actor(), round_)
     return ArrayMap(cores={core.label: core.case for core in round_.challenges[0].cores})
-
-
-def _enrolment(session: Session, round_id: int) -> dict[str, Any]:
-    challenges, enrolled = fetch(session, Round, round_id).challenges, slides.of_round(session, round_id)
-    return {
-        "labs": {
-            challenge.marker.name: sorted(
-                one.lab.code for one in enrolled if one.challenge_id == challenge.id
-            )
-            for challenge in challenges
-        },
-        "reference_labs": sorted({one.lab.code for one in enrolled if one.is_reference}),
-    }

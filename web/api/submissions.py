@@ -1,7 +1,7 @@
 """A lab's slides, and sending their results."""
 
 import datetime as dt
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from enum import StrEnum
 from typing import Any
 
@@ -10,35 +10,42 @@ from apiflask.fields import UploadFile
 from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
-from monitor.errors import Conflict, InputError, NotFound
-from monitor.intake.calls import Call, describe
+from monitor.errors import InputError, NotFound
+from monitor.intake.calls import describe
 from monitor.intake.markers import PROTOCOL_FIELDS, Marker, Name
 from monitor.intake.submission import read_submission
-from monitor.program.core.access import require_answers
-from monitor.program.core.database import fetch
-from monitor.program.rounds import entry, slides
-from monitor.program.rounds.counting import current_submissions
+from monitor.program.rounds import entry, rounds, slides
+from monitor.program.rounds.counting import current_submission, current_submissions
 from monitor.program.submissions import submissions
+from monitor.program.submissions.submissions import NewSubmission
 from monitor.program.tables.rounds import Slide
 from monitor.program.tables.submissions import Source, Submission
 from web.access import for_labs_and_managers
 from web.api.common import Entries, Input, Line, Output, Text, as_typed, lab_ids
-from web.api.rounds import visible_round
 from web.context import API_PREFIX, actor, db, write
 from web.shared.forms import uploaded
 
 ProtocolField = StrEnum("ProtocolField", PROTOCOL_FIELDS)  # type: ignore[misc]
+Json = dict[str, object]  # the route's output model checks it
 REASON = "Required of staff who enter results for a lab."
 
 
 class Sending(Input):
     dry_run: bool = Field(False, description="Check everything and show what was understood; store nothing.")
 
+    @property
+    def status(self) -> int:
+        return 200 if self.dry_run else 201
+
 
 class Retry(BaseModel):
     idempotency_key: Line = Field(
         "", description="Any text of your own. A retry with the same key is stored once."
     )
+
+    @property
+    def key(self) -> str | None:
+        return self.idempotency_key or None
 
 
 class SubmissionIn(Input):
@@ -130,21 +137,20 @@ def _dry_run_gives(model: str) -> dict[int, Any]:
 @blueprint.get("/rounds/<int:round_id>/slides")
 @for_labs_and_managers
 @blueprint.output(SlidesOut)
-def list_slides(round_id: int) -> dict[str, Any]:
+def list_slides(round_id: int) -> Json:
     """List a round's slides: one for each lab and marker. A lab gets its own."""
-    round_ = visible_round(round_id)
-    found = slides.of_round(db(), round_id, None if actor().manages else actor().lab_id)
-    sent = current_submissions(db(), Slide.challenge_id.in_([one.id for one in round_.challenges]))
-    return {"slides": [_summary(slide, sent) for slide in found]}
+    found = slides.visible_in_round(db(), actor(), round_id)
+    sent = current_submissions(db(), Slide.challenge_id.in_({slide.challenge_id for slide in found}))
+    return {"slides": [_summary(slide, sent.get(slide.id)) for slide in found]}
 
 
 @blueprint.get("/slides/<int:slide_id>")
 @for_labs_and_managers
 @blueprint.output(SlideOut)
-def get_slide(slide_id: int) -> dict[str, Any]:
+def get_slide(slide_id: int) -> Json:
     """Read a slide: its cores, its marker's scale, and whether it takes results now."""
     slide = _slide(slide_id)
-    return _summary(slide, current_submissions(db(), Slide.id == slide_id)) | {
+    return _summary(slide, current_submission(db(), slide_id)) | {
         "definition": slide.challenge.definition,
         "cores": entry.layout(slide.challenge),
         "closed_because": submissions.why_closed(db(), actor(), slide),
@@ -158,18 +164,17 @@ def get_slide(slide_id: int) -> dict[str, Any]:
 @blueprint.input(Retry, location="headers", arg_name="retry")
 @blueprint.output(SubmissionOut, status_code=201)
 @blueprint.doc(responses=_dry_run_gives("SubmissionOut"))
-def submit(slide_id: int, sent: SubmissionIn, how: Sending, retry: Retry) -> Any:
+def submit(slide_id: int, sent: SubmissionIn, how: Sending, retry: Retry) -> tuple[Json, int]:
     """Send a slide's results.
 
     Sending again makes a new version that replaces the whole of the last, so send every core each time.
     """
     slide = _slide(slide_id)
-    _require_cores([slide])
     calls = entry.read_typed(slide.challenge, as_typed(sent.entries))
-    (receipt,), status = _store(
-        {slide: calls}, sent.model_dump(mode="json")["protocol"], sent.reason, how, retry
-    )
-    return receipt, status
+    protocol = {str(name): value for name, value in sent.protocol.items()}
+    new = NewSubmission(calls, protocol, retry.key, sent.reason)
+    receipts = _submit_all({slide.id: new}, how)
+    return receipts[0], how.status
 
 
 @blueprint.post("/rounds/<int:round_id>/submissions")
@@ -179,41 +184,41 @@ def submit(slide_id: int, sent: SubmissionIn, how: Sending, retry: Retry) -> Any
 @blueprint.input(Retry, location="headers", arg_name="retry")
 @blueprint.output(FileReceipt, status_code=201)
 @blueprint.doc(responses=_dry_run_gives("FileReceipt"))
-def submit_file(round_id: int, sent: ResultsFileIn, how: Sending, retry: Retry) -> Any:
+def submit_file(round_id: int, sent: ResultsFileIn, how: Sending, retry: Retry) -> tuple[Json, int]:
     """Send one lab's results as a CSV or spreadsheet file, for any of its markers.
 
     Either every marker in the file is stored, or none. The protocol is carried forward from last time.
     """
-    ours = slides.of_round(db(), visible_round(round_id).id, _sender(sent.lab))
+    rounds.visible(db(), actor(), round_id)
+    ours = slides.of_round(db(), round_id, _sender(sent.lab))
     if not ours:
         raise InputError("That lab is not enrolled in this round.")
-    _require_cores(ours)
     expected = entry.expected([slide.challenge for slide in ours], ours[0].lab.code)
     read = read_submission(uploaded(sent.file), expected, marker=sent.marker)
-    calls = {slide: found for slide in ours if (found := read.calls.get(slide.challenge.marker.name))}
-    receipts, status = _store(calls, {}, sent.reason, how, retry)
-    return {"submissions": receipts, "notes": read.notes}, status
+    by_slide = {}
+    for slide in ours:
+        if calls := read.calls.get(slide.challenge.marker.name):
+            by_slide[slide.id] = NewSubmission(calls, idempotency_key=retry.key, reason=sent.reason)
+    return {"submissions": _submit_all(by_slide, how), "notes": read.notes}, how.status
 
 
 @blueprint.get("/slides/<int:slide_id>/submissions")
 @for_labs_and_managers
 @blueprint.output(VersionsOut)
-def list_versions(slide_id: int) -> dict[str, Any]:
+def list_versions(slide_id: int) -> Json:
     """List every version of a slide's results, newest first."""
-    return {"versions": list(map(_version, submissions.versions(db(), _slide(slide_id).id)))}
+    slide = _slide(slide_id)
+    return {"versions": [_version(submission) for submission in submissions.versions(db(), slide.id)]}
 
 
 @blueprint.get("/submissions/<int:submission_id>")
 @for_labs_and_managers
 @blueprint.output(SubmissionOut)
-def get_submission(submission_id: int) -> dict[str, Any]:
+def get_submission(submission_id: int) -> Json:
     """Read one version of a slide's results."""
-    submission = fetch(db(), Submission, submission_id)
-    slide = _slide(submission.slide_id)
-    if submission.source != Source.OWN:
+    submission = submissions.visible(db(), actor(), submission_id)
+    if submission.source != Source.OWN:  # this answer could not say that it is a central read
         raise NotFound
-    if actor().manages:
-        require_answers(actor(), slide.challenge.round)
     return _receipt(db(), submission)
 
 
@@ -222,6 +227,7 @@ def _slide(slide_id: int) -> Slide:
 
 
 def _sender(code: str | None) -> int:
+    """The id of the lab that a file is from."""
     if actor().manages:
         if code is None:
             raise InputError("Give the code of the lab that these results are from, as `lab`.")
@@ -231,39 +237,22 @@ def _sender(code: str | None) -> int:
     return actor().lab_id or 0
 
 
-def _require_cores(chosen: Sequence[Slide]) -> None:
-    if not all(slide.challenge.cores for slide in chosen):
-        raise Conflict("This round has no array map yet.")
-
-
-def _store(
-    calls: Mapping[Slide, Sequence[Call]],
-    protocol: Mapping[str, str],
-    reason: str | None,
-    how: Sending,
-    retry: Retry,
-) -> tuple[list[dict[str, Any]], int]:
-    """A dry run does it all and rolls back, so it is refused for just the reasons that the real one is."""
-    key, receipts = retry.idempotency_key or None, []
+def _submit_all(by_slide: Mapping[int, NewSubmission], how: Sending) -> list[Json]:
+    """In one transaction. Returns a receipt for each slide."""
+    receipts = []
     with write() as tx:
-        for slide, found in calls.items():
-            given = submissions.NewSubmission(found, {**_carried(tx, slide, key), **protocol}, key, reason)
-            receipts.append(_receipt(tx, submissions.submit(tx, actor(), slide.id, given)))
+        for slide_id, new in by_slide.items():
+            submission = submissions.submit(tx, actor(), slide_id, new)
+            receipts.append(_receipt(tx, submission))
+        # A dry run does it all and rolls back, so it is refused for just the reasons that a real one is.
         if how.dry_run:
             tx.rollback()
-            return [receipt | {"id": None} for receipt in receipts], 200
-    return receipts, 201
+            for receipt in receipts:
+                receipt["id"] = None
+    return receipts
 
 
-def _carried(tx: Session, slide: Slide, key: str | None) -> dict[str, str]:
-    """A retry carries what its first attempt did, whatever was sent in between."""
-    first = key and next(
-        (one for one in submissions.versions(tx, slide.id) if one.idempotency_key == key), None
-    )
-    return first.protocol if first else submissions.last_protocol(tx, slide)
-
-
-def _summary(slide: Slide, sent: Mapping[int, Submission]) -> dict[str, Any]:
+def _summary(slide: Slide, sent: Submission | None) -> Json:
     return {
         "id": slide.id,
         "round_id": slide.challenge.round_id,
@@ -271,21 +260,26 @@ def _summary(slide: Slide, sent: Mapping[int, Submission]) -> dict[str, Any]:
         "marker": slide.challenge.marker.name,
         "deadline": slides.deadline_of(slide),
         "excused": bool(slide.excused),
-        "version": sent[slide.id].version if slide.id in sent else None,
+        "version": sent.version if sent else None,
     }
 
 
-def _version(submission: Submission) -> dict[str, Any]:
-    own = ("id", "slide_id", "version", "received_at", "late", "protocol")
-    return {name: getattr(submission, name) for name in own} | {
-        "withdrawn": submission.withdrawal is not None
+def _version(submission: Submission) -> Json:
+    return {
+        "id": submission.id,
+        "slide_id": submission.slide_id,
+        "version": submission.version,
+        "received_at": submission.received_at,
+        "late": submission.late,
+        "withdrawn": submission.withdrawal is not None,
+        "protocol": submission.protocol,
     }
 
 
-def _receipt(session: Session, submission: Submission) -> dict[str, Any]:
+def _receipt(session: Session, submission: Submission) -> Json:
+    """From the stored rows, so that it shows what was kept and not merely what was sent."""
     marker = submission.slide.challenge.definition
-    calls = submissions.stored_calls(session, submission)
-    return _version(submission) | {
-        "marker": marker.name,
-        "calls": [vars(call) | {"understood": describe(call, marker)} for call in calls],
-    }
+    calls = []
+    for call in submissions.stored_calls(session, submission):
+        calls.append(vars(call) | {"understood": describe(call, marker)})
+    return _version(submission) | {"marker": marker.name, "calls": calls}

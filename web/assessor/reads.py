@@ -3,14 +3,13 @@
 from flask import Blueprint, flash, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from monitor.program.rounds import entry
 from monitor.program.submissions import central_reads
 from monitor.program.tables.rounds import Slide
 from monitor.program.tables.submissions import Source
 from web.access import for_assessors
 from web.context import actor, db, write
 from web.shared.paging import Page, page_of
-from web.shared.slide_grid import SlideGrid, entry_page, typed_entries
+from web.shared.slide_grid import SlideGrid, grid_page, typed_entries
 
 blueprint = Blueprint("reads", __name__, url_prefix="/reads")
 
@@ -18,7 +17,8 @@ blueprint = Blueprint("reads", __name__, url_prefix="/reads")
 @blueprint.get("")
 @for_assessors
 def index() -> ResponseReturnValue:
-    done, code = request.args.get("show") == "read", request.args.get("code", "").strip().upper()
+    done = request.args.get("show") == "read"
+    code = request.args.get("code", "").strip().upper()
     query = central_reads.readable(actor()).where(central_reads.IS_READ if done else ~central_reads.IS_READ)
     page: Page[Slide] = page_of(query.where(Slide.blind_code.startswith(code, autoescape=True)))
     return render_template("assessor/reads.html", page=page, done=done, code=code)
@@ -28,25 +28,26 @@ def index() -> ResponseReturnValue:
 @for_assessors
 def enter(challenge_id: int, blind_code: str) -> ResponseReturnValue:
     slide = central_reads.find(db(), actor(), challenge_id, blind_code)
-    sheet = SlideGrid.of_slide(
-        slide,
-        Source.CENTRAL,
-        store=lambda tx, results: central_reads.record(tx, actor(), challenge_id, blind_code, results),
+    grid = SlideGrid(
+        slide.challenge,
+        store=lambda tx, new: central_reads.record(tx, actor(), challenge_id, blind_code, new),
         draft_url=url_for(".save_draft", challenge_id=challenge_id, blind_code=blind_code),
     )
+    grid.fill_from(slide, Source.CENTRAL)
 
     def done(_stored: object) -> str:
         flash(f"Your read of slide {blind_code} is recorded.")
         return url_for(".index")
 
     title = f"{slide.challenge.marker.name} slide {blind_code}"
-    return entry_page([sheet], blind_code, done, title=title, back=url_for(".index"))
+    return grid_page([grid], blind_code, done, title=title, back=url_for(".index"))
 
 
 @blueprint.post("/<int:challenge_id>/<blind_code>/draft")
 @for_assessors
 def save_draft(challenge_id: int, blind_code: str) -> ResponseReturnValue:
     slide = central_reads.find(db(), actor(), challenge_id, blind_code)
+    entries = typed_entries(slide.challenge)
     with write() as tx:
-        entry.save_draft(tx, slide, Source.CENTRAL, typed_entries(slide.challenge))
+        central_reads.save_draft(tx, actor(), challenge_id, blind_code, entries)
     return "", 204

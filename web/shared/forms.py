@@ -29,14 +29,20 @@ def _strip(text: str | None) -> str:
     return (text or "").strip()
 
 
+def _text_checks(required: bool, longest: int) -> list[Callable[..., None]]:
+    checks: list[Callable[..., None]] = [Length(max=longest)]
+    if required:
+        checks.insert(0, DataRequired())
+    return checks
+
+
+# In a form's class body WTForms makes an unbound stand-in of each field, so these three return `Any`.
 def line(label: str, *checks: Any, required: bool = True, longest: int = LONGEST_LINE, **options: Any) -> Any:
-    validators = [*([DataRequired()] if required else []), Length(max=longest), *checks]
-    return StringField(label, validators, filters=[_strip], **options)
+    return StringField(label, [*_text_checks(required, longest), *checks], filters=[_strip], **options)
 
 
 def text(label: str, *, required: bool = True, longest: int = LONGEST_TEXT, **options: Any) -> Any:
-    validators = [*([DataRequired()] if required else []), Length(max=longest)]
-    return TextAreaField(label, validators, filters=[_strip], **options)
+    return TextAreaField(label, _text_checks(required, longest), filters=[_strip], **options)
 
 
 def percentage(label: str, low: float, high: float, **options: Any) -> Any:
@@ -59,13 +65,13 @@ class ReasonForm(FlaskForm):
 
 @cache
 def time_zones() -> list[str]:
-    return ["UTC", *sorted(name for name in available_timezones() if "/" in name and name[:4] != "Etc/")]
+    """Places only: a zone such as Etc/GMT+5 has the opposite sign to the one that people expect."""
+    places = [name for name in available_timezones() if "/" in name and not name.startswith("Etc/")]
+    return ["UTC", *sorted(places)]
 
 
 def in_zone(local: dt.datetime, time_zone: str) -> dt.datetime:
     """A clock time as typed. One that the change to or from summer time skips or repeats is refused."""
-    if not 1990 <= local.year <= 2200:
-        raise InputError(f"Check the year {local.year}.")
     moment = local.replace(tzinfo=ZoneInfo(time_zone))
     if moment.utcoffset() != moment.replace(fold=1).utcoffset():
         raise InputError(
@@ -75,7 +81,10 @@ def in_zone(local: dt.datetime, time_zone: str) -> dt.datetime:
 
 
 def on_clock(moment: dt.datetime | None, time_zone: str) -> dt.datetime | None:
-    return moment and moment.astimezone(ZoneInfo(time_zone)).replace(tzinfo=None)
+    """The reverse of `in_zone`."""
+    if moment is None:
+        return None
+    return moment.astimezone(ZoneInfo(time_zone)).replace(tzinfo=None)
 
 
 def uploaded(file: FileStorage) -> Upload:
@@ -102,7 +111,7 @@ def form_page(
     """
     if form.validate_on_submit():
         with errors_shown_on(form):
-            with write() as tx:
+            with write() as tx:  # inside, so that a refusal rolls back before it is shown
                 destination = act(tx)
             flash(done)
             return redirect(destination)
@@ -110,4 +119,5 @@ def form_page(
 
 
 def show(template: str, form: FlaskForm, **context: Any) -> ResponseReturnValue:
-    return render_template(template, form=form, **context), 422 if form.errors else 200
+    status = 422 if form.errors else 200
+    return render_template(template, form=form, **context), status

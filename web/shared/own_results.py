@@ -1,10 +1,8 @@
 """A lab's own results on a slide, entered by the lab or by staff for it."""
 
-from typing import Any
+from flask import render_template, url_for
+from sqlalchemy.orm import Session
 
-from flask import url_for
-
-from monitor.errors import Conflict
 from monitor.intake.calls import describe
 from monitor.program.submissions import submissions
 from monitor.program.tables.rounds import Slide
@@ -13,30 +11,28 @@ from web.context import actor, db
 from web.shared.slide_grid import SlideGrid, as_rows
 
 
-def require_open(slide: Slide) -> None:
-    if refusal := submissions.why_closed(db(), actor(), slide):
-        raise Conflict(refusal)
+def own_grid(slide: Slide) -> SlideGrid[Submission]:
+    def store(tx: Session, new: submissions.NewSubmission) -> Submission:
+        return submissions.submit(tx, actor(), slide.id, new)
+
+    # The protocol that would be carried forward is shown, for the lab to correct.
+    grid = SlideGrid(slide.challenge, store, protocol=dict(submissions.last_protocol(db(), slide)))
+    grid.fill_from(slide, Source.OWN)
+    if not actor().manages:  # a slide has one draft, and it is the lab's
+        grid.draft_url = url_for("lab_rounds.save_draft", slide_id=slide.id)
+    return grid
 
 
-def own_sheet(slide: Slide) -> SlideGrid:
-    return SlideGrid.of_slide(
-        slide,
-        Source.OWN,
-        store=lambda tx, results: submissions.submit(tx, actor(), slide.id, results),
-        protocol=dict(submissions.last_protocol(db(), slide)),
-        draft_url=None if actor().manages else url_for("lab_rounds.save_draft", slide_id=slide.id),
-    )
-
-
-def receipt_context(submission: Submission) -> dict[str, Any]:
-    """For the `receipt` macro."""
+def receipt_page(submission: Submission, back: str) -> str:
     challenge = submission.slide.challenge
     calls = submissions.stored_calls(db(), submission)
-    marker = challenge.definition
-    return {
-        "submission": submission,
-        "newest": submissions.versions(db(), submission.slide_id, submission.source)[0],
-        "rows": as_rows(challenge),
-        "entries": {call.core: call.raw for call in calls},
-        "understood": {call.core: describe(call, marker) for call in calls},
-    }
+    versions = submissions.versions(db(), submission.slide_id, submission.source)
+    return render_template(
+        "shared/receipt.html",
+        submission=submission,
+        newest=versions[0],
+        rows=as_rows(challenge),
+        entries={call.core: call.raw for call in calls},
+        understood={call.core: describe(call, challenge.definition) for call in calls},
+        back=back,
+    )

@@ -1,9 +1,14 @@
-"""Enter, review, send: the pages that labs, staff and assessors all enter calls through."""
+"""Enter, review, send: the pages that labs, staff and assessors all enter calls through.
+
+The three steps post one form to one address. Until the last, what was typed travels in the form itself,
+so nothing is stored before the person has seen how it was understood.
+"""
 
 import secrets
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from enum import StrEnum
+from typing import Generic, TypeVar
 
 from flask import redirect, request
 from flask.typing import ResponseReturnValue
@@ -19,16 +24,28 @@ from monitor.intake.markers import NOT_REPORTED, PROTOCOL_FIELDS
 from monitor.intake.spellings import how_to_write
 from monitor.intake.submission import PlacedCore, read_submission
 from monitor.program.rounds import entry
-from monitor.program.rounds.counting import current_submissions
-from monitor.program.submissions import submissions
+from monitor.program.rounds.counting import current_submission
+from monitor.program.submissions.submissions import NewSubmission, raw_calls
 from monitor.program.tables.rounds import Challenge, Slide
 from monitor.program.tables.submissions import Draft, Source
 from monitor.sheets.source import Pasted
 from web.context import db, write
 from web.shared.forms import LONGEST_LINE, errors_shown_on, show, text, uploaded
 
+Stored = TypeVar("Stored")  # what a grid's use case returns
 
-class EntryForm(FlaskForm):
+
+class Step(StrEnum):
+    """The button that was pressed. Any other leads back to the grids."""
+
+    FILE = "file"
+    REVIEW = "review"
+    SEND = "send"
+
+
+class GridForm(FlaskForm):
+    """All but the cores' and the protocol's inputs, whose names depend on the slides."""
+
     key = HiddenField(validators=[Length(max=64)])
     file = FileField("File", description="Excel, CSV or OpenDocument: the template, or a sheet of your own.")
     pasted = TextAreaField("Or paste from a spreadsheet", description="Include the headings or core labels.")
@@ -36,31 +53,40 @@ class EntryForm(FlaskForm):
 
 
 @dataclass
-class SlideGrid:
-    """One slide's grid."""
+class SlideGrid(Generic[Stored]):
+    """One slide's inputs, and the use case that stores them."""
 
     challenge: Challenge
-    store: Callable[[Session, submissions.NewSubmission], object]
-    entries: Mapping[str, str]
+    store: Callable[[Session, NewSubmission], Stored]
+    entries: Mapping[str, str] = field(default_factory=dict)  # core label -> text
     protocol: dict[str, str] | None = None  # None where no protocol is asked for
+    draft_url: str | None = None  # None where no draft is kept
     draft: Draft | None = None
-    draft_url: str | None = None
-    version: int = 0
-    calls: Sequence[Call] = ()
-    marked: set[str | None] = field(default_factory=set)
+    version: int = 0  # of the results that count; it tells the browser when its own copy is out of date
+    calls: Sequence[Call] = ()  # once the entries have been read
+    marked: set[str | None] = field(default_factory=set)  # cores whose entries could not be read
 
-    @classmethod
-    def of_slide(cls, slide: Slide, source: Source, **fields: Any) -> "SlideGrid":
-        """Filled from the draft, or else from the results that count."""
-        draft = entry.draft_of(db(), slide, source)
-        sent = current_submissions(db(), Slide.id == slide.id, source=source).get(slide.id)
-        entries = draft.entries if draft else submissions.raw_calls(db(), sent) if sent else {}
-        return cls(
-            slide.challenge, entries=entries, draft=draft, version=sent.version if sent else 0, **fields
-        )
+    def fill_from(self, slide: Slide, source: Source) -> None:
+        """With the draft, or else with the results that count."""
+        self.draft = entry.draft_of(db(), slide, source)
+        sent = current_submission(db(), slide.id, source)
+        if sent:
+            self.version = sent.version
+        if self.draft:
+            self.entries = self.draft.entries
+        elif sent:
+            self.entries = raw_calls(db(), sent)
 
     def name(self, part: str) -> str:
         return field_name(self.challenge, part)
+
+    @property
+    def marker(self) -> str:
+        return self.challenge.marker.name
+
+    @property
+    def is_blank(self) -> bool:
+        return not any(typed.strip() for typed in self.entries.values())
 
     @property
     def hint(self) -> str:
@@ -73,8 +99,7 @@ class SlideGrid:
 
     @property
     def understood(self) -> dict[str, str]:
-        marker = self.challenge.definition
-        return {call.core: describe(call, marker) for call in self.calls}
+        return {call.core: describe(call, self.challenge.definition) for call in self.calls}
 
     @property
     def blanks(self) -> list[str]:
@@ -82,93 +107,120 @@ class SlideGrid:
 
 
 def field_name(challenge: Challenge, part: str) -> str:
+    """One form can hold several markers' grids."""
     return f"{challenge.marker_id}:{part}"
 
 
 def as_rows(challenge: Challenge) -> list[list[PlacedCore | None]]:
     """The slide's layout, with None where a position holds no core."""
-    at = {(core.row, core.column): core for core in entry.layout(challenge)}
-    rows, columns = (max((position[axis] for position in at), default=-1) + 1 for axis in (0, 1))
-    return [[at.get((row, column)) for column in range(columns)] for row in range(rows)]
+    cores = entry.layout(challenge)
+    if not cores:
+        return []
+    height = max(core.row for core in cores) + 1
+    width = max(core.column for core in cores) + 1
+    rows: list[list[PlacedCore | None]] = [[None] * width for _ in range(height)]
+    for core in cores:
+        rows[core.row][core.column] = core
+    return rows
 
 
 def typed_entries(challenge: Challenge) -> dict[str, str]:
-    return {
-        core.label: request.form.get(field_name(challenge, f"core:{core.label}"), "")
-        for core in challenge.cores
-    }
+    entries = {}
+    for core in challenge.cores:
+        entries[core.label] = request.form.get(field_name(challenge, f"core:{core.label}"), "")
+    return entries
 
 
-def entry_page(
-    sheets: Sequence[SlideGrid], lab: str, done: Callable[[list[Any]], str], **context: Any
+def grid_page(
+    grids: Sequence[SlideGrid[Stored]], lab: str, done: Callable[[list[Stored]], str], **context: object
 ) -> ResponseReturnValue:
     """A file must not name another lab than `lab`. `done` turns what was stored into the next address."""
-    form = EntryForm()
+    form = GridForm()
     step = request.form.get("step")
-    context |= {"sheets": sheets, "as_rows": as_rows, "protocol_fields": PROTOCOL_FIELDS}
+    context |= {"as_rows": as_rows, "protocol_fields": PROTOCOL_FIELDS}
     if request.method == "POST":
-        _keep_typed(sheets)
-    if step in ("file", "review", "send") and form.validate():
+        _keep_typed(grids)
+    if step in list(Step) and form.validate():
         with errors_shown_on(form):
-            notes = _read_file(sheets, lab, form) if step == "file" else ()
-            filled = _read_grids(sheets)
-            if step != "send":
-                form.key.data = secrets.token_hex(16)
-                left_out = [sheet.challenge.marker.name for sheet in sheets if sheet not in filled]
-                shown = {"sheets": filled, "notes": notes, "left_out": left_out}
-                return show("entry_review.html", form, **context | shown)
-            return redirect(done(_store(filled, form)))
-    return show("entry.html", form, **context)
+            notes = []
+            if step == Step.FILE:
+                notes = _fill_from_file(grids, lab, form)
+            filled = _read_calls(grids)
+            if step == Step.SEND:
+                stored = _store(filled, form)
+                return redirect(done(stored))
+            # Each review has a key of its own, so that pressing Send twice stores one version.
+            form.key.data = secrets.token_hex(16)
+            left_out = [grid.marker for grid in grids if grid not in filled]
+            return show(
+                "shared/grid_review.html", form, grids=filled, notes=notes, left_out=left_out, **context
+            )
+    # A first visit, a step back, or a refusal, which the form now holds.
+    return show("shared/grid.html", form, grids=grids, **context)
 
 
-def _keep_typed(sheets: Sequence[SlideGrid]) -> None:
-    for sheet in sheets:
-        sheet.entries = typed_entries(sheet.challenge)
+def _keep_typed(grids: Sequence[SlideGrid]) -> None:
+    for grid in grids:
+        grid.entries = typed_entries(grid.challenge)
+        if grid.protocol is None:
+            continue
         for name in PROTOCOL_FIELDS:
-            if sheet.protocol is not None and sheet.name(name) in request.form:
-                sheet.protocol[name] = request.form[sheet.name(name)][:LONGEST_LINE]
+            typed = request.form.get(grid.name(name))
+            if typed is not None:
+                grid.protocol[name] = typed[:LONGEST_LINE]
 
 
-def _read_file(sheets: Sequence[SlideGrid], lab: str, form: EntryForm) -> Sequence[str]:
+def _fill_from_file(grids: Sequence[SlideGrid], lab: str, form: GridForm) -> list[str]:
+    """Returns notes on how the file, or the pasted table, was read."""
     pasted = form.pasted.data or ""
     if bool(form.file.data) == bool(pasted.strip()):
         raise InputError("Either choose a file or paste a table.")
     source = uploaded(form.file.data) if form.file.data else Pasted(pasted)
+
     # The whole round is expected, so that one file with every marker serves each marker's page.
-    wanted = [sheet.challenge.marker.name for sheet in sheets]
-    expected = entry.expected(sheets[0].challenge.round.challenges, lab)
-    found = read_submission(source, expected, marker=wanted[0] if len(wanted) == 1 else None)
-    if not found.calls.keys() & wanted:
+    expected = entry.expected(grids[0].challenge.round.challenges, lab)
+    wanted = [grid.marker for grid in grids]
+    marker_if_unnamed = wanted[0] if len(wanted) == 1 else None
+    found = read_submission(source, expected, marker=marker_if_unnamed)
+    if not any(marker in found.calls for marker in wanted):
         raise InputError(f"That holds no results for {' or '.join(wanted)}.")
-    for sheet, name in zip(sheets, wanted, strict=True):
-        sheet.entries = {call.core: call.raw for call in found.calls.get(name, ())}
-    return [
-        *found.notes,
-        *(f"The {name} results are not sent from here." for name in found.calls.keys() - wanted),
-    ]
+
+    for grid in grids:
+        grid.entries = {call.core: call.raw for call in found.calls.get(grid.marker, ())}
+    notes = list(found.notes)
+    for marker in found.calls:
+        if marker not in wanted:
+            notes.append(f"The {marker} results are not sent from here.")
+    return notes
 
 
-def _read_grids(sheets: Sequence[SlideGrid]) -> list[SlideGrid]:
-    """The sheets that hold anything, with their calls."""
-    filled = [sheet for sheet in sheets if any(text.strip() for text in sheet.entries.values())] or list(
-        sheets
-    )
+def _read_calls(grids: Sequence[SlideGrid[Stored]]) -> list[SlideGrid[Stored]]:
+    """The grids that hold anything, with their calls. Every grid's problems are reported at once."""
+    filled = [grid for grid in grids if not grid.is_blank]
+    if not filled:  # read them all the same, since the reader knows what to say of a blank slide
+        filled = list(grids)
     problems: list[Problem] = []
-    for sheet in filled:
+    for grid in filled:
         try:
-            sheet.calls = entry.read_typed(sheet.challenge, sheet.entries)
+            grid.calls = entry.read_typed(grid.challenge, grid.entries)
         except InputError as error:
-            sheet.marked = {problem.core for problem in error.problems}
+            grid.marked = {problem.core for problem in error.problems}
             problems += error.problems
     if problems:
         raise InputError(*problems)
     return filled
 
 
-def _store(sheets: Sequence[SlideGrid], form: EntryForm) -> list[object]:
-    key, reason = form.key.data or None, form.reason.data or None
+def _store(grids: Sequence[SlideGrid[Stored]], form: GridForm) -> list[Stored]:
+    """In one transaction: every marker is stored, or none."""
+    stored = []
     with write() as tx:
-        return [
-            one.store(tx, submissions.NewSubmission(one.calls, one.protocol or {}, key, reason))
-            for one in sheets
-        ]
+        for grid in grids:
+            new = NewSubmission(
+                grid.calls,
+                protocol=grid.protocol or {},
+                idempotency_key=form.key.data or None,
+                reason=form.reason.data or None,
+            )
+            stored.append(grid.store(tx, new))
+    return stored

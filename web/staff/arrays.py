@@ -19,7 +19,7 @@ from monitor.sheets.source import Pasted
 from web.access import for_managers
 from web.context import actor, db
 from web.shared.forms import form_page, uploaded
-from web.shared.slide_grid import SlideGrid, as_rows, entry_page
+from web.shared.slide_grid import SlideGrid, as_rows, grid_page
 
 blueprint = Blueprint("arrays", __name__, url_prefix="/staff")
 
@@ -72,7 +72,7 @@ def reference(challenge_id: int) -> ResponseReturnValue:
     require_impartial(actor())
     challenge = fetch(db(), Challenge, challenge_id)
     back = url_for(".array_map", round_id=challenge.round_id)
-    sheet = SlideGrid(
+    grid = SlideGrid(
         challenge,
         store=lambda tx, results: arrays.set_reference(tx, actor(), challenge_id, results.calls),
         entries={core.label: core.reference_raw or "" for core in challenge.cores},
@@ -83,4 +83,4 @@ def reference(challenge_id: int) -> ResponseReturnValue:
         return back
 
     title = f"{challenge.marker.name} reference calls, round {challenge.round.name}"
-    return entry_page([sheet], REFERENCE_LAB, done, title=title, back=back, send="Save")
+    return grid_page([grid], REFERENCE_LAB, done, title=title, back=back, send="Save")

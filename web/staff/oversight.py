@@ -11,6 +11,7 @@ from wtforms import DateField, Field, Form, SearchField, SelectChoice, SelectFie
 from wtforms.validators import Optional
 
 from monitor.program.accounts import labs
+from monitor.program.core import dates
 from monitor.program.operations import oversight
 from monitor.program.rounds import rounds
 from monitor.program.rounds.notices import local_time
@@ -27,7 +28,7 @@ MOMENT = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:\d\d)")
 
 
 def _plausible(_form: Form, field: Field) -> None:
-    if field.data and not dt.date(1990, 1, 1) <= field.data <= dt.date(2200, 1, 1):
+    if field.data and not dates.is_plausible(field.data):
         raise ValidationError("Check the year.")
 
 

@@ -9,7 +9,7 @@ from wtforms import DateField
 from wtforms.validators import InputRequired
 
 from monitor.program.core.database import fetch
-from monitor.program.rounds import slides
+from monitor.program.rounds import enrolment, slides
 from monitor.program.tables.rounds import Round
 from web.access import for_managers
 from web.context import actor, db
@@ -28,7 +28,7 @@ class ReturnsForm(FlaskForm):
 def record(round_id: int) -> ResponseReturnValue:
     round_, form = fetch(db(), Round, round_id), ReturnsForm()
     ticked = set(request.form.getlist("slide", type=int))
-    labs = page_of(natsorted(slides.enrolled_labs(db(), round_id), key=lambda lab: lab.code))
+    labs = page_of(natsorted(enrolment.enrolled_labs(db(), round_id), key=lambda lab: lab.code))
     found = {(slide.lab_id, slide.challenge_id): slide for slide in slides.of_labs(db(), round_, labs.rows)}
 
     def save(tx: Session) -> str:

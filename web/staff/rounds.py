@@ -7,14 +7,13 @@ from flask import Blueprint, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_wtf import FlaskForm
 from sqlalchemy import select
-from sqlalchemy.orm import Session, selectinload
+from sqlalchemy.orm import Session
 from wtforms import BooleanField, DateTimeLocalField, SelectField
 from wtforms.validators import InputRequired, Optional
 
 from monitor.program.core.database import fetch
 from monitor.program.publishing import publications
 from monitor.program.rounds import rounds, turnout
-from monitor.program.rounds.counting import in_order
 from monitor.program.tables.rounds import ProgramMarker, Round, RoundState
 from web.access import for_managers
 from web.context import actor, db
@@ -62,13 +61,13 @@ class ScheduleForm(FlaskForm):
     time_zone = SelectField("Time zone", choices=time_zones)
     instructions = text("Instructions for labs", required=False)
 
-    def schedule(self, opens_at: dt.datetime | None) -> rounds.Schedule:
+    def schedule(self, opens_at: dt.datetime | None = None) -> rounds.Schedule:
         zone = self.time_zone.data
         return rounds.Schedule(in_zone(self.deadline.data, zone), zone, opens_at, self.instructions.data)
 
 
 class DraftForm(ScheduleForm, ThresholdsForm):
-    name = line("Name", longest=60, description="For example 14, or 2027-A.")
+    name = line("Name", longest=100, description="For example 14, or 2027-A.")
     markers = CheckboxesField("Markers", coerce=int)
     opens_at = DateTimeLocalField(
         "Opens", [Optional()], format=CLOCK_FORMATS, description="Leave it empty to open the round yourself."
@@ -92,7 +91,7 @@ class DraftForm(ScheduleForm, ThresholdsForm):
 @blueprint.get("")
 @for_managers
 def index() -> ResponseReturnValue:
-    found = in_order(db().scalars(select(Round).options(selectinload(Round.challenges))))[::-1]
+    found = rounds.all_visible(db(), actor())
     running = [round_ for round_ in found if round_.state != RoundState.PUBLISHED]
     return render_template("staff/rounds.html", rounds=found, turnout=turnout.of_rounds(db(), running))
 
@@ -147,7 +146,7 @@ def edit(round_id: int) -> ResponseReturnValue:
     def save(tx: Session) -> str:
         if isinstance(form, DraftForm):
             rounds.change_terms(tx, actor(), round_id, form.terms())
-        schedule = form.draft_schedule() if isinstance(form, DraftForm) else form.schedule(round_.opens_at)
+        schedule = form.draft_schedule() if isinstance(form, DraftForm) else form.schedule()
         rounds.reschedule(tx, actor(), round_id, schedule)
         return back
 
@@ -164,7 +163,7 @@ def reopen(round_id: int) -> ResponseReturnValue:
     form, back = ScheduleForm(data=_form_data(round_)), url_for(".show", round_id=round_id)
 
     def do(tx: Session) -> str:
-        rounds.reopen(tx, actor(), round_id, form.schedule(round_.opens_at))
+        rounds.reopen(tx, actor(), round_id, form.schedule())
         return back
 
     intro = "Every lab is mailed, and can send or correct results until the new deadline."

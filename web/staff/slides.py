@@ -11,20 +11,19 @@ from sqlalchemy.orm import Session
 from wtforms import DateField, DateTimeLocalField, IntegerField
 from wtforms.validators import InputRequired, NumberRange, Optional
 
-from monitor.program.core.access import require_answers, require_judge
 from monitor.program.core.database import fetch
-from monitor.program.rounds import slides
-from monitor.program.rounds.counting import current_submissions
+from monitor.program.rounds import enrolment, slides
+from monitor.program.rounds.counting import current_submission, current_submissions
 from monitor.program.submissions import submissions
 from monitor.program.tables.people import Lab
-from monitor.program.tables.rounds import Round, Slide
+from monitor.program.tables.rounds import Round, RoundState, Slide
 from monitor.program.tables.submissions import Source, Submission
 from web.access import for_managers
 from web.context import actor, db
 from web.shared.forms import CLOCK_FORMATS, ReasonForm, form_page, in_zone
-from web.shared.own_results import own_sheet, receipt_context, require_open
+from web.shared.own_results import own_grid, receipt_page
 from web.shared.paging import page_of
-from web.shared.slide_grid import entry_page
+from web.shared.slide_grid import grid_page
 
 blueprint = Blueprint("slides", __name__, url_prefix="/staff")
 
@@ -57,7 +56,7 @@ class ExtensionForm(ReasonForm):
 @for_managers
 def index(round_id: int) -> ResponseReturnValue:
     round_ = fetch(db(), Round, round_id)
-    labs = page_of(natsorted(slides.enrolled_labs(db(), round_id), key=lambda lab: lab.code))
+    labs = page_of(natsorted(enrolment.enrolled_labs(db(), round_id), key=lambda lab: lab.code))
     shown = (
         Slide.challenge_id.in_([one.id for one in round_.challenges]),
         Slide.lab_id.in_([lab.id for lab in labs.rows]),
@@ -69,18 +68,26 @@ def index(round_id: int) -> ResponseReturnValue:
 
 @blueprint.route("/rounds/<int:round_id>/enrolment", methods=["GET", "POST"])
 @for_managers
-def enrolment(round_id: int) -> ResponseReturnValue:
+def enrol(round_id: int) -> ResponseReturnValue:
     round_ = fetch(db(), Round, round_id)
     ticked: dict[str, set[int]] = defaultdict(set)
-    for challenge_id, lab_id, is_reference in slides.enrolments(db(), round_id):
+    for challenge_id, lab_id, is_reference in enrolment.places(db(), round_id):
         ticked[str(challenge_id)].add(lab_id)
-        ticked["reference"] |= {lab_id} if is_reference else set()
+        if is_reference:
+            ticked["reference"].add(lab_id)
     enrolled = set().union(*ticked.values())
     labs = [lab for lab in db().scalars(select(Lab)) if lab.active or lab.id in enrolled]
 
+    if request.method == "POST":  # a refusal comes back with what was ticked
+        ticked = defaultdict(set, {name: set(request.form.getlist(name, type=int)) for name in request.form})
+
     def save(tx: Session) -> str:
-        chosen = {one.id: request.form.getlist(str(one.id), type=int) for one in round_.challenges}
-        slides.enrol(tx, actor(), round_id, chosen, request.form.getlist("reference", type=int))
+        chosen = {challenge.id: ticked[str(challenge.id)] for challenge in round_.challenges}
+        references = None
+        # Only a draft's page has these boxes, but it may be sent after the round has opened.
+        if round_.state == RoundState.DRAFT or "reference" in request.form:
+            references = ticked["reference"]
+        enrolment.enrol(tx, actor(), round_id, chosen, references)
         return url_for(".index", round_id=round_id)
 
     page = {"round": round_, "labs": natsorted(labs, key=lambda lab: lab.code), "ticked": ticked}
@@ -118,7 +125,7 @@ def show(slide_id: int) -> ResponseReturnValue:
         template="staff/slide.html",
         title=slides.title(slide),
         slide=slide,
-        sent=current_submissions(db(), Slide.id == slide_id).get(slide_id),
+        sent=current_submission(db(), slide_id),
         versions={source: submissions.versions(db(), slide_id, source) for source in Source},
     )
 
@@ -154,24 +161,21 @@ def extend(slide_id: int) -> ResponseReturnValue:
 @for_managers
 def enter(slide_id: int) -> ResponseReturnValue:
     slide = fetch(db(), Slide, slide_id)
-    require_judge(actor(), slide.lab_id)
-    require_answers(actor(), slide.challenge.round)
-    require_open(slide)
+    submissions.require_open(db(), actor(), slide)
 
     def done(stored: list[Submission]) -> str:
         flash("The results are stored, marked late." if stored[0].late else "The results are stored.")
         return _address(slide)
 
     page = {"title": slides.title(slide), "back": _address(slide), "needs_reason": True}
-    return entry_page([own_sheet(slide)], slide.lab.code, done, **page)
+    return grid_page([own_grid(slide)], slide.lab.code, done, **page)
 
 
 @blueprint.get("/submissions/<int:submission_id>")
 @for_managers
 def receipt(submission_id: int) -> ResponseReturnValue:
-    submission = fetch(db(), Submission, submission_id)
-    require_answers(actor(), submission.slide.challenge.round)
-    return render_template("receipt.html", back=_address(submission.slide), **receipt_context(submission))
+    submission = submissions.visible(db(), actor(), submission_id)
+    return receipt_page(submission, back=_address(submission.slide))
 
 
 @blueprint.route("/submissions/<int:submission_id>/withdrawal", methods=["GET", "POST"])

@@ -83,14 +83,19 @@ def set_caseload(tx: Session, actor: Actor, lab_id: int, caseload: Mapping[str, 
     )
 
 
+def code_problem(code: str) -> str | None:
+    """Why no lab can have this code, if so."""
+    if not label_key(code) or len(code) > LONGEST_CODE or not code.isprintable():
+        return f"A lab’s code needs from 1 to {LONGEST_CODE} printable characters."
+    if label_key(code) == label_key(REFERENCE_LAB):
+        return f"The code {REFERENCE_LAB} stands for the reference result in files. Choose another."
+    return None
+
+
 def _free_code(text: str, known: Mapping[str, Lab]) -> str:
     code = " ".join(text.split())
-    if not label_key(code) or len(code) > LONGEST_CODE or not code.isprintable():
-        raise InputError(f"A lab’s code needs from 1 to {LONGEST_CODE} printable characters.")
-    if label_key(code) == label_key(REFERENCE_LAB):
-        raise InputError(
-            f"The code {REFERENCE_LAB} stands for the reference result in files. Choose another."
-        )
+    if problem := code_problem(code):
+        raise InputError(problem)
     if other := known.get(label_key(code)):
         raise InputError(f"Another lab has the code {other.code}.")
     return code

@@ -11,6 +11,7 @@ from monitor.program.core.access import Actor
 from monitor.program.tables.analyses import Analysis, Scope
 from monitor.program.tables.operations import Work
 
+# By marker id and scope: the last analysis decoded, with the stamp of its row.
 _cache: dict[tuple[int, Scope], tuple[str, MarkerAnalysis | None]] = {}
 _decoding = threading.Lock()  # a crowd of readers decodes a new analysis once
 
@@ -23,15 +24,17 @@ def newest(session: Session, marker_id: int, scope: Scope) -> Analysis | None:
 def load(row: Analysis) -> MarkerAnalysis | None:
     """None for a marker left with no rounds. Threads share the frames, so treat them as read-only."""
     with _decoding:
-        stamp, analysis = _cache.get((row.marker_id, row.scope), ("", None))
-        if stamp != row.stamp:
-            analysis = MarkerAnalysis.from_bytes(row.content) if row.content else None
-            remember(row.marker_id, row.scope, row.stamp, analysis)
+        cached_stamp, cached = _cache.get((row.marker_id, row.scope), ("", None))
+        if cached_stamp == row.stamp:
+            return cached
+        analysis = MarkerAnalysis.from_bytes(row.content) if row.content else None
+        remember(row.marker_id, row.scope, row.stamp, analysis)
         return analysis
 
 
 def remember(marker_id: int, scope: Scope, stamp: str, analysis: MarkerAnalysis | None) -> None:
-    _cache[marker_id, scope] = stamp, analysis
+    """A refit hands over what it made, so that its own process need not decode it."""
+    _cache[marker_id, scope] = (stamp, analysis)
 
 
 def current(session: Session, marker_id: int, scope: Scope) -> MarkerAnalysis | None:

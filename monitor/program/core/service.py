@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from typing import Any
 
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
@@ -26,10 +25,10 @@ class Service:
         self.settings = settings
         self.prompt = prompt
         self.reader, self.writer = connect(settings.database)
-        # SQLite makes waiting writers poll with growing sleeps; a lock hands over at once.
-        self._turn: AbstractContextManager[Any] = (
-            threading.Lock() if self.writer.dialect.name == "sqlite" else nullcontext()
-        )
+        self._turn: AbstractContextManager[object] = nullcontext()
+        if self.writer.dialect.name == "sqlite":
+            # SQLite makes waiting writers poll with growing sleeps; a lock hands over at once.
+            self._turn = threading.Lock()
 
     def read(self) -> Session:
         """A session that sees one snapshot of the database. Use it in a `with` block."""
@@ -40,6 +39,7 @@ class Service:
         """One transaction. Workers hear of the work that it left only after it has committed."""
         queues: set[Queue] = set()
         info = {"settings": self.settings, "queues": queues}
+        # Rows stay readable after the commit, so that a view can still use what a use case returned.
         with self._turn, Session(self.writer, expire_on_commit=False, info=info) as tx, tx.begin():
             yield tx
         for queue in queues:
@@ -49,3 +49,8 @@ class Service:
 def settings_of(session: Session) -> Settings:
     settings: Settings = session.info["settings"]
     return settings
+
+
+def prompt_after_commit(tx: Session, queue: Queue) -> None:
+    """A worker prompted any sooner would look, find nothing yet, and go back to sleep."""
+    tx.info["queues"].add(queue)

@@ -1,22 +1,26 @@
-"""Durable pending work. The database is the truth; a queue message only says "look now"."""
+"""Durable pending work. The database is the truth; a queue message only says "look now".
+
+A use case calls `request` in its own transaction. A worker calls `claim`, keeps its lease with `renew`,
+and ends with `finish` or `postpone`. If it dies, the lease runs out and `sweep` prompts another.
+"""
 
 import datetime as dt
 import secrets
 from dataclasses import dataclass
-from typing import Any
 
 from sqlalchemy import ColumnElement, Update, case, delete, literal, or_, select, update
 from sqlalchemy.orm import Session
 
 from monitor.program.core.database import upsert
-from monitor.program.core.service import Service, settings_of
+from monitor.program.core.service import Service, prompt_after_commit, settings_of
 from monitor.program.tables.base import now
 from monitor.program.tables.operations import Queue, Work
 
 MOST_ATTEMPTS = 8
+BACKOFF = 3  # each failure multiplies the wait by this
 REFIT = "refit"
 
-_RELEASED: dict[str, Any] = {"lease": None, "leased_until": None, "progress": 0}
+_RELEASED: dict[str, object] = {"lease": None, "leased_until": None, "progress": 0}
 
 
 @dataclass
@@ -26,9 +30,9 @@ class Lease:
     id: int
     kind: str
     subject_id: int
-    requests: int
+    requests: int  # when it was taken: any more by the end mean that it has to run again
     attempts: int
-    lease: str
+    token: str  # no longer the row's, once another worker has taken over
     progress: float = 0
 
 
@@ -37,10 +41,17 @@ def request(tx: Session, kind: str, subject_id: int) -> None:
     queue = Queue.REFITS if kind == REFIT else Queue.BACKGROUND
     # Work that is already due keeps its place in the queue; work that was postponed is due again.
     due_at = case((Work.due_at < now(), Work.due_at), else_=literal(now(), Work.due_at.type))
-    again = {"requests": Work.requests + 1, "due_at": due_at, "attempts": 0, "failed_at": None, "error": None}
+    again = {
+        "requests": Work.requests + 1,
+        "due_at": due_at,
+        # The inputs have changed, so work that failed deserves a fresh start.
+        "attempts": 0,
+        "failed_at": None,
+        "error": None,
+    }
     row = upsert(tx, Work).values(kind=kind, subject_id=subject_id, queue=queue)
     tx.execute(row.on_conflict_do_update(index_elements=["kind", "subject_id"], set_=again))
-    tx.info["queues"].add(queue)
+    prompt_after_commit(tx, queue)
 
 
 def pending(session: Session, kind: str, subject_id: int) -> Work | None:
@@ -57,12 +68,14 @@ def sweep(service: Service) -> bool:
 
 
 def claim(service: Service, queue: Queue) -> Lease | None:
-    """A transaction locks one row only. Two, in the queue's order, could deadlock with a round's close."""
+    """The work that has been due longest, or None when there is none.
+
+    A transaction locks one row only. Two, in the queue's order, could deadlock with a round's close.
+    """
     while True:
+        longest_due = select(Work.id).where(Work.queue == queue, *_ready()).order_by(Work.due_at).limit(1)
         with service.read() as session:  # most prompts in a burst find nothing, and need no write lock
-            first = session.scalar(
-                select(Work.id).where(Work.queue == queue, *_ready()).order_by(Work.due_at).limit(1)
-            )
+            first = session.scalar(longest_due)
         if first is None:
             return None
         with service.write() as tx:
@@ -74,11 +87,13 @@ def _take(tx: Session, work_id: int) -> Lease | None:
     row = tx.scalar(select(Work).where(Work.id == work_id, *_ready()).with_for_update())
     if row is None:  # another worker was quicker
         return None
-    if row.attempts >= MOST_ATTEMPTS:
-        row.failed_at, row.error = now(), row.error or "The worker stopped each time that it tried."
+    if row.attempts >= MOST_ATTEMPTS:  # the last attempt died before it could call `postpone`
+        row.failed_at = now()
+        row.error = row.error or "The worker stopped each time that it tried."
         return None
-    row.attempts += 1
-    row.lease, row.leased_until = secrets.token_hex(8), _lease_end(tx)
+    row.attempts += 1  # counted now, in case the work kills its worker
+    row.lease = secrets.token_hex(8)
+    row.leased_until = _lease_end(tx)
     return Lease(row.id, row.kind, row.subject_id, row.requests, row.attempts, row.lease)
 
 
@@ -88,23 +103,29 @@ def renew(tx: Session, lease: Lease) -> None:
 
 def finish(tx: Session, lease: Lease) -> None:
     """Remove the row, or, if it was requested again meanwhile, send it to the back of the queue."""
-    tx.execute(delete(Work).filter_by(id=lease.id, lease=lease.lease, requests=lease.requests))
+    tx.execute(delete(Work).filter_by(id=lease.id, lease=lease.token, requests=lease.requests))
     tx.execute(_while_held(lease).values(due_at=now(), requested_at=now(), **_RELEASED))
 
 
 def postpone(tx: Session, lease: Lease, error: str) -> None:
-    wait = dt.timedelta(seconds=settings_of(tx).retry_seconds * 3 ** (lease.attempts - 1))
-    outcome = {"failed_at": now()} if lease.attempts >= MOST_ATTEMPTS else {"due_at": now() + wait}
-    tx.execute(_while_held(lease).values(error=error, **outcome, **_RELEASED))
+    """Try again later, or after the last attempt leave it for staff to see."""
+    released = _while_held(lease).values(error=error, **_RELEASED)
+    if lease.attempts >= MOST_ATTEMPTS:
+        tx.execute(released.values(failed_at=now()))
+        return
+    wait = dt.timedelta(seconds=settings_of(tx).retry_seconds * BACKOFF ** (lease.attempts - 1))
+    tx.execute(released.values(due_at=now() + wait))
 
 
 def _ready() -> tuple[ColumnElement[bool], ...]:
+    """The conditions on work that a worker may take now."""
     unleased = or_(Work.leased_until.is_(None), Work.leased_until < now())
     return Work.failed_at.is_(None), Work.due_at <= now(), unleased
 
 
 def _while_held(lease: Lease) -> Update:
-    return update(Work).filter_by(id=lease.id, lease=lease.lease)
+    """An update that does nothing if the lease ran out and another worker took the row."""
+    return update(Work).filter_by(id=lease.id, lease=lease.token)
 
 
 def _lease_end(tx: Session) -> dt.datetime:

@@ -13,8 +13,9 @@ from monitor.errors import PROBLEMS_SHOWN, Problem
 from monitor.intake.import_choices import cutoffs_in_words
 from monitor.intake.imports import Choices, Past, PastChallenge, PastRound
 from monitor.intake.results import LONGEST_LABEL
+from monitor.program.accounts.labs import code_problem
+from monitor.program.core import dates
 from monitor.program.publishing.publications import changed_since_published
-from monitor.program.tables.base import now
 from monitor.program.tables.imports import ImportedSlide
 from monitor.program.tables.people import Lab
 from monitor.program.tables.publications import Publication
@@ -162,7 +163,7 @@ def round_problems(stored: Round | None, round_: PastRound) -> list[str]:
     if stored and round_.date and round_.date != stored.held_on:
         before = f"the date {stored.held_on}" if stored.held_on else "no date"
         return [f"It was imported before with {before}. Undo that import to change it."]
-    if round_.date and round_.date > now().date() + dt.timedelta(days=1):
+    if round_.date and dates.is_future(round_.date):
         return [f"Its date, {round_.date}, is in the future. Correct it."]
     return []
 
@@ -257,8 +258,8 @@ def _lab_problems(new_labs: list[str], codes: set[str], choices: Choices) -> lis
         if twin and lab not in choices.lab_codes.values():
             remedy = f"Rename it: {lab}={twin} if it is, or {lab}={lab} if it is not."
             problems.append(Problem(f"Lab {lab} may be lab {twin} with other leading zeros. {remedy}"))
-        elif not 0 < len(lab) <= LONGEST_LABEL:
-            problems.append(Problem(f"A lab's code needs from 1 to {LONGEST_LABEL} characters."))
+        elif message := code_problem(lab):
+            problems.append(Problem(message, f"lab {lab}"))
     return problems
 
 

@@ -10,13 +10,18 @@ from monitor.program.tables.rounds import Challenge, ProgramMarker, RoundState, 
 
 
 def touch(tx: Session, challenges: Iterable[Challenge]) -> None:
-    """Call this last, in the transaction that changed anything that a challenge's challenge holds."""
-    begun = [one for one in challenges if one.round.state != RoundState.DRAFT]
-    for challenge in sorted(begun, key=lambda one: one.marker_id):  # one lock order, so no deadlock
-        challenge.stamp = new_stamp()
+    """Call this last, in any transaction that changed what a challenge's `ChallengeCalls` hold.
+
+    Last, because it locks the marker's row until the commit, and every lab's submission needs that row.
+    """
+    begun = [challenge for challenge in challenges if challenge.round.state != RoundState.DRAFT]
+    begun.sort(key=lambda challenge: challenge.marker_id)  # one lock order, so no deadlock
+    for challenge in begun:
+        challenge.stamp = new_stamp()  # cached and frozen copies of its calls no longer match
         touch_marker(tx, challenge.marker_id)
 
 
 def touch_marker(tx: Session, marker_id: int) -> None:
+    """The marker's stored analysis is now a revision behind, and a refit is pending."""
     tx.execute(update(ProgramMarker).filter_by(id=marker_id).values(revision=ProgramMarker.revision + 1))
     work.request(tx, work.REFIT, marker_id)

@@ -2,7 +2,6 @@
 
 import datetime as dt
 from collections.abc import Iterable
-from typing import Any
 
 from natsort import natsort_key
 from sqlalchemy import ColumnElement, exists, select
@@ -13,13 +12,18 @@ from monitor.program.tables.submissions import Source, Submission, Withdrawal
 
 _newer = aliased(Submission)
 
-# Withdrawing the newest version does not bring back an older one, which the lab itself had replaced.
-COUNTS: ColumnElement[bool] = ~exists().where(
+_REPLACED = exists().where(
     _newer.slide_id == Submission.slide_id,
     _newer.source == Submission.source,
     _newer.version > Submission.version,
-) & ~exists().where(Withdrawal.submission_id == Submission.id)
+)
+_WITHDRAWN = exists().where(Withdrawal.submission_id == Submission.id)
 
+# For a query of submissions. Withdrawing the newest version does not bring back an older one, which the
+# lab itself had replaced.
+COUNTS: ColumnElement[bool] = ~_REPLACED & ~_WITHDRAWN
+
+# For a query of slides.
 HAS_RESULTS = exists().where(Submission.slide_id == Slide.id, Submission.source == Source.OWN, COUNTS)
 
 
@@ -31,14 +35,19 @@ def current_submissions(
     return {submission.slide_id: submission for submission in session.scalars(query)}
 
 
+def current_submission(session: Session, slide_id: int, source: Source = Source.OWN) -> Submission | None:
+    return current_submissions(session, Slide.id == slide_id, source=source).get(slide_id)
+
+
 def standing_rulings(session: Session, challenge_id: int) -> dict[int, Ruling]:
     """By core id: the voids and overrides in force."""
-    query = select(Ruling).join(Core).where(Core.challenge_id == challenge_id).order_by(Ruling.id)
-    newest = {ruling.core_id: ruling for ruling in session.scalars(query)}
+    oldest_first = select(Ruling).join(Core).where(Core.challenge_id == challenge_id).order_by(Ruling.id)
+    newest = {ruling.core_id: ruling for ruling in session.scalars(oldest_first)}
     return {core_id: ruling for core_id, ruling in newest.items() if ruling.kind != RulingKind.RESTORE}
 
 
-def round_order(round_: Round) -> tuple[dt.date, Any]:
+def round_order(round_: Round) -> tuple[dt.date, tuple[object, ...]]:
+    """By date, with undated imports first; then by name, with 2 before 10."""
     return round_.held_on or dt.date.min, natsort_key(round_.name)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from sqlalchemy.orm import Session
 
-from monitor.errors import InputError
+from monitor.errors import Conflict, InputError
 from monitor.intake import submission as intake
 from monitor.intake.calls import Call
 from monitor.program.core.database import upsert
@@ -13,27 +13,38 @@ from monitor.program.tables.rounds import Challenge, Slide
 from monitor.program.tables.submissions import Draft, Source
 
 LONGEST_ENTRY = 200
-CORES_IN_A_ROW = 10  # where imported history gave no layout
+CORES_IN_A_ROW = 10  # where an import gave no layout
 
 
 def layout(challenge: Challenge) -> tuple[intake.PlacedCore, ...]:
-    return tuple(
-        intake.PlacedCore(core.label, *divmod(number, CORES_IN_A_ROW))
-        if core.row is None or core.column is None
-        else intake.PlacedCore(core.label, core.row, core.column)
-        for number, core in enumerate(challenge.cores)
-    )
+    placed = []
+    for number, core in enumerate(challenge.cores):
+        if core.row is None or core.column is None:
+            row, column = divmod(number, CORES_IN_A_ROW)
+            placed.append(intake.PlacedCore(core.label, row, column))
+        else:
+            placed.append(intake.PlacedCore(core.label, core.row, core.column))
+    return tuple(placed)
 
 
 def expected(challenges: Sequence[Challenge], lab: str) -> intake.Expected:
     """What a file for these challenges of one round has to match."""
+    _require_cores(challenges)
     cores = {challenge.marker.name: layout(challenge) for challenge in challenges}
     markers = tuple(challenge.definition for challenge in challenges)
     return intake.Expected(challenges[0].round.name, lab, markers, cores)
 
 
 def read_typed(challenge: Challenge, entries: Mapping[str, str]) -> list[Call]:
-    return intake.read_entries(entries, challenge.definition, [core.label for core in challenge.cores])
+    """A call for each of the challenge's cores, from the text typed under its label."""
+    _require_cores([challenge])
+    labels = [core.label for core in challenge.cores]
+    return intake.read_entries(entries, challenge.definition, labels)
+
+
+def _require_cores(challenges: Sequence[Challenge]) -> None:
+    if not any(challenge.cores for challenge in challenges):
+        raise Conflict("This round has no array map yet. Set the array map first.")
 
 
 def draft_of(session: Session, slide: Slide, source: Source) -> Draft | None:
@@ -41,7 +52,7 @@ def draft_of(session: Session, slide: Slide, source: Source) -> Draft | None:
 
 
 def save_draft(tx: Session, slide: Slide, source: Source, entries: Mapping[str, str]) -> None:
-    """The caller has checked that this person may enter results for the slide."""
+    """For the use cases, which know who may enter results for the slide."""
     if any(len(text) > LONGEST_ENTRY for text in entries.values()):
         raise InputError(f"An entry can be {LONGEST_ENTRY} characters long at most.")
     values = {"entries": dict(entries), "saved_at": now()}

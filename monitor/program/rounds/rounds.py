@@ -2,16 +2,16 @@
 
 import datetime as dt
 from collections.abc import Collection
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import func, select, update
-from sqlalchemy.orm import Session
+from sqlalchemy import Select, func, select, update
+from sqlalchemy.orm import Session, selectinload
 
 from monitor.analysis.grading.reference import LEAST_PARTICIPANTS
 from monitor.analysis.thresholds import Thresholds
-from monitor.errors import Conflict, InputError
-from monitor.program.core import audit_trail
+from monitor.errors import Conflict, InputError, NotFound
+from monitor.program.core import audit_trail, dates
 from monitor.program.core.access import Actor, require_impartial, require_manager
 from monitor.program.core.database import fetch
 from monitor.program.rounds import notices
@@ -53,6 +53,27 @@ class Terms:
 def all_rounds(session: Session) -> list[Round]:
     """Oldest first."""
     return in_order(session.scalars(select(Round)))
+
+
+def all_visible(session: Session, actor: Actor) -> list[Round]:
+    """Newest first, with their challenges."""
+    query = _visible_to(actor).options(selectinload(Round.challenges))
+    return in_order(session.scalars(query))[::-1]
+
+
+def visible(session: Session, actor: Actor, round_id: int) -> Round:
+    round_ = fetch(session, Round, round_id)
+    if not actor.manages and not session.scalar(_visible_to(actor).where(Round.id == round_id)):
+        raise NotFound
+    return round_
+
+
+def _visible_to(actor: Actor) -> Select[Round]:
+    """Staff see every round. A lab knows only of those that it is enrolled in."""
+    if actor.manages:
+        return select(Round)
+    enrolled = select(Challenge.round_id).join(Slide).where(Slide.lab_id == actor.lab_id)
+    return select(Round).where(Round.id.in_(enrolled), Round.shown_to_labs)
 
 
 def create(tx: Session, actor: Actor, terms: Terms, schedule: Schedule) -> Round:
@@ -103,6 +124,8 @@ def reschedule(tx: Session, actor: Actor, round_id: int, schedule: Schedule) -> 
     round_ = fetch(tx, Round, round_id, lock=True)
     if round_.state not in (RoundState.DRAFT, RoundState.OPEN):
         raise Conflict("This round has closed. To give labs more time, extend a deadline or reopen it.")
+    if round_.state == RoundState.OPEN:  # when it opened is by now a fact, not a plan
+        schedule = replace(schedule, opens_at=round_.opens_at)
     values = _schedule(schedule)
     moved = schedule.deadline != round_.deadline
     if moved:
@@ -209,6 +232,8 @@ def _terms(terms: Terms) -> dict[str, object]:
 
 
 def _schedule(schedule: Schedule) -> dict[str, object]:
+    dates.require_plausible(schedule.opens_at)
+    dates.require_plausible(schedule.deadline)
     if schedule.opens_at and schedule.opens_at >= schedule.deadline:
         raise InputError("The round has to open before its deadline.")
     return asdict(schedule) | _dates(schedule.deadline, schedule.time_zone)

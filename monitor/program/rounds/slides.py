@@ -1,32 +1,28 @@
-"""Enrolment, and what happens to each lab's slide."""
+"""Who may see a lab's slide, and what happens to it: shipping, excusal, more time and locks."""
 
 import datetime as dt
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
 
 from sqlalchemy import select
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, contains_eager
 
 from monitor.errors import Conflict, InputError, NotFound
-from monitor.program.core import audit_trail, mail
+from monitor.program.core import audit_trail, dates, mail
 from monitor.program.core.access import (
     Actor,
-    require_impartial,
     require_judge,
     require_manager,
     require_own_or_manager,
 )
 from monitor.program.core.database import fetch
 from monitor.program.core.service import settings_of
-from monitor.program.rounds import notices
+from monitor.program.rounds import notices, rounds
 from monitor.program.rounds.changes import touch
 from monitor.program.rounds.counting import HAS_RESULTS
 from monitor.program.tables.base import now
 from monitor.program.tables.people import Lab
 from monitor.program.tables.rounds import Challenge, Round, RoundState, Slide
-
-REFERENCE_LABS = "reference labs"
 
 
 @dataclass(frozen=True)
@@ -41,33 +37,43 @@ def title(slide: Slide) -> str:
 
 
 def deadline_of(slide: Slide) -> dt.datetime | None:
-    return max(filter(None, [slide.challenge.round.deadline, slide.extended_until]), default=None)
+    """The later of the round's deadline and this lab's extension."""
+    deadlines = [slide.challenge.round.deadline, slide.extended_until]
+    return max(filter(None, deadlines), default=None)
 
 
 def of_round(session: Session, round_id: int, lab_id: int | None = None) -> list[Slide]:
     query = select(Slide).join(Challenge).where(Challenge.round_id == round_id).order_by(Challenge.marker_id)
-    return list(session.scalars(query if lab_id is None else query.where(Slide.lab_id == lab_id)))
+    if lab_id is not None:
+        query = query.where(Slide.lab_id == lab_id)
+    return list(session.scalars(query))
+
+
+def visible_in_round(session: Session, actor: Actor, round_id: int) -> list[Slide]:
+    """Staff see all of a round's slides. A lab sees its own, and so gets at least one."""
+    rounds.visible(session, actor, round_id)
+    return of_round(session, round_id, None if actor.manages else actor.lab_id)
+
+
+def of_own_lab(session: Session, actor: Actor) -> dict[Round, list[Slide]]:
+    """The slides of the actor's lab, in the rounds that it may see."""
+    query = (
+        select(Slide)
+        .join(Challenge)
+        .join(Round)
+        .where(Slide.lab_id == actor.lab_id, Round.shown_to_labs)
+        .options(contains_eager(Slide.challenge))
+        .order_by(Challenge.marker_id)
+    )
+    by_round: dict[Round, list[Slide]] = {}
+    for slide in session.scalars(query):
+        by_round.setdefault(slide.challenge.round, []).append(slide)
+    return by_round
 
 
 def of_labs(session: Session, round_: Round, labs: Collection[Lab]) -> Sequence[Slide]:
     in_round = Slide.challenge_id.in_([challenge.id for challenge in round_.challenges])
     return session.scalars(select(Slide).where(in_round, Slide.lab_id.in_([lab.id for lab in labs]))).all()
-
-
-def enrolments(session: Session, round_id: int) -> Sequence[tuple[int, int, bool]]:
-    """Challenge id, lab id, and whether the lab is a reference."""
-    query = select(Slide.challenge_id, Slide.lab_id, Slide.is_reference).join(Challenge)
-    return session.execute(query.where(Challenge.round_id == round_id)).all()
-
-
-def enrolled_labs(session: Session, round_id: int) -> Sequence[Lab]:
-    enrolled = select(Slide.lab_id).join(Challenge).where(Challenge.round_id == round_id)
-    return session.scalars(select(Lab).where(Lab.id.in_(enrolled))).all()
-
-
-def shown_to_labs(round_: Round) -> bool:
-    """Labs see only the verdicts of imported rounds, whose cores may be labelled with case ids."""
-    return round_.state != RoundState.DRAFT and not round_.imported
 
 
 def owned(session: Session, actor: Actor, slide_id: int) -> Slide:
@@ -82,79 +88,59 @@ def owned(session: Session, actor: Actor, slide_id: int) -> Slide:
 def visible(session: Session, actor: Actor, slide_id: int) -> Slide:
     """A slide whose cores this person may see."""
     slide = owned(session, actor, slide_id)
-    if not (actor.manages or shown_to_labs(slide.challenge.round)):
+    if not (actor.manages or slide.challenge.round.shown_to_labs):
         raise NotFound
     return slide
 
 
 def lock(tx: Session, slide_id: int) -> Slide:
     """Hold the round against closing or publishing, then the slide against other writers."""
-    fetch(tx, Round, fetch(tx, Slide, slide_id).challenge.round_id, share=True)
+    round_id = fetch(tx, Slide, slide_id).challenge.round_id
+    fetch(tx, Round, round_id, share=True)
     return fetch(tx, Slide, slide_id, lock=True)
-
-
-def enrol(
-    tx: Session, actor: Actor, round_id: int, labs: Mapping[int, Collection[int]], references: Collection[int]
-) -> None:
-    """Set the lab ids enrolled per challenge id. An open round can gain labs, but not lose any."""
-    require_manager(actor)
-    round_ = fetch(tx, Round, round_id, lock=True)
-    if round_.state not in (RoundState.DRAFT, RoundState.OPEN):
-        raise Conflict("This round has closed, so its enrolment cannot change.")
-    before = _roster(tx, round_)
-    known = set(tx.scalars(select(Lab.id)))
-    current = {(slide.challenge_id, slide.lab_id): slide for slide in of_round(tx, round_id)}
-    wanted = {(one.id, lab_id) for one in round_.challenges for lab_id in known & set(labs.get(one.id, ()))}
-    is_draft = round_.state == RoundState.DRAFT
-    if not is_draft and current.keys() - wanted:
-        raise Conflict("A lab cannot be taken out of an open round. Excuse it on its slide's page.")
-    for key in current.keys() - wanted:
-        tx.delete(current[key])
-    for challenge_id, lab_id in sorted(wanted):
-        slide = current.get((challenge_id, lab_id)) or Slide(challenge_id=challenge_id, lab_id=lab_id)
-        if is_draft:
-            slide.is_reference = lab_id in references
-        tx.add(slide)
-    after = _roster(tx, round_)
-    if after[REFERENCE_LABS] != before[REFERENCE_LABS]:
-        require_impartial(actor)  # their calls decide every verdict
-    if not is_draft:
-        notices.round_opened(tx, round_, Slide.lab_id.in_({lab_id for _, lab_id in wanted - current.keys()}))
-    if after != before:
-        audit_trail.record(
-            tx, actor, "enrolled", f"Round {round_.name}", before=before, after=after, round_id=round_id
-        )
-        touch(tx, round_.challenges)
 
 
 def record_shipping(tx: Session, actor: Actor, slide_id: int, shipping: Shipping) -> None:
     require_manager(actor)
     slide = fetch(tx, Slide, slide_id, lock=True)
-    if shipping.returned_on and shipping.dispatched_on and shipping.returned_on < shipping.dispatched_on:
-        raise InputError(f"{title(slide)}: the slide cannot come back before it was sent.")
+    _check_shipping(slide, shipping)
     values = asdict(shipping)
-    another = (shipping.section, shipping.dispatched_on) != (slide.section, slide.dispatched_on)
-    if another and slide.replacement_request:
+    is_another_slide = shipping.section != slide.section or shipping.dispatched_on != slide.dispatched_on
+    if is_another_slide and slide.replacement_request:
         values["replacement_request"] = None
         notices.about_slide(tx, slide, "Another slide", "A replacement slide is on its way to you.")
     _change(tx, actor, "recorded shipping", slide, values)
 
 
+def _check_shipping(slide: Slide, shipping: Shipping) -> None:
+    dates.require_plausible(shipping.dispatched_on)
+    dates.require_plausible(shipping.returned_on)
+    if shipping.returned_on is None:
+        return
+    # From the moment that it is booked in, assessors are offered the slide to read.
+    if dates.is_future(shipping.returned_on):
+        raise InputError(
+            f"{title(slide)}: that day is yet to come. Record the return once the slide is back."
+        )
+    if shipping.dispatched_on and shipping.returned_on < shipping.dispatched_on:
+        raise InputError(f"{title(slide)}: the slide cannot come back before it was sent.")
+
+
 def dispatch_all(tx: Session, actor: Actor, round_id: int, day: dt.date) -> None:
     """Mark every unsent slide as sent, numbering those without a section in the order of cutting."""
     require_manager(actor)
-    slides = of_round(tx, fetch(tx, Round, round_id, lock=True).id)
-    section = max((slide.section or 0 for slide in slides), default=0)
+    dates.require_plausible(day)
+    fetch(tx, Round, round_id, lock=True)
+    slides = of_round(tx, round_id)
+    last_section = max((slide.section or 0 for slide in slides), default=0)
     for slide in sorted(slides, key=lambda one: (one.lab_id, one.challenge_id)):
-        if slide.dispatched_on is None and not slide.excused:
-            section += slide.section is None
-            _change(
-                tx,
-                actor,
-                "recorded shipping",
-                slide,
-                {"section": slide.section or section, "dispatched_on": day},
-            )
+        if slide.dispatched_on is not None or slide.excused:
+            continue
+        section = slide.section
+        if section is None:
+            last_section += 1
+            section = last_section
+        _change(tx, actor, "recorded shipping", slide, {"section": section, "dispatched_on": day})
 
 
 def record_returns(
@@ -169,11 +155,13 @@ def record_returns(
 
 
 def request_replacement(tx: Session, actor: Actor, slide_id: int, reason: str) -> None:
-    slide = lock(tx, visible(tx, actor, slide_id).id)
+    visible(tx, actor, slide_id)
+    slide = lock(tx, slide_id)
     if slide.challenge.round.state == RoundState.PUBLISHED:
         raise Conflict("This round is published, so its slides can no longer be replaced.")
     if _change(tx, actor, "asked for a replacement slide", slide, {"replacement_request": reason}):
-        body = f"{reason}\n\n{settings_of(tx).link(f'/staff/slides/{slide.id}')}"
+        link = settings_of(tx).link(f"/staff/slides/{slide.id}")
+        body = f"{reason}\n\n{link}"
         mail.send(tx, mail.coordinator_addresses(tx), f"Replacement slide wanted: {title(slide)}", body)
 
 
@@ -206,30 +194,29 @@ def extend(tx: Session, actor: Actor, slide_id: int, until: dt.datetime, reason:
     round_ = slide.challenge.round
     if round_.state not in (RoundState.OPEN, RoundState.CLOSED):
         raise Conflict("A deadline can be extended only from opening until publication.")
+    dates.require_plausible(until)
     if round_.deadline and until <= round_.deadline:
         raise InputError("The new deadline has to be later than the round's own.")
     _change(tx, actor, "extended deadline", slide, {"extended_until": until, "absent": False}, reason)
-    text = (
-        f"Your deadline for {slide.challenge.marker.name} is {notices.local_time(until, round_.time_zone)}."
+    when = notices.local_time(until, round_.time_zone)
+    notices.about_slide(
+        tx, slide, "New deadline", f"Your deadline for {slide.challenge.marker.name} is {when}."
     )
-    notices.about_slide(tx, slide, "New deadline", text)
     touch(tx, [slide.challenge])
 
 
 def freeze_results(tx: Session, actor: Actor, slide: Slide, reason: str) -> None:
     """Stop the lab from correcting results that it is about to hear are wrong."""
-    _change(
-        tx, actor, "locked submission", lock(tx, slide.id), {"locked_at": slide.locked_at or now()}, reason
-    )
+    slide = lock(tx, slide.id)
+    _change(tx, actor, "locked submission", slide, {"locked_at": slide.locked_at or now()}, reason)
 
 
 def overdue(session: Session) -> list[Slide]:
     """Slides of closed rounds whose lab let its deadline pass, and that are not yet marked so."""
-    unextended = Slide.extended_until.is_(None) | (Slide.extended_until <= now())
-    query = select(Slide).join(Challenge).join(Round).where(Round.state == RoundState.CLOSED)
-    return list(
-        session.scalars(query.where(~Slide.absent, Slide.excused.is_(None), unextended, ~HAS_RESULTS))
-    )
+    out_of_time = Slide.extended_until.is_(None) | (Slide.extended_until <= now())
+    query = select(Slide).join(Challenge).join(Round).where(Round.state == RoundState.CLOSED, out_of_time)
+    query = query.where(~HAS_RESULTS, Slide.excused.is_(None), ~Slide.absent)
+    return list(session.scalars(query))
 
 
 def mark_absent(tx: Session, actor: Actor, round_id: int) -> None:
@@ -247,18 +234,14 @@ def _judged(tx: Session, actor: Actor, slide_id: int) -> Slide:
 
 
 def _change(
-    tx: Session, actor: Actor, action: str, slide: Slide, values: Mapping[str, Any], reason: str | None = None
+    tx: Session,
+    actor: Actor,
+    action: str,
+    slide: Slide,
+    values: Mapping[str, object],
+    reason: str | None = None,
 ) -> bool:
     round_id = slide.challenge.round_id
     return audit_trail.change(
         tx, actor, action, title(slide), slide, values, reason=reason, round_id=round_id, lab_id=slide.lab_id
     )
-
-
-def _roster(tx: Session, round_: Round) -> dict[str, list[str]]:
-    slides = of_round(tx, round_.id)
-    roster = {
-        challenge.marker.name: sorted(one.lab.code for one in slides if one.challenge_id == challenge.id)
-        for challenge in round_.challenges
-    }
-    return roster | {REFERENCE_LABS: sorted({one.lab.code for one in slides if one.is_reference})}

@@ -1,13 +1,13 @@
 """Central reads: an assessor scores a lab's returned slide, knowing it only by its blind code."""
 
-from typing import Any
+from collections.abc import Mapping
 
 from sqlalchemy import Select, exists, select
 from sqlalchemy.orm import Session, contains_eager
 
 from monitor.errors import Forbidden, NotFound
 from monitor.program.core.access import Actor
-from monitor.program.rounds import slides
+from monitor.program.rounds import entry, slides
 from monitor.program.rounds.counting import COUNTS, HAS_RESULTS
 from monitor.program.submissions import submissions
 from monitor.program.tables.base import now
@@ -18,7 +18,7 @@ from monitor.program.tables.submissions import Source, Submission
 IS_READ = exists().where(Submission.slide_id == Slide.id, Submission.source == Source.CENTRAL, COUNTS)
 
 
-def readable(actor: Actor) -> Select[Any]:
+def readable(actor: Actor) -> Select[Slide]:
     """In the order of their blind codes, since any other order could hint at the lab."""
     if actor.role != Role.ASSESSOR:
         raise Forbidden("Only an assessor can record a central read.")
@@ -29,27 +29,42 @@ def readable(actor: Actor) -> Select[Any]:
     return query.order_by(Round.id.desc(), Challenge.marker_id, Slide.blind_code)
 
 
-def _unfinished(lab_id: int) -> Select[Any]:
+def _unfinished(lab_id: int) -> Select[int]:
     """The rounds that are open, or closed while this lab can still send results."""
-    late = (Round.late_policy == LatePolicy.ACCEPT) & ~HAS_RESULTS
-    may_send = Slide.lab_id == lab_id, Slide.excused.is_(None), (Slide.extended_until > now()) | late
-    waiting = select(Round.id).join(Challenge).join(Slide).where(Round.state == RoundState.CLOSED, *may_send)
-    unfinished = (Round.state == RoundState.OPEN) | Round.id.in_(waiting.correlate(None))
+    has_more_time = Slide.extended_until > now()
+    may_send_late = (Round.late_policy == LatePolicy.ACCEPT) & ~HAS_RESULTS
+    # `correlate(None)`: these range over all rounds and slides, not the one in the enclosing query.
+    closed_but_waiting = (
+        select(Round.id)
+        .join(Challenge)
+        .join(Slide)
+        .where(Round.state == RoundState.CLOSED, Slide.lab_id == lab_id, Slide.excused.is_(None))
+        .where(has_more_time | may_send_late)
+        .correlate(None)
+    )
+    unfinished = (Round.state == RoundState.OPEN) | Round.id.in_(closed_but_waiting)
     return select(Round.id).where(unfinished).correlate(None)
 
 
 def find(session: Session, actor: Actor, challenge_id: int, blind_code: str) -> Slide:
-    slide: Slide | None = session.scalar(
-        readable(actor).where(Slide.challenge_id == challenge_id, Slide.blind_code == blind_code)
-    )
+    query = readable(actor).where(Slide.challenge_id == challenge_id, Slide.blind_code == blind_code)
+    slide = session.scalar(query)
     if slide is None:
         raise NotFound
     return slide
 
 
-def record(
-    tx: Session, actor: Actor, challenge_id: int, blind_code: str, entry: submissions.NewSubmission
+def save_draft(
+    tx: Session, actor: Actor, challenge_id: int, blind_code: str, entries: Mapping[str, str]
 ) -> None:
-    slide = slides.lock(tx, find(tx, actor, challenge_id, blind_code).id)
-    if not submissions.already_stored(tx, slide, Source.CENTRAL, entry):
-        submissions.store(tx, actor, slide, Source.CENTRAL, entry)
+    slide = find(tx, actor, challenge_id, blind_code)
+    entry.save_draft(tx, slide, Source.CENTRAL, entries)
+
+
+def record(
+    tx: Session, actor: Actor, challenge_id: int, blind_code: str, new: submissions.NewSubmission
+) -> None:
+    slide = find(tx, actor, challenge_id, blind_code)
+    slides.lock(tx, slide.id)
+    if not submissions.already_stored(tx, slide, Source.CENTRAL, new):
+        submissions.store(tx, actor, slide, Source.CENTRAL, new)

@@ -1,12 +1,12 @@
 """Take in a lab's results, keeping every version."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
-from monitor.errors import Conflict, InputError
+from monitor.errors import Conflict, InputError, NotFound
 from monitor.intake import calls as intake
 from monitor.intake.call_fields import CALL_FIELDS
 from monitor.intake.markers import NOT_REPORTED
@@ -14,14 +14,15 @@ from monitor.program.core import audit_trail
 from monitor.program.core.access import Actor, require_answers, require_judge
 from monitor.program.core.bulk import insert_calls
 from monitor.program.core.database import fetch
-from monitor.program.rounds import notices, slides
+from monitor.program.rounds import entry, notices, slides
 from monitor.program.rounds.changes import touch
-from monitor.program.rounds.counting import COUNTS, current_submissions
+from monitor.program.rounds.counting import COUNTS, current_submission
 from monitor.program.tables.base import now
 from monitor.program.tables.rounds import Challenge, Core, LatePolicy, RoundState, Slide
 from monitor.program.tables.submissions import Draft, Source, StoredCall, Submission, Withdrawal
 
 MOST_VERSIONS = 100
+PROTOCOL_LOOKBACK = 20  # submissions
 # What a `Call` and a `StoredCall` both hold, under the same names.
 STORED = ("raw", *(call_field.name for call_field in CALL_FIELDS))
 
@@ -31,28 +32,57 @@ class NewSubmission:
     """One slide's results, as the intake read them."""
 
     calls: Sequence[intake.Call]
-    protocol: Mapping[str, str] = field(default_factory=dict)
+    protocol: Mapping[str, str] = field(default_factory=dict)  # left out is carried forward; blank clears
     idempotency_key: str | None = None
     reason: str | None = None  # required of staff who enter results for a lab
 
+    @property
+    def reported(self) -> list[intake.Call]:
+        return [call for call in self.calls if call.level != NOT_REPORTED]
 
-def submit(tx: Session, actor: Actor, slide_id: int, entry: NewSubmission) -> Submission:
-    slide = slides.visible(tx, actor, slide_id)
-    slides.lock(tx, slide.id)
+    def protocol_over(self, earlier: Mapping[str, str]) -> dict[str, str]:
+        merged = {**earlier, **self.protocol}
+        return {name: value.strip() for name, value in merged.items() if value.strip()}
+
+
+def submit(tx: Session, actor: Actor, slide_id: int, new: NewSubmission) -> Submission:
+    """Store a lab's own results as the slide's next version, and leave a refit pending."""
+    slides.visible(tx, actor, slide_id)
+    slide = slides.lock(tx, slide_id)
     if actor.manages:
-        require_judge(actor, slide.lab_id)
-        require_answers(actor, slide.challenge.round)
-        if not entry.reason:
+        _require_may_act_for_lab(actor, slide)
+        if not new.reason:
             raise InputError("Say why you are entering results for this lab.")
-    if repeat := already_stored(tx, slide, Source.OWN, entry):
-        return repeat
-    if refusal := why_closed(tx, actor, slide):
-        raise Conflict(refusal)
+    # Before the deadline is looked at: a lab that never got its receipt may ask again too late.
+    if first_attempt := already_stored(tx, slide, Source.OWN, new):
+        return first_attempt
+    require_open(tx, actor, slide)
+
     if slide.absent:
         slide.absent = False
     if actor.manages:
         notices.about_slide(tx, slide, "Results entered for you", "Please check the receipt.")
-    return store(tx, actor, slide, Source.OWN, entry, late=is_late(slide))
+    new = replace(new, protocol=new.protocol_over(last_protocol(tx, slide)))
+    return store(tx, actor, slide, Source.OWN, new, late=is_late(slide))
+
+
+def save_draft(tx: Session, actor: Actor, slide_id: int, entries: Mapping[str, str]) -> None:
+    slide = slides.visible(tx, actor, slide_id)
+    require_open(tx, actor, slide)
+    entry.save_draft(tx, slide, Source.OWN, entries)
+
+
+def require_open(session: Session, actor: Actor, slide: Slide) -> None:
+    """Refuse as `submit` would. Pages ask first, so that nobody types a slide in vain."""
+    if actor.manages:
+        _require_may_act_for_lab(actor, slide)
+    if refusal := why_closed(session, actor, slide):
+        raise Conflict(refusal)
+
+
+def _require_may_act_for_lab(actor: Actor, slide: Slide) -> None:
+    require_judge(actor, slide.lab_id)
+    require_answers(actor, slide.challenge.round)  # a lab's calls give the answers away
 
 
 def why_closed(session: Session, actor: Actor, slide: Slide) -> str | None:
@@ -62,7 +92,7 @@ def why_closed(session: Session, actor: Actor, slide: Slide) -> str | None:
         return "This round has not opened yet."
     if slide.excused:
         return "The lab is excused from this slide."
-    if actor.manages:
+    if actor.manages:  # staff may enter results at any later time, giving their reason
         return None
     if round_.state == RoundState.PUBLISHED:
         return "This round is published, so its results can no longer be changed."
@@ -72,76 +102,99 @@ def why_closed(session: Session, actor: Actor, slide: Slide) -> str | None:
         return None
     if round_.late_policy == LatePolicy.REFUSE:
         return "The deadline has passed. Ask the program's staff for more time, or to accept late results."
-    if current_submissions(session, Slide.id == slide.id):
+    if current_submission(session, slide.id):  # only first results are accepted late
         return "The deadline has passed, so your results can no longer be corrected."
     return None
 
 
 def is_late(slide: Slide) -> bool:
     deadline = slides.deadline_of(slide)
+    if deadline is None:
+        return False
     # The state is checked too, since another machine's clock may have closed the round.
     closed = slide.challenge.round.state != RoundState.OPEN and not slide.extended_until
-    return deadline is not None and (closed or now() > deadline)
+    return closed or now() > deadline
 
 
-def already_stored(tx: Session, slide: Slide, source: Source, entry: NewSubmission) -> Submission | None:
-    """The submission that this is a retry of. A retry is recognised even after the deadline."""
-    if entry.idempotency_key is None:
+def already_stored(tx: Session, slide: Slide, source: Source, new: NewSubmission) -> Submission | None:
+    """The submission that this is a retry of, if any."""
+    if new.idempotency_key is None:
         return None
-    same_key = {"slide_id": slide.id, "source": source, "idempotency_key": entry.idempotency_key}
-    earlier = tx.scalar(select(Submission).filter_by(**same_key))
-    sent = {call.core: call.raw for call in entry.calls if call.level != NOT_REPORTED}
-    if earlier and (raw_calls(tx, earlier), earlier.protocol) != (sent, _protocol(entry)):
+    same_key = select(Submission).filter_by(
+        slide_id=slide.id, source=source, idempotency_key=new.idempotency_key
+    )
+    earlier = tx.scalar(same_key)
+    if earlier is None:
+        return None
+    same_calls = raw_calls(tx, earlier) == {call.core: call.raw for call in new.reported}
+    # A retry carries forward what its first attempt did, whatever was sent in between.
+    same_protocol = new.protocol_over(earlier.protocol) == earlier.protocol
+    if not (same_calls and same_protocol):
         raise Conflict("Different results were already sent under this key. Send these as a correction.")
     return earlier
 
 
 def store(
-    tx: Session, actor: Actor, slide: Slide, source: Source, entry: NewSubmission, *, late: bool = False
+    tx: Session, actor: Actor, slide: Slide, source: Source, new: NewSubmission, *, late: bool = False
 ) -> Submission:
     """Add a version to a slide that the caller has locked."""
-    reported = [call for call in entry.calls if call.level != NOT_REPORTED]
+    reported = new.reported
     if not reported:
         raise InputError("Every core is blank. Enter at least one result.")
     newest = tx.scalar(select(func.max(Submission.version)).filter_by(slide_id=slide.id, source=source)) or 0
     if newest >= MOST_VERSIONS and not actor.manages:
         raise Conflict(f"These results were corrected {MOST_VERSIONS} times. Contact the program's staff.")
+
     submission = Submission(
         slide=slide,
         source=source,
         version=newest + 1,
         author_id=actor.id,
         late=late,
-        reason=entry.reason,
-        protocol=_protocol(entry),
-        idempotency_key=entry.idempotency_key,
+        reason=new.reason,
+        protocol=dict(new.protocol),
+        idempotency_key=new.idempotency_key,
     )
     tx.add(submission)
-    tx.flush()
+    tx.flush()  # the calls need its id
     _insert_calls(tx, submission, reported)
     tx.execute(delete(Draft).filter_by(slide_id=slide.id, source=source))
+
     action = "submitted results" if source == Source.OWN else "recorded a central read"
-    after = {"version": submission.version, "cores": len(reported), "late": late, "reason": entry.reason}
-    _audit(tx, actor, action, slide, {"version": newest} if newest else None, after)
+    before = {"version": newest} if newest else None
+    after = {"version": submission.version, "cores": len(reported), "late": late, "reason": new.reason}
+    _audit(tx, actor, action, slide, before, after)
     touch(tx, [slide.challenge])
     return submission
 
 
 def withdraw(tx: Session, actor: Actor, submission_id: int, reason: str) -> Submission:
+    """The version is kept, but it and those before it no longer count."""
     submission = fetch(tx, Submission, submission_id)
     slide = slides.lock(tx, submission.slide_id)
-    require_judge(actor, slide.lab_id)
-    require_answers(actor, slide.challenge.round)
+    _require_may_act_for_lab(actor, slide)
     if not tx.scalar(select(Submission.id).where(Submission.id == submission_id, COUNTS)):
         raise Conflict("That version was already replaced or withdrawn.")
+
     tx.add(Withdrawal(submission_id=submission_id, reason=reason, author_id=actor.id))
-    if submission.source == Source.OWN and slide.challenge.round.state == RoundState.PUBLISHED:
-        slide.absent = True  # the scheduler marks only closed rounds
     if submission.source == Source.OWN:
+        if slide.challenge.round.state == RoundState.PUBLISHED:
+            slide.absent = True  # the scheduler marks only closed rounds
         notices.about_slide(tx, slide, "Results withdrawn", "Staff withdrew them, so they no longer count.")
     before = {"version": submission.version, "source": submission.source}
     _audit(tx, actor, "withdrew results", slide, before, {"reason": reason})
     touch(tx, [slide.challenge])
+    return submission
+
+
+def visible(session: Session, actor: Actor, submission_id: int) -> Submission:
+    """A submission whose calls this person may see. A lab learns of a central read only from its report."""
+    submission = fetch(session, Submission, submission_id)
+    slide = slides.visible(session, actor, submission.slide_id)
+    if actor.manages:
+        require_answers(actor, slide.challenge.round)
+    elif submission.source != Source.OWN:
+        raise NotFound
     return submission
 
 
@@ -169,17 +222,23 @@ def raw_calls(session: Session, submission: Submission) -> dict[str, str]:
 
 def last_protocol(session: Session, slide: Slide) -> dict[str, str]:
     """The protocol that the lab last gave for this marker, in any round."""
-    query = select(Submission.protocol).join(Slide).join(Challenge).order_by(Submission.id.desc())
-    own = query.where(Submission.source == Source.OWN, Slide.lab_id == slide.lab_id)
-    given = session.scalars(own.where(Challenge.marker_id == slide.challenge.marker_id).limit(20))
-    return next(filter(None, given.all()), {})
-
-
-def _protocol(entry: NewSubmission) -> dict[str, str]:
-    return {name: value.strip() for name, value in entry.protocol.items() if value.strip()}
+    newest_first = (
+        select(Submission.protocol)
+        .join(Slide)
+        .join(Challenge)
+        .where(Slide.lab_id == slide.lab_id, Challenge.marker_id == slide.challenge.marker_id)
+        .where(Submission.source == Source.OWN)
+        .order_by(Submission.id.desc())
+        .limit(PROTOCOL_LOOKBACK)
+    )
+    for protocol in session.scalars(newest_first).all():
+        if protocol:
+            return protocol
+    return {}
 
 
 def _core_ids(session: Session, submission: Submission) -> dict[str, int]:
+    """By label, in the slide's order."""
     query = select(Core.label, Core.id).where(Core.challenge_id == submission.slide.challenge_id)
     return dict(session.connection().execute(query.order_by(Core.id)).all())
 

@@ -5,6 +5,7 @@ import secrets
 from enum import StrEnum
 
 from sqlalchemy import CheckConstraint, ForeignKey, SmallInteger, UniqueConstraint
+from sqlalchemy.ext.hybrid import hybrid_property
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from monitor.analysis.thresholds import Thresholds
@@ -91,6 +92,11 @@ class Round(Base):
         cascade="all, delete-orphan",
         passive_deletes=True,
     )
+
+    @hybrid_property
+    def shown_to_labs(self) -> bool:
+        """Labs see only the verdicts of imported rounds, whose cores may be labelled with case ids."""
+        return (self.state != RoundState.DRAFT) & (self.imported == False)  # noqa: E712 (it is SQL too)
 
 
 class Challenge(Base):

@@ -43,6 +43,7 @@ def test_a_coordinator_previews_corrects_imports_and_undoes(site, world):
     page = send(site, client, {"rounds-0-cutoffs-0": "10%", "rounds-0-date": "2009-05-01", "confirm": ""})
     assert "1 new lab: <b>17</b>." in page
     assert "Import 6 calls" in page
+    assert "stands for the reference" in send(site, client, {"lab_codes": "<b>17</b>=REFERENCE"})
     assert "new lab" not in send(site, client, {"lab_codes": "<b>17</b>\t003"})
     assert world.all(Round) == []
 

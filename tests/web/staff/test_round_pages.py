@@ -154,10 +154,12 @@ def test_ticked_slides_are_booked_back_in_and_reach_the_assessors(site, world):
         f"/staff/rounds/{round_id}/returns",
         [world.slide_id(round_id, code) for code in ("002", "005")],
     )
-    assert "Tick the slides" in words(staff.send(url, day="2030-01-02"))
-    page = staff.send(url, day="2030-01-02", slide=back)
+    assert "Tick the slides" in words(staff.send(url, day="2020-01-02"))
+    assert "yet to come" in words(staff.send(url, day="2090-01-02", slide=back))
+    assert "yet to come" in words(staff.send(f"/staff/slides/{back[0]}", returned_on="2090-01-02"))
+    page = staff.send(url, day="2020-01-02", slide=back)
     codes = {world.one(Slide, id=slide_id).blind_code for slide_id in back}
-    assert all(f"{code} back 2 Jan 2030" in words(page) for code in codes)
+    assert all(f"{code} back 2 Jan 2020" in words(page) for code in codes)
     assert {one.text for one in soup(site.client(world.assessor).get("/reads")).select("code")} == codes
 
 

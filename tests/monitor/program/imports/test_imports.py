@@ -3,7 +3,7 @@ import datetime as dt
 import pandas as pd
 import pytest
 
-from monitor.errors import Conflict, Forbidden
+from monitor.errors import Conflict, Forbidden, InputError
 from monitor.intake.imports import Choices
 from monitor.program.core import analyses
 from monitor.program.imports import imports
@@ -197,3 +197,9 @@ def test_staffs_later_changes_do_not_reach_labs_through_an_import(world):
 def test_staff_of_a_participating_lab_cannot_write_history(world):
     with pytest.raises(Forbidden):
         imports.import_now(world.service, world.insider, [past()])
+
+
+def test_a_lab_cannot_be_renamed_to_the_reference(world):
+    with pytest.raises(InputError, match="stands for the reference"):
+        load(world, past(labs=["B17"]), lab_codes={"B17": "REFERENCE"})
+    assert world.all(Round) == []

@@ -6,7 +6,7 @@ from monitor.analysis.thresholds import Thresholds
 from monitor.errors import Conflict, Forbidden, InputError
 from monitor.intake.markers import Marker
 from monitor.program.core import analyses
-from monitor.program.rounds import arrays, rounds, slides
+from monitor.program.rounds import arrays, enrolment, rounds, slides
 from monitor.program.rounds.arrays import CoreDecision, MovedVerdict
 from monitor.program.submissions import central_reads, submissions
 from monitor.program.tables.analyses import Scope
@@ -41,7 +41,7 @@ def test_an_open_round_keeps_its_rules_markers_array_and_labs(world):
     for use_case, arguments in (
         (rounds.change_terms, [rounds.Terms("1", [1], Thresholds(pass_mark=0.5))]),
         (arrays.set_map, [[]]),
-        (slides.enrol, [{}, ()]),
+        (enrolment.enrol, [{}, ()]),
         (rounds.delete_draft, []),
     ):
         with pytest.raises(Conflict):
@@ -107,7 +107,9 @@ def test_staff_from_a_lab_neither_map_nor_rule(world):
 def test_reference_labs_give_the_reference(world):
     round_id = world.draft_round(reference=None)
     everyone = {world.challenge(round_id).id: world.lab_ids.values()}
-    world.do(slides.enrol, world.coordinator, round_id, everyone, [world.lab_ids[code] for code in CODES[:2]])
+    world.do(
+        enrolment.enrol, world.coordinator, round_id, everyone, [world.lab_ids[code] for code in CODES[:2]]
+    )
     world.do(rounds.open_round, world.coordinator, round_id)
     world.submit_all(round_id, dict.fromkeys(CODES[2:], FOUR_WRONG))
     assert (verdict(world, "001"), verdict(world, "005")) == ("satisfactory", "unsatisfactory")
@@ -136,9 +138,9 @@ def test_staff_from_a_lab_neither_reuse_a_published_array_nor_choose_reference_l
         copy_with_array(world, world.insider, source)
     draft = world.draft_round("3")
     everyone = {world.challenge(draft).id: world.lab_ids.values()}
-    world.do(slides.enrol, world.insider, draft, everyone, ())
+    world.do(enrolment.enrol, world.insider, draft, everyone, ())
     with pytest.raises(Forbidden):
-        world.do(slides.enrol, world.insider, draft, everyone, [world.insider.lab_id])
+        world.do(enrolment.enrol, world.insider, draft, everyone, [world.insider.lab_id])
 
 
 @pytest.mark.parametrize(
@@ -150,10 +152,10 @@ def test_a_round_whose_reference_could_grade_nothing_does_not_open(any_world, so
         rounds.create, world.coordinator, rounds.Terms("1", [1], Thresholds(reference=source)), NEXT_MONTH
     )
     world.do(arrays.set_map, world.coordinator, draft.id, arrays.all_new_cases(draft, 2, 2))
-    world.do(slides.enrol, world.coordinator, draft.id, {world.challenge(draft.id).id: labs[:4]}, ())
+    world.do(enrolment.enrol, world.coordinator, draft.id, {world.challenge(draft.id).id: labs[:4]}, ())
     with pytest.raises(Conflict, match=remedy):
         world.do(rounds.open_round, world.coordinator, draft.id)
-    world.do(slides.enrol, world.coordinator, draft.id, {world.challenge(draft.id).id: labs[:5]}, labs[:1])
+    world.do(enrolment.enrol, world.coordinator, draft.id, {world.challenge(draft.id).id: labs[:5]}, labs[:1])
     world.do(rounds.open_round, world.coordinator, draft.id)
 
 
@@ -172,10 +174,10 @@ def test_a_lab_hears_of_each_decision_on_its_slide_but_of_none_in_a_draft(world)
     round_id, staff = world.draft_round(), world.coordinator
     challenge_id, labs = world.challenge(round_id).id, list(world.lab_ids.values())
     world.do(slides.excuse, staff, world.slide_id(round_id, "006"), "Moving")
-    world.do(slides.enrol, staff, round_id, {challenge_id: labs[:5]}, ())
+    world.do(enrolment.enrol, staff, round_id, {challenge_id: labs[:5]}, ())
     world.do(rounds.open_round, staff, round_id)
     assert subjects(world, "006") == []
-    world.do(slides.enrol, staff, round_id, {challenge_id: labs}, ())
+    world.do(enrolment.enrol, staff, round_id, {challenge_id: labs}, ())
     slide_id = world.slide_id(round_id, "006")
     world.do(slides.request_replacement, world.labs["006"], slide_id, "Broken")
     world.do(slides.record_shipping, staff, slide_id, slides.Shipping(section=9))
