@@ -53,7 +53,7 @@ def repeated_chart(draw: Callable[Concatenate["Figure", P], None]) -> Callable[P
     Building Axes and their ticks takes longer than drawing them, so every call gets the same figure.
     Whatever `draw` sets on an Axes, it must set on every call: otherwise one lab's would show in the next's.
     """
-    return _rendering(draw, cache(partial(_new_figure, "none")))
+    return _rendering(draw, cache(partial(_new_figure, None)))
 
 
 def place_axes(figure: "Figure", boxes: Sequence[Box], style: Callable[["Axes"], None]) -> list["Axes"]:
@@ -73,7 +73,7 @@ def place_axes(figure: "Figure", boxes: Sequence[Box], style: Callable[["Axes"],
     return placed
 
 
-def _new_figure(layout: Literal["constrained", "none"]) -> "Figure":
+def _new_figure(layout: Literal["constrained"] | None) -> "Figure":
     from matplotlib.figure import Figure
 
     return Figure(figsize=(WIDTH, 3.2), layout=layout)
