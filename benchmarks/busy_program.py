@@ -48,7 +48,9 @@ class BusyProgram(World):
         self._follow_up(published)
         for projects in (prognosis, cohorts, marker_panels):
             projects.seed(self.service, self.coordinator)
-        self.do(imports.upload, self.coordinator, [Upload("history.csv", program.history.read_bytes())])
+        self.do(
+            imports.upload, self.coordinator, [Upload("past_rounds.csv", program.past_rounds.read_bytes())]
+        )
         self.settle()
 
     def _open_round(self, program: Program) -> int:

@@ -1,6 +1,6 @@
 """`stainwatch import` of six million synthetic calls: 1,000 labs, 40 rounds, 3 markers and 50 cores.
 
-Run as `python -m benchmarks.history`. It uses a new SQLite program, or the empty database that
+Run as `python -m benchmarks.imports`. It uses a new SQLite program, or the empty database that
 STAINWATCH_DATABASE_URL names.
 """
 
@@ -32,7 +32,7 @@ def timed(name: str, folder: Path, *arguments: str) -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        path = folder / "history.csv"
+        path = folder / "past_rounds.csv"
         write_csv(synthetic_results(40, 1001, percent=True, markers=3), path)
         timed("import", folder, str(path))
         timed("the same import again", folder, str(path))

@@ -81,10 +81,10 @@ def oversized_files(folder: Path) -> Iterator[Path]:
     for name in ("unpacks-large.xlsx", "far-cell.xlsx"):
         with zipfile.ZipFile(folder / name, "w", zipfile.ZIP_DEFLATED) as changed:
             for part in workbook.namelist():
-                with changed.open(part, "w") as entry:
-                    entry.write(workbook.read(part).replace(b'r="A2"', b'r="XFD1048576"'))
+                with changed.open(part, "w") as member:
+                    member.write(workbook.read(part).replace(b'r="A2"', b'r="XFD1048576"'))
                     for _ in range(FILE_LIMITS.unpacked // MB if name[0] == "u" and "Strings" in part else 0):
-                        entry.write(b" " * MB)
+                        member.write(b" " * MB)
     yield from sorted(folder.iterdir())
 
 

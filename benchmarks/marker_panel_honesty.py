@@ -26,11 +26,11 @@ def draw(rng, patients, prevalence, shift, loading):
     return noise + outcome[:, None] * shift, outcome
 
 
-def truth(signature, shift, loading, prevalence):
+def truth(model, shift, loading, prevalence):
     """The panel's exact performance in the population: its scores are normal in each outcome."""
-    slopes, markers = signature.weights / signature.spread, signature.markers
+    slopes, markers = model.weights / model.spread, model.markers
     sd = np.sqrt(slopes @ slopes + (slopes @ loading[markers]) ** 2)
-    negative, gap = signature.intercept - slopes @ signature.centre, slopes @ shift[markers]
+    negative, gap = model.intercept - slopes @ model.centre, slopes @ shift[markers]
     sensitivity, specificity = ndtr((negative + gap) / sd), ndtr(-negative / sd)
     tp, tn = prevalence * sensitivity, (1 - prevalence) * specificity
     ppv, npv = tp / (tp + 1 - prevalence - tn), tn / (tn + prevalence - tp)

@@ -57,10 +57,10 @@ class Program:
         first_date = now().date() - dt.timedelta(days=(past + 1) * scheme.days_apart)
         table = simulate_table(replace(scheme, first_date=first_date), _faults(scheme))
         is_past = table["round"].isin([str(number + 1) for number in range(past)])
-        self.history = site.folder / "history.csv"
-        write_csv(table[is_past], self.history)
+        self.past_rounds = site.folder / "past_rounds.csv"
+        write_csv(table[is_past], self.past_rounds)
         self._to_open = [rows for _, rows in table[~is_past].groupby("round", observed=True)]
-        self.imported: Finished = site.run("import", self.history)
+        self.imported: Finished = site.run("import", self.past_rounds)
         self._add_people()
 
     def _add_people(self) -> None:

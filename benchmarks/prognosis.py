@@ -17,10 +17,10 @@ from monitor.sheets.table import read_table
 from monitor.stats.cox import fit_cox
 from monitor.stats.frailty.fit import fit_joint
 from monitor.stats.frailty.problem import Specification
+from monitor.studies.prognosis.fitting import read_cohort
 from monitor.studies.prognosis.impact import ACCURACY, lab_impact
 from monitor.studies.prognosis.marker_effect import impact_basis
 from monitor.studies.prognosis.options import MarkerStatusOptions, PrognosisOptions
-from monitor.studies.prognosis.run import read_cohort
 from monitor.studies.prognosis.synthetic import COVARIATES, synthetic_cohort
 
 OPTIONS = PrognosisOptions(covariates=COVARIATES)

@@ -13,10 +13,10 @@ from monitor.stats.exact import clopper_pearson
 from monitor.stats.frailty.intervals import Intervals
 from monitor.stats.frailty.prediction import death_risk
 from monitor.studies.prognosis import synthetic
+from monitor.studies.prognosis.fitting import fit_cohort, read_cohort
 from monitor.studies.prognosis.impact import ACCURACY, lab_impact
 from monitor.studies.prognosis.marker_effect import impact_basis
 from monitor.studies.prognosis.options import MarkerStatusOptions, PrognosisOptions
-from monitor.studies.prognosis.run import fit_cohort, read_cohort
 
 COHORTS, PATIENTS, HORIZON = 300, 800, 1825
 SENSITIVITY, SPECIFICITY, CORES = 0.9, 0.95, np.array([200, 80])
@@ -36,8 +36,8 @@ def true_survival(x, time):
 
 def truths() -> dict[str, float]:
     """From the simulation's own parameters, averaging over quantiles of the frailty."""
-    history = FRAILTY * np.exp(-FRAILTY * true_hazard(synthetic.RECURRENCE, PATIENT, 730))  # one recurrence
-    risk = 1 - history @ true_survival(PATIENT, 730 + HORIZON) / (history @ true_survival(PATIENT, 730))
+    posterior = FRAILTY * np.exp(-FRAILTY * true_hazard(synthetic.RECURRENCE, PATIENT, 730))  # one recurrence
+    risk = 1 - posterior @ true_survival(PATIENT, 730 + HORIZON) / (posterior @ true_survival(PATIENT, 730))
     many = read_cohort(read_table(synthetic.synthetic_cohort(100_000, seed=10**6)), OPTIONS).intervals
     x, counts = np.unique(many.x[many.first], axis=0, return_counts=True)
     miscalled = np.column_stack([x[:, 0], 1 - x[:, 1], x[:, 2:]])

@@ -29,7 +29,7 @@ from workers import jobs
 
 
 def closed_program(service: Service, labs: int, count: int) -> int:
-    """All rounds but the last are history. Returns the last one's id."""
+    """All rounds but the last are imported. Returns the last one's id."""
     faults = [Fault("under", ("002",), start=count - 3, change="lot"), Fault("over", ("005",), start=count)]
     schema.migrate(service.writer)
     imports.import_now(service, OPERATOR, [simulate_table(Scheme(labs=labs, rounds=count), faults, seed=4)])

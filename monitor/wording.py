@@ -13,8 +13,13 @@ def lab_name(lab: str) -> str:
     return lab if lab.lower().startswith("lab") else f"Lab {lab}"
 
 
+def plural(count: float, noun: str) -> str:
+    """The noun as it follows this number."""
+    return noun if count == 1 else f"{noun}s"
+
+
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+    return f"{count:,} {plural(count, noun)}"
 
 
 def number(value: float | None, digits: int = 2) -> str:
@@ -33,7 +38,7 @@ def p_value(p: float | None) -> str:
 
 def p_clause(p: float) -> str:
     """For a sentence: "p = 0.012"."""
-    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+    return "p < 0.001" if p < 0.001 else f"p = {p_value(p)}"
 
 
 def interval(value: Estimate, spell: Callable[[float], str] = number) -> str:

@@ -26,6 +26,7 @@ from monitor.intake.rounds import in_order, linking_note, positional_rounds, sha
 from monitor.sheets.coded import natural
 from monitor.sheets.sheet import listed, quote
 from monitor.sheets.source import Limits, Source, file_name, stem
+from monitor.wording import lab_name
 
 VALUES = [call_field.name for call_field in CALL_FIELDS]
 # Earlier imports stored digests of just these, so one more would make a repeat look like a contradiction.
@@ -186,7 +187,7 @@ class _Merger:
             if first is slide:
                 added[lab] = code
             elif first.digest != slide.digest:
-                refuse(f"Lab {code} has different results in {first.file} and in {file}. Keep one set.")
+                refuse(f"{lab_name(code)} has different results in {first.file} and in {file}. Keep one set.")
         kept = calls.loc[
             calls["lab"].isin(added) & (calls["level"] != NOT_REPORTED), ["lab", "core", "raw", *VALUES]
         ]

@@ -219,13 +219,9 @@ class _Reading:
         first = repeats(identity)
         remedy = "" if role == "core" else ", or add a round, marker or core column to tell them apart"
 
-        def explain(record: int) -> str:
-            twice = (
-                f"{role.title()} {self.core.at(record)} is given twice for lab {quote(self.lab.at(record))}"
-            )
-            return (
-                f"{twice}; the other is at {self.sheet_calls.where(first[record], role)}. Keep one{remedy}."
-            )
+        def explain(index: int) -> str:
+            twice = f"{role.title()} {self.core.at(index)} is given twice for lab {quote(self.lab.at(index))}"
+            return f"{twice}; the other is at {self.sheet_calls.where(first[index], role)}. Keep one{remedy}."
 
         named = self.core.where(bool) & self.lab.where(bool) & self.round.where(bool)
         self.problems += self.sheet_calls.problems(named & (first != np.arange(len(first))), role, explain)
@@ -236,10 +232,10 @@ class _Reading:
             return
         first = repeats(place.codes)
 
-        def explain(record: int) -> str:
-            here, there = quote(self.case.at(record)), quote(self.case.at(first[record]))
-            other = self.sheet_calls.where(first[record], "case")
-            return f"Core {self.core.at(record)} is case {here} here, but {there} at {other}. Correct one."
+        def explain(index: int) -> str:
+            here, there = quote(self.case.at(index)), quote(self.case.at(first[index]))
+            other = self.sheet_calls.where(first[index], "case")
+            return f"Core {self.core.at(index)} is case {here} here, but {there} at {other}. Correct one."
 
         self.problems += self.sheet_calls.problems(self.case.codes != self.case.codes[first], "case", explain)
 

@@ -28,6 +28,32 @@ MONTHS = {
 NUMBERED = re.compile(
     r"(?:(?:case|core|spot|position|sample|specimen|no\.?)[ _#-]*|#)?(\d{1,6})", re.IGNORECASE
 )
+VERDICTS = {
+    "satisfactory": ("sat", "s", "pass", "passed", "acceptable", "adequate", "optimal", "good"),
+    "unsatisfactory": ("unsat", "u", "fail", "failed", "unacceptable", "inadequate", "insufficient", "poor"),
+    "not evaluable": ("ne", "ungraded", "not graded", "not evaluated"),
+    "not submitted": ("ns", "no submission", "no return"),
+}
+VERDICT_BY_KEY = {key(word): verdict for verdict, words in VERDICTS.items() for word in (verdict, *words)}
+
+
+def round_dates(
+    sheet_calls: SheetCalls, rounds: Coded[str], problems: list[Problem]
+) -> dict[str, datetime.date]:
+    """A round's date is the earliest that its rows give."""
+    if not sheet_calls.has("date"):
+        return {}
+    column = sheet_calls.column("date")
+    read = dict(zip(column.values, read_dates(column.values), strict=True))
+    wrong = column.where(lambda text: isinstance(read[text], str) and text.casefold() not in NOT_GIVEN)
+    if wrong.any():
+        wrong &= repeats(column.codes) == np.arange(len(wrong))
+        problems += sheet_calls.problems(wrong, "date", lambda index: str(read[column.at(index)]))
+    dates: dict[str, datetime.date] = {}
+    for name, text in combine(rounds, column).values:
+        if isinstance(date := read[text], datetime.date):
+            dates[name] = min(date, dates.get(name, date))
+    return dates
 
 
 def in_order(rounds: Sequence[str], dates: Mapping[str, datetime.date]) -> list[str]:
@@ -90,37 +116,9 @@ def linking_note(linked: Sequence[str], positional: bool) -> str:
     return "No case is in more than one round, so no rounds were linked."
 
 
-VERDICTS = {
-    "satisfactory": ("sat", "s", "pass", "passed", "acceptable", "adequate", "optimal", "good"),
-    "unsatisfactory": ("unsat", "u", "fail", "failed", "unacceptable", "inadequate", "insufficient", "poor"),
-    "not evaluable": ("ne", "ungraded", "not graded", "not evaluated"),
-    "not submitted": ("ns", "no submission", "no return"),
-}
-VERDICT_BY_KEY = {key(word): verdict for verdict, words in VERDICTS.items() for word in (verdict, *words)}
-
-
-def round_dates(
-    sheet_calls: SheetCalls, rounds: Coded[str], problems: list[Problem]
-) -> dict[str, datetime.date]:
-    """A round's date is the earliest that its rows give."""
-    if not sheet_calls.has("date"):
-        return {}
-    column = sheet_calls.column("date")
-    read = dict(zip(column.values, read_dates(column.values), strict=True))
-    wrong = column.where(lambda text: isinstance(read[text], str) and text.casefold() not in NOT_GIVEN)
-    if wrong.any():
-        wrong &= repeats(column.codes) == np.arange(len(wrong))
-        problems += sheet_calls.problems(wrong, "date", lambda record: str(read[column.at(record)]))
-    dates: dict[str, datetime.date] = {}
-    for name, text in combine(rounds, column).values:
-        if isinstance(date := read[text], datetime.date):
-            dates[name] = min(date, dates.get(name, date))
-    return dates
-
-
 def issued_verdicts(sheet_calls: SheetCalls, problems: list[Problem]) -> Coded[str]:
     given = sheet_calls.column("verdict")
     wrong = given.where(lambda text: text.casefold() not in NOT_GIVEN and key(text) not in VERDICT_BY_KEY)
     message = f"{{}} is not a verdict. Write one of: {', '.join(VERDICTS)}."
-    problems += sheet_calls.problems(wrong, "verdict", lambda record: message.format(quote(given.at(record))))
+    problems += sheet_calls.problems(wrong, "verdict", lambda index: message.format(quote(given.at(index))))
     return given.map(lambda text: VERDICT_BY_KEY.get(key(text), ""))

@@ -189,9 +189,9 @@ def _read_sheet_calls(
         one.name: {core.label: Call(core.label, "", NOT_REPORTED) for core in expected.cores[one.name]}
         for one in expected.markers
     }
-    for record in np.flatnonzero(known & filled).tolist():
-        if isinstance(call := read.at(record), Call) and (one := marker.at(record)):
-            calls[one.name][cores.at(record)] = replace(call, core=cores.at(record))
+    for index in np.flatnonzero(known & filled).tolist():
+        if isinstance(call := read.at(index), Call) and (one := marker.at(index)):
+            calls[one.name][cores.at(index)] = replace(call, core=cores.at(index))
     return {
         name: list(by_core.values())
         for name, by_core in calls.items()
@@ -238,7 +238,7 @@ def _find_cores(
     filled: np.ndarray,
     problems: list[Problem],
 ) -> tuple[Coded[str], np.ndarray]:
-    """Each record's core as the round spells it, and whether it has one."""
+    """Each call's core as the round spells it, and whether it has one."""
     finders = {name: CoreFinder(cores) for name, cores in expected.cores.items()}
     labels = sheet_calls.column("core")
     by_place = any(block.cores for block in sheet_calls.blocks)
@@ -246,15 +246,15 @@ def _find_cores(
     cores = pairs.map(lambda pair: (pair[0] and finders[pair[0].name].find(pair[1], by_place=by_place)) or "")
     known = cores.where(bool)
 
-    def unknown(record: int) -> str:
-        one, label = pairs.at(record)
+    def unknown(index: int) -> str:
+        one, label = pairs.at(index)
         return finders[one.name].unknown(label, one.name)
 
     problems += sheet_calls.problems(~known & filled & marker.where(bool), "core", unknown)
     # A template's blank row does not clash with the same core filled in further down.
     first = repeats(np.where(known & filled, combine(marker, cores).codes, -1 - np.arange(len(sheet_calls))))
-    for record in np.flatnonzero(first != np.arange(len(first)))[:200].tolist():
-        other = sheet_calls.where(first[record], "core")
-        message = f"Core {cores.at(record)} is given twice; the other is at {other}. Keep one."
-        problems.append(Problem(message, sheet_calls.where(record, "core"), cores.at(record)))
+    for index in np.flatnonzero(first != np.arange(len(first)))[:200].tolist():
+        other = sheet_calls.where(first[index], "core")
+        message = f"Core {cores.at(index)} is given twice; the other is at {other}. Keep one."
+        problems.append(Problem(message, sheet_calls.where(index, "core"), cores.at(index)))
     return cores, known

@@ -57,7 +57,11 @@ def deviance_of(log_odds: NDArray, y: NDArray, weights: NDArray | float = 1.0) -
 
 
 def refit_intercept(offset: NDArray, y: NDArray, weights: NDArray, tolerance: float = 1e-8) -> NDArray:
-    """Fitted values of `intercept + offset`, for each row of weights (draws x patients) at once."""
+    """Fitted values of `intercept + offset`, for each row of weights (draws x patients) at once.
+
+    A lone intercept allows a step that mostly lands within a bootstrap's tolerance at once. The plain Newton
+    steps that `peer_calibration` needs for its slopes take twice as long here.
+    """
     odds_against, fitted = np.exp(-offset), expit(offset)
     survivors, deaths, expected, squares = np.array([y, ~y, fitted, fitted**2]) @ weights.T
     total, mixed = survivors + deaths, (survivors > 0) & (deaths > 0)

@@ -1,5 +1,6 @@
 """A cohort of patients: their ids, their follow-up and their covariates."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from scipy.special import bdtrc
 
 from monitor.errors import InputError, Problem
+from monitor.sheets.sheet import key
 from monitor.sheets.table import SheetTable
 
 # The usual headers of each column, the likeliest first.
@@ -26,6 +28,7 @@ PATIENT = (
     "sample_id",
     "sample",
 )
+INTERVALS_PATIENT = ("id", *PATIENT)  # tables of intervals follow frailtypack, whose header is "id"
 PREDICTED = ("predicted_survival", "predicted", "prediction", "predicted_survival_percent")
 RISK = ("predicted_risk", "risk", "predicted", "prediction")
 STATUS = ("status", "vital_status", "death", "died", "dead", "os_status")
@@ -44,18 +47,27 @@ END = (
 )
 DEATH_DATE = ("death_date", "date_of_death")
 
+# A hospital's own numbers tell patients apart, so in a local file they can serve as ids. They also identify
+# people, so the service stores no file that has one.
+HOSPITAL_NUMBER = ("mrn", "medical_record_number", "nhs_number")
 IDENTIFYING = (
-    *(
-        "patient_name",
-        "first_name",
-        "last_name",
-        "full_name",
-        "surname",
-        "date_of_birth",
-        "birth_date",
-        "dob",
-    ),
-    *("mrn", "medical_record_number", "nhs_number", "ssn", "address", "phone", "telephone", "email"),
+    *HOSPITAL_NUMBER,
+    *("patient_name", "first_name", "last_name", "full_name", "surname"),
+    *("date_of_birth", "birth_date", "dob", "ssn", "address", "phone", "telephone", "email"),
+)
+
+# In a table of markers, an id that went unnoticed would be taken for a marker, so ids are sought more widely.
+# These match a header's `key`, the surest first. "ID1" is a gene, and is no match.
+_ID = "(id|identifier|no|nr|num|number|code|name|barcode|ref)"
+_PERSON = "(patient|subject|participant|donor|individual|person)"
+SAMPLE_ID_PATTERN = re.compile(
+    f"(sample|specimen|array|slide|block|core|biopsy|tumou?r){_ID}?|accession|barcode"
+)
+ID_PATTERNS = (
+    re.compile(f"{_PERSON}|.{{0,20}}{_PERSON}.{{0,20}}{_ID}|(pat|pt|subj|case){_ID}|pid|usubjid"),
+    re.compile("|".join(map(key, HOSPITAL_NUMBER))),
+    re.compile("id|identifier|recordid|studyid|case"),
+    SAMPLE_ID_PATTERN,
 )
 
 DEAD = ("dead", "died", "death", "deceased", "1:deceased")

@@ -23,11 +23,11 @@ def as_factors(
 def per_factor(table: SheetTable, factors: Collection[str], text: str) -> dict[str, str]:
     """Reads `column=value; column=value`."""
     found = {}
-    for entry in filter(str.strip, text.split(";")):
-        name, _, value = map(str.strip, entry.partition("="))
+    for pair in filter(str.strip, text.split(";")):
+        name, _, value = map(str.strip, pair.partition("="))
         header = table.find(name)
         if not value or header is None or header not in factors:
-            raise InputError(f"Write '{entry.strip()}' as column=value, naming one of the report's factors.")
+            raise InputError(f"Write '{pair.strip()}' as column=value, naming one of the report's factors.")
         found[header] = value
     return found
 

@@ -9,9 +9,10 @@ from monitor.sheets.source import Source, stem
 from monitor.sheets.table import read_table
 from monitor.studies.marker_panels.claim_audit import AuditResult, build_audit
 from monitor.studies.marker_panels.options import AuditOptions, MarkerPanelOptions, PlatformsOptions
+from monitor.studies.marker_panels.pairing import read_pair, read_stacked
 from monitor.studies.marker_panels.platforms import PlatformsResult, build_platforms
 from monitor.studies.marker_panels.run import MarkerPanelResult, build_marker_panel
-from monitor.studies.marker_panels.samples import read_pair, read_sets, read_stacked
+from monitor.studies.marker_panels.samples import read_sets
 
 
 def select(

@@ -15,6 +15,7 @@ from monitor.program.rounds import arrays, enrolment, entry, rounds, slides
 from monitor.program.submissions import submissions
 from monitor.program.tables.people import Lab, Role
 from monitor.program.tables.rounds import Challenge, ProgramMarker, Slide
+from monitor.wording import lab_name
 
 
 def open_round(service: Service, staff: Actor, rows: pd.DataFrame, deadline: dt.datetime) -> int:
@@ -42,7 +43,7 @@ def submit_for_labs(service: Service, round_id: int, rows: pd.DataFrame) -> None
     with service.write() as tx:
         for slide in slides.of_round(tx, round_id):
             if (own := by_slide.get((slide.lab.code, slide.challenge.marker.name))) is not None:
-                sender = Actor(None, f"Lab {slide.lab.code}", Role.LAB, slide.lab_id)
+                sender = Actor(None, lab_name(slide.lab.code), Role.LAB, slide.lab_id)
                 submissions.submit(tx, sender, slide.id, _entry(own, slide))
 
 

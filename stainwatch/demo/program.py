@@ -1,4 +1,4 @@
-"""Thirty synthetic labs: eight rounds of history, one being published, and one open."""
+"""Thirty synthetic labs: eight imported rounds, one being published, and one open."""
 
 import datetime as dt
 import secrets
@@ -22,6 +22,7 @@ from monitor.program.tables.base import now
 from monitor.program.tables.operations import Queue
 from monitor.program.tables.people import Lab, Role, User
 from monitor.program.tables.rounds import Program
+from monitor.wording import lab_name
 from stainwatch.demo import cohorts, live_rounds, marker_panels, prognosis
 from workers import jobs
 
@@ -73,7 +74,7 @@ def _add_people(service: Service, password: str) -> dict[str, User]:
             lab.name, lab.caseload = f"Synthetic hospital {code}", {"ER": 150 + 20 * int(code)}
         staff = (Role.COORDINATOR, Role.ADMINISTRATOR, Role.ASSESSOR)
         users = {role.capitalize(): User(role=role) for role in staff}
-        users |= {f"Lab {code}": User(role=Role.LAB, lab=labs[code]) for code in STILL_TO_SUBMIT}
+        users |= {lab_name(code): User(role=Role.LAB, lab=labs[code]) for code in STILL_TO_SUBMIT}
         for who, user in users.items():
             user.name, user.email = f"Demo {who.lower()}", f"{who.lower().replace(' ', '')}@example.org"
         tx.add_all(users.values())

@@ -80,25 +80,25 @@ class SheetCalls:
     def entries(self) -> Coded[Entry]:
         return combine(*(self.column(role) for role in Entry._fields)).map(Entry._make)
 
-    def where(self, record: int, role: str) -> str:
-        number = int(np.searchsorted(self._starts, record, "right")) - 1
+    def where(self, index: int, role: str) -> str:
+        number = int(np.searchsorted(self._starts, index, "right")) - 1
         block = self.blocks[number]
-        row = int(block.rows[record - self._starts[number]])
+        row = int(block.rows[index - self._starts[number]])
         column = block.columns.get(role, block.columns.get("result"))
         header = "" if block.header is None or column is None else block.sheet.text(block.header, column)
         return block.sheet.where(row, column, header)
 
     def problems(self, wrong: np.ndarray, role: str, explain: Callable[[int], str]) -> list[Problem]:
-        sheet_calls = np.flatnonzero(wrong)[:MOST_PROBLEMS].tolist()
-        return distinct(Problem(explain(record), self.where(record, role)) for record in sheet_calls)
+        indices = np.flatnonzero(wrong)[:MOST_PROBLEMS].tolist()
+        return distinct(Problem(explain(index), self.where(index, role)) for index in indices)
 
     def faults(self, calls: Coded[Call | Misentry], cores: Coded[str] | None = None) -> list[Problem]:
-        """With `cores`, only for the records that have one."""
+        """With `cores`, only for the calls that have one."""
         wrong = calls.where(lambda call: isinstance(call, Misentry)) & (cores.where(bool) if cores else True)
         return [
-            Problem(fault.message, self.where(record, fault.role), cores.at(record) if cores else None)
-            for record in np.flatnonzero(wrong)[:MOST_PROBLEMS].tolist()
-            if isinstance(fault := calls.at(record), Misentry)
+            Problem(fault.message, self.where(index, fault.role), cores.at(index) if cores else None)
+            for index in np.flatnonzero(wrong)[:MOST_PROBLEMS].tolist()
+            if isinstance(fault := calls.at(index), Misentry)
         ]
 
 
@@ -108,6 +108,6 @@ def distinct(problems: Iterable[Problem]) -> list[Problem]:
 
 
 def repeats(identity: np.ndarray) -> CellIndices:
-    """Per record, the first with the same identity."""
+    """For each call, the index of the first with the same identity."""
     _, first, inverse = np.unique(identity, return_index=True, return_inverse=True)
     return first[inverse]

@@ -1,4 +1,4 @@
-"""Tables of samples, with a column per marker or gene: with an outcome, or from two platforms."""
+"""A table of samples: a row each, with a two-valued outcome and a column per marker or gene."""
 
 import re
 from collections import Counter
@@ -6,26 +6,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from monitor.errors import InputError
 from monitor.sheets.sheet import key, listed
 from monitor.sheets.table import SheetTable
-from monitor.studies.cohort import read_patients
+from monitor.studies.cohort import ID_PATTERNS, SAMPLE_ID_PATTERN, identifying_columns, read_patients
 
 LARGEST = 1e100  # beyond this, or its inverse, squares leave the range of floating point
 FEWEST_TO_TELL = 5  # values that follow a pattern, before the pattern is believed
 REPEATED_IDS = 8  # fewer values than this could be categories that happen to follow the outcome
 
-# Headers, in lower case and without spaces or punctuation. "ID1" is a gene, and is no match.
-_ID = "(id|identifier|no|nr|num|number|code|name|barcode|ref)"
-_PERSON = "(patient|subject|participant|donor|individual|person)"
-PATIENT_HEADERS = (
-    re.compile(f"{_PERSON}|.{{0,20}}{_PERSON}.{{0,20}}{_ID}|(pat|pt|subj|case){_ID}|pid|mrn|usubjid"),
-    re.compile("id|identifier|recordid|studyid|case"),
-)
-SAMPLE_HEADER = re.compile(f"(sample|specimen|array|slide|block|core|biopsy|tumou?r){_ID}?|accession|barcode")
-# Bookkeeping, and follow-up, which would give the outcome away.
+# Bookkeeping, and follow-up, which would give the outcome away. Matched as ID_PATTERNS are.
 OTHER_HEADER = re.compile(
     r"|unnamed\d+|index|row|no|number|rep|replicate|batch|plate|heldout|holdout|split|fold|status|event|death"
     r"|died|dead|relapsed?|recurrence|predictedsurvival|(timeto|daysto|followup|survival).*"
@@ -135,10 +126,10 @@ def find_ids(table: SheetTable, columns: SampleColumns) -> tuple[str | None, boo
         return _header(table, columns.patient), True
     outcome = table.find(columns.outcome)
     keys = {name: key(name) for name in table.names if name != outcome}
-    for header in (*PATIENT_HEADERS, SAMPLE_HEADER):
+    for header in ID_PATTERNS:
         for name in keys:
             if header.fullmatch(keys[name]):
-                return name, header is not SAMPLE_HEADER
+                return name, header is not SAMPLE_ID_PATTERN
     return None, False
 
 
@@ -161,7 +152,10 @@ def read_markers(
     taken = {table.find(columns.outcome), id_column, *(_header(table, name) for name in columns.ignore)}
     asked = dict.fromkeys(_header(table, name) for name in columns.markers)
     free = [name for name in asked or table.names if name not in taken]
-    candidates = free if asked else [name for name in free if not _is_bookkeeping(name)]
+    personal = identifying_columns(table)
+    candidates = (
+        free if asked else [name for name in free if name not in personal and not _is_bookkeeping(name)]
+    )
     numeric = set(table.numeric_names())
     calls = [name for name in candidates if name not in numeric and _holds_calls(table, name)]
     names = [name for name in candidates if name in numeric or (asked and name not in calls)]
@@ -191,7 +185,7 @@ def _header(table: SheetTable, name: str) -> str:
 
 def _is_bookkeeping(name: str) -> bool:
     plain = key(name)
-    return any(header.fullmatch(plain) for header in (*PATIENT_HEADERS, SAMPLE_HEADER, OTHER_HEADER))
+    return any(header.fullmatch(plain) for header in (*ID_PATTERNS, OTHER_HEADER))
 
 
 def _holds_calls(table: SheetTable, name: str) -> bool:
@@ -257,33 +251,3 @@ def _outcomes(table: SheetTable, meaning: Outcome, known: np.ndarray) -> np.ndar
     message = f"The outcome must be {meaning.positive!r} or {meaning.negative!r}, as in the other samples."
     table.refuse(known & ~positive & ~negative, meaning.column, message)
     return positive
-
-
-def read_stacked(table: SheetTable, columns: SampleColumns, platform: str) -> dict[str, Samples]:
-    names = table.text(platform)
-    number, keys = pd.factorize(casefolded(names))
-    spelled = names[np.unique(number, return_index=True)[1]].tolist()
-    if len(keys) != 2:
-        raise InputError(f"The column {platform} must name two platforms, but has {listed(spelled)}.")
-    columns = replace(columns, ignore=(*columns.ignore, platform))
-    sides = read_pair(table.take(number == 0), table.take(number == 1), columns)
-    return dict(zip(spelled, sides, strict=True))
-
-
-def read_pair(first: SheetTable, second: SheetTable, columns: SampleColumns) -> tuple[Samples, Samples]:
-    """The second table need not repeat the outcome."""
-    _id_column(first, columns)
-    id_column = _id_column(second, columns)
-    one = read_samples(first, columns)
-    columns = replace(columns, ignore=[name for name in columns.ignore if name in second])
-    if columns.outcome in second and not second.missing(columns.outcome).all():
-        return one, read_samples(second, columns, one.meaning)
-    ids, (markers, values, _) = read_patients(second, id_column), read_markers(second, columns, id_column)
-    outcome = pd.Index(ids).isin(one.ids[one.outcome])
-    return one, Samples(ids, one.identified, markers, values, outcome, one.meaning)
-
-
-def _id_column(table: SheetTable, columns: SampleColumns) -> str:
-    if found := find_ids(table, columns)[0]:
-        return found
-    raise InputError(f"Measurements are paired by patient id. {table.no_column('patient')}")

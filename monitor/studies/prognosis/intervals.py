@@ -12,7 +12,7 @@ from monitor.stats.frailty.intervals import Intervals
 from monitor.studies.cohort import (
     ALIVE,
     DEAD,
-    PATIENT,
+    INTERVALS_PATIENT,
     PER_YEAR,
     optional_column,
     read_covariates,
@@ -21,13 +21,12 @@ from monitor.studies.cohort import (
 )
 
 # The usual headers of each column, the likeliest first.
-ID = ("id", *PATIENT)
 START = ("t.start", "start", "start_time", "time_start", "start_date", "from")
 STOP = ("t.stop", "stop", "stop_time", "time_stop", "stop_date", "end", "end_date", "to")
 RECURRENCE = ("event", "recurrence", "recurred", "relapse")
 DEATH = ("death", "died", "dead")
 AT_RISK = ("at_risk",)
-USUAL_HEADERS = (*ID, *START, *STOP, *RECURRENCE, *DEATH, *AT_RISK)
+USUAL_HEADERS = (*INTERVALS_PATIENT, *START, *STOP, *RECURRENCE, *DEATH, *AT_RISK)
 
 Unit = Literal["days", "months", "years"]
 LARGEST = 1e15  # beyond any real time or measurement; powers of larger numbers overflow
@@ -47,7 +46,7 @@ class IntervalColumns:
     def find(cls, table: SheetTable, chosen: Mapping[str, Any]) -> "IntervalColumns":
         """Each column as `chosen` names it, or else under a usual header."""
         return cls(
-            patient=require_column(table, chosen.get("patient"), ID, "Patient id"),
+            patient=require_column(table, chosen.get("patient"), INTERVALS_PATIENT, "Patient id"),
             start=require_column(table, chosen.get("start"), START, "Start of interval"),
             stop=require_column(table, chosen.get("stop"), STOP, "End of interval"),
             recurrence=require_column(table, chosen.get("recurrence"), RECURRENCE, "Recurrence"),

@@ -15,10 +15,10 @@ from monitor.stats.frailty.model import JointModel
 from monitor.stats.frailty.prediction import require_followed, window_hazard
 from monitor.stats.impact import MarkerEffect, TrueStatus
 from monitor.stats.survival import kaplan_meier
+from monitor.studies.prognosis.fitting import PreparedCohort, fit_cohort, read_cohort, suitable_time
 from monitor.studies.prognosis.impact import ImpactBasis
 from monitor.studies.prognosis.intervals import read_complete_covariates
 from monitor.studies.prognosis.options import MarkerStatusOptions, PrognosisOptions
-from monitor.studies.prognosis.run import PreparedCohort, fit_cohort, read_cohort, suitable_time
 
 POSITIVE = ("positive", "pos", "+", *YES)
 

@@ -46,16 +46,16 @@ def read_recurrences(table: SheetTable, unit: Unit | None) -> tuple[list[list[fl
     name = require_column(table, None, RECURRENCES, "Recurrences")
     at = find_column(table, *AT)
     cells = _texts(table, name)
-    entries = [(row, name, part) for row, cell in enumerate(cells) for part in _split(cell)]
+    moments = [(row, name, part) for row, cell in enumerate(cells) for part in _split(cell)]
     table.refuse(
-        np.bincount([row for row, *_ in entries], minlength=len(table)) > MOST_RECURRENCES,
+        np.bincount([row for row, *_ in moments], minlength=len(table)) > MOST_RECURRENCES,
         name,
         f"A patient can have {MOST_RECURRENCES} recurrences at most.",
     )
-    entries += [(row, at, text) for row, text in enumerate(_texts(table, at)) if at and text]
+    moments += [(row, at, text) for row, text in enumerate(_texts(table, at)) if at and text]
     recurrences: list[list[float]] = [[] for _ in cells]
     now = np.full(len(table), np.nan)
-    for (row, column, _), time in zip(entries, _since_entry(table, entries, unit), strict=True):
+    for (row, column, _), time in zip(moments, _since_entry(table, moments, unit), strict=True):
         if column == name:
             recurrences[row].append(time)
         else:
@@ -81,16 +81,16 @@ def _split(cell: str) -> list[str]:
 
 
 def _since_entry(
-    table: SheetTable, entries: Sequence[tuple[int, str, str]], unit: Unit | None
+    table: SheetTable, moments: Sequence[tuple[int, str, str]], unit: Unit | None
 ) -> list[float]:
-    """Each entry (row, column, text) is a time or a date. They are read together, to settle day and month."""
-    texts = [text for *_, text in entries]
+    """A moment (row, column, text) is a time or a date. They are read together, to settle day and month."""
+    texts = [text for *_, text in moments]
     numbers = Numbers(pa.array(texts, pa.string()))
     column = find_column(table, *ENTRY)
     starts = _texts(table, column)
     dates = read_dates([*texts, *starts])
     times, faults = numbers.values.tolist(), {}
-    for i, (row, name, text) in enumerate(entries):
+    for i, (row, name, text) in enumerate(moments):
         if numbers.ambiguous[i]:
             faults[row, name] = f"{quote(text)} could be one time or two. Put a semicolon between times."
         elif np.isnan(times[i]) or (unit and not isinstance(dates[i], str)):  # or a spreadsheet's day number

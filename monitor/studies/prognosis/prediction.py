@@ -13,8 +13,8 @@ from monitor.sheets.table import SheetTable, read_table
 from monitor.stats.estimate import Estimate
 from monitor.stats.frailty.intervals import Intervals
 from monitor.stats.frailty.prediction import KINDS, Kind, death_risk, followed, require_followed
-from monitor.studies.cohort import find_column
-from monitor.studies.prognosis.intervals import ID, STOP, USUAL_HEADERS, IntervalColumns, read_intervals
+from monitor.studies.cohort import INTERVALS_PATIENT, find_column
+from monitor.studies.prognosis.intervals import STOP, USUAL_HEADERS, IntervalColumns, read_intervals
 from monitor.studies.prognosis.options import Window
 from monitor.studies.prognosis.patients import NO_UNIT, RECURRENCES, read_known_covariates, read_recurrences
 from monitor.studies.prognosis.result import PrognosisModel
@@ -125,7 +125,7 @@ def _from_lists(
 ) -> tuple[np.ndarray, Intervals, np.ndarray]:
     recurrences, at = read_recurrences(table, model.unit)
     at = np.where(np.isnan(at), default_at, at)
-    id_column = find_column(table, *ID)
+    id_column = find_column(table, *INTERVALS_PATIENT)
     ids = table.text(id_column) if id_column else np.arange(1, len(table) + 1).astype(str)
     return ids, Intervals.of_survivors(x, recurrences, at), at
 

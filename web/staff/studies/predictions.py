@@ -31,7 +31,7 @@ def patient(report_id: int) -> ResponseReturnValue:
     model, result = predictions.model_of(db(), actor(), report_id), None
     # Fields are numbered, because a covariate may have any name.
     factors = {name: f"factor_{number}" for number, name in enumerate(model.levels)}
-    form = _form({field: _factor(model, name) for name, field in factors.items()} | _history(model))
+    form = _form({field: _factor(model, name) for name, field in factors.items()} | _follow_up_fields(model))
     if form.validate_on_submit():
         typed = form.data
         values = {name: typed[field] for name, field in factors.items()}
@@ -84,7 +84,7 @@ def _factor(model: PrognosisModel, name: str) -> Field:
     return FloatField(name, [InputRequired()], description=help_text, widget=NumberInput(step="any"))
 
 
-def _history(model: PrognosisModel) -> dict[str, Field]:
+def _follow_up_fields(model: PrognosisModel) -> dict[str, Field]:
     since = f"{model.unit or 'time'} since entry"
     either = f"Dates, or {since}" if model.unit else since.capitalize()
     entry = (

@@ -2,7 +2,7 @@
 
 from monitor.program.cohorts.report_kind import CohortData, ReportKind, StudyOutcome
 from monitor.studies.marker_panels.options import PlatformsOptions
-from monitor.studies.marker_panels.samples import read_stacked
+from monitor.studies.marker_panels.pairing import read_stacked
 
 
 def run(cohort: CohortData, options: PlatformsOptions) -> StudyOutcome:

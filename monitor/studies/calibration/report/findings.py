@@ -4,7 +4,7 @@ import math
 
 from monitor.documents.document import Callout
 from monitor.studies.calibration.result import Calibration
-from monitor.wording import interval, p_value, percent
+from monitor.wording import interval, p_clause, percent
 
 SIGNIFICANT = 0.05
 WIDE = 0.2  # an interval for observed survival this wide cannot vouch for a tool
@@ -16,7 +16,7 @@ def verdict(result: Calibration) -> Callout:
     figures = (
         f"It predicted that {percent(overall.predicted)} of {overall.n:,} patients would be alive at "
         f"{result.horizon:g} {result.unit}; observed survival was {percent(observed.estimate)} (95% interval "
-        f"{percent(observed.low)} to {percent(observed.high)}; calibration test {spell_p(overall.test.p)})."
+        f"{percent(observed.low)} to {percent(observed.high)}; calibration test {p_clause(overall.test.p)})."
     )
     off_on_average = not observed.low <= overall.predicted <= observed.high
     direction = "overestimate" if overall.predicted > observed.estimate else "underestimate"
@@ -61,14 +61,10 @@ def summary(result: Calibration) -> list[str]:
         if effect.test.p < SIGNIFICANT:
             firm = effect.test.p < SIGNIFICANT / len(tested)
             doubt = "" if firm else f", though among {len(tested)} markers that could be chance"
-            lines.append(f"{effect.factor} adds to {result.predictor} ({spell_p(effect.test.p)}){doubt}.")
+            lines.append(f"{effect.factor} adds to {result.predictor} ({p_clause(effect.test.p)}){doubt}.")
     if quiet := [effect.factor for effect in tested if effect.test.p >= SIGNIFICANT]:
         lines.append(f"No clear sign of adding to {result.predictor}: {', '.join(quiet)}.")
     return [*lines, *result.notes]
-
-
-def spell_p(p: float) -> str:
-    return "p < 0.001" if p < 0.001 else f"p = {p_value(p)}"
 
 
 def _fault_of_slope(low: float, high: float) -> str:

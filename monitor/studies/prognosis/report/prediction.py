@@ -36,10 +36,10 @@ def prediction_document(result: Predictions) -> Document:
 def _one_patient(result: Predictions) -> list[Block]:
     unit, at, recurrences = result.model.unit, result.patients["at"][0], result.recurrences(0)
     horizon = duration(result.horizon, unit)
-    history = ", ".join(duration(time, unit) for time in recurrences)
+    times = ", ".join(duration(time, unit) for time in recurrences)
     finding = (
         f"Alive at {duration(at, unit)}, "
-        f"{f'after recurrence at {history}' if history else 'with no recurrence'}: the risk of death in the "
+        f"{f'after recurrence at {times}' if times else 'with no recurrence'}: the risk of death in the "
         f"next {horizon} is {interval(result.risk(0, 'exactly'), percent)}."
     )
 

@@ -1,5 +1,7 @@
 """Phrases that the prognosis reports share."""
 
+from monitor.wording import plural
+
 KIND_LABELS = {
     "exactly": "Exactly these recurrences",
     "at_least": "At least these recurrences",
@@ -8,8 +10,9 @@ KIND_LABELS = {
 
 
 def duration(time: float, unit: str | None) -> str:
-    amount = f"{float(f'{time:.5g}'):,g}"
-    return f"{amount} {(unit or 'time units').removesuffix('s' if amount == '1' else '')}"
+    amount = float(f"{time:.5g}")
+    singular = (unit or "time units").removesuffix("s")
+    return f"{amount:,g} {plural(amount, singular)}"
 
 
 def time_axis(unit: str | None) -> str:

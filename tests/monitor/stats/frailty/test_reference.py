@@ -15,8 +15,8 @@ from monitor.stats.frailty.model import EVENTS
 from monitor.stats.frailty.prediction import KINDS, death_risk
 from monitor.stats.frailty.problem import event_spells
 from monitor.stats.frailty.smoothing import SmoothingScore, choose_smoothing
+from monitor.studies.prognosis.fitting import fit_cohort, read_cohort
 from monitor.studies.prognosis.options import PrognosisOptions
-from monitor.studies.prognosis.run import fit_cohort, read_cohort
 from tests.support.frailty import expected, reference_frame
 
 

@@ -4,6 +4,7 @@ import pytest
 
 from monitor.errors import InputError
 from monitor.sheets.table import read_table
+from monitor.studies.cohort import IDENTIFYING
 from monitor.studies.marker_panels.samples import SampleColumns, read_sets
 from monitor.studies.marker_panels.synthetic import synthetic_samples
 
@@ -30,6 +31,18 @@ def test_the_patient_column_is_found_under_its_usual_names(frame, header):
     samples = read(frame.drop(columns="patient").assign(**{header: np.arange(24) * 3}))
     assert samples.identified
     assert (samples.ids[1], len(samples.markers)) == ("3", 3)
+
+
+@pytest.mark.parametrize("header", ["MRN", "Medical record number", "NHS number"])
+def test_a_hospital_number_is_the_id_only_if_the_study_gave_none(frame, header):
+    numbered = frame.assign(**{header: np.arange(24) * 3})
+    assert list(read(numbered).ids) == list(read(frame).ids)
+    assert read(numbered.drop(columns="patient")).ids[1] == "3"
+
+
+@pytest.mark.parametrize("header", IDENTIFYING)
+def test_no_identifying_column_is_taken_for_a_marker(frame, header):
+    assert list(read(frame.assign(**{header: np.arange(24) * 3})).markers) == ["G1", "G2", "G3"]
 
 
 def test_a_text_column_that_groups_samples_like_patients_is_used_under_any_name(frame):

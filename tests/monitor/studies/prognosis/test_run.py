@@ -7,8 +7,9 @@ import stainwatch
 from monitor.options import no_progress
 from monitor.sheets.table import read_table
 from monitor.stats.frailty.fit import fit_for_prediction
+from monitor.studies.prognosis.fitting import read_cohort, specification
 from monitor.studies.prognosis.options import PrognosisOptions
-from monitor.studies.prognosis.run import build_prognosis, read_cohort, specification
+from monitor.studies.prognosis.run import build_prognosis
 from monitor.studies.prognosis.synthetic import COVARIATES, synthetic_cohort
 from monitor.studies.prognosis.validation import cross_validation_folds
 from tests.support.frailty import breast_cohort, breast_prognosis
