@@ -4,14 +4,15 @@ import pytest
 
 from monitor.documents.spreadsheet import render_csv, render_xlsx
 from monitor.intake.array_map import MappedCore, read_array_map
+from monitor.intake.expected import Expected, PlacedCore
 from monitor.intake.markers import NOT_REPORTED, STANDARD_MARKERS
-from monitor.intake.submission import Core, Expected, read_entries, read_submission, template
+from monitor.intake.submission import read_entries, read_submission, template
 from monitor.sheets.source import Pasted, Upload
 from tests.support.tables import problems, xlsx
 
 ER, _, HER2 = STANDARD_MARKERS.values()
 CORES = tuple(
-    Core(f"{letter}{column + 1}", row, column) for row, letter in enumerate("AB") for column in range(3)
+    PlacedCore(f"{letter}{column + 1}", row, column) for row, letter in enumerate("AB") for column in range(3)
 )
 EXPECTED = Expected("Round 12", "007", (ER, HER2), {"ER": CORES, "HER2": CORES})
 LEVELS = [1, 0, 1, -1, NOT_REPORTED, 0]

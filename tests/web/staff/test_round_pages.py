@@ -115,6 +115,8 @@ def test_the_planning_page_gives_a_plan_or_names_the_field(site, world):
     asked = fields_of(staff.get("/staff/planning")) | {"labs": "8", "cores": "20"}
     assert "Cores needed for a lower limit of 90" in words(staff.get("/staff/planning", query_string=asked))
     assert "Cores:" in words(staff.get("/staff/planning", query_string=asked | {"cores": "1"}))
+    assert asked["accuracy"] == "95"
+    assert staff.get("/staff/planning", query_string=asked | {"cores": ""}).status_code == 422
 
 
 @pytest.mark.usefixtures("undrawn")
