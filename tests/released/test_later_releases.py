@@ -43,8 +43,8 @@ def new_process(monkeypatch):
 
 
 def add_a_threshold(monkeypatch):
-    for module in (challenges, frozen_calls):
-        monkeypatch.setattr(module, "Thresholds", LaterThresholds)
+    """To those that load from a round's column, and to those that thaw."""
+    monkeypatch.setattr(Thresholds, "model_validate", lambda stored: LaterThresholds(**dict(stored)))
 
 
 def reword_a_reason(monkeypatch):
