@@ -26,13 +26,14 @@ import web.public.sign_in
 import web.staff.alerts
 import web.staff.appeals
 import web.staff.arrays
-import web.staff.exports
 import web.staff.imports
 import web.staff.lab_history
 import web.staff.labs
 import web.staff.manage
 import web.staff.markers
-import web.staff.oversight
+import web.staff.operations.exports
+import web.staff.operations.oversight
+import web.staff.operations.status
 import web.staff.people
 import web.staff.planning
 import web.staff.publication
@@ -40,7 +41,6 @@ import web.staff.returns
 import web.staff.round_results
 import web.staff.rounds
 import web.staff.slides
-import web.staff.status
 import web.staff.studies.claim_audits
 import web.staff.studies.cohort_reports
 import web.staff.studies.cohorts
@@ -62,13 +62,13 @@ PAGES = (
     web.staff.alerts.blueprint,
     web.staff.appeals.blueprint,
     web.staff.arrays.blueprint,
-    web.staff.exports.blueprint,
+    web.staff.operations.exports.blueprint,
     web.staff.imports.blueprint,
     web.staff.lab_history.blueprint,
     web.staff.labs.blueprint,
     web.staff.manage.blueprint,
     web.staff.markers.blueprint,
-    web.staff.oversight.blueprint,
+    web.staff.operations.oversight.blueprint,
     web.staff.people.blueprint,
     web.staff.planning.blueprint,
     web.staff.publication.blueprint,
@@ -76,7 +76,7 @@ PAGES = (
     web.staff.round_results.blueprint,
     web.staff.rounds.blueprint,
     web.staff.slides.blueprint,
-    web.staff.status.blueprint,
+    web.staff.operations.status.blueprint,
     web.staff.studies.claim_audits.blueprint,
     web.staff.studies.cohort_reports.blueprint,
     web.staff.studies.cohorts.blueprint,

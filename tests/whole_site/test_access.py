@@ -54,8 +54,8 @@ MANAGERS = """
     api_rounds.open_round api_rounds.reschedule api_rounds.set_array_map api_rounds.set_reference
     appeals.index appeals.show arrays.array_map arrays.reference claim_audits.index claim_audits.pdf
     claim_audits.show cohort_reports.file cohort_reports.map_columns cohort_reports.show cohorts.add_version
-    cohorts.index cohorts.seal cohorts.show cohorts.upload exports.everything history.discard history.index
-    history.preview history.undo lab_history.show labs.add labs.add_many labs.caseload labs.edit labs.index
+    cohorts.index cohorts.seal cohorts.show cohorts.upload exports.everything imports.discard imports.index
+    imports.preview imports.undo lab_history.show labs.add labs.add_many labs.caseload labs.edit labs.index
     manage.index manage.settings markers.add markers.edit markers.index oversight.audit_trail
     oversight.outbox patient_impact.labs patient_impact.link patient_impact.unlink people.clear_totp
     people.edit people.index people.invite people.send_link people.set_active planning.form predictions.file

@@ -19,43 +19,10 @@ from web.shared.forms import uploaded
 
 CohortName = Annotated[str, Field(min_length=1, max_length=200)]
 
-
-class CohortVersionIn(BaseModel):
-    file: UploadFile
-    id_column: CohortName | None = None
-    sheet: CohortName | None = None
+blueprint = APIBlueprint("api_cohorts", __name__, tag="Cohorts", url_prefix=API_PREFIX)
 
 
-class CohortIn(CohortVersionIn):
-    name: CohortName
-
-
-class SealIn(BaseModel, extra="forbid"):
-    """Either a random share of the patients, or those with a value in a column."""
-
-    share: FiniteFloat | None = Field(None, gt=0, lt=1)
-    column: CohortName | None = None
-    value: CohortName | None = None
-
-
-class CohortReportIn(BaseModel, extra="forbid"):
-    kind: CohortName
-    options: dict[str, Any] = Field(
-        default_factory=dict, description="As /cohort-report-kinds describes them."
-    )
-    held_out: bool = Field(False, description="Score on the sealed patients. Each use is recorded.")
-
-
-class ReportKindOut(BaseModel):
-    name: str
-    title: str
-    summary: str
-    scores_held_out: bool
-    options: dict[str, Any] = Field(description="A JSON schema.")
-
-
-class ReportKindsOut(BaseModel):
-    kinds: list[ReportKindOut]
+# What cohorts and their reports look like
 
 
 class CohortVersionOut(BaseModel, from_attributes=True):
@@ -101,12 +68,6 @@ class CohortReportSummary(BaseModel):
     independence: list[IndependenceOut]
 
 
-class CohortReportOut(CohortReportSummary):
-    result: dict[str, Any] | None = Field(
-        description="Once done: what the kind's file command prints as JSON."
-    )
-
-
 class CohortSummary(BaseModel, from_attributes=True):
     id: int
     name: str
@@ -123,7 +84,25 @@ class CohortOut(CohortSummary):
     reports: list[CohortReportSummary]
 
 
-blueprint = APIBlueprint("api_cohorts", __name__, tag="Cohorts", url_prefix=API_PREFIX)
+# Uploading and sealing cohorts
+
+
+class CohortVersionIn(BaseModel):
+    file: UploadFile
+    id_column: CohortName | None = None
+    sheet: CohortName | None = None
+
+
+class CohortIn(CohortVersionIn):
+    name: CohortName
+
+
+class SealIn(BaseModel, extra="forbid"):
+    """Either a random share of the patients, or those with a value in a column."""
+
+    share: FiniteFloat | None = Field(None, gt=0, lt=1)
+    column: CohortName | None = None
+    value: CohortName | None = None
 
 
 @blueprint.get("/cohorts")
@@ -176,6 +155,44 @@ def seal_cohort(cohort_id: int, sent: SealIn) -> Any:
     return seals.seal(service(), actor(), cohort_id, seals.SealRule(**sent.model_dump()))
 
 
+def _cohort(cohort_id: int) -> dict[str, Any]:
+    with service().read() as session:  # a snapshot of its own, to see what this request wrote
+        cohort = cohorts.get(session, actor(), cohort_id)
+        reports = cohort_reports.of_cohort(session, cohort_id)
+        summaries = list(map(_report, reports, cohort_reports.statuses(session, reports)))
+        found = CohortSummary.model_validate(cohort).model_dump()
+        return found | {"columns": cohort.latest.columns, "reports": summaries}
+
+
+# Reports
+
+
+class ReportKindOut(BaseModel):
+    name: str
+    title: str
+    summary: str
+    scores_held_out: bool
+    options: dict[str, Any] = Field(description="A JSON schema.")
+
+
+class ReportKindsOut(BaseModel):
+    kinds: list[ReportKindOut]
+
+
+class CohortReportIn(BaseModel, extra="forbid"):
+    kind: CohortName
+    options: dict[str, Any] = Field(
+        default_factory=dict, description="As /cohort-report-kinds describes them."
+    )
+    held_out: bool = Field(False, description="Score on the sealed patients. Each use is recorded.")
+
+
+class CohortReportOut(CohortReportSummary):
+    result: dict[str, Any] | None = Field(
+        description="Once done: what the kind's file command prints as JSON."
+    )
+
+
 @blueprint.get("/cohort-report-kinds")
 @for_managers
 @blueprint.output(ReportKindsOut)
@@ -215,17 +232,6 @@ def download_report(report_id: int, ending: str) -> Response:
     """Download a finished report as pdf, xlsx or json."""
     report = cohort_reports.finished(db(), actor(), report_id)
     return download(*cohort_reports.render(db(), report, ending))
-
-
-def _cohort(cohort_id: int) -> dict[str, Any]:
-    with service().read() as session:  # a snapshot of its own, to see what this request wrote
-        cohort, reports = (
-            cohorts.get(session, actor(), cohort_id),
-            cohort_reports.of_cohort(session, cohort_id),
-        )
-        summaries = list(map(_report, reports, cohort_reports.statuses(session, reports)))
-        found = CohortSummary.model_validate(cohort).model_dump()
-        return found | {"columns": cohort.latest.columns, "reports": summaries}
 
 
 def _report(report: CohortReport, status: cohort_reports.BuildStatus) -> dict[str, Any]:

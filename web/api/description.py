@@ -23,7 +23,8 @@ ERRORS = {
     "422": "The input cannot be used. Nothing was stored.",
     "503": "The database did not answer. Try again.",
 }
-TEXT, OPTIONAL_TEXT = {"type": "string"}, {"type": ["string", "null"]}
+TEXT = {"type": "string"}
+OPTIONAL_TEXT = {"type": ["string", "null"]}
 PROBLEM = {"type": "object", "properties": {"message": TEXT, "where": OPTIONAL_TEXT, "core": OPTIONAL_TEXT}}
 ERROR = {
     "type": "object",

@@ -22,6 +22,12 @@ from web.api.cohorts import CohortName
 from web.context import API_PREFIX, actor, db, write
 from web.shared.forms import uploaded
 
+blueprint = APIBlueprint("api_prognosis", __name__, tag="Prognosis", url_prefix=API_PREFIX)
+
+
+# Predictions
+
+
 Time = Annotated[FiniteFloat | dt.date, Field(union_mode="left_to_right")]
 
 
@@ -70,65 +76,6 @@ class PredictionsOut(BaseModel):
     patients: list[PatientRiskOut]
 
 
-class MarkerLinkIn(MarkerStatusOptions):
-    report_id: int
-    cutoff: CohortName | None = Field(None, description="Needed for a marker with several.")
-
-
-class MarkerLinkOut(MarkerLinkIn):
-    pending: bool = Field(description="Whether the figures are being brought up to date.")
-    problems: list[str]
-    linked_by: str
-    linked_at: dt.datetime
-
-
-class LinkedMarkerOut(BaseModel):
-    id: int
-    name: str
-    cutoffs: list[str]
-    link: MarkerLinkOut | None
-
-
-class MarkerLinksOut(BaseModel):
-    markers: list[LinkedMarkerOut]
-
-
-class LabImpactOut(BaseModel):
-    """Counts are per 1,000 patients or per year. The rest are probabilities, or differences in them."""
-
-    lab: str
-    caseload: float | None
-    sensitivity: IntervalOut
-    specificity: IntervalOut
-    wrongly_negative: IntervalOut
-    wrongly_positive: IntervalOut
-    wrongly_called: IntervalOut
-    wrongly_negative_per_year: IntervalOut
-    wrongly_positive_per_year: IntervalOut
-    wrongly_called_per_year: IntervalOut
-    misstatement: IntervalOut = Field(description="Mean absolute error in predicted survival.")
-    overall_error: IntervalOut = Field(description="Mean signed error in predicted survival.")
-    negative_predicted: IntervalOut = Field(description="Survival of the patients called negative.")
-    negative_observed: IntervalOut
-    negative_error: IntervalOut = Field(description="The part of their gap that is due to wrong calls.")
-    positive_predicted: IntervalOut
-    positive_observed: IntervalOut
-    positive_error: IntervalOut
-
-
-FIGURES = [name for name, field in LabImpactOut.model_fields.items() if field.annotation is IntervalOut]
-
-
-class ImpactOut(BaseModel):
-    link: MarkerLinkOut
-    basis: dict[str, Any] | None = Field(description="The cohort's prevalence, and the marker's effect.")
-    assumptions: list[str]
-    labs: list[LabImpactOut]
-
-
-blueprint = APIBlueprint("api_prognosis", __name__, tag="Prognosis", url_prefix=API_PREFIX)
-
-
 @blueprint.post("/cohort-reports/<int:report_id>/predictions")
 @for_managers
 @blueprint.input(PatientsIn, arg_name="sent")
@@ -151,6 +98,32 @@ def predict_for_file(report_id: int, sent: PatientFileIn) -> dict[str, Any]:
     """The same, for a file laid out as for `stainwatch predict`."""
     model = predictions.model_of(db(), actor(), report_id)
     return predictions.for_file(model, uploaded(sent.file), at=sent.at, horizon=sent.horizon).to_dict()
+
+
+# Linking a cohort to a marker
+
+
+class MarkerLinkIn(MarkerStatusOptions):
+    report_id: int
+    cutoff: CohortName | None = Field(None, description="Needed for a marker with several.")
+
+
+class MarkerLinkOut(MarkerLinkIn):
+    pending: bool = Field(description="Whether the figures are being brought up to date.")
+    problems: list[str]
+    linked_by: str
+    linked_at: dt.datetime
+
+
+class LinkedMarkerOut(BaseModel):
+    id: int
+    name: str
+    cutoffs: list[str]
+    link: MarkerLinkOut | None
+
+
+class MarkerLinksOut(BaseModel):
+    markers: list[LinkedMarkerOut]
 
 
 @blueprint.get("/marker-links")
@@ -191,6 +164,49 @@ def delete_link(marker_id: int) -> str:
     return ""
 
 
+def _link(session: Session, link: MarkerLink) -> dict[str, Any]:
+    own = {
+        name: getattr(link, name) for name in ("report_id", "cutoff", "problems", "linked_by", "linked_at")
+    }
+    return own | link.options | {"pending": work.pending(session, impact.WORK, link.marker_id) is not None}
+
+
+# Patient impact
+
+
+class LabImpactOut(BaseModel):
+    """Counts are per 1,000 patients or per year. The rest are probabilities, or differences in them."""
+
+    lab: str
+    caseload: float | None
+    sensitivity: IntervalOut
+    specificity: IntervalOut
+    wrongly_negative: IntervalOut
+    wrongly_positive: IntervalOut
+    wrongly_called: IntervalOut
+    wrongly_negative_per_year: IntervalOut
+    wrongly_positive_per_year: IntervalOut
+    wrongly_called_per_year: IntervalOut
+    misstatement: IntervalOut = Field(description="Mean absolute error in predicted survival.")
+    overall_error: IntervalOut = Field(description="Mean signed error in predicted survival.")
+    negative_predicted: IntervalOut = Field(description="Survival of the patients called negative.")
+    negative_observed: IntervalOut
+    negative_error: IntervalOut = Field(description="The part of their gap that is due to wrong calls.")
+    positive_predicted: IntervalOut
+    positive_observed: IntervalOut
+    positive_error: IntervalOut
+
+
+FIGURES = [name for name, field in LabImpactOut.model_fields.items() if field.annotation is IntervalOut]
+
+
+class ImpactOut(BaseModel):
+    link: MarkerLinkOut
+    basis: dict[str, Any] | None = Field(description="The cohort's prevalence, and the marker's effect.")
+    assumptions: list[str]
+    labs: list[LabImpactOut]
+
+
 @blueprint.get("/marker-links/<int:marker_id>/impact")
 @for_managers
 @blueprint.output(ImpactOut)
@@ -206,10 +222,3 @@ def get_impact(marker_id: int) -> dict[str, Any]:
     ]
     assumed = [CAVEAT, *assumptions(basis, link.report.version.cohort.name)] if basis else []
     return {"link": _link(db(), link), "basis": link.basis, "assumptions": assumed, "labs": jsonable(labs)}
-
-
-def _link(session: Session, link: MarkerLink) -> dict[str, Any]:
-    own = {
-        name: getattr(link, name) for name in ("report_id", "cutoff", "problems", "linked_by", "linked_at")
-    }
-    return own | link.options | {"pending": work.pending(session, impact.WORK, link.marker_id) is not None}

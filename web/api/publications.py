@@ -1,7 +1,7 @@
 """Publishing, published reports and the export."""
 
 import datetime as dt
-from typing import Any, Literal
+from typing import Any
 
 from apiflask import APIBlueprint, FileSchema
 from flask import Response
@@ -14,7 +14,7 @@ from monitor.program.core.database import fetch
 from monitor.program.operations.exports import export_archive
 from monitor.program.publishing import publications, published_reports
 from monitor.program.tables.people import Lab
-from monitor.program.tables.publications import AppealState, Publication, Report
+from monitor.program.tables.publications import Publication, Report
 from monitor.program.tables.rounds import Round
 from monitor.reports.publication.facts import Amendment
 from web.access import for_labs, for_labs_and_managers, for_managers
@@ -22,6 +22,11 @@ from web.context import API_PREFIX, actor, db, service, write
 from web.lab.reports import FILE
 from web.shared.downloads import download
 from web.shared.forms import LONGEST_TEXT
+
+blueprint = APIBlueprint("api_publications", __name__, tag="Reports", url_prefix=API_PREFIX)
+
+
+# Publishing
 
 
 class PublicationIn(BaseModel, extra="forbid"):
@@ -53,61 +58,6 @@ class PublicationsOut(BaseModel):
     amendment_due: bool
 
 
-class ReportOut(ReportSummary):
-    round: str
-    authorised_by: str
-    authorised_at: dt.datetime
-    superseded_by: str | None
-    summary_id: int
-    findings: dict[str, list[dict[str, Any]]] = Field(description="The report's tables, by name.")
-
-
-class RoundResultOut(BaseModel):
-    round_id: int
-    round: str
-    date: dt.date | None
-    verdicts: dict[str, str]
-    report_id: int | None = Field(description="Null for imported history.")
-
-
-class RoundResultsOut(BaseModel):
-    results: list[RoundResultOut]
-
-
-class AppealIn(BaseModel, extra="forbid"):
-    marker: str
-    grounds: str = Field(min_length=1, max_length=LONGEST_TEXT)
-
-
-class DecisionIn(BaseModel, extra="forbid"):
-    upheld: bool
-    explanation: str = Field(min_length=1, max_length=LONGEST_TEXT)
-    verdict: Literal["satisfactory", "unsatisfactory", "not evaluable"] | None = Field(
-        None, description="Leave it out to grade the results as staff have since corrected them."
-    )
-
-
-class AppealOut(BaseModel):
-    id: int
-    lab: str
-    marker: str
-    round: str
-    verdict: str
-    grounds: str
-    filed_at: dt.datetime
-    state: AppealState
-    explanation: str | None
-    corrected_verdict: str | None
-    decided_at: dt.datetime | None
-
-
-class AppealsOut(BaseModel):
-    appeals: list[AppealOut]
-
-
-blueprint = APIBlueprint("api_publications", __name__, tag="Reports", url_prefix=API_PREFIX)
-
-
 @blueprint.get("/rounds/<int:round_id>/publications")
 @for_managers
 @blueprint.output(PublicationsOut)
@@ -117,11 +67,11 @@ def list_publications(round_id: int) -> dict[str, Any]:
     require_answers(actor(), round_)
     issued = publications.issued(db(), round_id)
     reports = published_reports.of_publication(db(), issued[0]) if issued else []
+    newest_summary = published_reports.issues(db(), round_id, None)[:1]
+    waiting = publications.waiting(db(), round_id)
     return {
-        "publications": [
-            _publication(db(), one) for one in [publications.waiting(db(), round_id), *issued] if one
-        ],
-        "reports": list(map(_report, published_reports.issues(db(), round_id, None)[:1] + reports)),
+        "publications": [_publication(db(), one) for one in [waiting, *issued] if one],
+        "reports": [_report(report) for report in newest_summary + reports],
         "obstacles": publications.obstacles(db(), round_),
         "warnings": publications.warnings(db(), round_) if actor().sees_unpublished else [],
         "amendment_due": publications.amendment_due(db(), round_),
@@ -136,6 +86,54 @@ def request_publication(round_id: int, sent: PublicationIn) -> dict[str, Any]:
     """Publish a closed round, or amend a published one."""
     with write() as tx:
         return _publication(tx, publications.request_publication(tx, actor(), round_id, sent.reason))
+
+
+def _publication(session: Session, publication: Publication) -> dict[str, Any]:
+    building = work.pending(session, publications.PUBLISH, publication.id)
+    progress = building.progress if building else 0
+    return {
+        "code": publication.code,
+        "authorised_by": publication.authoriser,
+        "authorised_at": publication.authorised_at,
+        "published_at": publication.published_at,
+        "progress": 1 if publication.published_at else progress,
+        "problem": publication.halted or (building and building.error),
+        "amendment": publication.facts and publication.facts.amendment,
+    }
+
+
+def _report(report: Report) -> dict[str, Any]:
+    lab = report.lab and report.lab.code
+    return {
+        "id": report.id,
+        "code": published_reports.code_of(report),
+        "lab": lab,
+        "verdicts": report.verdicts,
+    }
+
+
+# Published results and reports
+
+
+class RoundResultOut(BaseModel):
+    round_id: int
+    round: str
+    date: dt.date | None
+    verdicts: dict[str, str]
+    report_id: int | None = Field(description="Null for an imported round.")
+
+
+class RoundResultsOut(BaseModel):
+    results: list[RoundResultOut]
+
+
+class ReportOut(ReportSummary):
+    round: str
+    authorised_by: str
+    authorised_at: dt.datetime
+    superseded_by: str | None
+    summary_id: int
+    findings: dict[str, list[dict[str, Any]]] = Field(description="The report's tables, by name.")
 
 
 @blueprint.get("/results")
@@ -157,7 +155,8 @@ def list_results() -> dict[str, Any]:
 def get_lab_report(report_id: int) -> dict[str, Any]:
     """Read a lab's report, or a round's summary."""
     report = published_reports.visible(db(), actor(), report_id)
-    publication, replacement = report.publication, published_reports.replacement(db(), report)
+    publication = report.publication
+    replacement = published_reports.replacement(db(), report)
     return _report(report) | {
         "round": publication.round.name,
         "authorised_by": publication.authoriser,
@@ -178,32 +177,12 @@ def download_lab_report(report_id: int, name: str) -> Response:
     )
 
 
+# The export
+
+
 @blueprint.get("/export.zip")
 @for_managers
 @blueprint.output(FileSchema, content_type="application/zip")
 def export_results() -> Response:
     """Download all results, with the settings file that `stainwatch analyze` takes."""
     return download(export_archive(service(), actor()), "stainwatch-export.zip")
-
-
-def _publication(session: Session, publication: Publication) -> dict[str, Any]:
-    building = work.pending(session, publications.PUBLISH, publication.id)
-    return {
-        "code": publication.code,
-        "authorised_by": publication.authoriser,
-        "authorised_at": publication.authorised_at,
-        "published_at": publication.published_at,
-        "progress": 1 if publication.published_at else building.progress if building else 0,
-        "problem": publication.halted or (building and building.error),
-        "amendment": publication.facts and publication.facts.amendment,
-    }
-
-
-def _report(report: Report) -> dict[str, Any]:
-    lab = report.lab and report.lab.code
-    return {
-        "id": report.id,
-        "code": published_reports.code_of(report),
-        "lab": lab,
-        "verdicts": report.verdicts,
-    }

@@ -23,60 +23,10 @@ from web.context import API_PREFIX, actor, db, write
 from web.shared.forms import time_zones
 from web.templating import program
 
-
-def _plausible(moment: dt.datetime) -> dt.datetime:
-    if not dates.is_plausible(moment):
-        raise ValueError("Check the year.")
-    return moment
+blueprint = APIBlueprint("api_rounds", __name__, tag="Rounds", url_prefix=API_PREFIX)
 
 
-def _known_zone(name: str) -> str:
-    if name not in time_zones():
-        raise ValueError("Name a time zone such as Europe/London or UTC.")
-    return name
-
-
-Moment = Annotated[AwareDatetime, AfterValidator(_plausible), Field(examples=["2030-03-01T17:00:00+01:00"])]
-TimeZone = Annotated[Name, AfterValidator(_known_zone), Field(examples=["Europe/Oslo"])]
-Codes = Annotated[list[Name], Field(max_length=10_000)]
-
-
-class ScheduleIn(Input):
-    deadline: Moment
-    time_zone: TimeZone | None = Field(None, description="In which the labs are shown the deadline.")
-    opens_at: Moment | None = Field(None, description="Null: it opens when you say so.")
-    instructions: Text = ""
-
-    def schedule(self, usual_zone: str) -> rounds.Schedule:
-        return rounds.Schedule(self.deadline, self.time_zone or usual_zone, self.opens_at, self.instructions)
-
-
-class RoundIn(ScheduleIn):
-    name: Name
-    markers: list[Name] = Field(min_length=1, max_length=100, examples=[["ER", "PR"]])
-    rules: ThresholdChanges = Field(
-        default_factory=ThresholdChanges, description="A threshold that is left out is the program's."
-    )
-    late_policy: LatePolicy | None = None
-    copy_labs_from: Id | None = Field(None, description="A round whose active labs are enrolled again.")
-
-
-class ArrayMap(Input):
-    cores: dict[Name, Name] = Field(
-        max_length=3000, description="The case at each position.", examples=[{"A1": "case-17"}]
-    )
-
-
-class ReferenceIn(Input):
-    marker: Name
-    entries: Entries
-
-
-class Enrolment(Input):
-    labs: dict[Name, Codes] = Field(
-        max_length=100, description="By marker, the codes of all its labs.", examples=[{"ER": ["001", "002"]}]
-    )
-    reference_labs: Codes | None = Field(None, description="Left out, they stay. Fixed once the round opens.")
+# Reading rounds
 
 
 class ChallengeOut(Output):
@@ -101,15 +51,12 @@ class RoundsOut(Output):
     rounds: list[RoundOut]
 
 
-blueprint = APIBlueprint("api_rounds", __name__, tag="Rounds", url_prefix=API_PREFIX)
-
-
 @blueprint.get("/rounds")
 @for_labs_and_managers
 @blueprint.output(RoundsOut)
 def list_rounds() -> dict[str, Any]:
     """List the rounds, newest first. A lab gets those that it is enrolled in."""
-    return {"rounds": [_out(round_) for round_ in rounds.all_visible(db(), actor())]}
+    return {"rounds": [_round(round_) for round_ in rounds.all_visible(db(), actor())]}
 
 
 @blueprint.get("/rounds/<int:round_id>")
@@ -117,7 +64,54 @@ def list_rounds() -> dict[str, Any]:
 @blueprint.output(RoundOut)
 def get_round(round_id: int) -> RoundOut:
     """Read a round."""
-    return _out(rounds.visible(db(), actor(), round_id))
+    return _round(rounds.visible(db(), actor(), round_id))
+
+
+def _round(round_: Round) -> RoundOut:
+    renamed = {"rules": round_.thresholds, "markers": round_.challenges}
+    same = {name: getattr(round_, name) for name in RoundOut.model_fields if name not in renamed}
+    return RoundOut.model_validate(same | renamed)
+
+
+# Creating and scheduling
+
+
+def _plausible(moment: dt.datetime) -> dt.datetime:
+    if not dates.is_plausible(moment):
+        raise ValueError("Check the year.")
+    return moment
+
+
+def _known_zone(name: str) -> str:
+    if name not in time_zones():
+        raise ValueError("Name a time zone such as Europe/London or UTC.")
+    return name
+
+
+Moment = Annotated[AwareDatetime, AfterValidator(_plausible), Field(examples=["2030-03-01T17:00:00+01:00"])]
+
+
+TimeZone = Annotated[Name, AfterValidator(_known_zone), Field(examples=["Europe/Oslo"])]
+
+
+class ScheduleIn(Input):
+    deadline: Moment
+    time_zone: TimeZone | None = Field(None, description="In which the labs are shown the deadline.")
+    opens_at: Moment | None = Field(None, description="Null: it opens when you say so.")
+    instructions: Text = ""
+
+    def schedule(self, usual_zone: str) -> rounds.Schedule:
+        return rounds.Schedule(self.deadline, self.time_zone or usual_zone, self.opens_at, self.instructions)
+
+
+class RoundIn(ScheduleIn):
+    name: Name
+    markers: list[Name] = Field(min_length=1, max_length=100, examples=[["ER", "PR"]])
+    rules: ThresholdChanges = Field(
+        default_factory=ThresholdChanges, description="A threshold that is left out is the program's."
+    )
+    late_policy: LatePolicy | None = None
+    copy_labs_from: Id | None = Field(None, description="A round whose active labs are enrolled again.")
 
 
 @blueprint.post("/rounds")
@@ -134,7 +128,7 @@ def create_round(sent: RoundIn) -> RoundOut:
         round_ = rounds.create(tx, actor(), terms, sent.schedule(usual.time_zone))
         if sent.copy_labs_from:
             rounds.copy_setup(tx, actor(), sent.copy_labs_from, round_, with_array=False)
-        return _out(round_)
+        return _round(round_)
 
 
 @blueprint.delete("/rounds/<int:round_id>")
@@ -156,7 +150,21 @@ def reschedule(round_id: int, sent: ScheduleIn) -> RoundOut:
     with write() as tx:
         round_ = fetch(tx, Round, round_id)
         rounds.reschedule(tx, actor(), round_id, sent.schedule(round_.time_zone))
-        return _out(round_)
+        return _round(round_)
+
+
+# The array map and the reference
+
+
+class ArrayMap(Input):
+    cores: dict[Name, Name] = Field(
+        max_length=3000, description="The case at each position.", examples=[{"A1": "case-17"}]
+    )
+
+
+class ReferenceIn(Input):
+    marker: Name
+    entries: Entries
 
 
 @blueprint.get("/rounds/<int:round_id>/array-map")
@@ -192,6 +200,32 @@ def set_reference(round_id: int, sent: ReferenceIn) -> str:
     return ""
 
 
+def _array_map(round_: Round) -> ArrayMap:
+    require_answers(actor(), round_)
+    return ArrayMap(cores={core.label: core.case for core in round_.challenges[0].cores})
+
+
+def _challenge(round_: Round, marker: str) -> Challenge:
+    (marker_id,) = marker_ids([marker])
+    for challenge in round_.challenges:
+        if challenge.marker_id == marker_id:
+            return challenge
+    raise InputError(f"{marker} is not one of this round's markers.")
+
+
+# Enrolment
+
+
+Codes = Annotated[list[Name], Field(max_length=10_000)]
+
+
+class Enrolment(Input):
+    labs: dict[Name, Codes] = Field(
+        max_length=100, description="By marker, the codes of all its labs.", examples=[{"ER": ["001", "002"]}]
+    )
+    reference_labs: Codes | None = Field(None, description="Left out, they stay. Fixed once the round opens.")
+
+
 @blueprint.get("/rounds/<int:round_id>/enrolment")
 @for_managers
 @blueprint.output(Enrolment)
@@ -213,6 +247,9 @@ def enrol(round_id: int, sent: Enrolment) -> dict[str, Any]:
         return asdict(enrolment.enrol(tx, actor(), round_id, wanted, references))
 
 
+# Opening and closing
+
+
 @blueprint.post("/rounds/<int:round_id>/open")
 @for_managers
 @blueprint.output(RoundOut)
@@ -220,7 +257,7 @@ def open_round(round_id: int) -> RoundOut:
     """Open a draft now. This freezes its set-up and tells its labs."""
     with write() as tx:
         rounds.open_round(tx, actor(), round_id)
-        return _out(fetch(tx, Round, round_id))
+        return _round(fetch(tx, Round, round_id))
 
 
 @blueprint.post("/rounds/<int:round_id>/close")
@@ -230,23 +267,4 @@ def close_round(round_id: int) -> RoundOut:
     """Close an open round now, without waiting for its deadline."""
     with write() as tx:
         rounds.close_round(tx, actor(), round_id)
-        return _out(fetch(tx, Round, round_id))
-
-
-def _out(round_: Round) -> RoundOut:
-    renamed = {"rules": round_.thresholds, "markers": round_.challenges}
-    same = {name: getattr(round_, name) for name in RoundOut.model_fields if name not in renamed}
-    return RoundOut.model_validate(same | renamed)
-
-
-def _challenge(round_: Round, marker: str) -> Challenge:
-    (marker_id,) = marker_ids([marker])
-    for challenge in round_.challenges:
-        if challenge.marker_id == marker_id:
-            return challenge
-    raise InputError(f"{marker} is not one of this round's markers.")
-
-
-def _array_map(round_: Round) -> ArrayMap:
-    require_answers(actor(), round_)
-    return ArrayMap(cores={core.label: core.case for core in round_.challenges[0].cores})
+        return _round(fetch(tx, Round, round_id))

@@ -25,8 +25,160 @@ from web.api.common import Entries, Input, Line, Output, Text, as_typed, lab_ids
 from web.context import API_PREFIX, actor, db, write
 from web.shared.forms import uploaded
 
-ProtocolField = StrEnum("ProtocolField", PROTOCOL_FIELDS)  # type: ignore[misc]
 Json = dict[str, object]  # the route's output model checks it
+
+blueprint = APIBlueprint("api_submissions", __name__, tag="Submitting", url_prefix=API_PREFIX)
+
+
+# Slides
+
+
+class SlideSummary(Output):
+    id: int
+    round_id: int
+    lab: str
+    marker: str
+    deadline: dt.datetime | None = Field(description="With any extension that this lab was given.")
+    excused: bool
+    version: int | None = Field(description="Of the results that count; null if there are none.")
+
+
+class SlidesOut(Output):
+    slides: list[SlideSummary]
+
+
+class CoreOut(Output):
+    label: str
+    row: int = Field(description="From 0.")
+    column: int = Field(description="From 0.")
+
+
+class SlideOut(SlideSummary):
+    definition: Marker
+    cores: list[CoreOut]
+    closed_because: str | None = Field(description="Why results cannot be sent now; null if they can.")
+
+
+@blueprint.get("/rounds/<int:round_id>/slides")
+@for_labs_and_managers
+@blueprint.output(SlidesOut)
+def list_slides(round_id: int) -> Json:
+    """List a round's slides: one for each lab and marker. A lab gets its own."""
+    found = slides.visible_in_round(db(), actor(), round_id)
+    sent = current_submissions(db(), Slide.challenge_id.in_({slide.challenge_id for slide in found}))
+    return {"slides": [_summary(slide, sent.get(slide.id)) for slide in found]}
+
+
+@blueprint.get("/slides/<int:slide_id>")
+@for_labs_and_managers
+@blueprint.output(SlideOut)
+def get_slide(slide_id: int) -> Json:
+    """Read a slide: its cores, its marker's scale, and whether it takes results now."""
+    slide = _slide(slide_id)
+    return _summary(slide, current_submission(db(), slide_id)) | {
+        "definition": slide.challenge.definition,
+        "cores": entry.layout(slide.challenge),
+        "closed_because": submissions.why_closed(db(), actor(), slide),
+    }
+
+
+def _slide(slide_id: int) -> Slide:
+    return slides.visible(db(), actor(), slide_id)
+
+
+def _summary(slide: Slide, sent: Submission | None) -> Json:
+    return {
+        "id": slide.id,
+        "round_id": slide.challenge.round_id,
+        "lab": slide.lab.code,
+        "marker": slide.challenge.marker.name,
+        "deadline": slides.deadline_of(slide),
+        "excused": bool(slide.excused),
+        "version": sent.version if sent else None,
+    }
+
+
+# Results that were sent
+
+
+class CallOut(Output):
+    core: str
+    raw: str
+    understood: str = Field(examples=["Low positive, 5%"])
+    level: int = Field(
+        description="The cut-offs reached: 0 is negative. -1 is uninterpretable, -2 not reported."
+    )
+    percent: float | None
+    intensity: float | None
+    score: float | None
+
+
+class VersionOut(Output):
+    id: int | None = Field(description="Null after a dry run.")
+    slide_id: int
+    version: int
+    received_at: dt.datetime
+    late: bool
+    withdrawn: bool
+    protocol: dict[str, str]
+
+
+class VersionsOut(Output):
+    versions: list[VersionOut]
+
+
+class SubmissionOut(VersionOut):
+    marker: str
+    calls: list[CallOut]
+
+
+@blueprint.get("/slides/<int:slide_id>/submissions")
+@for_labs_and_managers
+@blueprint.output(VersionsOut)
+def list_versions(slide_id: int) -> Json:
+    """List every version of a slide's results, newest first."""
+    slide = _slide(slide_id)
+    return {"versions": [_version(submission) for submission in submissions.versions(db(), slide.id)]}
+
+
+@blueprint.get("/submissions/<int:submission_id>")
+@for_labs_and_managers
+@blueprint.output(SubmissionOut)
+def get_submission(submission_id: int) -> Json:
+    """Read one version of a slide's results."""
+    submission = submissions.visible(db(), actor(), submission_id)
+    if submission.source != Source.OWN:  # this answer could not say that it is a central read
+        raise NotFound
+    return _receipt(db(), submission)
+
+
+def _version(submission: Submission) -> Json:
+    return {
+        "id": submission.id,
+        "slide_id": submission.slide_id,
+        "version": submission.version,
+        "received_at": submission.received_at,
+        "late": submission.late,
+        "withdrawn": submission.withdrawal is not None,
+        "protocol": submission.protocol,
+    }
+
+
+def _receipt(session: Session, submission: Submission) -> Json:
+    """From the stored rows, so that it shows what was kept and not merely what was sent."""
+    marker = submission.slide.challenge.definition
+    calls = []
+    for call in submissions.stored_calls(session, submission):
+        calls.append(vars(call) | {"understood": describe(call, marker)})
+    return _version(submission) | {"marker": marker.name, "calls": calls}
+
+
+# Sending results
+
+
+ProtocolField = StrEnum("ProtocolField", PROTOCOL_FIELDS)  # type: ignore[misc]
+
+
 REASON = "Required of staff who enter results for a lab."
 
 
@@ -64,97 +216,14 @@ class ResultsFileIn(Input):
     reason: Text | None = Field(None, description=REASON)
 
 
-class SlideSummary(Output):
-    id: int
-    round_id: int
-    lab: str
-    marker: str
-    deadline: dt.datetime | None = Field(description="With any extension that this lab was given.")
-    excused: bool
-    version: int | None = Field(description="Of the results that count; null if there are none.")
-
-
-class SlidesOut(Output):
-    slides: list[SlideSummary]
-
-
-class CoreOut(Output):
-    label: str
-    row: int = Field(description="From 0.")
-    column: int = Field(description="From 0.")
-
-
-class SlideOut(SlideSummary):
-    definition: Marker
-    cores: list[CoreOut]
-    closed_because: str | None = Field(description="Why results cannot be sent now; null if they can.")
-
-
-class CallOut(Output):
-    core: str
-    raw: str
-    understood: str = Field(examples=["Low positive, 5%"])
-    level: int = Field(
-        description="The cut-offs reached: 0 is negative. -1 is uninterpretable, -2 not reported."
-    )
-    percent: float | None
-    intensity: float | None
-    score: float | None
-
-
-class VersionOut(Output):
-    id: int | None = Field(description="Null after a dry run.")
-    slide_id: int
-    version: int
-    received_at: dt.datetime
-    late: bool
-    withdrawn: bool
-    protocol: dict[str, str]
-
-
-class VersionsOut(Output):
-    versions: list[VersionOut]
-
-
-class SubmissionOut(VersionOut):
-    marker: str
-    calls: list[CallOut]
-
-
 class FileReceipt(Output):
     submissions: list[SubmissionOut]
     notes: list[str] = Field(description="How the file was read.")
 
 
-blueprint = APIBlueprint("api_submissions", __name__, tag="Submitting", url_prefix=API_PREFIX)
-
-
 def _dry_run_gives(model: str) -> dict[int, Any]:
     content = {"application/json": {"schema": {"$ref": f"#/components/schemas/{model}"}}}
     return {200: {"description": "A dry run: nothing was stored.", "content": content}}
-
-
-@blueprint.get("/rounds/<int:round_id>/slides")
-@for_labs_and_managers
-@blueprint.output(SlidesOut)
-def list_slides(round_id: int) -> Json:
-    """List a round's slides: one for each lab and marker. A lab gets its own."""
-    found = slides.visible_in_round(db(), actor(), round_id)
-    sent = current_submissions(db(), Slide.challenge_id.in_({slide.challenge_id for slide in found}))
-    return {"slides": [_summary(slide, sent.get(slide.id)) for slide in found]}
-
-
-@blueprint.get("/slides/<int:slide_id>")
-@for_labs_and_managers
-@blueprint.output(SlideOut)
-def get_slide(slide_id: int) -> Json:
-    """Read a slide: its cores, its marker's scale, and whether it takes results now."""
-    slide = _slide(slide_id)
-    return _summary(slide, current_submission(db(), slide_id)) | {
-        "definition": slide.challenge.definition,
-        "cores": entry.layout(slide.challenge),
-        "closed_because": submissions.why_closed(db(), actor(), slide),
-    }
 
 
 @blueprint.post("/slides/<int:slide_id>/submissions")
@@ -202,30 +271,6 @@ def submit_file(round_id: int, sent: ResultsFileIn, how: Sending, retry: Retry) 
     return {"submissions": _submit_all(by_slide, how), "notes": read.notes}, how.status
 
 
-@blueprint.get("/slides/<int:slide_id>/submissions")
-@for_labs_and_managers
-@blueprint.output(VersionsOut)
-def list_versions(slide_id: int) -> Json:
-    """List every version of a slide's results, newest first."""
-    slide = _slide(slide_id)
-    return {"versions": [_version(submission) for submission in submissions.versions(db(), slide.id)]}
-
-
-@blueprint.get("/submissions/<int:submission_id>")
-@for_labs_and_managers
-@blueprint.output(SubmissionOut)
-def get_submission(submission_id: int) -> Json:
-    """Read one version of a slide's results."""
-    submission = submissions.visible(db(), actor(), submission_id)
-    if submission.source != Source.OWN:  # this answer could not say that it is a central read
-        raise NotFound
-    return _receipt(db(), submission)
-
-
-def _slide(slide_id: int) -> Slide:
-    return slides.visible(db(), actor(), slide_id)
-
-
 def _sender(code: str | None) -> int:
     """The id of the lab that a file is from."""
     if actor().manages:
@@ -250,36 +295,3 @@ def _submit_all(by_slide: Mapping[int, NewSubmission], how: Sending) -> list[Jso
             for receipt in receipts:
                 receipt["id"] = None
     return receipts
-
-
-def _summary(slide: Slide, sent: Submission | None) -> Json:
-    return {
-        "id": slide.id,
-        "round_id": slide.challenge.round_id,
-        "lab": slide.lab.code,
-        "marker": slide.challenge.marker.name,
-        "deadline": slides.deadline_of(slide),
-        "excused": bool(slide.excused),
-        "version": sent.version if sent else None,
-    }
-
-
-def _version(submission: Submission) -> Json:
-    return {
-        "id": submission.id,
-        "slide_id": submission.slide_id,
-        "version": submission.version,
-        "received_at": submission.received_at,
-        "late": submission.late,
-        "withdrawn": submission.withdrawal is not None,
-        "protocol": submission.protocol,
-    }
-
-
-def _receipt(session: Session, submission: Submission) -> Json:
-    """From the stored rows, so that it shows what was kept and not merely what was sent."""
-    marker = submission.slide.challenge.definition
-    calls = []
-    for call in submissions.stored_calls(session, submission):
-        calls.append(vars(call) | {"understood": describe(call, marker)})
-    return _version(submission) | {"marker": marker.name, "calls": calls}

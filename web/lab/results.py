@@ -48,7 +48,8 @@ def show(round_id: int) -> str:
 @for_labs
 def appeal(slide_id: int) -> ResponseReturnValue:
     challenge = slides.owned(db(), actor(), slide_id).challenge
-    form, back = AppealForm(), url_for(".show", round_id=challenge.round_id)
+    form = AppealForm()
+    back = url_for(".show", round_id=challenge.round_id)
 
     def act(tx: Session) -> str:
         appeals.file(tx, actor(), slide_id, form.grounds.data)

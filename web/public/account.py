@@ -91,7 +91,8 @@ def two_step() -> ResponseReturnValue:
 
 
 def _start_two_step() -> ResponseReturnValue:
-    form, secret = TotpForm(), session.setdefault("totp_offered", pyotp.random_base32())
+    form = TotpForm()
+    secret = session.setdefault("totp_offered", pyotp.random_base32())
 
     def act(tx: Session) -> str:
         identity.stay_signed_in(credentials.start_totp(tx, actor(), secret, form.code.data))

@@ -35,7 +35,8 @@ class SetupForm(FlaskForm):
 @public
 @throttle.limited("reset", throttle.typed_account)
 def forgotten() -> ResponseReturnValue:
-    form, program = AddressForm(), service()
+    form = AddressForm()
+    program = service()
     if not program.settings.smtp_host or not form.validate_on_submit():
         return show("public/forgotten.html", form, mails=bool(program.settings.smtp_host))
     throttle.count_attempt()  # every time: counting only unknown addresses would show which they are
@@ -54,7 +55,8 @@ def forgotten() -> ResponseReturnValue:
 @public
 def choose(token: str) -> ResponseReturnValue:
     """Opening the link spends nothing, since mail scanners open links too."""
-    email, form = password_links.holder(db(), token).email, NewPasswordForm()
+    email = password_links.holder(db(), token).email
+    form = NewPasswordForm()
     if form.validate_on_submit():
         with errors_shown_on(form):
             with write() as tx:

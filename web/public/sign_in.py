@@ -63,7 +63,8 @@ def _awaited_user() -> User | None:
 @public
 @throttle.limited("code", lambda: user.email if (user := _awaited_user()) else "")
 def code() -> ResponseReturnValue:
-    user, typed = _awaited_user(), CodeForm()
+    user = _awaited_user()
+    typed = CodeForm()
     if user is None:
         return redirect(url_for("sign_in.form", next=request.args.get("next")))
     if typed.validate_on_submit():

@@ -16,7 +16,8 @@ from web.shared.paging import page_of
 
 blueprint = Blueprint("appeals", __name__, url_prefix="/staff/appeals")
 
-REJECT, UPHOLD = "reject", "uphold"
+REJECT = "reject"
+UPHOLD = "uphold"
 
 
 class DecisionForm(FlaskForm):

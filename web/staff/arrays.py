@@ -35,7 +35,8 @@ class MapForm(FlaskForm):
     columns = IntegerField("Columns", [Optional(), NumberRange(1, 30)])
 
     def array(self, round_: Round) -> list[MappedCore]:
-        pasted, sized = (self.pasted.data or "").strip(), self.rows.data and self.columns.data
+        pasted = (self.pasted.data or "").strip()
+        sized = self.rows.data and self.columns.data
         if sum(map(bool, (pasted, self.file.data, sized))) != 1:
             raise InputError("Paste a map, choose a file, or give rows and columns: one of the three.")
         if sized:
@@ -46,7 +47,8 @@ class MapForm(FlaskForm):
 @blueprint.route("/rounds/<int:round_id>/array", methods=["GET", "POST"])
 @for_managers
 def array_map(round_id: int) -> ResponseReturnValue:
-    round_, form = fetch(db(), Round, round_id), MapForm()
+    round_ = fetch(db(), Round, round_id)
+    form = MapForm()
     require_answers(actor(), round_)
 
     def save(tx: Session) -> str:

@@ -1,4 +1,4 @@
-"""Import years of history: upload files, check the preview, import, and undo."""
+"""Import past rounds: upload files, check the preview, import, and undo."""
 
 from dataclasses import replace
 
@@ -22,7 +22,7 @@ from web.access import for_managers
 from web.context import actor, db, write
 from web.shared.forms import errors_shown_on, form_page, line, show, text, uploaded
 
-blueprint = Blueprint("history", __name__, url_prefix="/staff/history")
+blueprint = Blueprint("imports", __name__, url_prefix="/staff/history")
 
 LINKING = {"": None, "yes": True, "no": False}
 
@@ -78,7 +78,7 @@ def index() -> ResponseReturnValue:
         form,
         lambda tx: url_for(".preview", import_id=imports.upload(tx, actor(), files).id),
         done="The files have arrived. Nothing is imported until you confirm.",
-        template="staff/history/index.html",
+        template="staff/imports/index.html",
         imports=imports.imports(db(), actor()),
     )
 
@@ -103,7 +103,7 @@ def preview(import_id: int) -> ResponseReturnValue:
                 flash("Your changes are saved. Check the new preview, then import.")
             return redirect(url_for(".preview", import_id=import_id))
     pending = work.pending(db(), imports.WORK, import_id)
-    return show("staff/history/show.html", form, batch=batch, shown=shown, pending=pending, State=ImportState)
+    return show("staff/imports/show.html", form, batch=batch, shown=shown, pending=pending, State=ImportState)
 
 
 @blueprint.post("/<int:import_id>/discard")

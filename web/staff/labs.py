@@ -101,20 +101,23 @@ def edit(lab_id: int) -> ResponseReturnValue:
     lab = fetch(db(), Lab, lab_id)
     form = LabForm(obj=lab)
     if labs.has_results(db(), lab_id):
-        form.code.render_kw, form.code.description = {"readonly": True}, "Fixed, since the lab has results."
+        form.code.render_kw = {"readonly": True}
+        form.code.description = "Fixed, since the lab has results."
 
     def act(tx: Session) -> str:
         labs.change(tx, actor(), lab_id, form.code.data, form.name.data, active=form.active.data)
         return url_for(".edit", lab_id=lab_id)
 
-    users, roles = people.of_lab(db(), lab_id), people.roles_managed_by(actor())
+    users = people.of_lab(db(), lab_id)
+    roles = people.roles_managed_by(actor())
     return form_page(form, act, done="Saved.", template="staff/lab.html", lab=lab, users=users, roles=roles)
 
 
 @blueprint.route("/<int:lab_id>/caseload", methods=["GET", "POST"])
 @for_managers
 def caseload(lab_id: int) -> ResponseReturnValue:
-    lab, back = fetch(db(), Lab, lab_id), url_for(".edit", lab_id=lab_id)
+    lab = fetch(db(), Lab, lab_id)
+    back = url_for(".edit", lab_id=lab_id)
     form = CaseloadForm.of(lab)
 
     def act(tx: Session) -> str:

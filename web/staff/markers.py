@@ -79,7 +79,8 @@ def index() -> ResponseReturnValue:
 @blueprint.route("/new", methods=["GET", "POST"])
 @for_managers
 def add() -> ResponseReturnValue:
-    form, back = MarkerForm(), url_for(".index")
+    form = MarkerForm()
+    back = url_for(".index")
 
     def act(tx: Session) -> str:
         defaults.add_marker(tx, actor(), form.marker())
@@ -92,7 +93,8 @@ def add() -> ResponseReturnValue:
 @for_managers
 def edit(marker_id: int) -> ResponseReturnValue:
     row = fetch(db(), ProgramMarker, marker_id)
-    form, back = MarkerForm(data=_as_typed(row)), url_for(".index")
+    form = MarkerForm(data=_as_typed(row))
+    back = url_for(".index")
 
     def act(tx: Session) -> str:
         defaults.change_marker(tx, actor(), marker_id, form.marker())

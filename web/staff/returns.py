@@ -26,7 +26,8 @@ class ReturnsForm(FlaskForm):
 @blueprint.route("/<int:round_id>/returns", methods=["GET", "POST"])
 @for_managers
 def record(round_id: int) -> ResponseReturnValue:
-    round_, form = fetch(db(), Round, round_id), ReturnsForm()
+    round_ = fetch(db(), Round, round_id)
+    form = ReturnsForm()
     ticked = set(request.form.getlist("slide", type=int))
     labs = page_of(natsorted(enrolment.enrolled_labs(db(), round_id), key=lambda lab: lab.code))
     found = {(slide.lab_id, slide.challenge_id): slide for slide in slides.of_labs(db(), round_, labs.rows)}

@@ -50,7 +50,8 @@ def show_results(challenge_id: int) -> ResponseReturnValue:
     challenge = fetch(db(), Challenge, challenge_id)
     require_answers(actor(), challenge.round)
     row = analyses.newest(db(), challenge.marker_id, analyses.scope_for(actor()))
-    analysis, name = analyses.load(row) if row else None, challenge.round.name
+    analysis = analyses.load(row) if row else None
+    name = challenge.round.name
     quality = quality_blocks(analysis.marker, analysis.tables, name) if analysis else []
     if charts.wants_chart():
         return charts.chart(quality, (name, row and row.stamp))
@@ -73,7 +74,8 @@ def rule(core_id: int) -> ResponseReturnValue:
     core = fetch(db(), Core, core_id)
     challenge = fetch(db(), Challenge, core.challenge_id)
     standing = standing_rulings(db(), challenge.id).get(core_id)
-    form, back = RulingForm(), url_for(".show", challenge_id=challenge.id)
+    form = RulingForm()
+    back = url_for(".show", challenge_id=challenge.id)
     form.ruling.choices = choices(_rulings(challenge, can_restore=standing is not None))
     form.reason.description = "Labs read this in their reports, so name no lab and no case."
     page: dict[str, Any] = {"challenge": challenge, "core": core, "standing": standing, "back": back}

@@ -140,7 +140,8 @@ def show(round_id: int) -> ResponseReturnValue:
 @for_managers
 def edit(round_id: int) -> ResponseReturnValue:
     round_ = fetch(db(), Round, round_id)
-    back, data = url_for(".show", round_id=round_id), _form_data(round_)
+    back = url_for(".show", round_id=round_id)
+    data = _form_data(round_)
     form = DraftForm(data=data) if round_.state == RoundState.DRAFT else ScheduleForm(data=data)
 
     def save(tx: Session) -> str:
@@ -160,7 +161,8 @@ def edit(round_id: int) -> ResponseReturnValue:
 @for_managers
 def reopen(round_id: int) -> ResponseReturnValue:
     round_ = fetch(db(), Round, round_id)
-    form, back = ScheduleForm(data=_form_data(round_)), url_for(".show", round_id=round_id)
+    form = ScheduleForm(data=_form_data(round_))
+    back = url_for(".show", round_id=round_id)
 
     def do(tx: Session) -> str:
         rounds.reopen(tx, actor(), round_id, form.schedule())
@@ -175,7 +177,8 @@ def reopen(round_id: int) -> ResponseReturnValue:
 @for_managers
 def advance(round_id: int, move: str) -> ResponseReturnValue:
     use_case, verb, intro, done = MOVES[move]
-    back, title = url_for(".show", round_id=round_id), f"{verb} round {fetch(db(), Round, round_id).name}"
+    back = url_for(".show", round_id=round_id)
+    title = f"{verb} round {fetch(db(), Round, round_id).name}"
 
     def do(tx: Session) -> str:
         use_case(tx, actor(), round_id)

@@ -97,7 +97,8 @@ def enrol(round_id: int) -> ResponseReturnValue:
 @blueprint.route("/rounds/<int:round_id>/dispatch", methods=["GET", "POST"])
 @for_managers
 def dispatch(round_id: int) -> ResponseReturnValue:
-    form, back = DispatchForm(), url_for(".index", round_id=fetch(db(), Round, round_id).id)
+    form = DispatchForm()
+    back = url_for(".index", round_id=fetch(db(), Round, round_id).id)
 
     def save(tx: Session) -> str:
         slides.dispatch_all(tx, actor(), round_id, form.day.data)
@@ -133,7 +134,9 @@ def show(slide_id: int) -> ResponseReturnValue:
 @blueprint.route(f"/slides/<int:slide_id>/<any({', '.join(DECISIONS)}):decision>", methods=["GET", "POST"])
 @for_managers
 def decide(slide_id: int, decision: str) -> ResponseReturnValue:
-    slide, form, (use_case, title, done) = fetch(db(), Slide, slide_id), ReasonForm(), DECISIONS[decision]
+    slide = fetch(db(), Slide, slide_id)
+    form = ReasonForm()
+    use_case, title, done = DECISIONS[decision]
 
     def do(tx: Session) -> str:
         use_case(tx, actor(), slide_id, form.reason.data)
@@ -145,7 +148,8 @@ def decide(slide_id: int, decision: str) -> ResponseReturnValue:
 @blueprint.route("/slides/<int:slide_id>/extension", methods=["GET", "POST"])
 @for_managers
 def extend(slide_id: int) -> ResponseReturnValue:
-    slide, form = fetch(db(), Slide, slide_id), ExtensionForm()
+    slide = fetch(db(), Slide, slide_id)
+    form = ExtensionForm()
     zone = slide.challenge.round.time_zone
     form.until.description = f"Time zone: {zone}. The round cannot be published while this runs."
 
@@ -181,7 +185,8 @@ def receipt(submission_id: int) -> ResponseReturnValue:
 @blueprint.route("/submissions/<int:submission_id>/withdrawal", methods=["GET", "POST"])
 @for_managers
 def withdraw(submission_id: int) -> ResponseReturnValue:
-    slide, form = fetch(db(), Submission, submission_id).slide, ReasonForm()
+    slide = fetch(db(), Submission, submission_id).slide
+    form = ReasonForm()
 
     def do(tx: Session) -> str:
         submissions.withdraw(tx, actor(), submission_id, form.reason.data)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.columns import or_none
-from monitor.analysis.files.rounds_file import ChallengeEntry, RoundsFile
+from monitor.analysis.files.rounds_file import RoundSetup, RoundsFile
 from monitor.analysis.grading.cores import level_label
 from monitor.intake.call_fields import ANALYSED_FIELDS, LEVEL
 from monitor.intake.calls import Call, read_call
@@ -30,7 +30,7 @@ def export(challenges: Sequence[ChallengeCalls]) -> tuple[pd.DataFrame, RoundsFi
     columns = {name: _categorical([part[name] for part in parts]) for name in COLUMNS}
     used = {name: column for name, column in columns.items() if name in ALWAYS or any(column.categories)}
     return pd.DataFrame(used), RoundsFile(
-        rounds=tuple(_entry(challenge, n) for n, challenge in enumerate(challenges))
+        rounds=tuple(_setup(challenge, n) for n, challenge in enumerate(challenges))
     )
 
 
@@ -142,7 +142,7 @@ def _number(value: float) -> str:
     return np.format_float_positional(np.float32(value), trim="-")
 
 
-def _entry(challenge: ChallengeCalls, order: int) -> ChallengeEntry:
+def _setup(challenge: ChallengeCalls, order: int) -> RoundSetup:
     central: dict[str, dict[str, int]] = {}
     if challenge.central is not None:
         for lab, levels in zip(challenge.labs, challenge.central.T.tolist(), strict=True):
@@ -155,7 +155,7 @@ def _entry(challenge: ChallengeCalls, order: int) -> ChallengeEntry:
         if challenge.positions is None
         else dict(zip(challenge.cores, challenge.positions.tolist(), strict=True))
     )
-    return ChallengeEntry(
+    return RoundSetup(
         round=challenge.round,
         marker=challenge.marker.name,
         definition=challenge.marker,

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from monitor.analysis.challenge import ChallengeCalls, call_matrices
-from monitor.analysis.files.rounds_file import ChallengeEntry, RoundsFile
+from monitor.analysis.files.rounds_file import RoundSetup, RoundsFile
 from monitor.analysis.thresholds import Thresholds
 from monitor.errors import InputError, Problem
 from monitor.intake.call_fields import ANALYSED_FIELDS, LEVEL, CallField
@@ -55,7 +55,8 @@ class _CallTable:
         self.codes = {name: table[name].cat.codes.to_numpy() for name in coded}
         self.names = {name: table[name].cat.categories.to_numpy(dtype=object) for name in coded}
         self.values = {field.name: table[field.name].to_numpy() for field in ANALYSED_FIELDS}
-        rounds, markers = self.names["round"], self.names["marker"]
+        rounds = self.names["round"]
+        markers = self.names["marker"]
         group = self.codes["marker"].astype(np.int64) * len(rounds) + self.codes["round"]
         rows = np.argsort(group, kind="stable")
         self.groups = {
@@ -84,7 +85,7 @@ class _CallTable:
 
 
 def _challenge(
-    table: _CallTable, rows: NDArray, marker: Marker, thresholds: Thresholds, own: ChallengeEntry
+    table: _CallTable, rows: NDArray, marker: Marker, thresholds: Thresholds, own: RoundSetup
 ) -> ChallengeCalls:
     core_names, core_rows, core_place = table.distinct("core", rows)
     cases_in_table = dict(zip(core_names, table.labels("case", core_rows), strict=True))
@@ -203,7 +204,7 @@ def _check_reference_labs(rounds_file: RoundsFile, labs: Collection[str]) -> Non
         )
 
 
-def _check_names(own: ChallengeEntry, marker: Marker, cores: Collection[str], labs: Collection[str]) -> None:
+def _check_names(own: RoundSetup, marker: Marker, cores: Collection[str], labs: Collection[str]) -> None:
     named = [*own.voided, *own.overrides, *(core for read in own.central.values() for core in read)]
     levels = [*own.overrides.values(), *(level for read in own.central.values() for level in read.values())]
     messages = [

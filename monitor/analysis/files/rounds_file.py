@@ -21,7 +21,7 @@ Level = Annotated[int, Field(ge=-2, le=127)]
 Place = Annotated[int, Field(ge=0, le=10_000)]
 
 
-class ChallengeEntry(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=True):
+class RoundSetup(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=True):
     """One round, for one marker or for all of them."""
 
     round: str
@@ -43,23 +43,23 @@ class ChallengeEntry(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_s
 class RoundsFile(BaseModel, frozen=True, extra="forbid"):
     rules: Thresholds = Thresholds()
     markers: tuple[Marker, ...] = ()
-    rounds: tuple[ChallengeEntry, ...] = ()
+    rounds: tuple[RoundSetup, ...] = ()
 
-    def for_challenge(self, round_name: str, marker: str) -> ChallengeEntry:
-        """The entries for a round, merged. Its thresholds come from `thresholds_for`."""
+    def for_challenge(self, round_name: str, marker: str) -> RoundSetup:
+        """The setups for a round, merged. Its thresholds come from `thresholds_for`."""
         fields: dict[str, Any] = {}
-        for entry in self._entries(round_name, marker):
-            fields |= {name: getattr(entry, name) for name in entry.model_fields_set}
-        return ChallengeEntry(round=round_name).model_copy(update=fields | {"marker": marker, "rules": None})
+        for setup in self._setups(round_name, marker):
+            fields |= {name: getattr(setup, name) for name in setup.model_fields_set}
+        return RoundSetup(round=round_name).model_copy(update=fields | {"marker": marker, "rules": None})
 
     def thresholds_for(self, round_name: str, marker: str) -> Thresholds:
-        changes = [entry.rules for entry in self._entries(round_name, marker) if entry.rules]
+        changes = [setup.rules for setup in self._setups(round_name, marker) if setup.rules]
         return self.rules.changed_by(*changes, where=f"settings, round {round_name}, rules")
 
-    def _entries(self, round_name: str, marker: str) -> list[ChallengeEntry]:
+    def _setups(self, round_name: str, marker: str) -> list[RoundSetup]:
         """One that names the marker comes last, and so has the last word."""
-        entries = [one for one in self.rounds if one.round == round_name and one.marker in (None, marker)]
-        return sorted(entries, key=lambda one: one.marker is not None)
+        setups = [one for one in self.rounds if one.round == round_name and one.marker in (None, marker)]
+        return sorted(setups, key=lambda one: one.marker is not None)
 
     def to_json(self) -> str:
         return self.model_dump_json(exclude_none=True, indent=1)

@@ -85,7 +85,8 @@ def start_totp(tx: Session, actor: Actor, secret: str, code: str) -> User:
     step = _step_of(secret, code)
     if step is None:
         raise InputError("That code is wrong. Check the clock on your phone, and type the newest code.")
-    user.totp_secret, user.totp_step = secret, step
+    user.totp_secret = secret
+    user.totp_step = step
     sign_out_everywhere(tx, user)
     record(tx, actor, "turned on two-step sign-in", user)
     return user
@@ -114,7 +115,8 @@ def record(tx: Session, actor: Actor, action: str, user: User, **after: object) 
 
 def _step_of(secret: str, code: str) -> int | None:
     """A phone's clock may be a step ahead or behind."""
-    totp, typed = pyotp.TOTP(secret), "".join(code.split()).encode(errors="replace")
+    totp = pyotp.TOTP(secret)
+    typed = "".join(code.split()).encode(errors="replace")
     current = totp.timecode(now())
     steps = (current + 1, current, current - 1)
     return next(

@@ -50,7 +50,9 @@ def add(tx: Session, actor: Actor, lines: Sequence[ListedLab]) -> ListOutcome:
     """All the lines or none. What is there already is passed over, so a list can be sent again."""
     require_manager(actor)
     known = labs.by_key(tx)
-    before, invitations, problems = len(known), [], []
+    before = len(known)
+    invitations = []
+    problems = []
     for line in lines:
         try:
             if max(len(line.name), len(line.person)) > LONGEST_NAME:
@@ -67,7 +69,7 @@ def _lab(tx: Session, actor: Actor, line: ListedLab, known: dict[str, Lab]) -> L
     lab = known.get(label_key(line.code))
     if lab is None:
         return labs.add(tx, actor, line.code, line.name, known)
-    if line.name and not lab.name:  # imported history knows labs only by their codes
+    if line.name and not lab.name:  # an import knows labs only by their codes
         return labs.change(tx, actor, lab.id, lab.code, line.name, active=lab.active)
     if line.name and line.name.casefold() != lab.name.casefold():
         raise InputError(f"The code {lab.code} belongs to {lab.name}. Give {line.name} another.")

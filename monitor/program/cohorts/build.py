@@ -44,7 +44,9 @@ def build(service: Service, lease: Lease) -> None:
 
 
 def _store(service: Service, report_id: int, outcome: StudyOutcome, patients: list[str]) -> None:
-    document, result, tables = outcome.document.freeze(), outcome.result.to_dict(), outcome.result.tables()
+    document = outcome.document.freeze()
+    result = outcome.result.to_dict()
+    tables = outcome.result.tables()
     identities = [model.identity for model in outcome.models if model.identity]
     while True:
         with service.read() as session:
@@ -77,7 +79,7 @@ def _finished_count(session: Session) -> int | None:
 
 def _finish(tx: Session, report_id: int, state: ReportState, **values: Any) -> None:
     report = fetch(tx, CohortReport, report_id, lock=True)
-    if report.state != ReportState.PENDING:  # another run of this job ended first
+    if report.state != ReportState.PENDING:  # another run of this work ended first
         return
     for name, value in (values | {"state": state, "finished_at": now(), "step": None}).items():
         setattr(report, name, value)

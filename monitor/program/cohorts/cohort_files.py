@@ -48,7 +48,8 @@ def whole(version: CohortVersion) -> CohortFile:
 
 def load(session: Session, version_id: int, *, held_out: bool = False) -> CohortData:
     version = fetch(session, CohortVersion, version_id)
-    file, seal = whole(version), version.cohort.seal
+    file = whole(version)
+    seal = version.cohort.seal
     sealed = pd.Index(file.ids).isin(seal.patients if seal else [])
     if held_out and not sealed.any():
         raise InputError(f"Version {version.number} has none of the held-out patients.")

@@ -45,7 +45,8 @@ def request(
 ) -> CohortReport:
     """A report on the latest version. Asking twice gives the same report, and spends no second use."""
     require_manager(actor)
-    cohort, declared = fetch(tx, Cohort, cohort_id, lock=True), kind_named(kind)
+    cohort = fetch(tx, Cohort, cohort_id, lock=True)
+    declared = kind_named(kind)
     parsed = declared.options.parse(**options)
     _require_columns(parsed, cohort.latest)
     if held_out and not (cohort.seal and declared.scores_held_out):
@@ -126,7 +127,8 @@ def render(session: Session, report: CohortReport, ending: str) -> tuple[bytes, 
 
 def document(session: Session, report: CohortReport) -> Document:
     """The stored report, with its source and, under its first finding, whether it is independent."""
-    stored, version = Document.thaw(report.document), report.version
+    stored = Document.thaw(report.document)
+    version = report.version
     notices = independence_blocks([Independence(**verdict) for verdict in report.independence])
     if report.held_out and len(uses := held_out_uses(session, version.cohort_id)) > 1:
         text = (

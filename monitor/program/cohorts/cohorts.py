@@ -62,7 +62,8 @@ def erase(tx: Session, actor: Actor, version_id: int) -> CohortVersion:
         raise Forbidden("Only an administrator can erase a cohort's file.")
     version = fetch(tx, CohortVersion, version_id, lock=True)
     if not version.erased_at:
-        version.content, version.erased_at = None, now()
+        version.content = None
+        version.erased_at = now()
         audit_trail.record(
             tx, actor, "erased cohort file", version.cohort.name, before={"version": version.number}
         )

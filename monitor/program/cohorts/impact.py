@@ -37,7 +37,8 @@ class LabImpact:
     @property
     def blocks(self) -> list[dict[str, Any]]:
         """As the `blocks` macro takes them."""
-        basis, cohort = ImpactBasis.model_validate(self.link.basis), self.link.report.version.cohort.name
+        basis = ImpactBasis.model_validate(self.link.basis)
+        cohort = self.link.report.version.cohort.name
         parts = impact_blocks(basis, self.figures, self.link.subject, cohort)
         frozen: list[dict[str, Any]] = Document("", "", parts).freeze()["blocks"]
         return frozen
@@ -55,19 +56,19 @@ def update(service: Service, lease: work.Lease) -> None:
             return
         revision, labs = _accuracy(session, link)
     try:
-        basis, problems = (
-            ImpactBasis.model_validate(link.basis) if link.basis else _fit_basis(service, link),
-            [],
-        )
+        basis = ImpactBasis.model_validate(link.basis) if link.basis else _fit_basis(service, link)
+        problems = []
     except InputError as error:
-        basis, problems = None, str(error).splitlines()
+        basis = None
+        problems = str(error).splitlines()
     rows = _rows(link.marker_id, basis, labs) if basis else []
     with service.write() as tx:
         current = tx.get(MarkerLink, link.marker_id, with_for_update={"of": MarkerLink})
         # Staff may have changed the link meanwhile, or another run stored a later analysis.
         if current and current.stamp == link.stamp and current.revision < revision:
             current.basis = basis.model_dump(mode="json") if basis else None
-            current.problems, current.revision = problems, revision
+            current.problems = problems
+            current.revision = revision
             tx.execute(delete(Impact).filter_by(marker_id=link.marker_id))
             if rows:
                 tx.execute(insert(Impact).execution_options(render_nulls=True), rows)
@@ -131,7 +132,8 @@ def _fit_basis(service: Service, link: MarkerLink) -> ImpactBasis:
 
 def _rows(marker_id: int, basis: ImpactBasis, labs: pd.DataFrame) -> list[dict[str, Any]]:
     figures = lab_impact(basis, labs)
-    missed, wrong = figures["wrongly_negative"], figures[["wrongly_negative", "wrongly_positive"]].sum(axis=1)
+    missed = figures["wrongly_negative"]
+    wrong = figures[["wrongly_negative", "wrongly_positive"]].sum(axis=1)
     return [
         {
             "marker_id": marker_id,

@@ -50,7 +50,8 @@ def link(
     cutoff: str | None = None,
 ) -> MarkerLink:
     """Replaces the marker's link, if it has one. `cutoff` is needed for a marker with several."""
-    report, parsed = prognosis_report(tx, actor, report_id), MarkerStatusOptions.parse(**options)
+    report = prognosis_report(tx, actor, report_id)
+    parsed = MarkerStatusOptions.parse(**options)
     marker = fetch(tx, ProgramMarker, marker_id, lock=True)
     values = {
         "report_id": report.id,
@@ -59,7 +60,8 @@ def link(
     }
     row = tx.get(MarkerLink, marker_id, with_for_update={"of": MarkerLink}) or MarkerLink(marker_id=marker_id)
     if audit_trail.change(tx, actor, "linked cohort to marker", marker.name, row, values):
-        row.linked_by, row.linked_at = actor.name, now()
+        row.linked_by = actor.name
+        row.linked_at = now()
         tx.add(row)
         _start_over(tx, row)
         tx.refresh(row)
@@ -77,7 +79,8 @@ def unlink(tx: Session, actor: Actor, marker_id: int) -> None:
 def follow(tx: Session, report: CohortReport) -> None:
     """Links move to the same report on a newer version of their cohort."""
     for row in tx.scalars(select(MarkerLink).with_for_update(of=MarkerLink)).all():
-        old, new = row.report.version, report.version
+        old = row.report.version
+        new = report.version
         same = (old.cohort_id, row.report.options) == (new.cohort_id, report.options)
         if same and new.number > old.number:
             audit_trail.change(
@@ -96,7 +99,10 @@ def _cutoff(marker: ProgramMarker, chosen: str | None) -> str:
 
 
 def _start_over(tx: Session, row: MarkerLink) -> None:
-    row.stamp, row.basis, row.problems, row.revision = new_stamp(), None, [], -1
+    row.stamp = new_stamp()
+    row.basis = None
+    row.problems = []
+    row.revision = -1
     tx.flush()
     tx.execute(delete(Impact).filter_by(marker_id=row.marker_id))
     work.request(tx, impact.WORK, row.marker_id)

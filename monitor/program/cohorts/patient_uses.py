@@ -30,7 +30,8 @@ def _overlapping(
     for other in session.scalars(done).all() if scored else ():
         used = other.patients
         session.expire(other, ["patients"])  # or every report's list would stay in memory
-        both, source = scored.intersection(used), f"report {other.id}"
+        both = scored.intersection(used)
+        source = f"report {other.id}"
         if other.version.cohort_id != report.version.cohort_id:
             if both and files.shares_patients(other.version):
                 yield other, EarlierUse(f"{source} (on {other.version.cohort.name})", both)
@@ -59,7 +60,8 @@ class _Files:
         if self.own.erased_at or other.erased_at:
             return True
         if other.id not in self._shared:
-            ours, theirs = self._file, cohort_files.whole(other)
+            ours = self._file
+            theirs = cohort_files.whole(other)
             self._shared[other.id] = same_patients(ours.table, ours.id_column, theirs.table, theirs.id_column)
         return self._shared[other.id]
 

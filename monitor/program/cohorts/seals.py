@@ -64,7 +64,8 @@ def carry_over(seal: Seal, file: CohortFile) -> None:
         sealed |= _matching(file, seal.by_column, seal.by_value)
     if sealed.issuperset(file.ids):
         raise InputError("Every patient in this file is held out, which leaves none to work with.")
-    seal.patients, seal.size = sorted(sealed), len(sealed)
+    seal.patients = sorted(sealed)
+    seal.size = len(sealed)
 
 
 def _choose(file: CohortFile, rule: SealRule) -> list[str]:

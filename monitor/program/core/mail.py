@@ -55,7 +55,9 @@ def deliver(service: Service, lease: work.Lease) -> None:
 
 def _compose(settings: Settings, letter: Mail) -> EmailMessage:
     message = EmailMessage()
-    message["From"], message["To"], message["Subject"] = settings.mail_from, letter.recipient, letter.subject
+    message["From"] = settings.mail_from
+    message["To"] = letter.recipient
+    message["Subject"] = letter.subject
     message["Date"] = format_datetime(letter.created_at)
     # The same id on every attempt lets the recipient's software drop a repeat.
     message["Message-ID"] = f"<{letter.id}.{letter.created_at.timestamp()}@stainwatch.invalid>"

@@ -26,7 +26,7 @@ from monitor.program.tables.rounds import Program
 from monitor.sheets.sheet import listed
 from monitor.sheets.source import BULK_LIMITS, FILE_LIMITS, Limits, Source, Upload, file_name
 
-WORK = "history_import"
+WORK = "history_import"  # stored in rows of pending work, so it keeps its name
 MOST_FILES = 500
 READING_SHARE = 0.25  # of the progress bar
 ACTIVE_WITHIN = 2  # a new lab that is in none of the last rounds has left the program
@@ -264,5 +264,6 @@ def _locked(tx: Session, actor: Actor, import_id: int, *states: ImportState) -> 
 
 def _ask(tx: Session, actor: Actor, batch: Import, state: ImportState, action: str, **values: object) -> None:
     audit_trail.change(tx, actor, action, f"Import {batch.id}", batch, {"state": state, **values})
-    batch.author_id, batch.author = actor.id, actor.name
+    batch.author_id = actor.id
+    batch.author = actor.name
     work.request(tx, WORK, batch.id)

@@ -17,7 +17,8 @@ from monitor.program.core.service import Service
 from monitor.program.rounds.challenges import begun_challenges, load_calls
 from monitor.program.tables.rounds import Challenge, ProgramMarker
 
-RESULTS, SETTINGS = "results.csv", "settings.json"
+RESULTS = "results.csv"
+SETTINGS = "settings.json"
 ROWS_AT_ONCE = 100_000
 
 
@@ -25,13 +26,13 @@ def export_results(service: Service, actor: Actor) -> dict[str, Iterable[bytes]]
     """Each file in pieces, by name. It holds open rounds' answers and case ids, so it is audited."""
     require_impartial(actor)
     with service.read() as session:
-        challenge_calls = [load_calls(session, challenge) for challenge in _challenges(session)]
-    if not any(calls.labs for calls in challenge_calls):
+        begun = [load_calls(session, challenge) for challenge in _challenges(session)]
+    if not any(calls.labs for calls in begun):
         raise Conflict("There are no results to export yet.")
-    table, settings = export(challenge_calls)
+    table, rounds_file = export(begun)
     with service.write() as tx:
         audit_trail.record(tx, actor, "exported results", "All rounds", after={"rows": len(table)})
-    return {RESULTS: _pieces(table), SETTINGS: [settings.to_json().encode()]}
+    return {RESULTS: _pieces(table), SETTINGS: [rounds_file.to_json().encode()]}
 
 
 def export_archive(service: Service, actor: Actor) -> bytes:

@@ -46,7 +46,8 @@ def addresses(session: Session, entries: Iterable[AuditEntry]) -> dict[int, str]
 
 def differences(entry: AuditEntry) -> list[tuple[str, Any, Any]]:
     """Each field that changed, with its value before and after."""
-    before, after = entry.before or {}, entry.after or {}
+    before = entry.before or {}
+    after = entry.after or {}
     rows = [(name, before.get(name), after.get(name)) for name in before | after]
     return [row for row in rows if row[1] != row[2]]
 

@@ -96,7 +96,8 @@ def involved(session: Session, appeal: Appeal) -> dict[int | None, str]:
 
     A ruling or withdrawal made after the report does not count: it may be the very remedy.
     """
-    slide, issued_at = appeal.slide, appeal.publication.published_at
+    slide = appeal.slide
+    issued_at = appeal.publication.published_at
     rulers = select(Ruling.author_id).join(Core).where(Core.challenge_id == slide.challenge_id)
     withdrawers = select(Withdrawal.author_id).join(Submission).where(Submission.slide_id == slide.id)
     queries = {

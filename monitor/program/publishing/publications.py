@@ -63,7 +63,9 @@ def authorise(
     if reason not in publication.reason:
         publication.reason = f"{publication.reason} {reason}".strip()
     publication.on_appeal &= on_appeal
-    publication.authoriser_id, publication.authoriser, publication.authorised_at = actor.id, actor.name, now()
+    publication.authoriser_id = actor.id
+    publication.authoriser = actor.name
+    publication.authorised_at = now()
     publication.build = publication.halted = None
     tx.add(publication)
     tx.flush()

@@ -31,7 +31,7 @@ FILES = ("report.pdf", "certificate.pdf", "results.xlsx", "results.csv", "cores.
 
 @dataclass(frozen=True)
 class RoundResult:
-    """One published round, as one lab has it. Imported history has no report."""
+    """One published round, as one lab has it. An imported round has no report."""
 
     round: Round
     verdicts: dict[str, str]  # by marker name

@@ -109,7 +109,8 @@ def moved_verdicts(session: Session, core: Core, decision: CoreDecision) -> list
     challenge = fetch(session, Challenge, core.challenge_id)
     _check(challenge, decision)
     calls = load_calls(session, challenge)
-    before, after = challenge_verdicts(calls), challenge_verdicts(_ruled(calls, core.label, decision))
+    before = challenge_verdicts(calls)
+    after = challenge_verdicts(_ruled(calls, core.label, decision))
     pairs = zip(before["lab"], before["verdict"], after["verdict"], strict=True)
     return [MovedVerdict(*pair) for pair in pairs if pair[1] != pair[2]]
 

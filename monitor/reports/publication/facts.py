@@ -13,7 +13,7 @@ class Move(BaseModel, frozen=True):
 
 
 class Amendment(BaseModel, frozen=True):
-    replaces: str | None  # none when it amends imported history
+    replaces: str | None  # none when it amends an imported round
     reason: str
     moves: list[Move]
 

@@ -28,7 +28,9 @@ def index() -> ResponseReturnValue:
             with write() as tx:
                 audit = claim_audits.request(tx, actor(), options)
             return redirect(url_for(".show", audit_id=audit.id))
-    return forms.show("staff/claim_audits/index.html", form, page=page_of(claim_audits.newest_first(actor())))
+    return forms.show(
+        "staff/studies/claim_audits/index.html", form, page=page_of(claim_audits.newest_first(actor()))
+    )
 
 
 @blueprint.get("/<int:audit_id>")
@@ -36,7 +38,7 @@ def index() -> ResponseReturnValue:
 def show(audit_id: int) -> str:
     audit = claim_audits.get(db(), actor(), audit_id)
     waiting = work.pending(db(), claim_audits.WORK, audit_id)
-    return render_template("staff/claim_audits/show.html", audit=audit, waiting=waiting)
+    return render_template("staff/studies/claim_audits/show.html", audit=audit, waiting=waiting)
 
 
 @blueprint.get("/<int:audit_id>.pdf")

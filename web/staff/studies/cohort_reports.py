@@ -30,7 +30,7 @@ def map_columns(cohort_id: int, kind_name: str) -> ResponseReturnValue:
         with form.marking_errors(), write() as tx:
             report = cohort_reports.request(tx, actor(), cohort_id, kind.name, options, held_out=held_out)
             return redirect(url_for(".show", report_id=report.id))
-    return forms.show("staff/cohorts/mapping.html", form, cohort=cohort, kind=kind)
+    return forms.show("staff/studies/cohorts/mapping.html", form, cohort=cohort, kind=kind)
 
 
 @blueprint.get("/reports/<int:report_id>")
@@ -39,7 +39,7 @@ def show(report_id: int) -> str:
     report = cohort_reports.get(db(), actor(), report_id)
     status, kind = cohort_reports.status(db(), report), kind_named(report.kind)
     return render_template(
-        "staff/cohorts/report.html",
+        "staff/studies/cohorts/report.html",
         report=report,
         kind=kind,
         status=status,

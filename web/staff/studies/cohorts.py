@@ -21,7 +21,7 @@ blueprint = Blueprint("cohorts", __name__, url_prefix="/staff/cohorts")
 @blueprint.get("")
 @for_managers
 def index() -> str:
-    return render_template("staff/cohorts/index.html", cohorts=cohorts.all_cohorts(db(), actor()))
+    return render_template("staff/studies/cohorts/index.html", cohorts=cohorts.all_cohorts(db(), actor()))
 
 
 @blueprint.route("/new", methods=["GET", "POST"])
@@ -44,7 +44,7 @@ def show(cohort_id: int) -> str:
     cohort = cohorts.get(db(), actor(), cohort_id)
     reports = cohort_reports.of_cohort(db(), cohort_id)
     return render_template(
-        "staff/cohorts/show.html",
+        "staff/studies/cohorts/show.html",
         cohort=cohort,
         kinds=all_kinds(),
         reports=list(zip(reports, cohort_reports.statuses(db(), reports), strict=True)),

@@ -47,7 +47,7 @@ def link(report_id: int) -> ResponseReturnValue:
         return url_for(".labs", marker_id=marker_id)
 
     links = [one for _, one in markers if one]
-    template = "staff/prognosis/link.html"
+    template = "staff/studies/prognosis/link.html"
     return forms.form_page(
         form, act, done="The cohort is linked.", template=template, report=report, links=links
     )
@@ -68,7 +68,7 @@ def labs(marker_id: int) -> str:
             "caveat": CAVEAT,
             "assumptions": assumptions(basis, linked.report.version.cohort.name),
         }
-    return render_template("staff/prognosis/impact.html", **context)
+    return render_template("staff/studies/prognosis/impact.html", **context)
 
 
 @blueprint.post("/impact/<int:marker_id>/unlink")

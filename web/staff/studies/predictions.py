@@ -61,7 +61,7 @@ def _page(
     report_id: int, model: PrognosisModel, form: FlaskForm, result: Predictions | None
 ) -> ResponseReturnValue:
     return forms.show(
-        "staff/prognosis/predict.html",
+        "staff/studies/prognosis/predict.html",
         form,
         report=marker_links.prognosis_report(db(), actor(), report_id),
         model=model,

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
+import monitor.program.cohorts.build
 import stainwatch
 from monitor.errors import Conflict, Forbidden, InputError
-from monitor.program.cohorts import build as cohort_builds
 from monitor.program.cohorts import cohort_reports, cohorts
 from monitor.program.cohorts.kinds import all_kinds
 from monitor.program.core import work
@@ -49,7 +49,9 @@ def test_asking_twice_or_running_twice_makes_one_report(world):
     cohort = upload(world)
     report = build(world, cohort)
     assert request(world, cohort, horizon="10").id == report.id
-    cohort_builds.build(world.service, work.Lease(0, cohort_reports.WORK, report.id, 1, 1, ""))
+    monitor.program.cohorts.build.build(
+        world.service, work.Lease(0, cohort_reports.WORK, report.id, 1, 1, "")
+    )
     assert world.one(CohortReport).finished_at == report.finished_at
 
 

@@ -3,9 +3,9 @@
 import pandas as pd
 import pytest
 
+import monitor.program.cohorts.build
 from monitor.documents.text import render_text
 from monitor.errors import Conflict, InputError
-from monitor.program.cohorts import build as cohort_builds
 from monitor.program.cohorts import cohort_files, cohort_reports, seals
 from monitor.program.core.work import Lease
 from monitor.program.tables.cohorts import CohortReport
@@ -99,15 +99,15 @@ def test_patients_are_recognised_in_another_cohort(world, other, expected):
 
 def test_of_two_reports_built_at_once_only_one_comes_first(world, sealed, monkeypatch):
     first = request(world, sealed, held_out=True, **COX)
-    render = cohort_builds.render_xlsx
+    render = monitor.program.cohorts.build.render_xlsx
 
     def overtaken(tables):
-        monkeypatch.setattr(cohort_builds, "render_xlsx", render)
+        monkeypatch.setattr(monitor.program.cohorts.build, "render_xlsx", render)
         rival = request(world, sealed, held_out=True, predictor="npi")
-        cohort_builds.build(world.service, Lease(0, cohort_reports.WORK, rival.id, 1, 1, ""))
+        monitor.program.cohorts.build.build(world.service, Lease(0, cohort_reports.WORK, rival.id, 1, 1, ""))
         return render(tables)
 
-    monkeypatch.setattr(cohort_builds, "render_xlsx", overtaken)
+    monkeypatch.setattr(monitor.program.cohorts.build, "render_xlsx", overtaken)
     settle(world)
     assert {one.id == first.id: label(one) for one in world.all(CohortReport)} == {
         True: "not_independent",

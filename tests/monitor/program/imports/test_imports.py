@@ -6,8 +6,7 @@ import pytest
 from monitor.errors import Conflict, Forbidden, InputError
 from monitor.intake.imports import Choices
 from monitor.program.core import analyses
-from monitor.program.imports import imports
-from monitor.program.imports import store as history_store
+from monitor.program.imports import imports, store
 from monitor.program.rounds import challenges
 from monitor.program.submissions import submissions
 from monitor.program.tables.alerts import Alert
@@ -158,14 +157,14 @@ def test_undo_takes_out_its_own_and_nothing_else(any_world):
 
 
 def test_an_interrupted_import_is_finished_by_running_it_again(world, monkeypatch):
-    store = history_store.store_round
+    store_round = store.store_round
 
     def interrupted(tx, actor, batch, round_):
-        store(tx, actor, batch, round_)
+        store_round(tx, actor, batch, round_)
         if round_.name == "1":
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(history_store, "store_round", interrupted)
+    monkeypatch.setattr(store, "store_round", interrupted)
     with pytest.raises(KeyboardInterrupt):
         load(world, past(["1", "2"]))
     assert (world.one(Round).name, world.one(Import).state) == ("2", ImportState.IMPORTING)

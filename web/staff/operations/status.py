@@ -14,7 +14,7 @@ blueprint = Blueprint("status", __name__, url_prefix="/staff/status")
 @for_managers
 def show() -> ResponseReturnValue:
     page = {"status": status.read(db()), "troubled": status.troubled(db()), "jobs": status.JOB_TITLES}
-    return render_template("staff/status.html", **page)
+    return render_template("staff/operations/status.html", **page)
 
 
 @blueprint.post("/retry")

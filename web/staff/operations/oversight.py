@@ -56,7 +56,7 @@ def audit_trail() -> ResponseReturnValue:
         "entries": [(entry, _changes(entry, codes)) for entry in page.rows],
         "addresses": oversight.addresses(db(), page.rows),
     }
-    return render_template("staff/audit.html", form=form, page=page, section="Manage", **shown)
+    return render_template("staff/operations/audit.html", form=form, page=page, section="Manage", **shown)
 
 
 @blueprint.get("/outbox")
@@ -64,7 +64,7 @@ def audit_trail() -> ResponseReturnValue:
 def outbox() -> ResponseReturnValue:
     page: Page[Any] = page_of(oversight.outbox(actor(), request.args.get("q", "")), ENTRIES_A_PAGE)
     mails = bool(service().settings.smtp_host)
-    return render_template("staff/outbox.html", page=page, mails=mails, section="Manage")
+    return render_template("staff/operations/outbox.html", page=page, mails=mails, section="Manage")
 
 
 def _any_or(names: dict[int, str]) -> list[SelectChoice]:

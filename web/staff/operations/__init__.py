@@ -1,0 +1,1 @@
+"""Running the program: its queues, audit trail, outbox and export."""
