@@ -93,7 +93,8 @@ def _copy_table(table: Table, reading: Connection, writing: Connection) -> int:
     copied = 0
     for batch in rows.partitions():
         if table is StoredCall.__table__:
-            insert_calls(writing, dict(zip(table.columns.keys(), zip(*batch, strict=True), strict=True)))
+            names = enumerate(table.columns.keys())
+            insert_calls(writing, {name: [row[place] for row in batch] for place, name in names})
         else:
             writing.execute(stored.insert(), [row._asdict() for row in batch])
         copied += len(batch)

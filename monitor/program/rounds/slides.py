@@ -51,8 +51,8 @@ def of_round(session: Session, round_id: int, lab_id: int | None = None) -> list
 
 def visible_in_round(session: Session, actor: Actor, round_id: int) -> list[Slide]:
     """Staff see all of a round's slides. A lab sees its own, and so gets at least one."""
-    rounds.visible(session, actor, round_id)
-    return of_round(session, round_id, None if actor.manages else actor.lab_id)
+    round_ = rounds.visible(session, actor, round_id)
+    return of_round(session, round_.id, None if actor.manages else actor.lab_id)
 
 
 def of_own_lab(session: Session, actor: Actor) -> dict[Round, list[Slide]]:
@@ -94,7 +94,10 @@ def visible(session: Session, actor: Actor, slide_id: int) -> Slide:
 
 
 def lock(tx: Session, slide_id: int) -> Slide:
-    """Hold the round against closing or publishing, then the slide against other writers."""
+    """Hold the round against closing or publishing, then the slide against other writers.
+
+    The slide is read afresh, into the object that the caller may already hold.
+    """
     round_id = fetch(tx, Slide, slide_id).challenge.round_id
     fetch(tx, Round, round_id, share=True)
     return fetch(tx, Slide, slide_id, lock=True)
@@ -155,8 +158,8 @@ def record_returns(
 
 
 def request_replacement(tx: Session, actor: Actor, slide_id: int, reason: str) -> None:
-    visible(tx, actor, slide_id)
-    slide = lock(tx, slide_id)
+    slide = visible(tx, actor, slide_id)
+    lock(tx, slide.id)
     if slide.challenge.round.state == RoundState.PUBLISHED:
         raise Conflict("This round is published, so its slides can no longer be replaced.")
     if _change(tx, actor, "asked for a replacement slide", slide, {"replacement_request": reason}):

@@ -47,8 +47,8 @@ class NewSubmission:
 
 def submit(tx: Session, actor: Actor, slide_id: int, new: NewSubmission) -> Submission:
     """Store a lab's own results as the slide's next version, and leave a refit pending."""
-    slides.visible(tx, actor, slide_id)
-    slide = slides.lock(tx, slide_id)
+    slide = slides.visible(tx, actor, slide_id)
+    slides.lock(tx, slide.id)
     if actor.manages:
         _require_may_act_for_lab(actor, slide)
         if not new.reason:
