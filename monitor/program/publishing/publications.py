@@ -1,4 +1,4 @@
-"""Ask for a round to be published or amended. A worker then builds it: see `publication_builds`."""
+"""Ask for a round to be published or amended. A worker then builds it: see `build`."""
 
 from collections import Counter
 
