@@ -8,6 +8,7 @@ import numpy as np
 from monitor.analysis import tables
 from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.columns import Columns, repeated, stack, text
+from monitor.analysis.concerns import concern_table, concerns_of
 from monitor.analysis.grading.accuracy import count_calls, estimate_accuracy
 from monitor.analysis.grading.cores import core_columns
 from monitor.analysis.grading.reference import Grading, grade, roster, with_absent
@@ -16,7 +17,7 @@ from monitor.analysis.grading.verdicts import Judgement, Verdict, judge, standin
 from monitor.analysis.reuse import Reuse, fingerprints
 from monitor.analysis.rules import central_read, gee
 from monitor.analysis.rules.catalogue import RULES
-from monitor.analysis.rules.flags import Flag, flag_table
+from monitor.analysis.rules.flags import Concern, Flag, flag_table
 from monitor.analysis.rules.rule import Measures
 from monitor.analysis.rules.run import Troubles, raise_flags
 from monitor.analysis.stored import MarkerAnalysis, RefitState
@@ -46,7 +47,9 @@ def analyze_marker(
     rounds = [grade(challenge) for challenge in challenges]
     fresh_rounds = [one for one in rounds if reuse.is_fresh(one[0].challenge)]
     gradings = [grading for one in rounds for grading in one]
-    judgements = {grading: judge(grading) for grading in gradings}
+    judgements: Judgements = {}
+    for one in rounds:
+        judgements.update(zip(one, judge(one), strict=True))
 
     # Fit the models that span rounds.
     longitudinal = Longitudinal(gradings)
@@ -56,8 +59,10 @@ def analyze_marker(
 
     # Put it all to the rules.
     results = _results(judgements, biases)
-    measures = Measures(longitudinal, trends.drift, trends.worse_groups)
-    flags = raise_flags(rounds, measures, _failed(results), reuse)
+    measures = Measures(longitudinal, trends.drift, trends.leans, trends.worse_groups)
+    failed = _failed(results)
+    flags = raise_flags(rounds, measures, failed, reuse)
+    concerns = _concerns(challenges, flags, failed)
     results["flagged"] = _flagged(results, flags)
 
     verdict_rows = [verdict_columns(one, [judgements[grading] for grading in one]) for one in fresh_rounds]
@@ -70,10 +75,11 @@ def analyze_marker(
         tables.CORES.name: reuse.extended(tables.CORES, core_rows),
         tables.ROUNDS.name: tables.ROUNDS.frame(round_rows),
         tables.FLAGS.name: flag_table(flags),
+        tables.CONCERNS.name: concern_table(concerns),
         **trends.tables,
         tables.CAUSES.name: cause_table(rounds, others, flags, reuse),
     }
-    state = RefitState(digests, models, trends.checkpoints, flags)
+    state = RefitState(digests, models, trends.checkpoints, flags, concerns)
     return MarkerAnalysis(challenges[-1].marker.name, frames, state)
 
 
@@ -106,6 +112,18 @@ def _failed(results: Columns) -> dict[str, Troubles]:
     for row in np.flatnonzero(results["verdict"] == Verdict.UNSATISFACTORY):
         failed[results["round"][row]].setdefault(results["lab"][row], results["cutoff"][row])
     return dict(failed)
+
+
+def _concerns(
+    challenges: Sequence[ChallengeCalls], flags: Sequence[Flag], failed: dict[str, Troubles]
+) -> list[Concern]:
+    of_round = defaultdict(list)
+    for flag in flags:
+        of_round[flag.round].append(flag)
+    concerns = []
+    for challenge in challenges:
+        concerns += concerns_of(challenge, of_round[challenge.round], failed.get(challenge.round, {}))
+    return concerns
 
 
 def _flagged(results: Columns, flags: Sequence[Flag]) -> Mask:

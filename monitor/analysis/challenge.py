@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from monitor.analysis.thresholds import Thresholds
 from monitor.intake.call_fields import ANALYSED_FIELDS, CallField
+from monitor.intake.harm import Severity
 from monitor.intake.markers import Marker
 
 
@@ -26,7 +27,12 @@ class ChallengeCalls:
     level: NDArray[np.int8]  # this and the amounts below are the `ANALYSED_FIELDS`
     percent: NDArray[np.float32] | None = None  # NaN where not given
     score: NDArray[np.float32] | None = None
+    low: NDArray[np.float32] | None = None  # the ends of a range, on the marker's own scale
+    high: NDArray[np.float32] | None = None
     reference: NDArray[np.int8] | None = None  # the staff's level per core
+    reference_ends: NDArray[np.float32] | None = (
+        None  # 2 x cores: the lowest and highest value that they gave
+    )
     central: NDArray[np.int8] | None = None  # assessors' reads of the labs' own slides
     positions: NDArray[np.int16] | None = None  # per core, its row and column on the slide
     date: datetime.date | None = None
@@ -35,6 +41,12 @@ class ChallengeCalls:
     absent: tuple[str, ...] = ()  # enrolled labs that let the deadline pass
     protocols: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # lab -> field -> value
     issued: Mapping[str, str] = field(default_factory=dict)  # lab -> verdict on record, which stands
+    # Core -> band -> how staff grade that answer on this core, in place of the marker's table.
+    answers: Mapping[str, Mapping[str, Severity]] = field(default_factory=dict)
+    ruled_sound: tuple[str, ...] = ()  # the labs whose consensus staff chose when the labs split
+    sections: Mapping[str, int] = field(
+        default_factory=dict
+    )  # lab -> how deep in the block its slide was cut
 
 
 def call_matrices(matrix_of: Callable[[CallField], NDArray]) -> dict[str, Any]:

@@ -10,12 +10,16 @@ from typing import NamedTuple
 import pandas as pd
 import pyarrow as pa
 
-from monitor.analysis.rules.flags import Flag, stored_flags
+from monitor.analysis.rules.flags import Concern, Flag, stored_flags
 
 # Raise this when a table's columns or a method change: stored analyses must then be refitted.
-FORMAT = 1
+FORMAT = 2
 
 Tables = Mapping[str, pd.DataFrame]
+
+
+class OtherFormat(ValueError):
+    """Another release laid this analysis out."""
 
 
 class Checkpoint(NamedTuple):
@@ -33,6 +37,7 @@ class RefitState:
     models: pd.DataFrame  # pooled accuracy, by a digest of the counts that it was fitted on
     checkpoints: Mapping[str, Checkpoint]  # by cut-off
     flags: Sequence[Flag] | None = None  # None once stored, since the `flags` table holds them
+    concerns: Sequence[Concern] = ()  # for the alerts, which are updated only from a fresh analysis
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +79,10 @@ class MarkerAnalysis:
     def flags(self) -> pd.DataFrame:
         return self.tables["flags"]
 
+    @property
+    def concerns(self) -> pd.DataFrame:
+        return self.tables["concerns"]
+
     def to_bytes(self) -> bytes:
         """A zip archive of Arrow streams."""
         saved = io.BytesIO()
@@ -90,7 +99,7 @@ class MarkerAnalysis:
         folders: dict[str, dict[str, pd.DataFrame]] = {"tables": {}, "state": {}}
         with zipfile.ZipFile(io.BytesIO(saved)) as archive:
             if (found := int(archive.read("format"))) != FORMAT:
-                raise ValueError(f"This analysis has format {found}, and only format {FORMAT} can be read.")
+                raise OtherFormat(f"This analysis has format {found}, and only format {FORMAT} can be read.")
             for path in archive.namelist():
                 folder, _, name = path.partition("/")
                 if name:

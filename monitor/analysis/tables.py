@@ -79,7 +79,7 @@ RESULTS = ResultTable(
         "cutoff": TEXT,
         "lab": TEXT,
         "educational": YES_NO,
-        "verdict": TEXT,  # at this cut-off
+        "verdict": TEXT,  # the slide's, or under flat grading this cut-off's
         "reason": TEXT,
         "tp": COUNT,
         "fn": COUNT,
@@ -125,6 +125,13 @@ VERDICTS = ResultTable(
         "concordance": NUMBER,  # at the weakest cut-off
         "errors": COUNT,  # cores that are wrong at any cut-off
         **_noted_interval("weighted_kappa"),
+        "grading": TEXT,  # "harm" or "flat"; the counts below are by harm in either
+        "cases": COUNT,  # graded, and called by the lab
+        "error_cases": COUNT,  # major ones too
+        "major_cases": COUNT,
+        "tolerated": COUNT,  # cores
+        "withheld_cases": COUNT,  # blank or uninterpretable, though the tumour had not run out
+        "ran_out": COUNT,  # cores
     },
 )
 
@@ -171,6 +178,9 @@ CORES = ResultTable(
         "voters": COUNT,
         "agreement": NUMBER,  # the commonest level's share of the votes
         "reason": TEXT,  # why it is not graded
+        "graded": YES_NO,  # it counts toward verdicts
+        "reference_value": TEXT,  # what calls were graded against: "8%"
+        "peers_range": TEXT,  # what most of the sound labs reported, if five called it
     },
 )
 
@@ -190,6 +200,8 @@ ROUNDS = ResultTable(
         "not_differing": NUMBER,  # the share of labs in which the GEE finds no bias
         "unsatisfactory": COUNT,
         "correlation": NUMBER,  # the GEE's, within a case
+        "awaits_ruling": YES_NO,  # the labs are split
+        "tolerated_factor": NUMBER,  # for a marker that is graded by ratios, as widened for this round
         "warnings": TEXT,  # one to a line
     },
 )
@@ -206,6 +218,41 @@ FLAGS = ResultTable(
         "kind": TEXT,
         "message": TEXT,
         "evidence": TEXT,  # JSON
+        "level": TEXT,  # whether it would be acted on alone
+        "labs": TEXT,  # a group's, as a JSON list
+    },
+)
+
+# A row per `Concern`.
+CONCERNS = ResultTable(
+    "concerns",
+    {
+        "round": TEXT,
+        "lab": TEXT,
+        "group": TEXT,
+        "labs": TEXT,  # a group's, as a JSON list
+        "level": TEXT,
+        "kind": TEXT,
+        "title": TEXT,
+        "message": TEXT,
+        "urgency": TEXT,
+        "seen": YES_NO,
+        "rules": TEXT,  # those that fired, as a JSON list
+    },
+)
+
+# A row per round and lab. Distances are on the marker's even scale.
+LEANS = ResultTable(
+    "leans",
+    {
+        "round": TEXT,
+        "lab": TEXT,
+        "lean": NUMBER,  # the lab's mean distance from the reference
+        "centre": NUMBER,  # the ordinary labs'
+        "spread": NUMBER,  # their robust SD, over recent rounds
+        "z": NUMBER,
+        "limit": NUMBER,  # of z
+        "peer": YES_NO,  # false for a lab in an unsound camp
     },
 )
 
@@ -224,6 +271,7 @@ DRIFT = ResultTable(
         "shift": NUMBER,
         "false_alarms": NUMBER,
         "used_amounts": YES_NO,
+        "first_round": TEXT,  # in which the lab was judged
     },
 )
 

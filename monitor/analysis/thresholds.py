@@ -21,6 +21,11 @@ class ThresholdChanges(BaseModel, frozen=True, extra="forbid"):
     # "auto" takes the staff's calls if there are any, then the reference labs', then everyone's.
     reference: ReferenceSource = "auto"
     reference_labs: tuple[str, ...] = ()
+    # "sound_labs" leaves out a minority that fails together, and gives no verdict while the labs are split.
+    voting: Literal["sound_labs", "every_lab"] = "sound_labs"
+    # "flat" counts every core on the wrong side of a cut-off alike, and asks nothing else of a lab.
+    grading: Literal["harm", "flat"] = "harm"
+    major_errors: int = Field(2, ge=1, le=40)  # that fail a slide of up to 40 cases
     consensus: float = Field(0.8, gt=0.5, le=1)
     pass_mark: float = Field(0.9, gt=0, le=1)
     least_called: float = Field(0.6, ge=0, le=1)  # share of graded cores needed for a verdict

@@ -30,6 +30,8 @@ CALL_FIELDS = (
     CallField("percent"),
     CallField("intensity", analysed=False),
     CallField("score"),
+    CallField("low"),
+    CallField("high"),
 )
 
 ANALYSED_FIELDS = tuple(field for field in CALL_FIELDS if field.analysed)

@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 
+from monitor.intake.bands import JUST
 from monitor.intake.markers import NEGATIVE, NOT_REPORTED, POSITIVE, UNINTERPRETABLE, Marker
 from monitor.intake.spellings import (
     INTENSITIES,
@@ -51,6 +52,8 @@ class Call:
     percent: float | None = None  # a range gives its midpoint
     intensity: float | None = None
     score: float | None = None
+    low: float | None = None  # the ends of a range on the marker's own scale; None for a single value
+    high: float | None = None
 
 
 @lru_cache(maxsize=20_000)
@@ -70,7 +73,16 @@ def read_call(raw: str, marker: Marker) -> Call:
     if level and said.intensity == 0:
         raise Unreadable("is positive but has an intensity of 0. Correct one of them.")
     percent = span if marker.scale == "percent" and (said.percent or said.low_positive) else said.percent
-    return Call("", raw, level, _midpoint(percent, 100), said.intensity, _score(said, span, marker))
+    amounts = _midpoint(percent, 100), said.intensity, _score(said, span, marker)
+    return Call("", raw, level, *amounts, *_range_ends(said, span, marker))
+
+
+def _range_ends(said: Statement, span: Span, marker: Marker) -> tuple[float | None, float | None]:
+    quantified = said.percent or said.allred or said.h_score or said.grade or said.low_positive
+    if not quantified or span.low == span.high or marker.scale == "binary":
+        return None, None
+    low, high = (round(end, 6) for end in span)
+    return low + JUST * (span.low > low), high - JUST * (span.high < high)
 
 
 def _like_its_neighbours(raw: str, marker: Marker) -> Call | None:

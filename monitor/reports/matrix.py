@@ -4,7 +4,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from monitor.analysis.challenge import ChallengeCalls
-from monitor.analysis.grading.cores import error_grid, level_label
+from monitor.analysis.grading.cores import error_grid
+from monitor.intake.bands import level_label
 from monitor.intake.markers import NOT_REPORTED, UNINTERPRETABLE, Marker
 
 Cell = tuple[str, str]  # style and symbol

@@ -1,5 +1,7 @@
 """Exact intervals and tests for counts, on whole arrays at once."""
 
+from math import comb
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import bdtr, betaincinv
@@ -25,6 +27,13 @@ def clopper_pearson(successes: ArrayLike, trials: ArrayLike) -> tuple[Floats, Fl
 def sign_test(ups: NDArray[np.integer], downs: NDArray[np.integer]) -> Floats:
     """Two-sided p-value that differences go up as often as down: the exact McNemar test."""
     return np.minimum(2 * bdtr(np.minimum(ups, downs), ups + downs, 0.5), 1)
+
+
+def fisher_upper_tail(both: int, first: int, second: int, total: int) -> float:
+    """The chance that two groups of these sizes, drawn from `total`, have at least `both` in common."""
+    # scipy.stats has this, and takes a refit worker half a second to import.
+    ways = sum(comb(first, k) * comb(total - first, second - k) for k in range(both, min(first, second) + 1))
+    return ways / comb(total, second)
 
 
 def upper_tail(probabilities: Floats, counts: NDArray[np.integer]) -> Floats:

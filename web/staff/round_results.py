@@ -12,8 +12,8 @@ from sqlalchemy.orm import Session
 from wtforms import HiddenField, RadioField
 from wtforms.validators import InputRequired
 
-from monitor.analysis.grading.cores import level_label
 from monitor.documents.rows import as_dicts
+from monitor.intake.bands import level_label
 from monitor.program.core import analyses
 from monitor.program.core.access import require_answers, require_impartial
 from monitor.program.core.database import fetch

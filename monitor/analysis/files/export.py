@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.columns import or_none
 from monitor.analysis.files.rounds_file import RoundSetup, RoundsFile
-from monitor.analysis.grading.cores import level_label
+from monitor.intake.bands import level_label
 from monitor.intake.call_fields import ANALYSED_FIELDS, LEVEL
 from monitor.intake.calls import Call, read_call
 from monitor.intake.markers import NOT_REPORTED, PROTOCOL_FIELDS, REFERENCE_LAB, UNINTERPRETABLE, Marker

@@ -47,6 +47,10 @@ class ProgramAnalysis:
         found = {name: json_rows(table) for name, table in self._tables.items()}
         for flag in found["flags"]:
             flag["evidence"] = json.loads(flag["evidence"])
+            flag["labs"] = flag["labs"] and json.loads(flag["labs"])
+        for concern in found["concerns"]:
+            concern["labs"] = concern["labs"] and json.loads(concern["labs"])
+            concern["rules"] = json.loads(concern["rules"])
         for one in found["rounds"]:
             one["warnings"] = one["warnings"].splitlines()
         return {**found, "linked_rounds": list(map(list, self.linked_rounds)), "notes": list(self.notes)}

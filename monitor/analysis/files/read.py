@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from monitor.analysis.challenge import ChallengeCalls, call_matrices
 from monitor.analysis.files.rounds_file import RoundSetup, RoundsFile
+from monitor.analysis.grading.spans import stated_ends
 from monitor.analysis.thresholds import Thresholds
 from monitor.errors import InputError, Problem
 from monitor.intake.call_fields import ANALYSED_FIELDS, LEVEL, CallField
@@ -112,8 +113,13 @@ def _challenge(
         return matrix
 
     reference = None
+    reference_ends = None
     if REFERENCE_LAB in lab_names:
         reference = laid_out(LEVEL)[:, reference_column].copy()
+        amounts = {
+            field.name: laid_out(field)[:, reference_column] for field in ANALYSED_FIELDS if field.is_amount
+        }
+        reference_ends = stated_ends(marker, **amounts)
     positions = None
     if own.positions:
         positions = np.array([own.positions[core] for core in cases], dtype=np.int16)
@@ -126,6 +132,7 @@ def _challenge(
         cases=tuple(cases.values()),
         **call_matrices(lambda field: laid_out(field)[:, :reference_column].copy()),
         reference=reference,
+        reference_ends=reference_ends,
         central=_central(own.central, cases, labs),
         positions=positions,
         date=own.date,

@@ -3,7 +3,8 @@
 import numpy as np
 
 from monitor.analysis.columns import Columns, estimate_columns, first_note
-from monitor.analysis.grading.reference import Grading, voided
+from monitor.analysis.grading.reference import Grading
+from monitor.analysis.grading.sources import voided
 from monitor.intake.markers import NOT_REPORTED, UNINTERPRETABLE
 from monitor.stats.agreement import kappa
 from monitor.stats.exact import clopper_pearson, ratio

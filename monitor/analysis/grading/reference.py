@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.analysis.challenge import ChallengeCalls
+from monitor.analysis.grading.assessment import assess
+from monitor.analysis.grading.severity import case_weights, falls_short
+from monitor.analysis.grading.sources import least_votes, reference_source, voided, why_no_reference
 from monitor.intake.markers import NOT_REPORTED, Cutoff
 from monitor.stats.arrays import Floats
-
-# With fewer, one bad lab's dissent ungrades the very cores that it got wrong.
-LEAST_PARTICIPANTS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +36,12 @@ class Grading:
         """The marker as a sentence names it: "ER", or "HER2 (2+ or more)" among several cut-offs."""
         marker = self.challenge.marker
         return f"{marker.name} ({self.cutoff.name})" if len(marker.cutoffs) > 1 else marker.name
+
+    @property
+    def sides(self) -> tuple[str, str]:
+        """What a call under this cut-off is called, and one that reaches it."""
+        marker = self.challenge.marker
+        return marker.words if len(marker.cutoffs) == 1 else ("negative", "positive")
 
     @property
     def key(self) -> dict[str, str]:
@@ -80,9 +86,7 @@ class Grading:
 
     @cached_property
     def case_weights(self) -> Floats:
-        """Per core, so that each case counts once."""
-        _, case, cores = np.unique(self.challenge.cases, return_inverse=True, return_counts=True)
-        return 1 / cores[case]
+        return case_weights(self.challenge.cases)
 
     def by_case(self, values: NDArray) -> Floats:
         """Add up a cores x anything matrix over each case's cores, which are not independent."""
@@ -124,64 +128,14 @@ def dichotomize(level: NDArray[np.integer], index: int) -> Floats:
     return np.where(level < 0, np.nan, level > index)
 
 
-def voided(challenge: ChallengeCalls) -> NDArray[np.bool_]:
-    return np.array([core in challenge.voided for core in challenge.cores], dtype=bool)
-
-
-def reference_source(challenge: ChallengeCalls) -> str:
-    """Whose calls give the reference: "staff", "reference_labs" or "participants"."""
-    if challenge.thresholds.reference != "auto":
-        return challenge.thresholds.reference
-    if challenge.reference is not None and (challenge.reference >= 0).any():
-        return "staff"
-    return (
-        "reference_labs" if set(challenge.thresholds.reference_labs) & set(challenge.labs) else "participants"
-    )
-
-
-def ballots(challenge: ChallengeCalls) -> NDArray[np.int8]:
-    """The levels given by the labs that vote. Under a staff reference everyone's votes are only shown."""
-    if reference_source(challenge) != "reference_labs":
-        return challenge.level
-    return challenge.level[:, [lab in challenge.thresholds.reference_labs for lab in challenge.labs]]
-
-
-def why_no_reference(challenge: ChallengeCalls) -> str | None:
-    """Why the round's source can grade nothing yet, if that is so."""
-    source = reference_source(challenge)
-    if source == "staff":
-        given = challenge.reference is not None and (challenge.reference >= 0).any()
-        return None if given else "The staff's reference calls have not been entered."
-    voters = int((ballots(challenge) >= 0).any(axis=0).sum())
-    if source == "reference_labs":
-        return None if voters else "No reference lab has submitted."
-    if voters >= LEAST_PARTICIPANTS:
-        return None
-    too_few = (
-        f"A consensus of participants needs {LEAST_PARTICIPANTS} submissions, and this round has {voters}."
-    )
-    remedy = (
-        "Reference calls from staff"
-        if challenge.thresholds.reference == "auto"
-        else "Staff's override of each core"
-    )
-    return f"{too_few} {remedy} would allow verdicts."
-
-
-def least_votes(challenge: ChallengeCalls) -> int:
-    """A participant's lone vote is no consensus: it could only agree with itself."""
-    return 2 if reference_source(challenge) == "participants" else 1
-
-
 def _reference(challenge: ChallengeCalls, index: int) -> Floats:
     if why_no_reference(challenge):
         reference = np.full(len(challenge.cores), np.nan)
     elif challenge.reference is not None and reference_source(challenge) == "staff":
         reference = dichotomize(challenge.reference, index)
     else:
-        reference = _consensus(
-            ballots(challenge), index, challenge.thresholds.consensus, least_votes(challenge)
-        )
+        votes = challenge.level[:, assess(challenge).voters]
+        reference = _consensus(votes, index, challenge.thresholds.consensus, least_votes(challenge))
     for row, core in enumerate(challenge.cores):
         if core in challenge.overrides:
             level = challenge.overrides[core]
@@ -191,6 +145,7 @@ def _reference(challenge: ChallengeCalls, index: int) -> Floats:
 
 
 def _consensus(votes: NDArray[np.int8], index: int, share: float, least: int) -> Floats:
-    cast, positive = (votes >= 0).sum(axis=1), (votes > index).sum(axis=1)
-    agreed = np.maximum(positive, cast - positive) >= share * cast - 1e-9
+    cast = (votes >= 0).sum(axis=1)
+    positive = (votes > index).sum(axis=1)
+    agreed = ~falls_short(np.maximum(positive, cast - positive), cast, share)
     return np.where(agreed & (cast >= least), 2 * positive > cast, np.nan)

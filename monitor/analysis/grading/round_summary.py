@@ -4,11 +4,16 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.columns import Columns, text
-from monitor.analysis.grading.reference import Grading, reference_source, voided, why_no_reference
-from monitor.analysis.grading.verdicts import Judgement, Verdict
+from monitor.analysis.grading.assessment import assess
+from monitor.analysis.grading.reference import Grading
+from monitor.analysis.grading.severity import stretch
+from monitor.analysis.grading.sources import electorate, reference_source, voided, why_no_reference
+from monitor.analysis.grading.verdicts import SPLIT, Judgement, Verdict, awaits_ruling
 from monitor.analysis.trends.gee import Bias
 from monitor.stats.exact import ratio
+from monitor.wording import counted
 
 ENOUGH_PARTICIPANTS = 10
 HARD_SLIDE_SHARE = 0.25
@@ -18,7 +23,8 @@ HARD_SLIDE_LABS = 3
 def round_columns(grading: Grading, judgements: Sequence[Judgement], bias: Bias) -> Columns:
     challenge = grading.challenge
     verdicts = [one.verdict for one in judgements]
-    failed, passed = verdicts.count(Verdict.UNSATISFACTORY), verdicts.count(Verdict.SATISFACTORY)
+    failed = verdicts.count(Verdict.UNSATISFACTORY)
+    passed = verdicts.count(Verdict.SATISFACTORY)
     tested = ~np.isnan(bias.columns["gee_p"])
     warnings = (
         [*_reference_warnings(grading), *_result_warnings(failed, passed, bias)] if challenge.labs else []
@@ -36,6 +42,8 @@ def round_columns(grading: Grading, judgements: Sequence[Judgement], bias: Bias)
         "not_differing": ratio([(tested & ~bias.columns["differs"]).sum()], tested.sum()),
         "unsatisfactory": np.array([failed]),
         "correlation": np.array([bias.correlation]),
+        "awaits_ruling": np.array([awaits_ruling(challenge)]),
+        "tolerated_factor": np.array([_tolerated_factor(challenge)]),
         "warnings": text(["\n".join(warnings)]),
     }
 
@@ -45,20 +53,39 @@ def _reference_warnings(grading: Grading) -> Iterator[str]:
     if reason := why_no_reference(challenge):
         yield reason
         return
-    if reference_source(challenge) == "participants" and len(challenge.labs) < ENOUGH_PARTICIPANTS:
+    assessment = assess(challenge)
+    if awaits_ruling(challenge):
+        yield SPLIT
+        return
+    source = reference_source(challenge)
+    if source == "participants" and len(challenge.labs) < ENOUGH_PARTICIPANTS:
         yield f"The consensus rests on only {len(challenge.labs)} labs. A reference from staff is safer."
-    graded, cores = grading.graded.sum(), (~voided(challenge)).sum()
+    left_out = (electorate(challenge) & ~assessment.voters & (challenge.level >= 0).any(axis=0)).sum()
+    if left_out:
+        yield f"The consensus leaves out {counted(left_out, 'lab')} that stood far from the rest."
+    graded = (assessment.graded if challenge.thresholds.grading == "harm" else grading.graded).sum()
+    cores = (~voided(challenge)).sum()
     if 2 * graded < cores:
         yield f"Most cores are ungraded ({cores - graded} of {cores}), so verdicts rest on few calls."
-    for call, name, measure in ((0, "negative", "specificity"), (1, "positive", "sensitivity")):
-        if graded and call not in grading.reference:
-            yield f"No core is graded {name}, so this round cannot measure {measure}."
+    for call, measure in enumerate(("specificity", "sensitivity")):
+        if grading.graded.any() and call not in grading.reference:
+            yield f"No core is graded {grading.sides[call]}, so this round cannot measure {measure}."
+    if run_out := assessment.ran_out.any(axis=1).sum():
+        yield f"{counted(run_out, 'core')} ran out in the deepest sections. Those labs are not blamed for it."
+
+
+def _tolerated_factor(challenge: ChallengeCalls) -> float:
+    assessment = assess(challenge)
+    harm = assessment.marker.harm
+    if challenge.thresholds.grading == "flat" or harm is None or harm.ratios is None:
+        return np.nan
+    return float(harm.ratios.tolerated ** stretch(harm.ratios, assessment.scatter))
 
 
 def _result_warnings(failed: int, passed: int, bias: Bias) -> Iterator[str]:
     if failed >= max(HARD_SLIDE_LABS, HARD_SLIDE_SHARE * (failed + passed)):
         yield (
-            f"{failed} of {failed + passed} labs are under the pass mark. The slide may be unusually hard, "
+            f"{failed} of {failed + passed} labs are unsatisfactory. The slide may be unusually hard, "
             "or a reference call wrong: review the cores that many labs missed."
         )
     if not bias.converged:

@@ -1,6 +1,10 @@
-"""The formal grade of a lab in a round. It rests on the concordance of the lab's own calls alone."""
+"""The formal grade of a lab in a round. It rests on the lab's own calls alone.
+
+A slide is scored once, by harm, or under flat grading once for each cut-off. Every score must pass.
+"""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -9,11 +13,27 @@ import pandas as pd
 
 from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.columns import Columns, estimate_columns, repeated, text
-from monitor.analysis.grading.reference import Grading, grade, roster, why_no_reference, with_absent
+from monitor.analysis.grading.assessment import Assessment, assess
+from monitor.analysis.grading.reference import Grading, grade, roster, with_absent
+from monitor.analysis.grading.severity import (
+    AGREES,
+    ERROR,
+    NOT_JUDGED,
+    TOLERATED,
+    falls_short,
+    majors_that_fail,
+    severities,
+    worst_by_case,
+)
+from monitor.analysis.grading.sources import why_no_reference
+from monitor.analysis.grading.spans import Spans
 from monitor.analysis.tables import VERDICTS
 from monitor.analysis.thresholds import Thresholds
+from monitor.intake.bands import level_label
 from monitor.stats.agreement import kappa
+from monitor.stats.arrays import Mask
 from monitor.stats.exact import ratio
+from monitor.wording import counted
 
 
 class Verdict(StrEnum):
@@ -28,6 +48,9 @@ class Verdict(StrEnum):
 WORST_FIRST = tuple(Verdict)
 EDUCATIONAL = "This round is educational, and counts toward no verdict or trend."
 ONE_CUTOFF = "With one cut-off there is nothing to weight: see kappa."
+SPLIT = (
+    "The labs fall into two camps, and nothing says which is right. Verdicts wait for the program's ruling."
+)
 
 
 class Judgement(NamedTuple):
@@ -35,82 +58,234 @@ class Judgement(NamedTuple):
     reason: str
 
 
+class Telling(NamedTuple):
+    """A lab's record on the cases that a failed stain would get wrong. It cannot pass without them."""
+
+    name: str  # "positive"
+    offered: int
+    judged: int
+    right: int
+
+
+@dataclass(frozen=True)
+class Score:
+    """One lab's slide. Labs with equal scores get the same words."""
+
+    unit: str  # "case" or "core"
+    graded: int  # that the lab could have called
+    judged: int
+    errors: int
+    majors: int = 0
+    majors_that_fail: int = 1
+    withheld: int = 0  # beyond what its peers lost
+    telling: tuple[Telling, ...] = ()
+
+
 def challenge_verdicts(challenge: ChallengeCalls) -> pd.DataFrame:
     """A row per lab, over all cut-offs. It needs no other round."""
     gradings = grade(challenge)
-    return VERDICTS.frame([verdict_columns(gradings, [judge(grading) for grading in gradings])])
+    return VERDICTS.frame([verdict_columns(gradings, judge(gradings))])
 
 
-def falls_short(part: np.ndarray | float, whole: np.ndarray | float, share: float) -> np.ndarray:
-    """Exactly the share is enough, however the product rounds."""
-    return np.less(part, share * whole - 1e-9)
+def awaits_ruling(challenge: ChallengeCalls) -> bool:
+    """Whether the labs are split, and get no verdict until staff say who is right."""
+    thresholds = challenge.thresholds
+    if thresholds.voting == "every_lab" or thresholds.educational or why_no_reference(challenge):
+        return False
+    return assess(challenge).camps.split is not None
 
 
-def judge(grading: Grading) -> list[Judgement]:
-    """The roster's verdicts at one cut-off, as the calls stand."""
-    challenge = grading.challenge
-    absent = len(roster(challenge)) - len(challenge.labs)
-    if challenge.thresholds.educational:
-        return [Judgement(Verdict.NOT_EVALUABLE, EDUCATIONAL)] * (len(challenge.labs) + absent)
-    missing = [Judgement(Verdict.NOT_SUBMITTED, "No results arrived by the deadline.")] * absent
+def failed_by_harm(challenge: ChallengeCalls) -> Mask:
+    """Per lab, whether its calls are unsatisfactory by harm, whichever way the round is graded."""
+    scores = _harm_scores(challenge)
+    if scores is None:
+        return np.zeros(len(challenge.labs), dtype=bool)
+    verdicts = {score: _judge_score(score, challenge.thresholds).verdict for score in set(scores)}
+    return np.array([verdicts[score] == Verdict.UNSATISFACTORY for score in scores], dtype=bool)
+
+
+def judge(gradings: Sequence[Grading]) -> list[list[Judgement]]:
+    """For each cut-off, the roster's verdicts as the calls stand. Grading by harm gives all the same."""
+    challenge = gradings[0].challenge
+    if challenge.thresholds.grading == "flat":
+        return [_judge_roster(challenge, _flat_scores(grading)) for grading in gradings]
+    return [_judge_roster(challenge, _harm_scores(challenge))] * len(gradings)
+
+
+def _flat_scores(grading: Grading) -> list[Score] | None:
+    """None if no core is graded."""
     graded = int(grading.graded.sum())
     if not graded:
+        return None
+    judged = grading.counts.sum(axis=0).tolist()
+    errors = (grading.wrong & ~assess(grading.challenge).accepted).sum(axis=0).tolist()
+    return [Score("core", graded, *counts) for counts in zip(judged, errors, strict=True)]
+
+
+def _harm_scores(challenge: ChallengeCalls) -> list[Score] | None:
+    assessment = assess(challenge)
+    if not assessment.graded.any():
+        return None
+    offered = assessment.graded[:, None] & ~assessment.ran_out
+    graded = worst_by_case(challenge.cases, offered).sum(axis=0).tolist()
+    cases = int(worst_by_case(challenge.cases, assessment.graded).sum())
+    limit = majors_that_fail(challenge.thresholds, cases)
+    telling = [_telling(challenge, name, cores, offered) for name, cores in _telling_cores(assessment)]
+    judged = assessment.tally.judged.tolist()
+    errors = assessment.tally.errors.tolist()
+    majors = assessment.tally.majors.tolist()
+    withheld = assessment.withheld.extra.round().astype(int).tolist()
+    scores = []
+    for lab in range(len(challenge.labs)):
+        own_telling = tuple(by_lab[lab] for by_lab in telling)
+        scores.append(
+            Score(
+                "case", graded[lab], judged[lab], errors[lab], majors[lab], limit, withheld[lab], own_telling
+            )
+        )
+    return scores
+
+
+def _telling_cores(assessment: Assessment) -> list[tuple[str, Mask]]:
+    """The cores that a dead stain would get wrong and, where loss is the finding, a blanket "retained"."""
+    marker = assessment.marker
+    top_level = len(marker.cutoffs)
+    blanket_answers = {0.0: level_label(marker, 1) if top_level == 1 else "clearly positive"}
+    if marker.abnormal == "low":
+        blanket_answers[marker.highest] = level_label(marker, 0)
+    found = []
+    for value, name in blanket_answers.items():
+        everywhere = np.full(assessment.reference.low.shape, value)
+        blanket = Spans(everywhere, everywhere, np.ones(everywhere.shape, dtype=bool))
+        ranks = severities(marker, assessment.reference, blanket, assessment.scatter)[:, 0]
+        # Of Ki-67, even a low core shows a dead stain. But the cases that matter are those past the cut-off.
+        crosses = (assessment.reference.low[:, 0] >= marker.cutoffs[0].threshold) != bool(value)
+        found.append((name, assessment.graded & (ranks >= ERROR) & crosses))
+    return found
+
+
+def _telling(challenge: ChallengeCalls, name: str, cores: Mask, offered: Mask) -> list[Telling]:
+    """Per lab."""
+    severity = assess(challenge).severity
+    ranks = worst_by_case(challenge.cases, np.where(cores[:, None], severity, NOT_JUDGED))
+    its_cases = worst_by_case(challenge.cases, cores[:, None] & offered).sum(axis=0)
+    judged = (ranks >= AGREES).sum(axis=0)
+    right = judged - (ranks >= ERROR).sum(axis=0)
+    return [Telling(name, *counts) for counts in np.column_stack([its_cases, judged, right]).tolist()]
+
+
+def _judge_roster(challenge: ChallengeCalls, scores: Sequence[Score] | None) -> list[Judgement]:
+    submitted = len(challenge.labs)
+    absent = len(roster(challenge)) - submitted
+    if challenge.thresholds.educational:
+        return [Judgement(Verdict.NOT_EVALUABLE, EDUCATIONAL)] * (submitted + absent)
+    missing = [Judgement(Verdict.NOT_SUBMITTED, "No results arrived by the deadline.")] * absent
+    if awaits_ruling(challenge):
+        return [Judgement(Verdict.NOT_EVALUABLE, SPLIT)] * submitted + missing
+    if scores is None:
         reason = why_no_reference(challenge) or "No core could be graded."
-        return [Judgement(Verdict.NOT_EVALUABLE, reason)] * len(challenge.labs) + missing
-    tp, fn, fp, tn = grading.counts
-    scores = list(zip((tp + tn).tolist(), (tp + fn + fp + tn).tolist(), strict=True))
-    judged = {score: _judge_score(*score, graded, challenge.thresholds) for score in set(scores)}
+        return [Judgement(Verdict.NOT_EVALUABLE, reason)] * submitted + missing
+    judged = {score: _judge_score(score, challenge.thresholds) for score in set(scores)}
     return [judged[score] for score in scores] + missing
 
 
-def _judge_score(right: int, called: int, graded: int, thresholds: Thresholds) -> Judgement:
-    if not called or falls_short(called, graded, thresholds.least_called):
+def _judge_score(score: Score, thresholds: Thresholds) -> Judgement:
+    """What the calls prove against a lab comes first, then what it left unproven."""
+    right = score.judged - score.errors
+    if score.majors >= score.majors_that_fail:
+        return Judgement(
+            Verdict.UNSATISFACTORY,
+            f"{counted(score.majors, 'case')} of {score.judged} had a major error, of the kind that can "
+            f"change treatment. The slide fails with {score.majors_that_fail}.",
+        )
+    if not score.judged or falls_short(score.judged, score.graded, thresholds.least_called):
         return Judgement(
             Verdict.NOT_EVALUABLE,
-            f"Only {called} of {graded} graded cores were called; a verdict needs "
+            f"Only {score.judged} of {score.graded} graded {score.unit}s were called; a verdict needs "
             f"{100 * thresholds.least_called:g}% of them. The others were blank or uninterpretable.",
         )
-    return Judgement(
-        Verdict.UNSATISFACTORY if falls_short(right, called, thresholds.pass_mark) else Verdict.SATISFACTORY,
-        f"{right} of {called} calls agree with the reference ({right / called:.1%}); "
-        f"the pass mark is {100 * thresholds.pass_mark:g}%.",
+    agreeing = "calls agree with" if score.unit == "core" else "cases agree closely enough with"
+    marks = (
+        f"{right} of {score.judged} {agreeing} the reference ({right / score.judged:.1%}); "
+        f"the pass mark is {100 * thresholds.pass_mark:g}%."
     )
+    if falls_short(right, score.judged, thresholds.pass_mark):
+        return Judgement(Verdict.UNSATISFACTORY, marks)
+    if doubt := _on_telling_cases(score, thresholds):
+        return doubt
+    # Were the withheld cases all wrong, would it still pass?
+    if falls_short(right, score.judged + score.withheld, thresholds.pass_mark):
+        return Judgement(
+            Verdict.NOT_EVALUABLE,
+            f"About {counted(score.withheld, 'case')} that other labs could read were left blank or called "
+            "uninterpretable. That is too many for the rest to show that the stain is sound.",
+        )
+    if score.majors:
+        marks += f" Of the errors, {score.majors} {'was' if score.majors == 1 else 'were'} major."
+    return Judgement(Verdict.SATISFACTORY, marks)
+
+
+def _on_telling_cases(score: Score, thresholds: Thresholds) -> Judgement | None:
+    """Nobody passes on negatives alone."""
+    for name, offered, judged, right in score.telling:
+        if 2 * right < judged:
+            found = f"The lab found {right} of {counted(judged, f'{name} case')}."
+            return Judgement(Verdict.UNSATISFACTORY, f"{found} The other cases alone cannot pass a stain.")
+        if not offered:
+            reason = f"No {name} case could be graded, and the others alone cannot pass a stain."
+            return Judgement(Verdict.NOT_EVALUABLE, reason)
+        if not judged or falls_short(judged, offered, min(0.5, thresholds.least_called)):
+            return Judgement(
+                Verdict.NOT_EVALUABLE,
+                f"Only {judged} of the {counted(offered, f'{name} case')} had a call, and the others alone "
+                "cannot pass a stain.",
+            )
+    return None
 
 
 def standing(challenge: ChallengeCalls, judgements: Sequence[Judgement]) -> Columns:
     """The verdict and reason columns, in which a verdict that was issued at the time stands."""
-    final = [
-        judged
-        if challenge.issued.get(lab, judged.verdict) == judged.verdict or challenge.thresholds.educational
-        else Judgement(
-            Verdict(challenge.issued[lab]),
-            "This verdict is on record, from imported history or an appeal, and stands. "
-            f"The calls alone give “{judged.verdict}”. " + judged.reason,
-        )
-        for lab, judged in zip(roster(challenge), judgements, strict=True)
-    ]
-    return {"verdict": text([one.verdict for one in final]), "reason": text([one.reason for one in final])}
+    verdicts = text([judged.verdict for judged in judgements])
+    reasons = text([judged.reason for judged in judgements])
+    if challenge.issued and not challenge.thresholds.educational:
+        for row, lab in enumerate(roster(challenge)):
+            if challenge.issued.get(lab, verdicts[row]) != verdicts[row]:
+                reasons[row] = (
+                    "This verdict is on record, from imported history or an appeal, and stands. "
+                    f"The calls alone give “{verdicts[row]}”. {reasons[row]}"
+                )
+                verdicts[row] = challenge.issued[lab]
+    return {"verdict": verdicts, "reason": reasons}
 
 
 def verdict_columns(gradings: Sequence[Grading], judgements: Sequence[Sequence[Judgement]]) -> Columns:
     challenge = gradings[0].challenge
+    assessment = assess(challenge)
     labs = roster(challenge)
     counts = np.array([grading.counts for grading in gradings])
     concordance = ratio(counts[:, 0] + counts[:, 3], counts.sum(axis=1))
-    overall = _worst(gradings, judgements, concordance) if len(gradings) > 1 else judgements[0]
-    weighted = kappa(counts) if len(gradings) > 1 else np.full((3, len(challenge.labs)), np.nan)
+    overall = _worst(gradings, judgements, concordance)
+    several = len(gradings) > 1
+    weighted = kappa(counts) if several else np.full((3, len(challenge.labs)), np.nan)
     measures = {
         "concordance": np.fmin.reduce(concordance),
-        "errors": np.any([np.abs(grading.errors) == 1 for grading in gradings], axis=0).sum(axis=0),
+        "errors": np.any([grading.wrong for grading in gradings], axis=0).sum(axis=0),
         **estimate_columns("weighted_kappa", *weighted),
-        "weighted_kappa_note": repeated(None if len(gradings) > 1 else ONE_CUTOFF, len(challenge.labs)),
+        "weighted_kappa_note": repeated(None if several else ONE_CUTOFF, len(challenge.labs)),
+        "cases": assessment.tally.judged,
+        "error_cases": assessment.tally.errors,
+        "major_cases": assessment.tally.majors,
+        "tolerated": (assessment.severity == TOLERATED).sum(axis=0),
+        "withheld_cases": assessment.withheld.cases,
+        "ran_out": assessment.ran_out.sum(axis=0),
     }
     return {
         "round": repeated(challenge.round, len(labs)),
         "lab": text(labs),
         **standing(challenge, overall),
-        "computed": text([one.verdict for one in overall]),
+        "computed": text([judged.verdict for judged in overall]),
         "educational": np.full(len(labs), challenge.thresholds.educational),
+        "grading": repeated(challenge.thresholds.grading, len(labs)),
         **{name: with_absent(values, challenge) for name, values in measures.items()},
     }
 
@@ -118,16 +293,16 @@ def verdict_columns(gradings: Sequence[Grading], judgements: Sequence[Sequence[J
 def _worst(
     gradings: Sequence[Grading], judgements: Sequence[Sequence[Judgement]], concordance: np.ndarray
 ) -> list[Judgement]:
-    """A lab must pass at every cut-off at which cores could be graded."""
+    """Under flat grading, a lab must pass at every cut-off at which cores could be graded."""
     challenge = gradings[0].challenge
     worst = list(judgements[0])
     usable = [grading.index for grading in gradings if grading.graded.any()]
-    if challenge.thresholds.educational or not usable:
+    by_cutoff = challenge.thresholds.grading == "flat" and len(gradings) > 1
+    if not (by_cutoff and usable) or challenge.thresholds.educational or awaits_ruling(challenge):
         return worst
     for lab in range(len(challenge.labs)):
-        _, _, at = min(
-            (WORST_FIRST.index(judgements[k][lab].verdict), concordance[k, lab], k) for k in usable
-        )
-        verdict, reason = judgements[at][lab]
-        worst[lab] = Judgement(verdict, f"At the weakest cut-off, {gradings[at].cutoff.name}: {reason}")
+        ranked = [(WORST_FIRST.index(judgements[at][lab].verdict), concordance[at, lab], at) for at in usable]
+        weakest = min(ranked)[-1]
+        verdict, reason = judgements[weakest][lab]
+        worst[lab] = Judgement(verdict, f"At the weakest cut-off, {gradings[weakest].cutoff.name}: {reason}")
     return worst

@@ -1,15 +1,33 @@
 """Every rule, in the order in which they run. A new rule is a module beside this one, and a line here."""
 
-from monitor.analysis.rules import central_read, concordance, drift, gee, persistent, protocol
+from monitor.analysis.rules import (
+    central_read,
+    concordance,
+    drift,
+    gee,
+    harm,
+    lean,
+    persistent,
+    protocol,
+    split,
+    widespread,
+    withheld,
+)
 from monitor.analysis.rules.kinds import FOLLOW_UP, Meaning
 from monitor.analysis.rules.rule import Rule
 
 RULES: list[Rule] = [
+    # A concern takes its words from the first of these that fired, so the plainest come first.
+    harm.RULE,
+    withheld.RULE,
+    lean.RULE,
+    drift.RULE,
     gee.RULE,
     concordance.RULE,
-    drift.RULE,
-    protocol.RULE,
     central_read.RULE,  # after those that it overrules
+    split.RULE,
+    protocol.RULE,  # after those whose labs it groups
+    widespread.RULE,  # for those that share no protocol
     persistent.RULE,  # last, since it counts what the others found
 ]
 
@@ -20,6 +38,10 @@ def rule_label(name: str) -> str:
     return labels.get(name, name)
 
 
+def rule_named(name: str) -> Rule:
+    return next(rule for rule in RULES if rule.name == name)
+
+
 def meaning_of(rule: str, kind: str) -> Meaning:
     """Of a flag that one of today's rules raised."""
-    return next(one.meanings[kind] for one in RULES if one.name == rule)
+    return rule_named(rule).meanings[kind]

@@ -1,49 +1,53 @@
 """Rule `central_read`: assessors found a flagged lab's stain sound, so the fault lies in its reading."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
-from monitor.analysis.grading.reference import Grading
-from monitor.analysis.grading.verdicts import falls_short
+from monitor.analysis.grading.assessment import assess
+from monitor.analysis.grading.cores import central_findings
+from monitor.analysis.grading.severity import ERROR, Tally, severities, worst_by_case
+from monitor.analysis.grading.spans import spans_of
 from monitor.analysis.rules.flags import Flag
-from monitor.analysis.rules.kinds import Kind, Meaning, Urgency
-from monitor.analysis.rules.rule import RoundView, Rule, lab_flag
+from monitor.analysis.rules.kinds import STAINING, Kind, Level, Meaning, Urgency
+from monitor.analysis.rules.rule import RoundView, Rule, slide_flag
 from monitor.wording import counted
+
+OVERRULED = (*STAINING, Kind.DISCORDANT)
 
 
 def find(view: RoundView) -> Iterator[Flag]:
-    if view.challenge.central is None:
+    challenge = view.challenge
+    if challenge.central is None:
         return
-    for grading in view.gradings:
-        flags = [flag for flag in view.flags if flag.cutoff == grading.cutoff.name]
-        yield from _at_cutoff(grading, flags)
-
-
-def _at_cutoff(grading: Grading, flags: Sequence[Flag]) -> Iterator[Flag]:
-    challenge = grading.challenge
-    wrong = grading.wrong.sum(axis=0)
-    misread = (grading.wrong & (grading.central_errors == 0)).sum(axis=0)
-    mostly_misread = 2 * misread > wrong
+    assessment = assess(challenge)
+    crossed = np.any([grading.wrong for grading in view.gradings], axis=0)
+    wrong = crossed | (assessment.severity >= ERROR)
+    misread = wrong & central_findings(challenge)[1]
+    mostly_misread = 2 * misread.sum(axis=0) > wrong.sum(axis=0)
 
     # The stain is sound only if the slide would pass with the assessors' reads in place of the lab's.
-    reread = np.where(np.isnan(grading.central_errors), grading.errors, grading.central_errors)
-    right = (reread == 0).sum(axis=0)
-    judged = (~np.isnan(reread)).sum(axis=0)
-    stain_sound = ~falls_short(right, judged, challenge.thresholds.pass_mark)
+    reference = assessment.reference.where(assessment.graded[:, None])
+    central = severities(
+        assessment.marker, reference, spans_of(challenge.marker, challenge.central), assessment.scatter
+    )
+    read_otherwise = (challenge.central >= 0) & (challenge.central != challenge.level)
+    reread = Tally.of(worst_by_case(challenge.cases, np.where(read_otherwise, central, assessment.severity)))
+    stain_sound = ~reread.fails(challenge.thresholds)
 
     for lab in np.flatnonzero(mostly_misread & stain_sound).tolist():
-        replaced = [flag.rule for flag in flags if flag.lab == challenge.labs[lab]]
+        replaced = [flag for flag in view.flags if flag.lab == challenge.labs[lab] and flag.kind in OVERRULED]
         if not replaced:
             continue
         finding = (
-            f"has a reading error in {grading.subject}, not a staining fault: on its own slide, "
-            f"assessors agreed with the reference on {misread[lab]} of the "
-            f"{counted(wrong[lab], 'core')} that it called wrongly."
+            f"has a reading error in {challenge.marker.name}, not a staining fault: on its own slide, "
+            f"assessors agreed with the reference on {misread[:, lab].sum()} of the "
+            f"{counted(wrong[:, lab].sum(), 'core')} that it called wrongly."
         )
-        yield lab_flag(
-            grading, lab, RULE, Kind.READING_ERROR, finding, reading_errors=misread[lab], replaces=replaced
-        )
+        level = Level.ACT if any(flag.level == Level.ACT for flag in replaced) else Level.WATCH
+        rules = list(dict.fromkeys(flag.rule for flag in replaced))
+        evidence = {"reading_errors": misread[:, lab].sum(), "replaces": rules}
+        yield slide_flag(view, lab, RULE, Kind.READING_ERROR, finding, level, **evidence)
 
 
 RULE = Rule(
@@ -51,5 +55,5 @@ RULE = Rule(
     "Central read",
     find,
     {Kind.READING_ERROR: Meaning("{who} is misreading {marker}", Urgency.ROUTINE)},
-    overrules=True,
+    overrules=OVERRULED,
 )

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from monitor.analysis.grading.reference import Grading
-from monitor.analysis.grading.verdicts import falls_short
+from monitor.analysis.grading.severity import falls_short
 from monitor.analysis.rules.flags import Flag
-from monitor.analysis.rules.kinds import Kind, Meaning, Urgency
-from monitor.analysis.rules.rule import RoundView, Rule, lab_flag
+from monitor.analysis.rules.kinds import DISCORDANCE, Kind
+from monitor.analysis.rules.rule import RoundView, Rule, cutoff_flag
 from monitor.stats.arrays import Floats, Mask
 from monitor.stats.exact import upper_tail
 from monitor.wording import counted, p_clause
@@ -21,10 +21,10 @@ SIGNIFICANCE = 0.025
 
 def find(view: RoundView) -> Iterator[Flag]:
     for grading in view.gradings:
-        yield from _at_cutoff(grading)
+        yield from _at_cutoff(view, grading)
 
 
-def _at_cutoff(grading: Grading) -> Iterator[Flag]:
+def _at_cutoff(view: RoundView, grading: Grading) -> Iterator[Flag]:
     tp, fn, fp, tn = grading.counts
     pass_mark = grading.challenge.thresholds.pass_mark
     failing = np.flatnonzero(falls_short(tp + tn, tp + fn + fp + tn, pass_mark))
@@ -37,7 +37,7 @@ def _at_cutoff(grading: Grading) -> Iterator[Flag]:
     p_values = upper_tail(chance[:, failing], missed.sum(axis=0)[failing])
     for lab, p in zip(failing.tolist(), p_values.tolist(), strict=True):
         if p <= SIGNIFICANCE:
-            yield _flag(grading, lab, p)
+            yield _flag(view, grading, lab, p)
 
 
 def _chance_of_missing(missed: Mask, cores_judged: Floats, pass_mark: float) -> Floats:
@@ -64,24 +64,20 @@ def _errors_of_a_peer(grading: Grading, lab: int) -> float | None:
     return float((peers_wrong / np.maximum(peers, 1)).sum())
 
 
-def _flag(grading: Grading, lab: int, p: float) -> Flag:
+def _flag(view: RoundView, grading: Grading, lab: int, p: float) -> Flag:
     tp, fn, fp, tn = grading.counts[:, lab]
     peers_errors = _errors_of_a_peer(grading, lab)
     if peers_errors is None:
         compared = "No other lab has called these cores"
     else:
         compared = f"Other labs averaged {peers_errors:.1f} wrong on the same cores"
+    negative, positive = grading.sides
     finding = (
         f"disagrees with the reference for {grading.subject} on {fn + fp} of "
-        f"{counted(tp + fn + fp + tn, 'core')} ({counted(fn, 'false negative')}, "
-        f"{counted(fp, 'false positive')}). {compared} ({p_clause(p)})."
+        f"{counted(tp + fn + fp + tn, 'core')} ({fn} wrongly {negative}, {fp} wrongly {positive}). "
+        f"{compared} ({p_clause(p)})."
     )
-    return lab_flag(grading, lab, RULE, Kind.DISCORDANT, finding, p=p, peers_errors=peers_errors)
+    return cutoff_flag(view, grading, lab, RULE, Kind.DISCORDANT, finding, p=p, peers_errors=peers_errors)
 
 
-RULE = Rule(
-    "concordance",
-    "More errors than its peers",
-    find,
-    {Kind.DISCORDANT: Meaning("{who} disagrees with the {marker} reference", Urgency.ROUTINE)},
-)
+RULE = Rule("concordance", "More errors than its peers", find, DISCORDANCE)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from monitor.intake.markers import Marker
+
 FOLLOW_UP = "follow_up"  # the kind of an alert that staff raised, and the rule of its flags
 
 
@@ -12,6 +14,13 @@ class Kind(StrEnum):
     DISCORDANT = "discordant"
     READING_ERROR = "reading_error"
     PERSISTENT = "persistent"
+    CORES_WITHHELD = "cores_withheld"
+    LABS_SPLIT = "labs_split"
+
+
+class Level(StrEnum):
+    ACT = "act"  # raises an alert
+    WATCH = "watch"
 
 
 class Urgency(StrEnum):
@@ -28,22 +37,32 @@ class Urgency(StrEnum):
 @dataclass(frozen=True)
 class Meaning:
     title: str  # of the alert, with {who} and {marker}
-    urgency: Urgency  # of a lone flag; a failed verdict or a second flag raises it a step
+    urgency: Urgency  # of a lone flag; a failed verdict or a second rule raises it a step
     advice: str | None = None  # for the lab's report
 
 
-# False negatives withhold treatment, so they rank above other faults of the same strength.
+# The calls alone cannot tell a weak stain from a reader who under-calls it.
 STAINING: dict[str, Meaning] = {
     Kind.UNDER_STAINING: Meaning(
-        title="{who} is under-staining {marker}",
-        urgency=Urgency.HIGH,
-        advice="Look for under-staining. Check a weakly positive control, the antigen retrieval, and the "
+        title="{who} may be under-staining {marker}",
+        urgency=Urgency.ROUTINE,
+        advice="Check for a weak stain: a weakly positive control, the antigen retrieval, and the "
         "antibody's dilution, lot and expiry.",
     ),
     Kind.OVER_STAINING: Meaning(
-        title="{who} is over-staining {marker}",
+        title="{who} may be over-staining {marker}",
         urgency=Urgency.ROUTINE,
-        advice="Look for over-staining. Check a negative control for background, and the antibody's "
+        advice="Check for too strong a stain: a negative control for background, and the antibody's "
         "dilution, the retrieval time and the detection system.",
     ),
 }
+DISCORDANCE: dict[str, Meaning] = {
+    Kind.DISCORDANT: Meaning("{who} disagreed with the {marker} reference", Urgency.ROUTINE)
+}
+
+
+def directional_kind(marker: Marker, sign: float) -> Kind:
+    """Too few or too many abnormal patterns, as of p53, can each come from either fault of a stain."""
+    if marker.scale == "nominal":
+        return Kind.DISCORDANT
+    return Kind.UNDER_STAINING if sign < 0 else Kind.OVER_STAINING

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from monitor.analysis.grading.reference import roster
 from monitor.analysis.rules.flags import Flag
-from monitor.analysis.rules.kinds import Kind, Meaning, Urgency
+from monitor.analysis.rules.kinds import Kind, Level, Meaning, Urgency
 from monitor.analysis.rules.rule import RoundView, Rule
 from monitor.wording import counted, lab_name
 
@@ -17,12 +17,13 @@ def find(view: RoundView) -> Iterator[Flag]:
         if len(bad) < challenge.thresholds.persistent_rounds:
             continue
         message = (
-            f"{lab_name(lab)} has a persistent problem with {challenge.marker.name}: it was flagged or "
-            f"unsatisfactory in {len(bad)} of the last {counted(len(window), 'round')} ({', '.join(bad)})."
+            f"{lab_name(lab)} has a persistent problem with {challenge.marker.name}: it had trouble "
+            f"in {len(bad)} of the last {counted(len(window), 'round')} ({', '.join(bad)})."
         )
         cutoff = view.bad_rounds[bad[-1]][lab]
         evidence = {"rounds": bad, "window": window}
-        yield Flag(challenge.round, cutoff, lab, RULE.name, Kind.PERSISTENT, message, evidence)
+        level = Level.ACT if bad[-1] == challenge.round else Level.WATCH  # it may have put things right
+        yield Flag(challenge.round, cutoff, lab, RULE.name, Kind.PERSISTENT, message, evidence, level=level)
 
 
 RULE = Rule(

@@ -7,9 +7,10 @@ from monitor.analysis.grading.reference import Grading, Rounds
 from monitor.analysis.reuse import Reuse
 from monitor.analysis.rules.catalogue import RULES
 from monitor.analysis.rules.flags import Flag
+from monitor.analysis.rules.kinds import Level
 from monitor.analysis.rules.rule import Measures, RoundView
 
-Troubles = Mapping[str, str]  # lab -> the lowest cut-off at which it had trouble
+Troubles = Mapping[str, str]  # lab -> a cut-off at which it had trouble
 
 
 def raise_flags(
@@ -40,25 +41,21 @@ def _run_rules(
     gradings: Sequence[Grading], measures: Measures, failed: Troubles, earlier: Mapping[str, Troubles]
 ) -> list[Flag]:
     round_name = gradings[0].challenge.round
-    place_of_cutoff = {grading.cutoff.name: grading.index for grading in gradings}
     flags: list[Flag] = []
     for rule in RULES:
-        # By cut-off. A flag that looks back can name one that this round no longer has.
-        flags.sort(key=lambda flag: place_of_cutoff.get(flag.cutoff, len(gradings)))
         bad_rounds = {**earlier, round_name: _troubles(failed, flags)}
-        found = list(rule.find(RoundView(gradings, measures, tuple(flags), bad_rounds)))
-        if rule.overrules:
-            overruled = {(flag.lab, flag.cutoff) for flag in found}
-            flags = [flag for flag in flags if (flag.lab, flag.cutoff) not in overruled]
+        found = list(rule.find(RoundView(gradings, measures, failed.keys(), tuple(flags), bad_rounds)))
+        overruled = {(flag.lab, kind) for flag in found for kind in rule.overrules}
+        flags = [flag for flag in flags if (flag.lab, flag.kind) not in overruled]
         flags += found
     return flags
 
 
 def _troubles(failed: Troubles, flags: Sequence[Flag]) -> Troubles:
-    """The labs that had a bad round: they failed it, or a rule that judges one round flagged them."""
+    """The labs that had a bad round: they failed it, or a rule that judges one round called for action."""
     counting_rules = {rule.name for rule in RULES if rule.makes_a_bad_round}
     troubles = dict(failed)
     for flag in flags:
-        if flag.lab is not None and flag.rule in counting_rules:
+        if flag.lab is not None and flag.rule in counting_rules and flag.level == Level.ACT:
             troubles.setdefault(flag.lab, flag.cutoff)
     return troubles

@@ -8,19 +8,19 @@ import pandas as pd
 
 from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.columns import Columns
-from monitor.analysis.grading.reference import Grading, Rounds, voided
+from monitor.analysis.grading.assessment import assess
+from monitor.analysis.grading.reference import Rounds
+from monitor.analysis.grading.sources import voided
 from monitor.analysis.reuse import Reuse
 from monitor.analysis.rules.flags import Flag
 from monitor.analysis.rules.kinds import Kind
 from monitor.analysis.tables import CAUSES
 from monitor.analysis.trends.mixups import Cause, grid_causes, swap_causes
 from monitor.analysis.trends.protocol_groups import plain
-from monitor.intake.markers import PROTOCOL_FIELDS, UNINTERPRETABLE
-from monitor.stats.exact import upper_tail
+from monitor.intake.markers import NOT_REPORTED, PROTOCOL_FIELDS, UNINTERPRETABLE
 
-NOT_THE_PROTOCOL = (Kind.READING_ERROR, Kind.PERSISTENT)  # kinds that say nothing of when the stain changed
-LOSS_SIGNIFICANCE = 0.002
 LEAST_EXTRA_LOSS = 0.1  # of the cases, beyond the peers' share
+NOT_THE_PROTOCOL = (Kind.READING_ERROR, Kind.PERSISTENT)  # kinds that say nothing of when the stain changed
 
 
 def cause_table(
@@ -57,7 +57,7 @@ def _find_causes(rounds: Rounds, others: Sequence[ChallengeCalls], began: Mappin
     challenges = [one[0].challenge for one in rounds]
     # A clerical fault explains the errors, so a new lot beside it would be a false trail.
     causes += [cause for cause in _change_causes(challenges, began) if cause.lab not in muddled]
-    causes += _loss_causes(gradings[0])
+    causes += _loss_causes(gradings[0].challenge)
     return sorted(causes, key=lambda cause: cause.lab)
 
 
@@ -71,23 +71,18 @@ def _rows(challenge: ChallengeCalls, causes: Sequence[Cause]) -> Columns:
     )
 
 
-def _loss_causes(grading: Grading) -> Iterator[Cause]:
-    """If a lab is like the others, it is as likely as any to be among those that lost a case."""
-    level = grading.challenge.level
-    counted = (level >= UNINTERPRETABLE) & ~voided(grading.challenge)[:, None]
-    lost = counted & (level == UNINTERPRETABLE)
-    cases_lost = grading.by_case(lost) > 0
-    reported = grading.by_case(counted) > 0
-    chance = reported * (cases_lost.sum(axis=1) / reported.sum(axis=1).clip(1))[:, None]
-    extra = cases_lost.sum(axis=0) - chance.sum(axis=0)
-    suspects = np.flatnonzero(extra > LEAST_EXTRA_LOSS * reported.sum(axis=0))
-    p = upper_tail(chance[:, suspects], cases_lost.sum(axis=0)[suspects])
-    for lab in suspects[p <= LOSS_SIGNIFICANCE]:
-        peers = (lost.sum(axis=1) - lost[:, lab]) / (counted.sum(axis=1) - 1).clip(1)
+def _loss_causes(challenge: ChallengeCalls) -> Iterator[Cause]:
+    """Withheld cores that the lab saw as lost tissue, and did not merely leave blank."""
+    assessment = assess(challenge)
+    withheld = assessment.withheld
+    counted = ~assessment.ran_out & ~voided(challenge)[:, None]
+    lost = (counted & (challenge.level == UNINTERPRETABLE)).sum(axis=0)
+    blank = (counted & (challenge.level == NOT_REPORTED)).sum(axis=0)
+    many = withheld.extra > LEAST_EXTRA_LOSS * len(set(challenge.cases))
+    for lab in np.flatnonzero(many & (lost > blank)).tolist():
         sentence = (
-            f"Too many cores were uninterpretable: {lost[:, lab].sum()} of {counted[:, lab].sum()}, where "
-            f"other labs averaged {peers @ counted[:, lab]:.1f}. Check section adhesion, baking and antigen "
-            "retrieval."
+            f"Too many cores were uninterpretable: {lost[lab]} of {counted[:, lab].sum()}, where other labs "
+            f"lost about {withheld.expected[lab]:.0f}. Check section adhesion, baking and antigen retrieval."
         )
         yield Cause(lab, "uninterpretable", sentence)
 

@@ -4,19 +4,32 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
-from monitor.analysis.columns import Columns, first_note, or_none, text
+from monitor.analysis.challenge import ChallengeCalls
+from monitor.analysis.columns import Columns, first_note, or_none, repeated, text
+from monitor.analysis.grading.assessment import assess
 from monitor.analysis.grading.reference import Grading
+from monitor.analysis.grading.spans import Style
 from monitor.analysis.reuse import Reuse
 from monitor.analysis.rules.kinds import Kind
 from monitor.analysis.stored import Checkpoint
 from monitor.analysis.tables import DRIFT
-from monitor.stats.arrays import Floats, Indices
+from monitor.analysis.trends.leans import LeansByRound, lasting_z, peers_have_moved
+from monitor.stats.arrays import Floats, Indices, Mask
 from monitor.stats.drift.tracker import LEAST_LABS, Reading, Tracker
 
 THRESHOLD = 1  # the tracker scales its evidence so
+LOWEST_RATE = 0.0005  # of false alarms that the tracker's resampling can resolve
 TOO_FEW = f"Drift is judged against peers, which takes {LEAST_LABS} labs with results."
 ERRATIC = "The calls were wrong in both directions, so this round says nothing about a drift in staining."
+SPLIT = "The labs are split, so there is no telling whose results have moved."
+PEERS_MOVED = "The lab matches the reference. It is its peers that have moved."
+PUT_RIGHT = "The lab has come back in line with the reference."
+ITS_HABIT = "The lab has always leaned this way, and by no more than labs ordinarily differ."
+# In SDs between labs.
+ORDINARY = 2
+WAS_OUT = 2.25
 
 
 @dataclass(frozen=True)
@@ -25,7 +38,7 @@ class Followed:
     checkpoint: Checkpoint | None
 
 
-def follow_drift(series: Sequence[Grading], reuse: Reuse) -> Followed:
+def follow_drift(series: Sequence[Grading], leans: LeansByRound, reuse: Reuse) -> Followed:
     rows = {}
     judged = []
     for grading in series:
@@ -41,7 +54,9 @@ def follow_drift(series: Sequence[Grading], reuse: Reuse) -> Followed:
     tracker, already_seen = _resume(judged, reuse)
     round_names = text([grading.challenge.round for grading in judged])
     number_of_lab: dict[str, int] = {}
+    first_round: dict[str, str] = {}
     for place, grading in enumerate(judged):
+        first_round = dict.fromkeys(grading.challenge.labs, grading.challenge.round) | first_round
         # The tracker knows labs by order of appearance, so the rounds that it has seen are numbered too.
         numbers = [number_of_lab.setdefault(lab, len(number_of_lab)) for lab in grading.challenge.labs]
         if grading is judged[-1]:
@@ -50,7 +65,10 @@ def follow_drift(series: Sequence[Grading], reuse: Reuse) -> Followed:
             continue
         reading = _observe(tracker, grading, np.array(numbers))
         if reuse.is_fresh(grading.challenge):
-            rows[grading] = _rows(grading, reading, since=round_names[reading.onset])
+            since = round_names[reading.onset]
+            firsts = text([first_round[lab] for lab in grading.challenge.labs])[_calling(grading)]
+            doubts = _doubts(grading, reading, since == firsts, leans)
+            rows[grading] = _rows(grading, reading, since, firsts, doubts)
     return Followed(rows, checkpoint)
 
 
@@ -73,19 +91,75 @@ def _observe(tracker: Tracker, grading: Grading, lab_numbers: Indices) -> Readin
     calling = _calling(grading)
     amounts = _amounts(grading)
     _, case_numbers = np.unique(grading.challenge.cases, return_inverse=True)
+    assessment = assess(grading.challenge)
     return tracker.observe(
         lab_numbers[calling],
         grading.calls[:, calling],
         None if amounts is None else amounts[:, calling],
         case_numbers,
-        grading.challenge.thresholds.drift_false_alarms,
+        _false_alarms(grading.challenge),
+        sound=assessment.camps.peers[calling],
+        coarse=assessment.leans.styles[calling] == Style.RANGES,
     )
+
+
+def _false_alarms(challenge: ChallengeCalls) -> float:
+    """At one cut-off. The rate that staff set is for a lab and round, so several cut-offs share it."""
+    return max(challenge.thresholds.drift_false_alarms / len(challenge.marker.cutoffs), LOWEST_RATE)
+
+
+def _doubts(grading: Grading, reading: Reading, from_the_start: Mask, leans: LeansByRound) -> NDArray:
+    """Per calling lab, why evidence past the threshold is no drift, if the reference contradicts it.
+
+    The tracker compares a lab with its peers and with its own past. Either can be what is wrong.
+    """
+    challenge = grading.challenge
+    calling = _calling(grading)
+    doubts = repeated(None, len(calling))
+    flagged = np.flatnonzero(np.abs(reading.evidence) > THRESHOLD).tolist()
+    if not flagged:
+        return doubts
+    camps = assess(challenge).camps
+    from_given = assess(challenge).leans.from_given
+    scores = leans[challenge]
+    recent = leans.recent(challenge)
+    lasting = lasting_z(recent)
+    for place in flagged:
+        column = calling[place]
+        sign = np.sign(reading.evidence[place])
+        matches_reference = sign * from_given[column] <= ORDINARY * np.nan_to_num(scores.spread)
+        in_line = sign * scores.z[column] <= ORDINARY
+        if camps.split and camps.peers[column]:
+            doubts[place] = SPLIT
+        elif matches_reference and _peers_moved_away(challenge, sign):
+            doubts[place] = PEERS_MOVED
+        elif in_line and _was_out(-sign * recent[:-1, column], scores.limit):
+            doubts[place] = PUT_RIGHT
+        elif (
+            from_the_start[place] and np.fmax(sign * lasting[column], sign * scores.z[column]) <= scores.limit
+        ):
+            doubts[place] = ITS_HABIT
+    return doubts
+
+
+def _was_out(z: Floats, limit: float) -> bool:
+    """Far out in one round, or well out in two. A healthy lab has the odd poor round."""
+    return bool((z > limit).any() or (z > WAS_OUT).sum() > 1)
+
+
+def _peers_moved_away(challenge: ChallengeCalls, sign: float) -> bool:
+    sound = assess(challenge).camps.peers
+    # With too few sound labs to compare with, the tracker had to take the unsound ones too.
+    outnumbered = sound.sum() < LEAST_LABS and not sound.all()
+    return bool(outnumbered) or peers_have_moved(challenge, -sign)
 
 
 def _amounts(grading: Grading) -> Floats | None:
     """The finest measure that the round has, preferring the marker's own scale."""
     challenge = grading.challenge
     choices = [challenge.percent, challenge.score]
+    if challenge.marker.scale == "nominal":
+        return None
     if challenge.marker.scale not in ("binary", "percent"):
         choices.reverse()
     for choice in choices:
@@ -94,22 +168,26 @@ def _amounts(grading: Grading) -> Floats | None:
     return challenge.level.astype(float) if len(challenge.marker.cutoffs) > 1 else None
 
 
-def _rows(grading: Grading, reading: Reading, since: np.ndarray) -> Columns:
+def _rows(
+    grading: Grading, reading: Reading, since: NDArray, first_round: NDArray, doubts: NDArray
+) -> Columns:
     labs = text(grading.challenge.labs)[_calling(grading)]
-    under = reading.evidence < -THRESHOLD
-    over = reading.evidence > THRESHOLD
+    doubted = doubts.astype(bool)
+    under = (reading.evidence < -THRESHOLD) & ~doubted
+    over = (reading.evidence > THRESHOLD) & ~doubted
     return DRIFT.rows(
         len(labs),
         **grading.key,
         lab=labs,
         kind=first_note((under, Kind.UNDER_STAINING), (over, Kind.OVER_STAINING)),
         since=or_none(since, under | over),
-        note=first_note((reading.erratic, ERRATIC)),
-        evidence=np.where(reading.erratic, np.nan, reading.evidence),
+        note=np.where(reading.erratic, ERRATIC, doubts),
+        evidence=np.where(reading.erratic | doubted, np.nan, reading.evidence),
         threshold=THRESHOLD,
         shift=np.where(under | over, reading.shift, np.nan),
         false_alarms=grading.challenge.thresholds.drift_false_alarms,
         used_amounts=reading.used_amounts,
+        first_round=first_round,
     )
 
 
@@ -127,4 +205,5 @@ def _unjudged_rows(grading: Grading) -> Columns:
         shift=np.nan,
         false_alarms=challenge.thresholds.drift_false_alarms,
         used_amounts=False,
+        first_round=None,
     )

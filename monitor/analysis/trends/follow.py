@@ -1,4 +1,4 @@
-"""Follow a marker's rounds at each cut-off: drift, protocol groups, peer calibration and quality."""
+"""Follow a marker's rounds at each cut-off: leans, drift, protocol groups, peer calibration and quality."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -10,6 +10,7 @@ from monitor.analysis.grading.reference import Grading
 from monitor.analysis.reuse import Reuse
 from monitor.analysis.stored import Checkpoint, Tables
 from monitor.analysis.trends.drift import follow_drift
+from monitor.analysis.trends.leans import LeansByRound, lean_rows
 from monitor.analysis.trends.peer_calibration import calibrate_labs
 from monitor.analysis.trends.protocol_groups import WorseGroup, group_rows, protocol_groups, worse_groups
 from monitor.analysis.trends.quality import doubtful_rows, quality_row
@@ -21,6 +22,7 @@ class Trends:
     checkpoints: dict[str, Checkpoint]  # by cut-off
     # For the rules, in the fresh rounds.
     drift: dict[Grading, Columns]
+    leans: LeansByRound
     worse_groups: dict[Grading, list[WorseGroup]]
 
 
@@ -43,12 +45,17 @@ def follow_trends(gradings: Sequence[Grading], reuse: Reuse) -> Trends:
             quality_parts.append(quality_row(so_far))
             doubtful_parts.append(doubtful_rows(grading))
 
+    challenges = dict.fromkeys(grading.challenge for grading in gradings)
+    counting = [one for one in challenges if one.labs and not one.thresholds.educational]
+    leans = LeansByRound(counting)
+    lean_parts = [lean_rows(one, leans[one]) for one in counting if reuse.is_fresh(one)]
+
     drift: dict[Grading, Columns] = {}
     checkpoints = {}
     line_parts = []
     curve_parts = []
     for cutoff, series in series_of.items():
-        followed = follow_drift(series, reuse)
+        followed = follow_drift(series, leans, reuse)
         drift |= followed.rows
         if followed.checkpoint:
             checkpoints[cutoff] = followed.checkpoint
@@ -58,6 +65,7 @@ def follow_trends(gradings: Sequence[Grading], reuse: Reuse) -> Trends:
 
     drift_parts = [drift[grading] for grading in gradings if grading in drift]
     frames = {
+        tables.LEANS.name: reuse.extended(tables.LEANS, lean_parts),
         tables.DRIFT.name: reuse.extended(tables.DRIFT, drift_parts),
         tables.PROTOCOL_GROUPS.name: reuse.extended(tables.PROTOCOL_GROUPS, group_parts),
         tables.ROUND_QUALITY.name: reuse.extended(tables.ROUND_QUALITY, quality_parts),
@@ -65,4 +73,4 @@ def follow_trends(gradings: Sequence[Grading], reuse: Reuse) -> Trends:
         tables.PEER_CALIBRATION.name: tables.PEER_CALIBRATION.frame(line_parts),
         tables.PEER_CURVES.name: tables.PEER_CURVES.frame(curve_parts),
     }
-    return Trends(frames, checkpoints, drift, worse)
+    return Trends(frames, checkpoints, drift, leans, worse)

@@ -4,18 +4,20 @@ Labs are the evidence, by a rank-sum test, so one very bad lab cannot condemn it
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
 from scipy.special import ndtr
 
+from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.columns import Columns
 from monitor.analysis.grading.reference import Grading
 from monitor.analysis.rules.kinds import Kind
 from monitor.analysis.tables import PROTOCOL_GROUPS
+from monitor.intake.markers import PROTOCOL_FIELDS
 from monitor.stats.arrays import Floats, Mask
-from monitor.stats.exact import ratio
+from monitor.stats.exact import fisher_upper_tail, ratio
 
 FIELDS = ("clone", "platform", "lot")
 SIDES = (Kind.UNDER_STAINING, Kind.OVER_STAINING)  # errors on positive cases, then on negative ones
@@ -58,6 +60,17 @@ class WorseGroup:
     p: float  # corrected for the number of comparisons
 
 
+@dataclass(frozen=True, eq=False)
+class Shared:
+    """A part of the protocol that some chosen labs use more than the others do."""
+
+    field: str
+    value: str
+    users: Mask  # all the labs that use it
+    inside: int  # how many of them were chosen
+    p: float  # corrected for the number of values
+
+
 @lru_cache(maxsize=4096)
 def plain(value: str) -> str:
     """So that "SP1", "sp 1" and "SP-1" are one clone."""
@@ -92,6 +105,23 @@ def worse_groups(groups: Sequence[Group]) -> list[WorseGroup]:
             return found
         found.append(worst)
         remaining = remaining & ~worst.group.members
+
+
+def shared_by(challenge: ChallengeCalls, chosen: Mask, among: Mask, significance: float) -> list[Shared]:
+    """The most telling first, by Fisher's exact test. Labs that did not state a field are left out of it."""
+    tested = []
+    for field in PROTOCOL_FIELDS:
+        spellings = [challenge.protocols.get(lab, {}).get(field) or "" for lab in challenge.labs]
+        values = np.array([plain(spelling) for spelling in spellings])
+        known = among & (values != "")
+        for value in np.unique(values[known & chosen]):
+            users = known & (values == value)
+            inside = int((users & chosen).sum())
+            if inside > 1 and users.sum() < known.sum():
+                p = fisher_upper_tail(inside, int(users.sum()), int((known & chosen).sum()), int(known.sum()))
+                tested.append(Shared(field, spellings[users.argmax()], users, inside, p))
+    corrected = [replace(one, p=one.p * len(tested)) for one in tested]
+    return sorted((one for one in corrected if one.p <= significance), key=lambda one: one.p)
 
 
 def group_rows(grading: Grading, groups: Sequence[Group], worse: Sequence[WorseGroup]) -> Columns:
@@ -161,6 +191,9 @@ def _p_value(group: Group, side: int, remaining: Mask) -> float:
     inside = labs & group.members
     outside = labs & ~group.members
     if inside.sum() < SMALLEST_GROUP or outside.sum() < FEWEST_OTHERS:
+        return 1
+    # On a clean slide, a stray error or two beside one very bad lab would be enough for the ranks.
+    if 2 * (inside & (group.errors.wrong[side] > 0)).sum() <= inside.sum():
         return 1
     theirs = group.errors.share(inside)[side]
     others = group.errors.share(outside)[side]

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from monitor.analysis.columns import Columns, text
-from monitor.analysis.grading.reference import Grading, voided
+from monitor.analysis.grading.reference import Grading
+from monitor.analysis.grading.sources import voided
 from monitor.analysis.tables import DOUBTFUL_CORES, ROUND_QUALITY
 from monitor.intake.markers import UNINTERPRETABLE
 from monitor.stats.arrays import Floats, Mask

@@ -36,7 +36,8 @@ class AlertFacts:
             return cls()
         flags = defaultdict(list)
         for flag in analysis.raised:
-            flags[subject_of(flag), flag.kind].append(flag)
+            if flag.level == "act":
+                flags[subject_of(flag), flag.kind].append(flag)
         verdicts = analysis.verdicts
         graded = verdicts[(verdicts["verdict"] != Verdict.NOT_SUBMITTED) & ~verdicts["educational"]]
         failed = graded[graded["verdict"] == Verdict.UNSATISFACTORY]

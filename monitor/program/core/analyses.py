@@ -5,7 +5,7 @@ import threading
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from monitor.analysis.stored import MarkerAnalysis
+from monitor.analysis.stored import MarkerAnalysis, OtherFormat
 from monitor.program.core import work
 from monitor.program.core.access import Actor
 from monitor.program.tables.analyses import Analysis, Scope
@@ -22,12 +22,18 @@ def newest(session: Session, marker_id: int, scope: Scope) -> Analysis | None:
 
 
 def load(row: Analysis) -> MarkerAnalysis | None:
-    """None for a marker left with no rounds. Threads share the frames, so treat them as read-only."""
+    """None for a marker left with no rounds, and after an upgrade until a worker has replaced it.
+
+    Threads share the frames, so treat them as read-only.
+    """
     with _decoding:
         cached_stamp, cached = _cache.get((row.marker_id, row.scope), ("", None))
         if cached_stamp == row.stamp:
             return cached
-        analysis = MarkerAnalysis.from_bytes(row.content) if row.content else None
+        try:
+            analysis = MarkerAnalysis.from_bytes(row.content) if row.content else None
+        except OtherFormat:
+            analysis = None
         remember(row.marker_id, row.scope, row.stamp, analysis)
         return analysis
 

@@ -18,6 +18,7 @@ KEYS = ("round", "marker", "lab", "group", "cutoff", "core", "rule", "field", "v
 CODES = (
     *("verdict", "previous_verdict", "computed", "reference_source", "source", "ruling"),
     *("call", "reference", "reference_label", "central_read", "outcome", "direction"),
+    *("grading", "level", "urgency"),
     *("kind", "cause", "since", "pattern", "sensitivity_target", "specificity_target"),
 )
 

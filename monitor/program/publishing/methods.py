@@ -29,6 +29,8 @@ ROWS = "(rows)"  # stands among a table's columns for which rows it has
 EVERY_COLUMN = ("*",)
 COUNTS = ("tp", "fn", "fp", "tn", "uninterpretable", "not_reported", "reported", "graded*")
 TERMS = ("educational", "pass_mark", "reference_source")
+RULED = ("awaits_ruling", "tolerated_factor")
+BY_HARM = ("grading", "*cases", "tolerated", "ran_out")
 ESTIMATES = ("*sensitivity*", "*specificity*", "*concordance*", "*kappa*", "*uninterpretable*")
 
 # A figure belongs to the first method that matches it, and a method rests only on those above it.
@@ -39,14 +41,15 @@ METHODS = (
         "verdicts and counts",
         {
             "listed verdict": EVERY_COLUMN,
-            "verdicts": (ROWS, "*verdict", "computed", "errors", "submitted", "late", *TERMS),
+            "verdicts": (ROWS, "*verdict", "computed", "errors", "submitted", "late", *TERMS, *BY_HARM),
             "results": (ROWS, "verdict", "educational", *COUNTS),
             "statistics": (ROWS, *COUNTS),
             "markers": EVERY_COLUMN,
-            "rounds": (ROWS, "labs", "cores", "*graded", "unsatisfactory", "source", "educational"),
+            "rounds": (ROWS, "labs", "cores", "*graded", "unsatisfactory", "source", "educational", *RULED),
         },
         rests_on=(),
     ),
+    Method("central_reads", 2, "whether the stain or its reading was at fault", {"cores": ("cause",)}),
     Method(
         "cores",
         1,
@@ -66,8 +69,9 @@ METHODS = (
         {"results": ("gee*", "differs"), "statistics": ("gee*",), "rounds": ("not_differing", "correlation")},
     ),
     Method("pooled", 1, "accuracy over all rounds", {"labs": EVERY_COLUMN, "pooled": EVERY_COLUMN}),
-    Method("drift", 1, "drift", {"drift": EVERY_COLUMN}),
-    Method("protocols", 1, "comparisons of protocols", {"protocol_groups": EVERY_COLUMN}),
+    Method("leans", 1, "leans", {"leans": EVERY_COLUMN}),
+    Method("drift", 2, "drift", {"drift": EVERY_COLUMN}, rests_on=("grading", "leans")),
+    Method("protocols", 2, "comparisons of protocols", {"protocol_groups": EVERY_COLUMN}),
     Method(
         "quality", 1, "the rounds' quality", {"round_quality": EVERY_COLUMN, "doubtful_cores": EVERY_COLUMN}
     ),
@@ -81,7 +85,7 @@ METHODS = (
         "flags",
         1,
         "flags",
-        {"flags": EVERY_COLUMN, "results": ("flagged",)},
+        {"flags": EVERY_COLUMN, "concerns": EVERY_COLUMN, "results": ("flagged",)},
         rests_on=("grading", "gee", "drift", "protocols"),
     ),
     Method("causes", 1, "likely causes", {"leads": EVERY_COLUMN}, rests_on=("flags",)),

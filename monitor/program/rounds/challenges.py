@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +13,11 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from monitor.analysis.challenge import ChallengeCalls, call_matrices
+from monitor.analysis.grading.spans import stated_ends
 from monitor.intake.call_fields import ANALYSED_FIELDS, LEVEL, CallField
-from monitor.intake.markers import NOT_REPORTED
+from monitor.intake.calls import read_call
+from monitor.intake.markers import NOT_REPORTED, Marker
+from monitor.intake.spellings import Unreadable
 from monitor.program.rounds import frozen_calls
 from monitor.program.rounds.counting import COUNTS, round_order, standing_rulings
 from monitor.program.tables.people import Lab
@@ -99,6 +103,7 @@ def read_calls(session: Session, challenge: Challenge) -> ChallengeCalls:
         cases=tuple(core.case for core in cores),
         **call_matrices(lambda field: calls.matrix(field, own_columns)),
         reference=_staff_reference(cores),
+        reference_ends=_reference_ends(cores, challenge.definition),
         central=central,
         positions=_positions(cores),
         date=challenge.round.held_on,
@@ -184,6 +189,19 @@ def _staff_reference(cores: Sequence[Core]) -> NDArray[np.int8] | None:
     if all(level == NOT_REPORTED for level in levels):
         return None
     return np.array(levels, np.int8)
+
+
+def _reference_ends(cores: Sequence[Core], marker: Marker) -> NDArray[np.float32] | None:
+    """The amounts in what staff typed. A round freezes its marker, so the text reads as it did then."""
+    amounts = {
+        field.name: np.full(len(cores), np.nan, np.float32) for field in ANALYSED_FIELDS if field.is_amount
+    }
+    for row, core in enumerate(cores):
+        with suppress(Unreadable):
+            call = read_call(core.reference_raw or "", marker)
+            for name, values in amounts.items():
+                values[row] = getattr(call, name) if call.level == core.reference_level else None
+    return stated_ends(marker, **amounts)
 
 
 def _positions(cores: Sequence[Core]) -> NDArray[np.int16] | None:

@@ -22,19 +22,20 @@ FORMAT = 1
 ARRAYS = {
     **{field.name: field.dtype for field in ANALYSED_FIELDS},
     "reference": "i1",
+    "reference_ends": "<f4",
     "central": "i1",
     "positions": "<i2",
 }
-SEQUENCES = ("labs", "cores", "cases", "absent")
-MAPPINGS = ("overrides", "protocols", "issued")
+SEQUENCES = ("labs", "cores", "cases", "absent", "ruled_sound")
+MAPPINGS = ("overrides", "protocols", "issued", "answers", "sections")
 
 Fields = dict[str, Any]
 
 # Frozen copies are never rewritten. When you add a field whose default is not how things worked before it
 # existed, give the former value here, and have a migration write the same into the rounds that have opened.
-FORMER_THRESHOLDS: Fields = {}
+FORMER_THRESHOLDS: Fields = {"grading": "flat", "voting": "every_lab"}
 FORMER_MARKER: Fields = {}
-FORMER_FIELDS: Fields = {}  # of the challenge itself, in their frozen form
+FORMER_FIELDS: Fields = {"answers": {}, "ruled_sound": []}  # of the challenge itself, in their frozen form
 
 
 class Damaged(Exception):

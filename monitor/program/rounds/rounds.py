@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 from sqlalchemy import Select, func, select, update
 from sqlalchemy.orm import Session, selectinload
 
-from monitor.analysis.grading.reference import LEAST_PARTICIPANTS
+from monitor.analysis.grading.sources import LEAST_PARTICIPANTS
 from monitor.analysis.thresholds import Thresholds
 from monitor.errors import Conflict, InputError, NotFound
 from monitor.program.core import audit_trail, dates

@@ -68,6 +68,8 @@ class StoredCall(Base):
     percent: Mapped[float | None]
     intensity: Mapped[float | None]
     score: Mapped[float | None]
+    low: Mapped[float | None]  # the ends of a range
+    high: Mapped[float | None]
 
 
 class Draft(Base):

@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from monitor.analysis.grading.verdicts import Verdict, falls_short
+from monitor.analysis.grading.severity import falls_short
+from monitor.analysis.grading.verdicts import Verdict
 from monitor.analysis.rules.catalogue import meaning_of
 from monitor.analysis.rules.kinds import STAINING, Kind
 from monitor.reports.publication.findings import Findings

@@ -13,11 +13,12 @@ import numpy as np
 import pandas as pd
 
 from monitor.analysis.challenge import ChallengeCalls
-from monitor.analysis.grading.cores import error_grid, level_label, wrong_cores
-from monitor.analysis.grading.reference import reference_source
+from monitor.analysis.grading.cores import error_grid, wrong_cores
+from monitor.analysis.grading.sources import reference_source
 from monitor.analysis.grading.verdicts import WORST_FIRST, Verdict
 from monitor.analysis.stored import MarkerAnalysis
 from monitor.analysis.trends.pooled import MARGINS
+from monitor.intake.bands import level_label
 from monitor.intake.markers import PROTOCOL_FIELDS
 from monitor.reports.publication.facts import NO_VERDICT, Facts
 

@@ -18,6 +18,7 @@ from scipy.special import ndtri
 
 from monitor.stats.arrays import Floats, Mask
 
+FEWEST_OF_A_STYLE = 4
 ERRATIC_Z = 2.3
 LEAST_INFORMATION = 0.25  # keeps a z-score finite on a slide where the peers never disagree
 
@@ -66,6 +67,23 @@ def amount_scores(calls: Floats, amounts: Floats | None, cases: NDArray[np.intp]
     score = _normal_scores(order, peers) - _normal_scores(calls, peers)
     information = _spread(score, calls == 1, peers) + _spread(score, calls == 0, peers)
     return _by_case(score, information, cases, peers)
+
+
+def amount_scores_by_style(
+    calls: Floats, amounts: Floats | None, cases: NDArray[np.intp], peers: Mask, coarse: Mask | None
+) -> Scores:
+    """Labs that give ranges are ranked among themselves: beside exact values, a midpoint is a bias."""
+    if amounts is None or coarse is None or not coarse.any() or coarse.all():
+        return amount_scores(calls, amounts, cases, peers)
+    shape = (cases.max() + 1, len(peers))
+    scores = Scores(np.zeros(shape), np.zeros(shape), np.zeros_like(peers))
+    for style in (coarse, ~coarse):
+        if (peers & style).sum() >= FEWEST_OF_A_STYLE:
+            own = amount_scores(calls[:, style], amounts[:, style], cases, peers[style])
+            scores.score[:, style] = own.score
+            scores.information[:, style] = own.information
+            scores.peers[style] = own.peers
+    return scores
 
 
 def _normal_scores(values: Floats, peers: Mask) -> Floats:

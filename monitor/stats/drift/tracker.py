@@ -8,7 +8,7 @@ import numpy as np
 from monitor.stats.arrays import Floats, Indices, Mask
 from monitor.stats.drift.beliefs import CONFIRM_WITHIN, SHIFTS, Beliefs
 from monitor.stats.drift.noise import GUESS, Noise, discounted, estimate_noise
-from monitor.stats.drift.scores import LEAST_INFORMATION, Scores, amount_scores, call_scores
+from monitor.stats.drift.scores import LEAST_INFORMATION, Scores, amount_scores_by_style, call_scores
 from monitor.stats.drift.shadows import Shadows
 
 LEAST_LABS = 5
@@ -50,12 +50,22 @@ class Tracker:
         self.call_variance = 2 * GUESS
 
     def observe(
-        self, labs: Indices, calls: Floats, amounts: Floats | None, cases: Indices, false_alarms: float
+        self,
+        labs: Indices,
+        calls: Floats,
+        amounts: Floats | None,
+        cases: Indices,
+        false_alarms: float,
+        sound: Mask | None = None,
+        coarse: Mask | None = None,
     ) -> Reading:
-        """Take in a round of at least LEAST_LABS labs. `calls` and `amounts` are cores x labs."""
+        """Take in a round of at least LEAST_LABS labs. `calls` and `amounts` are cores x labs.
+
+        Only `sound` labs are peers, if there are enough. The amounts of `coarse` labs are ranges' midpoints.
+        """
         self._make_room(labs)
-        by_call, erratic = self._compare(labs, calls, cases)
-        by_amount = amount_scores(calls, amounts, cases, by_call.peers)
+        by_call, erratic = self._compare(labs, calls, cases, sound)
+        by_amount = amount_scores_by_style(calls, amounts, cases, by_call.peers, coarse)
         totals = np.array([by_call.totals(), by_amount.totals()]) * ~erratic
         self.history[:, :, -1, labs] = totals * by_call.peers
         noise = self._noise()
@@ -88,9 +98,13 @@ class Tracker:
         self.took_part[-1, labs] = True
         self.leaned = np.pad(self.leaned, ((0, 0), (0, 1), (0, more)))
 
-    def _compare(self, labs: Indices, calls: Floats, cases: Indices) -> tuple[Scores, Mask]:
+    def _compare(
+        self, labs: Indices, calls: Floats, cases: Indices, sound: Mask | None
+    ) -> tuple[Scores, Mask]:
         """Score the calls against the trusted labs, less any that this round shows to be far out."""
         real = labs < self.probes_from
+        if sound is not None and (real & sound).sum() >= LEAST_LABS:
+            real &= sound
         trusted = real & ~self.suspect[labs]
         scores = call_scores(calls, cases, trusted if trusted.sum() >= LEAST_LABS else real)
         score, information = discounted(scores.totals(), self.call_variance)

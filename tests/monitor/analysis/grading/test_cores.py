@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from monitor.analysis.analyze import analyze_marker
-from monitor.analysis.grading.cores import error_grid, level_label, wrong_cores
+from monitor.analysis.grading.cores import error_grid, wrong_cores
+from monitor.intake.bands import level_label
 from monitor.intake.markers import Cutoff, Marker
 from tests.support.labs import HER2, calls, challenge, row
 

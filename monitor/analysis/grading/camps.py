@@ -1,0 +1,153 @@
+"""Find labs that fail together, so that they are nobody's peers and cannot bend the reference.
+
+Labs form two camps when they stand far apart for their spread, and the typical slide of one would fail
+against that of the other.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from monitor.analysis.challenge import ChallengeCalls
+from monitor.analysis.grading.severity import Tally, severities, worst_by_case
+from monitor.analysis.grading.sources import LEAST_PARTICIPANTS, among_labs, electorate, reference_source
+from monitor.analysis.grading.spans import Spans, distances
+from monitor.intake.markers import Marker
+from monitor.stats.arrays import Floats, Mask
+from monitor.stats.robust import best_division
+
+LARGEST_MINORITY = 1 / 3
+MOST_PASSES = 8
+LEAST_SEEN = 0.3  # of what tells the camps apart; a lab that called less is placed in neither
+FEWEST_TO_DIVIDE = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Two camps, and nothing to say which is right."""
+
+    lower: Mask  # the one that reports less
+    upper: Mask
+
+
+@dataclass(frozen=True, eq=False)
+class Camps:
+    peers: Mask  # the labs that others are compared with
+    split: Split | None = None  # among those
+
+
+def find_camps(challenge: ChallengeCalls, marker: Marker, calls: Spans, staff: Spans | None) -> Camps:
+    """`staff` is their reference, if the round is graded by it."""
+    calling = calls.called.sum(axis=0) > 0
+    peers = calling.copy()
+    if calling.sum() < LEAST_PARTICIPANTS:
+        return Camps(peers)
+    # The farthest camp shows first, and can hide another.
+    for _ in range(MOST_PASSES):
+        split = _divide(challenge, marker, calls, peers)
+        if split is None:
+            break
+        unsound = _unsound_camp(challenge, marker, calls, staff, split)
+        if unsound is None:
+            unsound = _minority(split, peers, calling)
+        if unsound is None and staff is not None and _both_fail(challenge, marker, calls, staff, split):
+            break  # the reference does say who is right: neither
+        if unsound is None:
+            return Camps(peers, None if challenge.ruled_sound else split)
+        peers &= ~unsound
+    return Camps(peers)
+
+
+def _divide(challenge: ChallengeCalls, marker: Marker, calls: Spans, labs: Mask) -> Split | None:
+    if labs.sum() < FEWEST_TO_DIVIDE:
+        return None
+    own = calls.of_labs(labs)
+    distance = distances(marker, own.median(), own)
+    candidates = []
+    for pattern in _patterns(distance):
+        seen = pattern**2 @ ~np.isnan(distance)
+        placed = seen > LEAST_SEEN * (pattern @ pattern)
+        if placed.sum() < FEWEST_TO_DIVIDE:
+            continue
+        division = best_division((pattern @ np.nan_to_num(distance))[placed] / seen[placed])
+        if division.separation > _needed_separation(int(placed.sum())):
+            columns = np.flatnonzero(labs)[placed]
+            lower = np.isin(np.arange(len(labs)), columns[~division.upper])
+            upper = np.isin(np.arange(len(labs)), columns[division.upper])
+            candidates.append((division.separation, Split(lower, upper)))
+    for _, split in sorted(candidates, key=lambda candidate: -candidate[0]):
+        if _differ_harmfully(challenge, marker, calls, split):
+            return split
+    return None
+
+
+def _patterns(distance: Floats) -> Iterator[Floats]:
+    """Weights over the cores along which labs may divide: all alike, and the one on which they differ most.
+
+    The second finds a fault on a few cores, such as HER2 3+ scored 0, which hardly moves a lab's lean.
+    """
+    yield np.ones(len(distance))
+    filled = np.nan_to_num(distance)
+    centred = filled - filled.mean(axis=1, keepdims=True)
+    if not centred.any():
+        return
+    if len(centred) <= centred.shape[1]:  # the smaller of the two squares
+        first = np.linalg.eigh(centred @ centred.T)[1][:, -1]
+    else:
+        first = centred @ np.linalg.eigh(centred.T @ centred)[1][:, -1]
+    yield first if first.sum() >= 0 else -first
+
+
+def _needed_separation(labs: int) -> float:
+    """One normal group, cut in two, is 2.65 SDs apart. Chance adds more when there are few labs."""
+    return float(np.clip(2.65 + 7 / np.sqrt(labs), 3.5, 5))
+
+
+def _differ_harmfully(challenge: ChallengeCalls, marker: Marker, calls: Spans, split: Split) -> bool:
+    lower = calls.of_labs(split.lower).median()
+    upper = calls.of_labs(split.upper).median()
+    return _fails(challenge, marker, lower, upper) or _fails(challenge, marker, upper, lower)
+
+
+def _fails(challenge: ChallengeCalls, marker: Marker, reference: Spans, typical: Spans) -> bool:
+    return bool(_tally(challenge, marker, reference, typical).fails(challenge.thresholds)[0])
+
+
+def _tally(challenge: ChallengeCalls, marker: Marker, reference: Spans, typical: Spans) -> Tally:
+    return Tally.of(worst_by_case(challenge.cases, severities(marker, reference, typical)))
+
+
+def _unsound_camp(
+    challenge: ChallengeCalls, marker: Marker, calls: Spans, staff: Spans | None, split: Split
+) -> Mask | None:
+    """The camp that staff's ruling, their reference or the reference labs speak against, if they do."""
+    camps = (split.lower, split.upper)
+    if challenge.ruled_sound:
+        ruled = among_labs(challenge, challenge.ruled_sound)
+        rejected = [camp for camp in camps if not (camp & ruled).any()]
+        if len(rejected) == 1:
+            return rejected[0]
+    if staff is not None:
+        tallies = [_tally(challenge, marker, staff, calls.of_labs(camp).median()) for camp in camps]
+        harms = [int(tally.errors[0] + tally.majors[0]) for tally in tallies]
+        # One error either way is chance. A reference in words cannot choose between amounts.
+        return camps[int(np.argmax(harms))] if abs(harms[0] - harms[1]) > 1 else None
+    if reference_source(challenge) == "reference_labs":
+        votes = [int((camp & electorate(challenge)).sum()) for camp in camps]
+        return camps[int(np.argmin(votes))] if votes[0] != votes[1] else None
+    return None
+
+
+def _both_fail(challenge: ChallengeCalls, marker: Marker, calls: Spans, staff: Spans, split: Split) -> bool:
+    typical = [calls.of_labs(camp).median() for camp in (split.lower, split.upper)]
+    return all(_fails(challenge, marker, staff, slide) for slide in typical)
+
+
+def _minority(split: Split, peers: Mask, calling: Mask) -> Mask | None:
+    """The smaller camp, if it is small enough for the rest to be trusted."""
+    smaller = min(split.lower, split.upper, key=np.sum)
+    left = (peers & ~smaller).sum()
+    if smaller.sum() <= LARGEST_MINORITY * peers.sum() + 1e-9 and 2 * left > calling.sum():
+        return smaller
+    return None

@@ -1,0 +1,64 @@
+"""Where a challenge's reference comes from, and whether that source can grade anything yet."""
+
+import numpy as np
+
+from monitor.analysis.challenge import ChallengeCalls
+from monitor.stats.arrays import Mask
+
+# With fewer, one bad lab's dissent ungrades the very cores that it got wrong.
+LEAST_PARTICIPANTS = 5
+
+
+def voided(challenge: ChallengeCalls) -> Mask:
+    return np.array([core in challenge.voided for core in challenge.cores], dtype=bool)
+
+
+def among_labs(challenge: ChallengeCalls, codes: tuple[str, ...]) -> Mask:
+    wanted = set(codes)
+    return np.array([lab in wanted for lab in challenge.labs], dtype=bool)
+
+
+def reference_source(challenge: ChallengeCalls) -> str:
+    """Whose calls give the reference: "staff", "reference_labs" or "participants"."""
+    if challenge.thresholds.reference != "auto":
+        return challenge.thresholds.reference
+    if _staff_have_called(challenge):
+        return "staff"
+    return (
+        "reference_labs" if set(challenge.thresholds.reference_labs) & set(challenge.labs) else "participants"
+    )
+
+
+def electorate(challenge: ChallengeCalls) -> Mask:
+    """The labs that may vote. Under a staff reference everyone's votes are only shown."""
+    if reference_source(challenge) == "reference_labs":
+        return among_labs(challenge, challenge.thresholds.reference_labs)
+    return np.ones(len(challenge.labs), dtype=bool)
+
+
+def why_no_reference(challenge: ChallengeCalls) -> str | None:
+    source = reference_source(challenge)
+    if source == "staff":
+        return None if _staff_have_called(challenge) else "The staff's reference calls have not been entered."
+    voters = int((challenge.level[:, electorate(challenge)] >= 0).any(axis=0).sum())
+    if source == "reference_labs":
+        return None if voters else "No reference lab has submitted."
+    if voters >= LEAST_PARTICIPANTS:
+        return None
+    if challenge.thresholds.reference == "auto":
+        remedy = "Reference calls from staff"
+    else:
+        remedy = "Staff's override of each core"
+    return (
+        f"A consensus of participants needs {LEAST_PARTICIPANTS} submissions, and this round has {voters}. "
+        f"{remedy} would allow verdicts."
+    )
+
+
+def least_votes(challenge: ChallengeCalls) -> int:
+    """A participant's lone vote is no consensus: it could only agree with itself."""
+    return 2 if reference_source(challenge) == "participants" else 1
+
+
+def _staff_have_called(challenge: ChallengeCalls) -> bool:
+    return challenge.reference is not None and bool((challenge.reference >= 0).any())

@@ -1,0 +1,47 @@
+"""Rule `widespread`: so many labs are wrong in the same way that it is one problem, and maybe not theirs."""
+
+from collections.abc import Iterator
+
+from monitor.analysis.grading.assessment import assess
+from monitor.analysis.rules.flags import Flag
+from monitor.analysis.rules.kinds import DISCORDANCE, STAINING, Kind, Level
+from monitor.analysis.rules.rule import RoundView, Rule
+
+FEWEST_LABS = 5
+LARGEST_COINCIDENCE = 1 / 3  # of the labs
+HOW: dict[str, str] = {
+    Kind.UNDER_STAINING: "too low",
+    Kind.OVER_STAINING: "too high",
+    Kind.DISCORDANT: "wrongly",
+}
+
+
+def find(view: RoundView) -> Iterator[Flag]:
+    challenge = view.challenge
+    if assess(challenge).camps.split:
+        return
+    acting = [flag for flag in view.flags if flag.level == Level.ACT]
+    explained = {lab for flag in acting for lab in flag.labs}
+    for kind, how in HOW.items():
+        flagged = {flag.lab for flag in acting if flag.kind == kind} - explained
+        labs = tuple(lab for lab in challenge.labs if lab in flagged)
+        if len(labs) < FEWEST_LABS or len(labs) <= LARGEST_COINCIDENCE * len(challenge.labs):
+            continue
+        explained.update(labs)
+        message = (
+            f"{len(labs)} of {len(challenge.labs)} labs report {challenge.marker.name} {how}. Check the "
+            "reference and the sections first. If those are sound, look for what these labs share."
+        )
+        cutoff = view.gradings[0].cutoff.name
+        group = f"many labs ({how})"
+        yield Flag(challenge.round, cutoff, None, RULE.name, kind, message, group=group, labs=labs)
+
+
+RULE = Rule(
+    "widespread",
+    "Many labs at once",
+    find,
+    STAINING | DISCORDANCE,
+    makes_a_bad_round=False,
+    group_name="Many labs",
+)

@@ -1,0 +1,142 @@
+"""Each lab's lean, held against the ordinary spread between the program's own labs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+from monitor.analysis.challenge import ChallengeCalls
+from monitor.analysis.columns import Columns
+from monitor.analysis.grading.assessment import assess
+from monitor.analysis.grading.sources import LEAST_PARTICIPANTS, reference_source
+from monitor.analysis.grading.spans import Style, step
+from monitor.analysis.tables import LEANS
+from monitor.stats.arrays import Floats, Mask
+from monitor.stats.exact import ratio
+from monitor.stats.robust import robust_sd
+
+ROUNDS_POOLED = 5
+ROUNDS_REMEMBERED = 10
+FALSE_ALARMS = 0.002  # per healthy lab and side, if leans are normal
+# However alike the labs are, a lean under about three times this is nothing that a pathologist would see.
+LEAST_SPREAD = 0.05  # of a step
+CLEARLY = 2.5  # standard errors
+
+
+@dataclass(frozen=True, eq=False)
+class LeanScores:
+    """Per lab of one round. All are NaN where too few labs can be compared."""
+
+    lean: Floats  # its mean distance from the reference
+    centre: float  # the ordinary labs' lean
+    spread: float  # their SD
+    z: Floats  # from the centre
+    limit: float
+
+    @property
+    def nearer_than_peers(self) -> Mask:
+        """Labs that differ from the others only by matching the reference better."""
+        return np.abs(self.lean) < abs(self.centre)
+
+
+class LeansByRound:
+    """Worked out when first asked for, since a refit needs few of them."""
+
+    def __init__(self, counting: Sequence[ChallengeCalls]) -> None:
+        self._counting = list(counting)
+        self._scores: dict[ChallengeCalls, LeanScores] = {}
+
+    def __getitem__(self, challenge: ChallengeCalls) -> LeanScores:
+        if challenge not in self._scores:
+            self._scores[challenge] = _lean_scores(self._counting[: self._counting.index(challenge) + 1])
+        return self._scores[challenge]
+
+    def recent(self, challenge: ChallengeCalls) -> Floats:
+        """Rounds x its labs: their z in the last few rounds up to this one, or NaN where they had none."""
+        end = self._counting.index(challenge) + 1
+        rows = []
+        for one in self._counting[:end][-ROUNDS_REMEMBERED:]:
+            z_of = dict(zip(one.labs, self[one].z.tolist(), strict=True))
+            rows.append([z_of.get(lab, np.nan) for lab in challenge.labs])
+        return np.array(rows)
+
+
+def lasting_z(recent: Floats) -> Floats:
+    """Each lab's mean z over some rounds, in SDs of such means: chance evens out, and habits do not."""
+    rounds = (~np.isnan(recent)).sum(axis=0)
+    mean = ratio(np.nansum(recent, axis=0), rounds)
+    if (rounds > 0).sum() < LEAST_PARTICIPANTS:
+        return mean
+    return mean / np.maximum(robust_sd(mean[rounds > 0]), 1 / np.sqrt(rounds.clip(1)))
+
+
+def _lean_scores(so_far: Sequence[ChallengeCalls]) -> LeanScores:
+    """For the last of these rounds, which all count."""
+    challenge = so_far[-1]
+    assessment = assess(challenge)
+    leans = assessment.leans
+    style, ordinary = _ordinary(challenge)
+    if not ordinary.any():
+        return LeanScores(leans.of_labs, np.nan, np.nan, np.full(len(challenge.labs), np.nan), np.nan)
+
+    pooled = []
+    labs: set[str] = set()
+    for earlier in so_far[-ROUNDS_POOLED:]:
+        its_style, its_ordinary = _ordinary(earlier)
+        if its_style == style and its_ordinary.any() and earlier.marker.scale == challenge.marker.scale:
+            values = assess(earlier).leans.of_labs[its_ordinary]
+            pooled.append(values - np.median(values))
+            labs.update(np.array(earlier.labs)[its_ordinary].tolist())
+    spread = max(robust_sd(np.concatenate(pooled)), LEAST_SPREAD * step(assessment.marker))
+    centre = float(np.median(leans.of_labs[ordinary]))
+
+    # A lab's own scatter is a floor, or one wild core among perfect peers would be a lean.
+    z = (leans.of_labs - centre) / np.fmax(spread, leans.standard_errors)
+    z[np.isnan(leans.standard_errors) | (leans.styles > style)] = np.nan
+    return LeanScores(leans.of_labs, centre, spread, z, _limit(len(labs)))
+
+
+def _ordinary(challenge: ChallengeCalls) -> tuple[Style, Mask]:
+    """The sound labs that state their results most finely. Words and ranges would understate the spread."""
+    assessment = assess(challenge)
+    leans = assessment.leans
+    failing = assessment.tally.fails(challenge.thresholds)
+    sound = assessment.camps.peers & ~np.isnan(leans.of_labs)
+    # On a hard slide many fail, and the rest are no longer a fair sample.
+    if 3 * (sound & failing).sum() <= sound.sum() and (sound & ~failing).sum() >= LEAST_PARTICIPANTS:
+        sound &= ~failing
+    for style in sorted(Style, reverse=True):
+        labs = sound & (leans.styles >= style)
+        if labs.sum() >= LEAST_PARTICIPANTS:
+            return style, labs
+    return Style.WORDS, np.zeros_like(sound)
+
+
+def _limit(labs: int) -> float:
+    """In SDs. A lean lasts, so it takes more labs, not more rounds, to know the spread well."""
+    return float(stdtrit(labs - 1, 1 - FALSE_ALARMS) * np.sqrt(1 + 1 / labs))
+
+
+def peers_have_moved(challenge: ChallengeCalls, sign: float) -> bool:
+    """Whether the labs that others are compared with lie clearly to this side of the reference."""
+    if reference_source(challenge) == "participants":  # it moves with them
+        return False
+    assessment = assess(challenge)
+    leans = assessment.leans
+    least = max(CLEARLY * leans.of_peers_error, LEAST_SPREAD * step(assessment.marker))
+    return bool(sign * leans.of_peers > least)
+
+
+def lean_rows(challenge: ChallengeCalls, scores: LeanScores) -> Columns:
+    return LEANS.rows(
+        len(challenge.labs),
+        round=challenge.round,
+        lab=challenge.labs,
+        lean=scores.lean,
+        centre=scores.centre,
+        spread=scores.spread,
+        z=scores.z,
+        limit=scores.limit,
+        peer=assess(challenge).camps.peers,
+    )
