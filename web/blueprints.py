@@ -10,6 +10,7 @@ import web.api.labs
 import web.api.prognosis
 import web.api.publications
 import web.api.rounds
+import web.api.rulings
 import web.api.strict_json
 import web.api.submissions
 import web.assessor.reads
@@ -94,6 +95,7 @@ API = (
     web.api.prognosis.blueprint,
     web.api.publications.blueprint,
     web.api.rounds.blueprint,
+    web.api.rulings.blueprint,
     web.api.strict_json.blueprint,
     web.api.submissions.blueprint,
 )

@@ -63,6 +63,7 @@ MANAGERS = """
     rounds.advance rounds.edit rounds.index rounds.new rounds.show slides.decide slides.dispatch
     slides.enrol slides.enter slides.extend slides.index slides.receipt slides.show slides.withdraw
     status.retry status.show
+    api_rulings.get_split api_rulings.rule_on_split round_results.split
 """
 MANAGING = {Role.ADMINISTRATOR, Role.COORDINATOR}
 ADMITTED = {

@@ -9,8 +9,9 @@ from monitor.errors import InputError
 from monitor.intake.markers import Name, marker_key
 from monitor.intake.results import label_key
 from monitor.program.accounts import labs
-from monitor.program.core.database import LARGEST_ID
+from monitor.program.core.database import LARGEST_ID, fetch
 from monitor.program.rounds import defaults
+from monitor.program.tables.rounds import Challenge, Round
 from web.context import db
 from web.shared.forms import LONGEST_LINE, LONGEST_TEXT
 from web.shared.paging import LAST_PAGE, Page
@@ -55,6 +56,15 @@ def as_typed(entries: dict[str, str | None]) -> dict[str, str]:
 def marker_ids(names: Iterable[str]) -> list[int]:
     known = {marker_key(one.name): one.id for one in defaults.markers(db())}
     return _ids("marker", {name: known.get(marker_key(name)) for name in names})
+
+
+def challenge_of(round_id: int, marker: str) -> Challenge:
+    round_ = fetch(db(), Round, round_id)
+    (marker_id,) = marker_ids([marker])
+    for challenge in round_.challenges:
+        if challenge.marker_id == marker_id:
+            return challenge
+    raise InputError(f"{marker} is not one of this round's markers.")
 
 
 def lab_ids(codes: Iterable[str]) -> list[int]:

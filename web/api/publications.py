@@ -72,7 +72,7 @@ def list_publications(round_id: int) -> dict[str, Any]:
     return {
         "publications": [_publication(db(), one) for one in [waiting, *issued] if one],
         "reports": [_report(report) for report in newest_summary + reports],
-        "obstacles": publications.obstacles(db(), round_),
+        "obstacles": publications.obstacles(db(), round_) if actor().sees_unpublished else [],
         "warnings": publications.warnings(db(), round_) if actor().sees_unpublished else [],
         "amendment_due": publications.amendment_due(db(), round_),
     }

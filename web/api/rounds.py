@@ -9,16 +9,15 @@ from apiflask import APIBlueprint, EmptySchema
 from pydantic import AfterValidator, AwareDatetime, Field
 
 from monitor.analysis.thresholds import ThresholdChanges, Thresholds
-from monitor.errors import InputError
 from monitor.intake.array_map import read_array_map
 from monitor.intake.markers import Marker, Name
 from monitor.program.core import dates
 from monitor.program.core.access import require_answers
 from monitor.program.core.database import fetch
 from monitor.program.rounds import arrays, enrolment, entry, rounds
-from monitor.program.tables.rounds import Challenge, LatePolicy, Round, RoundState
+from monitor.program.tables.rounds import LatePolicy, Round, RoundState
 from web.access import for_labs_and_managers, for_managers
-from web.api.common import Entries, Id, Input, Output, Text, as_typed, lab_ids, marker_ids
+from web.api.common import Entries, Id, Input, Output, Text, as_typed, challenge_of, lab_ids, marker_ids
 from web.context import API_PREFIX, actor, db, write
 from web.shared.forms import time_zones
 from web.templating import program
@@ -193,7 +192,7 @@ def set_array_map(round_id: int, sent: ArrayMap) -> ArrayMap:
 @blueprint.output(EmptySchema, status_code=204)
 def set_reference(round_id: int, sent: ReferenceIn) -> str:
     """Replace the staff's reference calls for one marker."""
-    challenge = _challenge(fetch(db(), Round, round_id), sent.marker)
+    challenge = challenge_of(round_id, sent.marker)
     calls = entry.read_typed(challenge, as_typed(sent.entries))
     with write() as tx:
         arrays.set_reference(tx, actor(), challenge.id, calls)
@@ -203,14 +202,6 @@ def set_reference(round_id: int, sent: ReferenceIn) -> str:
 def _array_map(round_: Round) -> ArrayMap:
     require_answers(actor(), round_)
     return ArrayMap(cores={core.label: core.case for core in round_.challenges[0].cores})
-
-
-def _challenge(round_: Round, marker: str) -> Challenge:
-    (marker_id,) = marker_ids([marker])
-    for challenge in round_.challenges:
-        if challenge.marker_id == marker_id:
-            return challenge
-    raise InputError(f"{marker} is not one of this round's markers.")
 
 
 # Enrolment
@@ -240,8 +231,7 @@ def get_enrolment(round_id: int) -> dict[str, Any]:
 @blueprint.output(Enrolment)
 def enrol(round_id: int, sent: Enrolment) -> dict[str, Any]:
     """Replace the enrolment. An open round can gain labs, but not lose any."""
-    round_ = fetch(db(), Round, round_id)
-    wanted = {_challenge(round_, marker).id: lab_ids(codes) for marker, codes in sent.labs.items()}
+    wanted = {challenge_of(round_id, marker).id: lab_ids(codes) for marker, codes in sent.labs.items()}
     references = None if sent.reference_labs is None else lab_ids(sent.reference_labs)
     with write() as tx:
         return asdict(enrolment.enrol(tx, actor(), round_id, wanted, references))

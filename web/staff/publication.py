@@ -11,6 +11,7 @@ from wtforms import HiddenField
 from monitor.program.core import analyses, work
 from monitor.program.core.database import fetch
 from monitor.program.publishing import publications, published_reports
+from monitor.program.rounds import splits
 from monitor.program.tables.publications import Publication
 from monitor.program.tables.rounds import Round, RoundState
 from web.access import for_managers
@@ -77,6 +78,7 @@ def _next_issue(round_: Round) -> dict[str, Any]:
         "building": building,
         "halted": waiting and waiting.halted,
         "obstacles": obstacles,
+        "splits": splits.awaiting(db(), round_) if obstacles and round_.state != RoundState.DRAFT else [],
         "refit": None if publications.is_analysed(db(), round_) else analyses.pending_refit(db()),
         "warnings": [] if obstacles else publications.warnings(db(), round_),
         "tallies": {} if obstacles else publications.tallies(db(), round_),

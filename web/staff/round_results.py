@@ -9,7 +9,7 @@ from flask.typing import ResponseReturnValue
 from markupsafe import Markup
 from sqlalchemy import select
 from sqlalchemy.orm import Session
-from wtforms import HiddenField, RadioField
+from wtforms import RadioField
 from wtforms.validators import InputRequired
 
 from monitor.documents.rows import as_dicts
@@ -27,17 +27,18 @@ from monitor.reports.trends import quality_blocks
 from web.access import for_managers
 from web.context import actor, db
 from web.shared import charts
-from web.shared.forms import ReasonForm, choices, form_page, show
+from web.shared.forms import choices
 from web.shared.paging import page_of
+from web.staff.previews import PreviewedForm, previewed_page
+from web.staff.splits import split_page
 
 blueprint = Blueprint("round_results", __name__, url_prefix="/staff")
 
 SHOWN = ("cores", "flags", "leads", "results", "rounds", "verdicts")
 
 
-class RulingForm(ReasonForm):
+class RulingForm(PreviewedForm):
     ruling = RadioField("Ruling", [InputRequired()])
-    previewed = HiddenField()  # the ruling whose effect staff have seen
 
     def decision(self) -> arrays.CoreDecision:
         kind, _, level = self.ruling.data.partition(":")
@@ -67,6 +68,12 @@ def show_results(challenge_id: int) -> ResponseReturnValue:
     )
 
 
+@blueprint.route("/results/<int:challenge_id>/split", methods=["GET", "POST"])
+@for_managers
+def split(challenge_id: int) -> ResponseReturnValue:
+    return split_page(challenge_id)
+
+
 @blueprint.route("/cores/<int:core_id>", methods=["GET", "POST"])
 @for_managers
 def rule(core_id: int) -> ResponseReturnValue:
@@ -77,19 +84,23 @@ def rule(core_id: int) -> ResponseReturnValue:
     form = RulingForm()
     back = url_for(".show", challenge_id=challenge.id)
     form.ruling.choices = choices(_rulings(challenge, can_restore=standing is not None))
-    form.reason.description = "Labs read this in their reports, so name no lab and no case."
-    page: dict[str, Any] = {"challenge": challenge, "core": core, "standing": standing, "back": back}
-    if form.validate_on_submit() and form.previewed.data != form.ruling.data:
-        form.previewed.data = form.ruling.data
-        return show(
-            "staff/ruling.html", form, moved=arrays.moved_verdicts(db(), core, form.decision()), **page
-        )
 
     def save(tx: Session) -> str:
         arrays.rule(tx, actor(), core_id, form.decision())
         return back
 
-    return form_page(form, save, done="The ruling is recorded.", template="staff/ruling.html", **page)
+    return previewed_page(
+        form,
+        subject=lambda: form.ruling.data,
+        preview=lambda: arrays.moved_verdicts(db(), core, form.decision()),
+        save=save,
+        done="The ruling is recorded.",
+        template="staff/ruling.html",
+        challenge=challenge,
+        core=core,
+        standing=standing,
+        back=back,
+    )
 
 
 def _results(challenge: Challenge, tables: dict[str, pd.DataFrame]) -> dict[str, Any]:

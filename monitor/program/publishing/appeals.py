@@ -19,7 +19,7 @@ from monitor.program.rounds.changes import touch
 from monitor.program.tables.base import now
 from monitor.program.tables.people import User
 from monitor.program.tables.publications import Appeal, AppealState, Publication, Report
-from monitor.program.tables.rounds import Challenge, Core, Round, Ruling, Slide
+from monitor.program.tables.rounds import Challenge, Core, CoreAnswers, Round, Ruling, Slide, SplitRuling
 from monitor.program.tables.submissions import Submission, Withdrawal
 from monitor.reports.publication.facts import NO_VERDICT
 
@@ -99,11 +99,15 @@ def involved(session: Session, appeal: Appeal) -> dict[int | None, str]:
     slide = appeal.slide
     issued_at = appeal.publication.published_at
     rulers = select(Ruling.author_id).join(Core).where(Core.challenge_id == slide.challenge_id)
+    answerers = select(CoreAnswers.author_id).join(Core).where(Core.challenge_id == slide.challenge_id)
+    arbiters = select(SplitRuling.author_id).filter_by(challenge_id=slide.challenge_id)
     withdrawers = select(Withdrawal.author_id).join(Submission).where(Submission.slide_id == slide.id)
     queries = {
         "withdrew results for this slide": withdrawers.where(Withdrawal.at <= issued_at),
         "read this slide or entered its results": select(Submission.author_id).filter_by(slide_id=slide.id),
         "ruled on a core of this round": rulers.where(Ruling.at <= issued_at),
+        "set the answers for a core of this round": answerers.where(CoreAnswers.at <= issued_at),
+        "ruled on which labs were right in this round": arbiters.where(SplitRuling.at <= issued_at),
         "are a member of this lab": select(User.id).filter_by(lab_id=slide.lab_id),
     }
     found = {user_id: why for why, query in queries.items() for user_id in session.scalars(query)}
@@ -127,7 +131,7 @@ def current_verdict(session: Session, slide: Slide) -> str:
 
 
 def decide(tx: Session, actor: Actor, appeal_id: int, decision: AppealDecision) -> Appeal:
-    """Upholding also requests the amendment, unless the decider belongs to a lab and so cannot publish."""
+    """Upholding also requests the amendment, unless the decider belongs to a lab or something holds it up."""
     require_manager(actor)
     round_ = fetch(tx, Round, fetch(tx, Appeal, appeal_id).publication.round_id, lock=True)
     appeal = fetch(tx, Appeal, appeal_id, lock=True)
@@ -186,7 +190,7 @@ def _correct(tx: Session, actor: Actor, appeal: Appeal, round_: Round) -> None:
         touch(tx, [slide.challenge])
     if not publications.amendment_due(tx, round_):
         return  # an amendment since the appeal has already put it right
-    if actor.sees_unpublished:
+    if actor.sees_unpublished and not publications.obstacles(tx, round_):
         publications.authorise(tx, actor, round_, "An appeal was upheld.", on_appeal=True)
     else:
         link = settings_of(tx).link(f"/staff/rounds/{round_.id}/publication")

@@ -10,13 +10,18 @@ from sqlalchemy.orm import Session
 
 from monitor.program.publishing import publications
 from monitor.program.rounds import slides
-from monitor.program.rounds.counting import current_submissions, standing_rulings
+from monitor.program.rounds.counting import (
+    current_submissions,
+    standing_answers,
+    standing_rulings,
+    standing_split_ruling,
+)
 from monitor.program.rounds.notices import local_time
 from monitor.program.tables.people import Lab
 from monitor.program.tables.publications import Publication
 from monitor.program.tables.rounds import Challenge, Program, Round, Slide
 from monitor.program.tables.submissions import Source, Submission
-from monitor.reports.publication.facts import Amendment, Facts, MarkerFacts
+from monitor.reports.publication.facts import Amendment, CoreAnswerFacts, Facts, MarkerFacts
 
 WITHHELD = "[withheld]"
 ORDINARY = re.compile(r".{0,2}|[1-9]\d\d")  # an id that could as well be a count or a word
@@ -55,6 +60,7 @@ def _marker(
     ever_sent = set(session.scalars(versions.where(Submission.source == Source.OWN)))
     upheld = publications.upheld_slides(session, challenge.round_id)
     rulings = standing_rulings(session, challenge.id)
+    split_ruling = standing_split_ruling(session, challenge.id)
     return MarkerFacts(
         enrolled=list(own),
         excused=[code for code, slide in own.items() if slide.excused],
@@ -63,6 +69,11 @@ def _marker(
         set_on_appeal=[code for code, slide in own.items() if slide.id in upheld and slide.issued_verdict],
         rulings={
             core.label: withhold(rulings[core.id].reason) for core in challenge.cores if core.id in rulings
+        },
+        split_ruling=withhold(split_ruling.reason) if split_ruling else None,
+        answers={
+            label: CoreAnswerFacts(answers=row.answers, reason=withhold(row.reason))
+            for label, row in standing_answers(session, challenge.id).items()
         },
     )
 

@@ -12,7 +12,7 @@ from monitor.program.core import analyses, audit_trail, work
 from monitor.program.core.access import Actor, require_impartial
 from monitor.program.core.database import fetch
 from monitor.program.publishing import changed_inputs
-from monitor.program.rounds import frozen_calls, slides
+from monitor.program.rounds import frozen_calls, slides, splits
 from monitor.program.rounds.challenges import load_calls
 from monitor.program.rounds.counting import round_order
 from monitor.program.rounds.notices import local_time
@@ -95,11 +95,17 @@ def obstacles(session: Session, round_: Round) -> list[str]:
         return ["A round can be published only after it has closed."]
     running = Challenge.round_id == round_.id, Slide.extended_until > now(), Slide.excused.is_(None)
     query = select(Lab.code, Slide.extended_until).join_from(Slide, Lab).join(Challenge).where(*running)
-    return [
+    extensions = [
         f"Lab {code} has until {local_time(until, round_.time_zone)} to submit. "
         "Wait, or shorten its extension on its slide's page."
         for code, until in session.execute(query.distinct().order_by(Lab.code))
     ]
+    unruled = [
+        f"The labs fall into two camps on {challenge.marker.name}, and nothing says which is right. "
+        "Rule on the split first."
+        for challenge in splits.awaiting(session, round_)
+    ]
+    return extensions + unruled
 
 
 def is_analysed(session: Session, round_: Round) -> bool:
@@ -110,6 +116,11 @@ def is_analysed(session: Session, round_: Round) -> bool:
 def warnings(session: Session, round_: Round) -> list[str]:
     """What staff should weigh before they publish. None of it stops them."""
     found = [note for challenge in round_.challenges for note in _analysis_warnings(session, challenge)]
+    found += [
+        f"{challenge.marker.name}: the camps have changed since the ruling on the split. Check that it holds."
+        for challenge in round_.challenges
+        if splits.is_outdated(session, challenge)
+    ]
     unreplaced = (
         Challenge.round_id == round_.id,
         Slide.replacement_request.is_not(None),

@@ -8,17 +8,17 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from monitor.analysis.challenge import ChallengeCalls
-from monitor.analysis.grading.verdicts import challenge_verdicts
 from monitor.errors import Conflict, InputError
 from monitor.intake.array_map import MappedCore
 from monitor.intake.calls import Call
 from monitor.intake.markers import NOT_REPORTED
 from monitor.program.core import audit_trail
-from monitor.program.core.access import Actor, require_answers, require_impartial
+from monitor.program.core.access import Actor, require_answers
 from monitor.program.core.database import fetch
 from monitor.program.rounds.challenges import load_calls
 from monitor.program.rounds.changes import touch
 from monitor.program.rounds.counting import standing_rulings
+from monitor.program.rounds.decisions import MovedVerdict, locked_challenge, moved_between, title
 from monitor.program.rounds.rounds import locked_draft
 from monitor.program.tables.rounds import Challenge, Core, Round, RoundState, Ruling, RulingKind
 from monitor.sheets.sheet import column_letters
@@ -29,13 +29,6 @@ class CoreDecision:
     kind: RulingKind
     reason: str
     level: int | None = None
-
-
-@dataclass(frozen=True)
-class MovedVerdict:
-    lab: str
-    before: str
-    after: str
 
 
 def set_map(tx: Session, actor: Actor, round_id: int, array: Sequence[MappedCore]) -> None:
@@ -82,7 +75,7 @@ def earlier_uses(session: Session, round_: Round, actor: Actor) -> dict[str, lis
 
 
 def set_reference(tx: Session, actor: Actor, challenge_id: int, calls: Sequence[Call]) -> None:
-    challenge = _locked(tx, actor, challenge_id)
+    challenge = locked_challenge(tx, actor, challenge_id)
     if challenge.round.state == RoundState.PUBLISHED:
         raise Conflict("This round is published. Override single cores instead, with a reason.")
     given = {call.core: call for call in calls if call.level != NOT_REPORTED}
@@ -96,7 +89,7 @@ def set_reference(tx: Session, actor: Actor, challenge_id: int, calls: Sequence[
             tx,
             actor,
             "set reference",
-            _title(challenge),
+            title(challenge),
             before=before,
             after=after,
             round_id=challenge.round_id,
@@ -109,15 +102,12 @@ def moved_verdicts(session: Session, core: Core, decision: CoreDecision) -> list
     challenge = fetch(session, Challenge, core.challenge_id)
     _check(challenge, decision)
     calls = load_calls(session, challenge)
-    before = challenge_verdicts(calls)
-    after = challenge_verdicts(_ruled(calls, core.label, decision))
-    pairs = zip(before["lab"], before["verdict"], after["verdict"], strict=True)
-    return [MovedVerdict(*pair) for pair in pairs if pair[1] != pair[2]]
+    return moved_between(calls, _ruled(calls, core.label, decision))
 
 
 def rule(tx: Session, actor: Actor, core_id: int, decision: CoreDecision) -> None:
     core = fetch(tx, Core, core_id)
-    challenge = _locked(tx, actor, core.challenge_id)
+    challenge = locked_challenge(tx, actor, core.challenge_id)
     _check(challenge, decision)
     earlier = standing_rulings(tx, challenge.id).get(core_id)
     if decision.kind == RulingKind.RESTORE and earlier is None:
@@ -125,7 +115,7 @@ def rule(tx: Session, actor: Actor, core_id: int, decision: CoreDecision) -> Non
     ruling = {"kind": decision.kind, "level": decision.level, "reason": decision.reason}
     tx.add(Ruling(core_id=core_id, author_id=actor.id, **ruling))
     before = {"kind": earlier.kind, "level": earlier.level} if earlier else None
-    subject = f"Core {core.label}, {_title(challenge)}"
+    subject = f"Core {core.label}, {title(challenge)}"
     audit_trail.record(
         tx, actor, "ruled on core", subject, before=before, after=ruling, round_id=challenge.round_id
     )
@@ -146,15 +136,3 @@ def _ruled(calls: ChallengeCalls, label: str, decision: CoreDecision) -> Challen
     if decision.level is not None:
         overrides[label] = decision.level
     return replace(calls, voided=voided, overrides=overrides)
-
-
-def _locked(tx: Session, actor: Actor, challenge_id: int) -> Challenge:
-    """The reference decides every lab's verdict, so staff who belong to one never set it."""
-    require_impartial(actor)
-    challenge = fetch(tx, Challenge, challenge_id)
-    fetch(tx, Round, challenge.round_id, lock=True)
-    return challenge
-
-
-def _title(challenge: Challenge) -> str:
-    return f"{challenge.marker.name}, round {challenge.round.name}"

@@ -16,10 +16,17 @@ from monitor.analysis.challenge import ChallengeCalls, call_matrices
 from monitor.analysis.grading.spans import stated_ends
 from monitor.intake.call_fields import ANALYSED_FIELDS, LEVEL, CallField
 from monitor.intake.calls import read_call
+from monitor.intake.harm import Severity
 from monitor.intake.markers import NOT_REPORTED, Marker
 from monitor.intake.spellings import Unreadable
 from monitor.program.rounds import frozen_calls
-from monitor.program.rounds.counting import COUNTS, round_order, standing_rulings
+from monitor.program.rounds.counting import (
+    COUNTS,
+    round_order,
+    standing_answers,
+    standing_rulings,
+    standing_split_ruling,
+)
 from monitor.program.tables.people import Lab
 from monitor.program.tables.publications import PublishedChallenge
 from monitor.program.tables.rounds import Challenge, Core, Round, RoundState, RulingKind, Slide
@@ -94,6 +101,7 @@ def read_calls(session: Session, challenge: Challenge) -> ChallengeCalls:
 
     voided, overrides = _rulings(session, challenge)
     references = tuple(lab.code for lab in enrolled if lab.is_reference)
+    split_ruling = standing_split_ruling(session, challenge.id)
     return ChallengeCalls(
         round=challenge.round.name,
         marker=challenge.definition,
@@ -112,6 +120,8 @@ def read_calls(session: Session, challenge: Challenge) -> ChallengeCalls:
         absent=tuple(lab.code for lab in enrolled if lab.absent and lab.code not in own),
         protocols={lab: own[lab].protocol for lab in labs if own[lab].protocol},
         issued={lab.code: lab.issued_verdict for lab in enrolled if lab.issued_verdict},
+        answers=_answers(session, challenge),
+        ruled_sound=split_ruling.sound_among(labs) if split_ruling else (),
     )
 
 
@@ -151,6 +161,13 @@ def _rulings(session: Session, challenge: Challenge) -> tuple[frozenset[str], di
         elif ruling.level is not None:
             overrides[labels[core_id]] = ruling.level
     return frozenset(voided), overrides
+
+
+def _answers(session: Session, challenge: Challenge) -> dict[str, dict[str, Severity]]:
+    answers = {}
+    for label, row in standing_answers(session, challenge.id).items():
+        answers[label] = {band: Severity(severity) for band, severity in row.answers.items()}
+    return answers
 
 
 class _CountingCalls:

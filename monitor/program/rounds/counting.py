@@ -7,7 +7,16 @@ from natsort import natsort_key
 from sqlalchemy import ColumnElement, exists, select
 from sqlalchemy.orm import Session, aliased
 
-from monitor.program.tables.rounds import Core, Round, Ruling, RulingKind, Slide
+from monitor.program.tables.rounds import (
+    Core,
+    CoreAnswers,
+    Round,
+    Ruling,
+    RulingKind,
+    Slide,
+    SplitChoice,
+    SplitRuling,
+)
 from monitor.program.tables.submissions import Source, Submission, Withdrawal
 
 _newer = aliased(Submission)
@@ -44,6 +53,21 @@ def standing_rulings(session: Session, challenge_id: int) -> dict[int, Ruling]:
     oldest_first = select(Ruling).join(Core).where(Core.challenge_id == challenge_id).order_by(Ruling.id)
     newest = {ruling.core_id: ruling for ruling in session.scalars(oldest_first)}
     return {core_id: ruling for core_id, ruling in newest.items() if ruling.kind != RulingKind.RESTORE}
+
+
+def standing_answers(session: Session, challenge_id: int) -> dict[str, CoreAnswers]:
+    """By core label, in the array's order: the staff's answers in force."""
+    query = (
+        select(Core.label, CoreAnswers).join_from(Core, CoreAnswers).where(Core.challenge_id == challenge_id)
+    )
+    newest = dict(session.execute(query.order_by(Core.id, CoreAnswers.id)).all())
+    return {label: row for label, row in newest.items() if row.answers}
+
+
+def standing_split_ruling(session: Session, challenge_id: int) -> SplitRuling | None:
+    newest_first = select(SplitRuling).filter_by(challenge_id=challenge_id).order_by(SplitRuling.id.desc())
+    newest = session.scalar(newest_first.limit(1))
+    return newest if newest and newest.choice != SplitChoice.LIFT else None
 
 
 def round_order(round_: Round) -> tuple[dt.date, tuple[object, ...]]:

@@ -2,9 +2,10 @@
 
 import datetime as dt
 import secrets
+from collections.abc import Sequence
 from enum import StrEnum
 
-from sqlalchemy import CheckConstraint, ForeignKey, SmallInteger, UniqueConstraint
+from sqlalchemy import JSON, CheckConstraint, ForeignKey, SmallInteger, UniqueConstraint
 from sqlalchemy.ext.hybrid import hybrid_property
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
@@ -30,6 +31,13 @@ class RulingKind(StrEnum):
     VOID = "void"
     OVERRIDE = "override"
     RESTORE = "restore"
+
+
+class SplitChoice(StrEnum):
+    LESS = "less"  # the camp that reports less is right
+    MORE = "more"
+    ALL = "all"  # no real split: every lab votes
+    LIFT = "lift"
 
 
 def new_stamp() -> str:
@@ -131,6 +139,10 @@ class Core(Base):
     reference_raw: Mapped[str | None]
     reference_level: Mapped[int | None] = mapped_column(SmallInteger)
 
+    answers: Mapped[list["CoreAnswers"]] = relationship(
+        order_by="CoreAnswers.id", cascade="all, delete-orphan", passive_deletes=True
+    )
+
 
 class Ruling(Base):
     """Staff's decision on a core. The newest one stands."""
@@ -147,6 +159,41 @@ class Ruling(Base):
     at: Mapped[dt.datetime] = mapped_column(default=now)
 
     core: Mapped[Core] = relationship()
+
+
+class CoreAnswers(Base):
+    """How staff grade answers on one core, in place of the marker's table. The newest row stands."""
+
+    __tablename__ = "core_answers"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    core_id: Mapped[int] = mapped_column(ForeignKey("cores.id", ondelete="CASCADE"), index=True)
+    # A severity by band name. With none, the row lifts the one before it.
+    answers: Mapped[dict[str, str]] = mapped_column(JSON(none_as_null=True))
+    reason: Mapped[str]  # can be empty in a draft
+    author_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))
+    at: Mapped[dt.datetime] = mapped_column(default=now)
+
+
+class SplitRuling(Base):
+    """Staff's decision on labs that fell into two camps. The newest one stands."""
+
+    __tablename__ = "split_rulings"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    challenge_id: Mapped[int] = mapped_column(ForeignKey("challenges.id", ondelete="CASCADE"), index=True)
+    choice: Mapped[SplitChoice]
+    less: Mapped[list[str]] = mapped_column(JSON(none_as_null=True))  # each camp's lab codes at the time
+    more: Mapped[list[str]] = mapped_column(JSON(none_as_null=True))
+    reason: Mapped[str]
+    author_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))
+    at: Mapped[dt.datetime] = mapped_column(default=now)
+
+    def sound_among(self, labs: Sequence[str]) -> tuple[str, ...]:
+        """Those whose consensus it chose. A lab that sends results later is in neither camp."""
+        chosen = {SplitChoice.LESS: self.less, SplitChoice.MORE: self.more, SplitChoice.ALL: labs}
+        sound = set(chosen.get(self.choice, ()))
+        return tuple(lab for lab in labs if lab in sound)
 
 
 class Slide(Base):

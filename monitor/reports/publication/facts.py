@@ -18,6 +18,13 @@ class Amendment(BaseModel, frozen=True):
     moves: list[Move]
 
 
+class CoreAnswerFacts(BaseModel, frozen=True):
+    """How staff graded answers on one core, in place of the marker's table."""
+
+    answers: dict[str, str]  # band -> "tolerated", "error" or "major"
+    reason: str  # empty if it was set in the draft without one
+
+
 class MarkerFacts(BaseModel, frozen=True):
     """Labs are given by code."""
 
@@ -27,6 +34,8 @@ class MarkerFacts(BaseModel, frozen=True):
     withdrawn: list[str]
     set_on_appeal: list[str]
     rulings: dict[str, str]  # core -> why staff voided or overrode it
+    split_ruling: str | None = None  # why staff ruled as they did when the labs split
+    answers: dict[str, CoreAnswerFacts] = {}  # by core
 
 
 class Facts(BaseModel, frozen=True):
