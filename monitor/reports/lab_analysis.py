@@ -1,12 +1,15 @@
 """The report of `analyze`: who needs attention now, then each marker's rounds and labs."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Hashable, Iterator, Mapping
 from functools import partial
+from typing import Any
 
 import pandas as pd
 
 from monitor.analysis.files.program import ProgramAnalysis
 from monitor.analysis.grading.verdicts import Verdict
+from monitor.analysis.rules.kinds import Level, Urgency
 from monitor.analysis.stored import MarkerAnalysis
 from monitor.analysis.trends.gee import SIGNIFICANCE
 from monitor.analysis.trends.interactions import lab_by_marker
@@ -44,22 +47,37 @@ def _latest(analysis: MarkerAnalysis) -> Iterator[Block]:
         return
     counting = held[~held["educational"]]
     name = (counting if len(counting) else held)["round"].iloc[-1]
-    flags = analysis.flags[analysis.flags["round"] == name]
+    concerns = analysis.concerns[analysis.concerns["round"] == name]
+    to_act_on = _to_act_on(concerns)
+    watched = concerns[concerns["level"] == Level.WATCH]
     verdicts = analysis.verdicts[analysis.verdicts["round"] == name]
     others = verdicts[verdicts["verdict"] != Verdict.SATISFACTORY]
     yield Heading(f"{analysis.marker}: round {name}, the latest")
-    flagged = flags["lab"].nunique()
     finding = (
         f"Satisfactory: {len(verdicts) - len(others)} of {counted(len(verdicts), 'lab')}. "
-        f"Flagged for attention: {flagged or 'none'}."
+        f"To act on: {len(to_act_on) or 'none'}."
     )
-    yield Callout(finding, "bad" if len(flags) else "warning" if len(others) else "good")
-    if len(flags):
-        yield _bullets(flags.sort_values("lab", kind="stable", na_position="first")["message"].tolist())
+    yield Callout(finding, "bad" if len(to_act_on) else "warning" if len(others) else "good")
+    if len(to_act_on):
+        yield _bullets([_concern(row) for row in _most_urgent_first(to_act_on).to_dict("records")])
+    if len(watched):
+        yield Paragraph(f"Only to watch: {_labs(watched['lab'].dropna())}.")
     if len(others):
         yield Paragraph("Verdicts other than satisfactory:")
         groups = others.groupby(["verdict", "reason"], sort=False)["lab"]
         yield _bullets([f"{_labs(labs)}: {verdict}. {reason}" for (verdict, reason), labs in groups])
+
+
+def _most_urgent_first(concerns: pd.DataFrame) -> pd.DataFrame:
+    rank = {urgency.value: place for place, urgency in enumerate(Urgency)}
+    return concerns.sort_values("urgency", key=lambda urgency: urgency.map(rank), kind="stable")
+
+
+def _concern(row: Mapping[Hashable, Any]) -> str:
+    sentences = f"{row['title']}. {row['message']}"
+    if pd.isna(row["labs"]):
+        return sentences
+    return f"{sentences} It concerns {_labs(pd.Series(json.loads(row['labs'])))}."
 
 
 def _labs(labs: pd.Series) -> str:
@@ -73,7 +91,7 @@ def _bullets(items: list[str]) -> Bullets:
 
 def _rounds(analysis: MarkerAnalysis) -> Iterator[Block]:
     rounds = _named(analysis.rounds, "round")
-    flagged = analysis.flags.groupby(["round", "cutoff"])["lab"].nunique().to_dict()
+    to_act_on = _to_act_on(analysis.concerns)["round"].value_counts().to_dict()
     rows = [
         [
             row["name"] + (" (educational)" if row["educational"] else ""),
@@ -82,17 +100,22 @@ def _rounds(analysis: MarkerAnalysis) -> Iterator[Block]:
             SOURCES[row["source"]],
             percent(row["not_differing"], 0),
             str(row["unsatisfactory"]),
-            str(flagged.get((row["round"], row["cutoff"]), 0)),
+            str(to_act_on.get(row["round"], 0)),
         ]
         for row in rounds.to_dict("records")
     ]
     yield Table(
-        ["Round", "Labs", "Cores graded", "Reference", "No lean either way", "Under pass mark", "Flagged"],
+        ["Round", "Labs", "Cores graded", "Reference", "No lean either way", "Unsatisfactory", "To act on"],
         rows,
     )
-    for name, warnings in zip(rounds["name"], rounds["warnings"], strict=True):
-        if warnings:
-            yield Callout(f"Round {name}: {' '.join(warnings.splitlines())}", "warning")
+    for name, of_cutoffs in rounds.groupby("round", sort=False)["warnings"]:
+        if warnings := dict.fromkeys("\n".join(filter(None, of_cutoffs)).splitlines()):
+            yield Callout(f"Round {name}: {' '.join(warnings)}", "warning")
+
+
+def _to_act_on(table: pd.DataFrame) -> pd.DataFrame:
+    """Of flags or of concerns."""
+    return table[table["level"] == Level.ACT]
 
 
 def _named(table: pd.DataFrame, column: str) -> pd.DataFrame:
@@ -102,7 +125,7 @@ def _named(table: pd.DataFrame, column: str) -> pd.DataFrame:
 
 
 def _history(analysis: MarkerAnalysis) -> Iterator[Block]:
-    flags = analysis.flags.dropna(subset="lab")
+    flags = _to_act_on(analysis.flags).dropna(subset="lab")
     most = _most_flagged(flags, least=2)
     if most:
         rows = [
@@ -146,7 +169,7 @@ def _across_markers(tests: pd.DataFrame) -> Iterator[Block]:
 
 
 def _charts(result: ProgramAnalysis) -> Iterator[Block]:
-    for place, lab in enumerate(_most_flagged(result.flags, least=1)[:MOST_CHARTED], 1):
+    for place, lab in enumerate(_most_flagged(_to_act_on(result.flags), least=1)[:MOST_CHARTED], 1):
         rows = {one.marker: one.results[one.results["lab"] == lab] for one in result.markers}
         caption = " ".join(
             [f"{lab_name(lab)} against the reference, by round.", HISTORY_KEY, *history_notes(rows)]

@@ -72,11 +72,15 @@ def _by_ratio(ranks: Ranks, true: Floats, reported: Floats, ratios: Ratios, powe
 
 
 def scatter_of(marker: Marker, peers: Spans) -> float:
-    """The SD of one amount about its core's median, on the even scale. It is 0 for grades and words."""
+    """The SD of one call about its core's median, on the even scale. It is 0 where calls are only words."""
     assert marker.harm is not None
-    if marker.in_steps:
+    if marker.scale in ("binary", "nominal") or peers.low.shape[1] < FEWEST_LABS_FOR_SCATTER:
         return 0
     median = peers.median()
+    if marker.in_steps:  # most calls are spot on, so it is the middle lab's root mean square
+        distance = distances(marker, median, peers)
+        squares = np.nansum(distance**2, axis=0) / (~np.isnan(distance)).sum(axis=0).clip(1)
+        return float(np.sqrt(np.median(squares)))
     # The ratios of small values are mostly rounding.
     smallest = max(marker.harm.ratios.points if marker.harm.ratios else 0, 1)
     inside = (median.low > smallest) & (median.low <= HIGHEST_MEASURED * marker.highest)

@@ -17,7 +17,7 @@ from monitor.analysis.rules.kinds import Kind
 from monitor.analysis.tables import CAUSES
 from monitor.analysis.trends.mixups import Cause, grid_causes, swap_causes
 from monitor.analysis.trends.protocol_groups import plain
-from monitor.intake.markers import NOT_REPORTED, PROTOCOL_FIELDS, UNINTERPRETABLE
+from monitor.intake.markers import PROTOCOL_FIELDS, UNINTERPRETABLE
 
 LEAST_EXTRA_LOSS = 0.1  # of the cases, beyond the peers' share
 NOT_THE_PROTOCOL = (Kind.READING_ERROR, Kind.PERSISTENT)  # kinds that say nothing of when the stain changed
@@ -77,9 +77,8 @@ def _loss_causes(challenge: ChallengeCalls) -> Iterator[Cause]:
     withheld = assessment.withheld
     counted = ~assessment.ran_out & ~voided(challenge)[:, None]
     lost = (counted & (challenge.level == UNINTERPRETABLE)).sum(axis=0)
-    blank = (counted & (challenge.level == NOT_REPORTED)).sum(axis=0)
-    many = withheld.extra > LEAST_EXTRA_LOSS * len(set(challenge.cases))
-    for lab in np.flatnonzero(many & (lost > blank)).tolist():
+    many = lost - withheld.expected > LEAST_EXTRA_LOSS * len(set(challenge.cases))
+    for lab in np.flatnonzero(many & withheld.beyond_chance).tolist():
         sentence = (
             f"Too many cores were uninterpretable: {lost[lab]} of {counted[:, lab].sum()}, where other labs "
             f"lost about {withheld.expected[lab]:.0f}. Check section adhesion, baking and antigen retrieval."

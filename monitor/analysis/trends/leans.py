@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from monitor.analysis.challenge import ChallengeCalls
@@ -18,7 +19,10 @@ from monitor.stats.robust import robust_sd
 
 ROUNDS_POOLED = 5
 ROUNDS_REMEMBERED = 10
-FALSE_ALARMS = 0.002  # per healthy lab and side, if leans are normal
+LOWEST_LIMIT = 3.1  # SDs
+FALSE_ALARMS = 0.005  # per healthy lab and side, at most, in a small program
+MANY_LABS = 100
+WORTH_A_SECOND_LOOK = 2  # SDs
 # However alike the labs are, a lean under about three times this is nothing that a pathologist would see.
 LEAST_SPREAD = 0.05  # of a step
 CLEARLY = 2.5  # standard errors
@@ -80,21 +84,34 @@ def _lean_scores(so_far: Sequence[ChallengeCalls]) -> LeanScores:
     if not ordinary.any():
         return LeanScores(leans.of_labs, np.nan, np.nan, np.full(len(challenge.labs), np.nan), np.nan)
 
-    pooled = []
-    labs: set[str] = set()
-    for earlier in so_far[-ROUNDS_POOLED:]:
-        its_style, its_ordinary = _ordinary(earlier)
-        if its_style == style and its_ordinary.any() and earlier.marker.scale == challenge.marker.scale:
-            values = assess(earlier).leans.of_labs[its_ordinary]
-            pooled.append(values - np.median(values))
-            labs.update(np.array(earlier.labs)[its_ordinary].tolist())
-    spread = max(robust_sd(np.concatenate(pooled)), LEAST_SPREAD * step(assessment.marker))
+    codes, deviations = _pooled(so_far[-ROUNDS_POOLED:], style)
+    least_spread = LEAST_SPREAD * step(assessment.marker)
+    spread = max(robust_sd(deviations), least_spread)
     centre = float(np.median(leans.of_labs[ordinary]))
-
     # A lab's own scatter is a floor, or one wild core among perfect peers would be a lean.
-    z = (leans.of_labs - centre) / np.fmax(spread, leans.standard_errors)
+    floor = np.fmax(leans.standard_errors, least_spread)
+    z = (leans.of_labs - centre) / np.maximum(spread, floor)
+
+    labs = len(np.unique(codes))
+    if labs < MANY_LABS:  # among few, a lab that is far out widens the very spread that it is held against
+        for lab in np.flatnonzero(np.abs(z) > WORTH_A_SECOND_LOOK):
+            of_the_others = robust_sd(deviations[codes != challenge.labs[lab]])
+            z[lab] = (leans.of_labs[lab] - centre) / max(of_the_others, floor[lab])
     z[np.isnan(leans.standard_errors) | (leans.styles > style)] = np.nan
-    return LeanScores(leans.of_labs, centre, spread, z, _limit(len(labs)))
+    return LeanScores(leans.of_labs, centre, spread, z, _limit(labs))
+
+
+def _pooled(recent: Sequence[ChallengeCalls], style: Style) -> tuple[NDArray, Floats]:
+    """Ordinary labs' codes and their leans about the round's median, in the rounds like the last."""
+    codes = []
+    deviations = []
+    for challenge in recent:
+        its_style, ordinary = _ordinary(challenge)
+        if its_style == style and ordinary.any() and challenge.marker.scale == recent[-1].marker.scale:
+            leans = assess(challenge).leans.of_labs[ordinary]
+            codes.append(np.array(challenge.labs)[ordinary])
+            deviations.append(leans - np.median(leans))
+    return np.concatenate(codes), np.concatenate(deviations)
 
 
 def _ordinary(challenge: ChallengeCalls) -> tuple[Style, Mask]:
@@ -115,7 +132,7 @@ def _ordinary(challenge: ChallengeCalls) -> tuple[Style, Mask]:
 
 def _limit(labs: int) -> float:
     """In SDs. A lean lasts, so it takes more labs, not more rounds, to know the spread well."""
-    return float(stdtrit(labs - 1, 1 - FALSE_ALARMS) * np.sqrt(1 + 1 / labs))
+    return max(LOWEST_LIMIT, float(stdtrit(labs - 1, 1 - FALSE_ALARMS) * np.sqrt(1 + 1 / labs)))
 
 
 def peers_have_moved(challenge: ChallengeCalls, sign: float) -> bool:

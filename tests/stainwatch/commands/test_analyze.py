@@ -28,15 +28,16 @@ def test_the_json_has_the_documented_shape_with_rounds_in_natural_order(file):
     assert [first[name] for name in names] == ["2", "ER", "007", 16, 8, 0, 16, 0, "unsatisfactory"]
     assert set(first["gee"]) == {"estimate", "low", "high", "se", "p"}
     assert found["labs"][0]["sensitivity"]["estimate"] == pytest.approx(2 / 3, abs=1e-3)
-    assert {"round": "2", "lab": "007", "rule": "gee", "kind": "under_staining"}.items() <= found["flags"][
-        0
-    ].items()
+    fired = {(flag["round"], flag["lab"], flag["rule"], flag["kind"]) for flag in found["flags"]}
+    assert ("2", "007", "gee", "under_staining") in fired
+    concerns = [(one["round"], one["lab"], one["level"], one["kind"]) for one in found["concerns"]]
+    assert concerns == [("2", "007", "act", "under_staining"), ("10", "007", "act", "under_staining")]
     assert found == stainwatch.analyze(pd.read_csv(file, dtype=str)).to_dict()
 
 
 def test_the_summary_leads_with_the_finding_and_the_folder_gets_the_charts(file, tmp_path):
     result = run(file, "--out", tmp_path / "out")
-    assert "Lab 007 is under-staining ER" in result.stdout[:400]
+    assert "Lab 007 may be under-staining ER" in result.stdout[:400]
     assert {"report.pdf", "history-1.svg", "forest-1-1.svg"} <= {
         path.name for path in (tmp_path / "out").iterdir()
     }
@@ -92,6 +93,20 @@ def test_real_pathologists_are_flagged_against_their_consensus(reference_data, n
     kinds = analysis.flags.query("rule == 'gee'")["kind"].tolist()
     assert analysis.rounds["ungraded"].tolist() == [ungraded]
     assert (kinds.count("under_staining"), kinds.count("over_staining")) == (under, over)
+
+
+def test_few_real_pathologists_are_accused_of_a_stain_that_they_all_shared(reference_data):
+    concerns = {}
+    for path in (reference_data / "raters").glob("pdl1_*.csv"):
+        concerns[path.stem] = [
+            one for one in stainwatch.analyze(path).to_dict()["concerns"] if one["level"] == "act"
+        ]
+    assert sum(one["lab"] is not None for own in concerns.values() for one in own) <= 9  # of 44
+    positive = pd.read_csv(
+        reference_data / "raters" / "pdl1_nsclc_sp142_stromal.csv", index_col="case"
+    ).mean()
+    named = {lab for one in concerns["pdl1_nsclc_sp142_stromal"] for lab in one["labs"] or [one["lab"]]}
+    assert {positive.idxmin(), positive.idxmax()} <= named
 
 
 def test_unique_ids_in_the_lab_column_are_refused_before_they_fill_the_memory():

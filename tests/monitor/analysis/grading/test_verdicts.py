@@ -5,6 +5,8 @@ from monitor.analysis.grading.verdicts import challenge_verdicts
 from monitor.analysis.thresholds import Thresholds
 from tests.support.labs import HER2, TRUTH, calls, challenge, row
 
+FLAT = Thresholds(grading="flat", voting="every_lab")
+
 
 def verdict(level, **fields):
     return row(challenge_verdicts(challenge(labs={"007": level}, **fields)), lab="007")
@@ -19,14 +21,14 @@ def verdict(level, **fields):
         (calls(lost=range(9), blank=range(9, 17)), "not evaluable"),
     ],
 )
-def test_the_verdict_needs_the_pass_mark_on_enough_cores(level, expected):
-    assert verdict(level)["verdict"] == expected
+def test_a_flat_verdict_needs_the_pass_mark_on_enough_cores(level, expected):
+    assert verdict(level, thresholds=FLAT)["verdict"] == expected
 
 
 def test_a_void_or_an_override_can_change_a_verdict():
     level = calls(wrong=range(5))
-    assert verdict(level, voided=frozenset({"c0", "c1"}))["reason"].startswith("35 of 38 calls")
-    assert verdict(level, overrides={"c0": 0})["reason"].startswith("36 of 40 calls")
+    assert verdict(level, voided=frozenset({"c0", "c1"}))["reason"].startswith("35 of 38 cases")
+    assert verdict(level, overrides={"c0": 0})["reason"].startswith("36 of 40 cases")
 
 
 def test_an_absent_lab_is_not_submitted():
@@ -63,9 +65,9 @@ def test_a_central_read_does_not_change_the_verdict():
     assert verdict(calls(wrong=range(9)), central=np.tile(TRUTH[:, None], 5))["verdict"] == "unsatisfactory"
 
 
-def test_an_ordinal_marker_must_pass_at_every_cutoff():
+def test_under_flat_grading_an_ordinal_marker_must_pass_at_every_cutoff():
     truth = np.repeat(np.arange(4, dtype=np.int8), 10)
-    found = verdict(np.where(truth == 1, 0, truth), truth=truth, marker=HER2)
+    found = verdict(np.where(truth == 1, 0, truth), truth=truth, marker=HER2, thresholds=FLAT)
     assert found["verdict"] == "unsatisfactory"
     assert "1+ or more" in found["reason"]
     assert found["weighted_kappa"] == pytest.approx(1 - 10 / (20 + 20 + 15))

@@ -24,7 +24,8 @@ def test_a_drift_is_flagged_with_its_direction_and_onset(kind):
     tables = trends(er_rounds(Fault(kind, LAB, start=5)))
     assert drift_flags(tables, "007") == dict.fromkeys(range(5, 9), f"{kind}_staining")
     message = tables["flags"].query("lab == '007'")["message"].iloc[-1]
-    assert re.match(f"Lab 007 has drifted towards {kind}-staining ER since about round [456]:", message)
+    assert re.match("Lab 007 has drifted since about round [456]:", message)
+    assert f"{'less' if kind == 'under' else 'more'} ER than its peers" in message
 
 
 def test_percentages_catch_a_mild_drift_that_calls_alone_take_longer_over():

@@ -43,9 +43,14 @@ def test_one_terrible_lab_does_not_condemn_its_lot():
     assert flags.empty
 
 
-def test_a_group_small_enough_to_identify_a_lab_is_neither_flagged_nor_shown():
-    flags, groups = round_with([9] * 4 + [0] * 36, lot=["X"] * 4 + ["Y"] * 36)
+def test_nor_does_it_with_a_stray_error_beside_it_among_faultless_labs():
+    flags, _ = round_with([30, 1, 0, 0, 0, *[0] * 30], lot=["X"] * 5 + ["Y"] * 30)
     assert flags.empty
+
+
+def test_a_group_small_enough_to_identify_a_lab_is_one_flag_for_staff_and_in_no_table_of_figures():
+    flags, groups = round_with([9] * 4 + [0] * 36, lot=["X"] * 4 + ["Y"] * 36)
+    assert json.loads(flags["labs"].item()) == ["L0", "L1", "L2", "L3"]
     assert groups["value"].tolist() == ["Y"]
 
 

@@ -24,9 +24,7 @@ def test_a_lean_is_flagged_in_its_direction_among_five_labs(wrong, kind, referen
 
 def test_a_flag_says_what_went_wrong_and_on_which_cores():
     flag = row(analyze_marker(history(UNDER)).flags, rule="gee")
-    assert flag["message"].startswith(
-        "Lab 007 is under-staining ER: it called 8 of 24 positive cores negative"
-    )
+    assert flag["message"].startswith("Lab 007 called 8 of 24 positive cores negative for ER")
     assert json.loads(flag["evidence"])["false_negatives"] == [f"c{n}" for n in range(8)]
 
 
@@ -43,7 +41,7 @@ def test_the_first_lab_to_submit_is_judged_against_the_pass_mark():
 def test_a_hard_slide_warns_staff_and_blames_no_lab_for_concordance():
     analysis = analyze_marker([challenge(labs=dict.fromkeys("abcdef", calls(wrong=range(21, 27))), sound=2)])
     assert "concordance" not in set(analysis.flags["rule"])
-    assert "6 of 8 labs are under the pass mark" in analysis.rounds["warnings"][0]
+    assert "6 of 8 labs are unsatisfactory" in analysis.rounds["warnings"][0]
 
 
 def test_errors_on_the_cores_of_one_case_count_once():

@@ -57,7 +57,7 @@ def test_lost_cores_count_only_if_the_peers_could_read_them_and_blanks_do_not():
     level[12:22, 0], level[12:22, 1] = -1, -2
     (lead,) = trends([challenge_of(level, SLIDE.ravel())])["leads"].itertuples()
     assert lead.lab == "L0"
-    assert "22 of 40, where other labs averaged 12.0" in lead.message
+    assert "22 of 40, where other labs lost about 12" in lead.message
 
 
 def test_one_case_lost_in_all_its_cores_is_one_loss():
