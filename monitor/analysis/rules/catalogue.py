@@ -1,6 +1,7 @@
 """Every rule, in the order in which they run. A new rule is a module beside this one, and a line here."""
 
 from monitor.analysis.rules import (
+    camp,
     central_read,
     concordance,
     drift,
@@ -22,6 +23,7 @@ RULES: list[Rule] = [
     withheld.RULE,
     lean.RULE,
     drift.RULE,
+    camp.RULE,
     gee.RULE,
     concordance.RULE,
     central_read.RULE,  # after those that it overrules
