@@ -22,8 +22,9 @@ def find(view: RoundView) -> Iterator[Flag]:
     if challenge.thresholds.voting != "every_lab" or challenge.reference is not None or apart.sum() < 2:
         return
     for lab in np.flatnonzero(apart).tolist():
+        way = "less" if leans[lab] < 0 else "more"
         finding = (
-            f"reports {'less' if leans[lab] < 0 else 'more'} {challenge.marker.name} than most labs, by enough "
+            f"reports {way} {challenge.marker.name} than most labs, by enough "
             "to fail against them. Every lab votes in this round, so its verdict may not show it."
         )
         yield slide_flag(view, lab, RULE, directional_kind(challenge.marker, leans[lab]), finding)
