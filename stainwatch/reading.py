@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-SCALES = ("binary", "percent", "allred", "h_score", "ordinal")
+SCALES = ("binary", "percent", "allred", "h_score", "ordinal", "nominal", "number")
 
 
 def pairs(_context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
@@ -39,7 +39,9 @@ OPTIONS = {
     "sheet": click.option("--sheet", help="Read only this sheet of a workbook."),
     "scale": click.option("--scale", type=click.Choice(SCALES), help="The scale of the results."),
     "cutoffs": click.option("--cutoff", "cutoffs", **_LIST, help="Positive from this value or grade."),
-    "grades": click.option("--grades", **_LIST, help="An ordinal scale's grades, lowest first."),
+    "grades": click.option(
+        "--grades", **_LIST, help="An ordinal scale's grades, lowest first, or a nominal one's, normal first."
+    ),
     "link_cases": click.option(
         "--link-cases/--no-link-cases",
         default=None,

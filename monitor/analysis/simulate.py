@@ -19,14 +19,8 @@ from scipy.special import ndtr
 from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.thresholds import Thresholds
 from monitor.errors import InputError
-from monitor.intake.markers import (
-    PROTOCOL_FIELDS,
-    REFERENCE_LAB,
-    STANDARD_MARKERS,
-    UNINTERPRETABLE,
-    Marker,
-    marker_key,
-)
+from monitor.intake.markers import PROTOCOL_FIELDS, REFERENCE_LAB, UNINTERPRETABLE, Marker
+from monitor.intake.presets import PRESETS, marker_key
 from monitor.stats.arrays import Floats
 from monitor.stats.grid import NO_CORE, misreadings, slips
 
@@ -103,7 +97,7 @@ def simulate_challenges(
     challenges = {}
     for name in scheme.markers:
         own = [fault for fault in faults if (fault.marker or scheme.markers[0]) == name]
-        marker = STANDARD_MARKERS.get(name) or Marker(name=name, scale="percent")
+        marker = PRESETS.get(name) or Marker(name=name, scale="percent")
         challenges[name] = _draw_marker(rng, scheme, marker, cases, levels[name], own)
     for fault in faults:
         if fault.kind == "swapped":

@@ -7,21 +7,21 @@ A text confines the true value to a span. It is accepted when the whole span, na
 import math
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from monitor.intake.bands import JUST
+from monitor.intake.bands import JUST, level_label
 from monitor.intake.markers import NEGATIVE, NOT_REPORTED, POSITIVE, UNINTERPRETABLE, Marker
+from monitor.intake.own_words import GENERAL_WORDS, always_counted, is_her2
 from monitor.intake.spellings import (
     INTENSITIES,
-    NOT_GIVEN,
     OPEN,
     Span,
     Statement,
     Unreadable,
     below,
     how_to_write,
-    is_her2,
+    is_blank,
     read_statement,
 )
 
@@ -34,13 +34,25 @@ PROPORTIONS = (
     Span(33.5 + OPEN, 66.5),
     Span(66.5 + OPEN, 100),
 )
-OWN_FIELD = {"percent": "percent", "allred": "allred", "h_score": "h_score", "ordinal": "grade"}
-RANGES = {"percent": (100, "A percentage"), "allred": (8, "An Allred score"), "h_score": (300, "An H-score")}
+OWN_FIELD = {
+    "percent": "percent",
+    "allred": "allred",
+    "h_score": "h_score",
+    "ordinal": "grade",
+    "nominal": "grade",
+    "number": "score",
+}
+RANGES: dict[str, tuple[float, str]] = {
+    "percent": (100, "A percentage"),
+    "allred": (8, "An Allred score"),
+    "h_score": (300, "An H-score"),
+}
 NO_SCALE = (
     "is a number, but {} has no scale or cut-off to judge it by. "
     "Set them, or write positive, negative or uninterpretable."
 )
 UNROUNDED = re.compile(r"((?:[A-Za-z]+; )?)([0-9]{1,2}\.[0-9]{2,})(%?)")
+THOUSANDS_OR_DECIMAL = re.compile(r"[1-9],[0-9]{3}(?![0-9])")
 WIDEST_USEFUL_RANGE = 0.5  # of the scale: the midpoint of ">1%" says nothing about the stain
 
 
@@ -59,7 +71,7 @@ class Call:
 @lru_cache(maxsize=20_000)
 def read_call(raw: str, marker: Marker) -> Call:
     """The call, for no core in particular. Raises `Unreadable`."""
-    if raw.casefold() in NOT_GIVEN:
+    if is_blank(raw, marker):
         return Call("", raw, NOT_REPORTED)
     if call := _like_its_neighbours(raw, marker):
         return call
@@ -68,21 +80,43 @@ def read_call(raw: str, marker: Marker) -> Call:
         return Call("", raw, UNINTERPRETABLE)
     span = _narrowed(said, marker)
     level = marker.level_of(span.low)
+    if marker.scale == "number" and said.percent and not said.score:
+        raise Unreadable(f"is a percentage, but {marker.name} is a plain number. {how_to_write(marker)}")
     if level != marker.level_of(span.high):
         raise Unreadable(_undecided(said, span, marker))
-    if level and said.intensity == 0:
+    if level and said.intensity == 0 and marker.scale != "nominal":
         raise Unreadable("is positive but has an intensity of 0. Correct one of them.")
     percent = span if marker.scale == "percent" and (said.percent or said.low_positive) else said.percent
-    amounts = _midpoint(percent, 100), said.intensity, _score(said, span, marker)
-    return Call("", raw, level, *amounts, *_range_ends(said, span, marker))
+    call = Call("", raw, level, _midpoint(percent, 100), said.intensity, _score(said, span, marker))
+    if not _is_quantified(said, marker):
+        return call
+    low, high = _closed(span, marker)
+    if low == high == (call.percent if marker.scale == "percent" else call.score):
+        return call
+    return replace(call, low=low, high=high)
 
 
-def _range_ends(said: Statement, span: Span, marker: Marker) -> tuple[float | None, float | None]:
-    quantified = said.percent or said.allred or said.h_score or said.grade or said.low_positive
-    if not quantified or span.low == span.high or marker.scale == "binary":
-        return None, None
-    low, high = (round(end, 6) for end in span)
-    return low + JUST * (span.low > low), high - JUST * (span.high < high)
+def _is_quantified(said: Statement, marker: Marker) -> bool:
+    """Whether the text places the call on the marker's scale, and does not only name a side of a cut-off."""
+    if marker.scale == "binary":
+        return False
+    if marker.grades or marker.scale == "number":
+        return getattr(said, OWN_FIELD[marker.scale]) is not None
+    low_positive = said.low_positive and marker.low_positive_to
+    return bool(said.percent or said.allred or said.h_score or low_positive)
+
+
+def _closed(span: Span, marker: Marker) -> Span:
+    """With each open end moved inward far enough to be stored: under 3 is 2, or 2.999."""
+    if marker.in_steps and math.ceil(span.low) <= span.high:
+        return Span(math.ceil(span.low), math.floor(span.high))
+    low = round(span.low, 6)
+    high = round(span.high, 6)
+    if math.isclose(span.low - low, OPEN, rel_tol=0.01):
+        low += JUST
+    if math.isclose(high - span.high, OPEN, rel_tol=0.01):
+        high -= JUST
+    return Span(min(low, high), high) if high >= span.low else Span(span.low, span.low)
 
 
 def _like_its_neighbours(raw: str, marker: Marker) -> Call | None:
@@ -113,10 +147,15 @@ def _settled(raw: str, marker: Marker) -> Statement:
         said.state("grade", _grade(said.score, marker))
     elif said.score and marker.scale in ("allred", "h_score"):
         said.state(marker.scale, said.score)
-    for field, (highest, name) in RANGES.items():
+    ranges = RANGES
+    if marker.scale == "number":
+        ranges = RANGES | {"score": (marker.highest, marker.name)}
+        if marker.highest >= 1000 and THOUSANDS_OR_DECIMAL.search(raw):
+            raise Unreadable("has a comma that could mark thousands or decimals. Write it without one.")
+    for field, (highest, name) in ranges.items():
         if span := getattr(said, field):
             if span.low > highest or highest < span.high < math.inf or span.high < 0:
-                raise Unreadable(f"is out of range. {name} runs from 0 to {highest}.")
+                raise Unreadable(f"is out of range. {name} runs from 0 to {highest:g}.")
             setattr(said, field, Span(span.low, min(span.high, highest)))
     if said.allred and not _allred_parts(said):
         raise Unreadable("is not a possible Allred score. The scores are 0, and the whole numbers 2 to 8.")
@@ -125,7 +164,11 @@ def _settled(raw: str, marker: Marker) -> Statement:
 
 def _place_bare_number(said: Statement, number: Span, marker: Marker) -> None:
     own = OWN_FIELD.get(marker.scale)
-    is_code = number in (Span(0, 0), Span(1, 1)) and marker.scale != "ordinal" and len(marker.cutoffs) == 1
+    is_code = number in (Span(0, 0), Span(1, 1)) and not marker.grades and len(marker.cutoffs) == 1
+    if own and always_counted(marker) and not getattr(said, own):
+        is_code = False
+    if marker.scale == "nominal":
+        raise Unreadable(f"is not a result for {marker.name}. {how_to_write(marker)}")
     if number == said.allred:  # "8 (5+3)"
         return
     if is_code and said.call is None:
@@ -160,7 +203,7 @@ def _on_own_scale(said: Statement, marker: Marker) -> Span:
     """What the quantities allow. One on the marker's own scale decides; failing that, the others bound it."""
     if own := getattr(said, OWN_FIELD.get(marker.scale, "grade")):
         return own
-    if marker.scale in ("binary", "ordinal"):
+    if marker.scale in ("binary", "ordinal", "nominal", "number"):
         return Span(0, marker.highest)
     percent = said.percent or _implied_percent(said)
     if marker.scale == "allred":
@@ -190,9 +233,11 @@ def _narrowed(said: Statement, marker: Marker) -> Span:
         raise Unreadable("has a score that contradicts its percentage. Correct one of them.")
     narrowed = _on_own_scale(said, marker).within(_called(said, marker))
     if narrowed is None:
-        called = "low positive" if said.low_positive else "positive" if said.call else "negative"
+        called = "low positive" if said.low_positive else marker.words[bool(said.call)]
         first = _value(marker.cutoffs[0].threshold, marker)
         rule = f" (the cut-off of {marker.name} is {first})" if len(marker.cutoffs) == 1 else ""
+        if marker.scale == "nominal":
+            rule = ""
         raise Unreadable(f"is called {called}, which its value contradicts{rule}. Correct one of them.")
     return narrowed
 
@@ -200,7 +245,9 @@ def _narrowed(said: Statement, marker: Marker) -> Span:
 def _called(said: Statement, marker: Marker) -> Span:
     """What "positive" or "negative" allows. Among several cut-offs, they mean the one named positive."""
     named = [cutoff for cutoff in marker.cutoffs if cutoff.name.casefold() == "positive"] or marker.cutoffs
-    lowest = 2 if is_her2(marker) and len(named) > 1 else named[0].threshold  # 2+ if amplified
+    lowest = named[0].threshold
+    if is_her2(marker) and len(named) > 1:
+        lowest = marker.grades.index("2+")  # if amplified
     if said.call == POSITIVE:
         return Span(
             lowest, max(lowest, marker.low_positive_to or math.inf) if said.low_positive else math.inf
@@ -212,10 +259,12 @@ def _undecided(said: Statement, span: Span, marker: Marker) -> str:
     quantified = said.percent or said.allred or said.h_score or said.grade
     if marker.scale == "binary" and (quantified or said.score):
         return NO_SCALE.format(marker.name)
-    if not quantified:
+    if marker.scale == "nominal" or not (quantified or (marker.scale == "number" and said.score)):
         return f"does not give a result for {marker.name}. {how_to_write(marker)}"
     cutoff = _value(marker.cutoffs[marker.level_of(span.low)].threshold, marker)
-    call = ", or add positive or negative" if len(marker.cutoffs) == 1 else ""
+    call = (
+        f", or add {marker.words[POSITIVE]} or {marker.words[NEGATIVE]}" if len(marker.cutoffs) == 1 else ""
+    )
     return f"could lie on either side of the {marker.name} cut-off of {cutoff}. Give an exact value{call}."
 
 
@@ -228,12 +277,13 @@ def _midpoint(span: Span | None, highest: float) -> float | None:
 def _score(said: Statement, span: Span, marker: Marker) -> float | None:
     if marker.scale in ("binary", "percent"):
         return _midpoint(said.allred or said.h_score or said.score, 300)
-    given = getattr(said, OWN_FIELD[marker.scale]) or (said.percent and span.low == span.high)
+    implied = said.percent and span.low == span.high and marker.scale != "nominal"
+    given = getattr(said, OWN_FIELD[marker.scale]) or implied
     return _midpoint(span, marker.highest) if given else None
 
 
 def _value(value: float, marker: Marker) -> str:
-    if marker.scale == "ordinal":
+    if marker.grades:
         return marker.grades[math.ceil(value)]
     return {"percent": "{:g}%", "allred": "Allred {:g}", "h_score": "H-score {:g}"}.get(
         marker.scale, "{:g}"
@@ -255,13 +305,16 @@ def _described(call: Call, marker: Marker) -> str:
     except Unreadable:  # Read under another definition of the marker.
         said, span = Statement(), Span(0, marker.highest)
     parts = [_level_in_words(call.level, span, marker)]
-    if said.grade:
+    if said.grade and marker.scale == "nominal":
+        parts = [_capitalised(marker.grades[int(said.grade.low)])]
+    elif said.grade:
         grades = "–".join(dict.fromkeys(marker.grades[int(end)] for end in said.grade))
         parts = [*parts, f"grade {grades}"] if len(marker.cutoffs) == 1 else [grades]
     for label, given, highest in (
         ("{}%", said.percent, 100),
         ("Allred {}", said.allred, 8),
         ("H-score {}", said.h_score, 300),
+        ("score {}", said.score if marker.scale == "number" else None, marker.highest),
     ):
         if given:
             parts.append(label.format(_span_in_words(given, highest)))
@@ -272,12 +325,17 @@ def _described(call: Call, marker: Marker) -> str:
 
 
 def _level_in_words(level: int, span: Span, marker: Marker) -> str:
+    if marker.scale == "number" or (len(marker.cutoffs) == 1 and marker.words != GENERAL_WORDS):
+        return _capitalised(level_label(marker, level))
     if level == NEGATIVE:
         return "Negative"
     if len(marker.cutoffs) > 1:
-        name = marker.cutoffs[level - 1].name
-        return name[0].upper() + name[1:]
+        return _capitalised(marker.cutoffs[level - 1].name)
     return "Low positive" if span.high <= (marker.low_positive_to or -1) else "Positive"
+
+
+def _capitalised(words: str) -> str:
+    return words[0].upper() + words[1:]
 
 
 def _span_in_words(span: Span, highest: float) -> str:
@@ -286,4 +344,6 @@ def _span_in_words(span: Span, highest: float) -> str:
         return f"{low:g}"
     if span.low == 0 and span.high < high:
         return f"under {high:g}"
+    if span.low == low and span.high < high:
+        return f"{low:g} to under {high:g}"
     return f"over {low:g}" if span.low > low and high == highest else f"{low:g}–{high:g}"

@@ -1,7 +1,8 @@
 """Many calls at once, where one lab's other entries show what its bare numbers mean.
 
 "1" is positive among 0s and 1s, and 1% among other numbers. Where the entries leave the meaning
-open, as 0.9 may be 90%, they are refused.
+open, as 0.9 may be 90%, they are refused. Of a marker that is always counted, such as Ki-67, "1" is
+positive only where no lab in the round gave any other number.
 """
 
 import re
@@ -12,7 +13,8 @@ import numpy as np
 
 from monitor.intake.calls import Call, check_spelling, read_call
 from monitor.intake.markers import Marker
-from monitor.intake.spellings import NOT_GIVEN, NUMBER, SPAN, Unreadable
+from monitor.intake.own_words import always_counted
+from monitor.intake.spellings import NOT_GIVEN, NUMBER, SPAN, Unreadable, is_blank
 from monitor.sheets.coded import Coded, combine
 from monitor.sheets.sheet import CellIndices, quote
 
@@ -20,6 +22,8 @@ BARE_NUMBER = re.compile(NUMBER, re.IGNORECASE)
 BARE_SPAN = re.compile(
     SPAN.replace("[<>]=?", "[<>]=?|[≤≥]").replace("(?:-|to)", "(?:[-–]|to)"), re.IGNORECASE
 )
+DIGIT = re.compile(r"\d")
+CODES = {"0": "negative", "0.0": "negative", "1": "positive", "1.0": "positive"}
 FEWEST_TO_SUSPECT_ALLRED = 5
 
 
@@ -44,14 +48,29 @@ class Habit(IntFlag):
     QUANTITIES = 1  # bare numbers are values on the scale, not codes
     FRACTIONS = 2
     ALLRED = 4
+    CODES = 8  # no lab gave a number other than 0 and 1
 
 
-def read_all(entries: Coded[Entry], groups: CellIndices, markers: Coded[Marker]) -> Coded[Call | Misentry]:
-    """`groups` numbers each entry's lab, round and marker; `markers` has a code per group."""
+def read_all(
+    entries: Coded[Entry], groups: CellIndices, markers: Coded[Marker], challenges: CellIndices | None = None
+) -> Coded[Call | Misentry]:
+    """`groups` numbers each entry's lab, round and marker; `markers` has a code per group.
+
+    So has `challenges`, which numbers the round and marker, if every lab's entries are at hand.
+    """
     habits = _habits(entries, groups, len(markers.codes))
-    readings = combine(markers, Coded(habits, [Habit(flags) for flags in range(8)]))
+    if challenges is not None and any(map(always_counted, markers.values)):
+        counted = entries.where(is_counted)
+        counts = np.bincount(challenges[groups[counted]], minlength=challenges.max() + 1)
+        habits = habits + Habit.CODES.value * (counts[challenges] == 0)
+    readings = combine(markers, Coded(habits, [Habit(flags) for flags in range(2 ** len(Habit))]))
     distinct = combine(Coded(readings.codes[groups], readings.values), entries)
-    return distinct.map(lambda one: _read(one[1], *one[0]))
+    return distinct.map(lambda one: read_entry(one[1], *one[0]))
+
+
+def is_counted(entry: Entry) -> bool:
+    """Whether the result holds a number that cannot be a code."""
+    return entry.result not in CODES and DIGIT.search(entry.result) is not None
 
 
 def _number(text: str) -> float:
@@ -78,9 +97,9 @@ def _habits(entries: Coded[Entry], groups: CellIndices, size: int) -> CellIndice
     )
 
 
-def _read(entry: Entry, marker: Marker, habit: Habit) -> Call | Misentry:
-    given = {role: text for role, text in entry._asdict().items() if not _is_blank(role, text)}
-    if marker.scale == "percent" and (fault := _doubt(entry, habit)):
+def read_entry(entry: Entry, marker: Marker, habit: Habit = Habit.NONE) -> Call | Misentry:
+    given = {role: text for role, text in entry._asdict().items() if not _is_blank(role, text, marker)}
+    if marker.scale == "percent" and (fault := _doubt(entry, marker, habit)):
         return fault
     parts = {role: _labelled(role, text, marker, habit) for role, text in given.items()}
     raw = "; ".join(parts.values()) or entry.result
@@ -95,16 +114,23 @@ def _read(entry: Entry, marker: Marker, habit: Habit) -> Call | Misentry:
         return Misentry(next(iter(parts)), f"{quote(raw)} {error}")
 
 
-def _is_blank(role: str, text: str) -> bool:
-    return text.casefold() in NOT_GIVEN or (role != "result" and text in ("-", "–"))
+def _is_blank(role: str, text: str, marker: Marker) -> bool:
+    if role == "result":
+        return is_blank(text, marker)
+    return text.casefold() in NOT_GIVEN or text in ("-", "–")
 
 
-def _doubt(entry: Entry, habit: Habit) -> Misentry | None:
+def _doubt(entry: Entry, marker: Marker, habit: Habit) -> Misentry | None:
     role, text = ("percent", entry.percent) if entry.percent else ("result", entry.result)
     if Habit.FRACTIONS in habit and 0 < (number := _number(text)) <= 1:
         meanings = f"{100 * number:g}% or {number:g}%"
         return Misentry(role, f"{quote(text)} could mean {meanings}. Write it with a percent sign.")
-    if Habit.ALLRED in habit and _number(entry.result) > 0 and not entry.percent:
+    if (
+        Habit.ALLRED in habit
+        and _number(entry.result) > 0
+        and not entry.percent
+        and not always_counted(marker)
+    ):
         remedy = f"Write {entry.result}% or Allred {entry.result}."
         return Misentry(
             "result", f"{quote(entry.result)} and the numbers with it look like Allred scores. {remedy}"
@@ -115,7 +141,14 @@ def _doubt(entry: Entry, habit: Habit) -> Misentry | None:
 def _labelled(role: str, text: str, marker: Marker, habit: Habit) -> str:
     """The text with what its column or its neighbours say about it, so that it can be read alone."""
     if role == "result":
-        if Habit.QUANTITIES in habit and _number(text) <= 1 and marker.scale not in ("binary", "ordinal"):
+        if Habit.CODES in habit and always_counted(marker) and marker.scale == "percent":
+            return CODES.get(text, text) if len(marker.cutoffs) == 1 else text
+        if (
+            Habit.QUANTITIES in habit
+            and _number(text) <= 1
+            and marker.scale != "binary"
+            and not marker.grades
+        ):
             return f"{text}%" if marker.scale == "percent" else f"score {text}"
         return text
     if role == "intensity":

@@ -12,14 +12,8 @@ from pydantic import BaseModel
 from monitor.errors import InputError, Problem
 from monitor.intake.call_fields import CALL_FIELDS
 from monitor.intake.import_choices import redefined
-from monitor.intake.markers import (
-    NOT_REPORTED,
-    PROTOCOL_FIELDS,
-    REFERENCE_LAB,
-    Marker,
-    marker_key,
-    standard_marker,
-)
+from monitor.intake.markers import NOT_REPORTED, PROTOCOL_FIELDS, REFERENCE_LAB, Marker
+from monitor.intake.presets import PRESETS, SCORINGS, find_marker, presets_for
 from monitor.intake.read_options import ReadOptions
 from monitor.intake.results import LONGEST_LABEL, FaultyResults, Results, label_key, read_results
 from monitor.intake.rounds import in_order, linking_note, positional_rounds, sharing_cases
@@ -103,14 +97,14 @@ def read_past(
 class _Merger:
     def __init__(self, choices: Choices, markers: Sequence[Marker], labs: Sequence[str]) -> None:
         self.choices, self.past = choices, Past()
-        self.known = {marker_key(marker.name): marker for marker in markers}
+        self.known = {marker.name: marker for marker in markers}
         self.codes = {label_key(code): code for code in labs}
         self.renames = {label_key(old): new for old, new in choices.lab_codes.items()}
         self.seen: set[str] = set()
         self.options = replace(
             choices.reading,
-            # The reader knows the standard ones, and can then tell when HER2 was only called positive.
-            markers={one.name: one for one in markers if one != standard_marker(one.name)},
+            # The reader knows the presets, and can then tell when HER2 was only called positive, or has 0+.
+            markers={one.name: one for one in markers if one not in presets_for(one.name)[:1]},
             round_markers=dict(self._round_markers()),
             link_cases=True,  # decided below, over all the files
         )
@@ -118,11 +112,8 @@ class _Merger:
     def _round_markers(self) -> Iterator[tuple[tuple[str, str], Marker]]:
         for name, cutoffs in self.choices.cutoffs.items():
             for marker, text in cutoffs.items():
-                base = (
-                    self.known.get(marker_key(marker))
-                    or standard_marker(marker)
-                    or Marker(name=marker[:LONGEST_LABEL])
-                )
+                otherwise = next(iter(presets_for(marker)), Marker(name=marker[:LONGEST_LABEL] or "?"))
+                base = self.known.get(find_marker(marker, self.known) or "", otherwise)
                 try:
                     yield (name, base.name), redefined(base, text)
                 except InputError as error:
@@ -158,6 +149,14 @@ class _Merger:
         code = self.renames.get(label_key(lab), lab)
         return self.codes.setdefault(label_key(code), code)
 
+    def _as_known(self, definition: Marker) -> Marker:
+        """Under the name that the program, or an earlier file, has for it. PD-L1 joins its TPS or CPS."""
+        scorings = [PRESETS[one] for one in SCORINGS.get(definition.name, ())]
+        names = [definition.name, *(one.name for one in scorings if one.scale == definition.scale)]
+        known = next(filter(None, (find_marker(name, self.known) for name in names)), definition.name)
+        self.known.setdefault(known, definition)
+        return definition.model_copy(update={"name": known})
+
     def _merge(self, results: Results, file: str) -> None:
         for (original, marker), calls in results.calls.groupby(["round", "marker"], observed=True):
             name = self.choices.round_names.get(original, original)
@@ -165,10 +164,7 @@ class _Merger:
             round_.names_cases |= original not in results.positional_rounds
             date = self.choices.dates.get(original) or results.dates.get(original)
             round_.date = min(filter(None, (date, round_.date)), default=None)
-            definition = results.markers[original, marker]
-            definition = definition.model_copy(
-                update={"name": self.known.setdefault(marker_key(marker), definition).name}
-            )
+            definition = self._as_known(results.markers[original, marker])
             challenge = round_.challenges.setdefault(definition.name, PastChallenge(definition))
             refuse = partial(self._refuse, name=name, marker=definition.name)
             if challenge.marker != definition:

@@ -80,6 +80,17 @@ class Marker(BaseModel, frozen=True, extra="forbid"):
         return self
 
     @model_validator(mode="after")
+    def _check_words(self) -> Self:
+        lower, upper = (word.casefold() for word in self.words)
+        if lower == upper:
+            raise ValueError("The two sides of the cut-off need different words.")
+        if lower == "positive" or upper == "negative" or "uninterpretable" in (lower, upper):
+            raise ValueError("Positive, negative and uninterpretable cannot be given another meaning.")
+        if not (lower[0].isalpha() and upper[0].isalpha()) or ";" in lower + upper:
+            raise ValueError("The word for a result must begin with a letter, and hold no semicolon.")
+        return self
+
+    @model_validator(mode="after")
     def _check_cutoffs(self) -> Self:
         thresholds = [cutoff.threshold for cutoff in self.cutoffs]
         if self.scale == "binary" and thresholds != [1]:
@@ -110,52 +121,3 @@ class Marker(BaseModel, frozen=True, extra="forbid"):
         if len(self.harm.table) != count:
             raise ValueError(f"The table of differences needs {count} rows, one for each band of the scale.")
         return self
-
-
-STANDARD_MARKERS = {
-    marker.name: marker
-    for marker in (
-        Marker(name="ER", scale="percent", low_positive_to=10),
-        Marker(name="PR", scale="percent"),
-        Marker(name="Ki-67", scale="percent", cutoffs=(Cutoff(threshold=20),)),
-        Marker(
-            name="HER2",
-            scale="ordinal",
-            grades=("0", "1+", "2+", "3+"),
-            cutoffs=(
-                Cutoff(name="1+ or more", threshold=1),
-                Cutoff(name="2+ or more", threshold=2),
-                Cutoff(name="3+", threshold=3),
-            ),
-        ),
-    )
-}
-
-OTHER_NAMES = {
-    "ER": ("estrogen receptor", "oestrogen receptor", "estrogen", "oestrogen", "ER alpha", "ERα"),  # noqa: RUF001
-    "PR": ("PgR", "progesterone receptor", "progesterone"),
-    "Ki-67": ("MIB-1", "MKI67"),
-    "HER2": ("HER2/neu", "ERBB2", "c-erbB-2", "HER2 IHC"),
-}
-
-
-def _letters(name: str) -> str:
-    return "".join(filter(str.isalnum, name.casefold()))
-
-
-_BY_ANY_NAME = {
-    _letters(spelling): STANDARD_MARKERS[name]
-    for name, spellings in OTHER_NAMES.items()
-    for spelling in (name, *spellings)
-}
-
-
-def standard_marker(name: str) -> Marker | None:
-    """By any of its usual names."""
-    return _BY_ANY_NAME.get(_letters(name))
-
-
-def marker_key(name: str) -> str:
-    """Equal for the spellings of one marker: ER and estrogen receptor, Ki-67 and KI67."""
-    standard = standard_marker(name)
-    return _letters(standard.name if standard else name) or name

@@ -11,11 +11,13 @@ import pandas as pd
 from monitor.errors import InputError, Problem
 from monitor.intake.call_fields import CALL_FIELDS
 from monitor.intake.calls import Call
-from monitor.intake.habits import Entry, read_all
+from monitor.intake.habits import Entry, is_counted, read_all
 from monitor.intake.layouts.blocks import SheetCalls, repeats
 from monitor.intake.layouts.gather import gather
-from monitor.intake.markers import PROTOCOL_FIELDS, REFERENCE_LAB, Marker, marker_key, standard_marker
-from monitor.intake.read_options import ReadOptions, define, only_calls
+from monitor.intake.markers import PROTOCOL_FIELDS, REFERENCE_LAB, Marker
+from monitor.intake.own_words import always_counted
+from monitor.intake.presets import find_marker, marker_key, presets_for, usual_name
+from monitor.intake.read_options import ReadOptions, define, in_one_round
 from monitor.intake.rounds import (
     in_order,
     issued_verdicts,
@@ -34,6 +36,7 @@ from monitor.sheets.values import SPOILED, SPOILED_REMEDY
 __all__ = ["ReadOptions", "Results", "read_results"]
 
 LONGEST_LABEL = 100
+LACKING = {"ordinal": "grades", "nominal": "patterns"}
 
 
 class FaultyResults(InputError):
@@ -114,11 +117,12 @@ class _Reading:
     def results(self) -> Results:
         entries = self.sheet_calls.entries()
         markers = self._definitions(entries)
-        by_group = Coded(np.arange(len(self.group.values)), self.group.values).map(
-            lambda group: markers[group[0]]
-        )
-        calls = read_all(entries, self.group.codes, by_group)
+        groups = Coded(np.arange(len(self.group.values)), self.group.values)
+        by_challenge = groups.map(lambda group: group[0])
+        by_group = by_challenge.map(lambda challenge: markers[challenge])
+        calls = read_all(entries, self.group.codes, by_group, by_challenge.codes)
         self.problems += self.sheet_calls.faults(calls)
+        self._note_lone_ones(entries, calls, by_group)
         self._check_repeats()
         if self.sheet_calls.has("core") and self.sheet_calls.has("case"):
             self._check_one_case_per_core()
@@ -156,17 +160,19 @@ class _Reading:
             message = f"A {role}'s name can have at most {LONGEST_LABEL} characters."
             self._refuse(column.where(lambda label: len(label) > LONGEST_LABEL), role, message)
             column = column.map(lambda label: label[:LONGEST_LABEL])
-        return one_spelling(column, marker_key if role == "marker" else label_key)
+        return one_spelling(column, self._marker_key if role == "marker" else label_key)
+
+    def _supplied_name(self, name: str) -> str | None:
+        supplied = {*self.options.markers, *(marker for _, marker in self.options.round_markers)}
+        return find_marker(name, sorted(supplied))
+
+    def _marker_key(self, name: str) -> str:
+        return self._supplied_name(name) or marker_key(name)
 
     def _marker_names(self) -> Coded[str]:
-        supplied = (*self.options.markers, *(name for _, name in self.options.round_markers))
-        names = {marker_key(name): name for name in supplied}
-
-        def usual(name: str) -> str:
-            standard = standard_marker(name)
-            return names.get(marker_key(name)) or (standard.name if standard else name or "?")
-
-        return self._labels("marker").map(usual)
+        return self._labels("marker").map(
+            lambda name: self._supplied_name(name) or usual_name(name) or name or "?"
+        )
 
     def _labs(self) -> Coded[str]:
         labs = self._labels("lab")
@@ -196,19 +202,46 @@ class _Reading:
         markers = {}
         for slide, found in seen.items():
             marker = usual[slide[1]]
-            supplied = slide[1] in options.markers
-            if (
-                len(marker.cutoffs) > 1
-                and marker.grades
-                and not supplied
-                and only_calls(found, marker, codes=False)
-            ):
-                marker = Marker(name=marker.name)
+            if slide[1] not in options.markers and slide not in options.round_markers:
+                marker = in_one_round(marker, found, options)
             markers[slide] = options.round_markers.get(slide, marker)
-        for name in sorted({name for (_, name), marker in markers.items() if marker.scale == "binary"}):
-            if (standard := standard_marker(name)) and standard.grades:
-                self.notes.append(f"Where {name} lacks grades, it is analysed as positive or negative.")
+        self._note_scoring(markers)
         return markers
+
+    def _note_scoring(self, markers: Mapping[tuple[str, str], Marker]) -> None:
+        """Say where the entries, and not the caller, decided how a ready-made marker is scored."""
+        notes = set()
+        for challenge, marker in markers.items():
+            presets = presets_for(marker.name)
+            supplied = challenge in self.options.round_markers or marker.name in self.options.markers
+            if not presets or supplied:
+                continue
+            if marker.scale == "binary" and presets[0].scale != "binary":
+                lacking = LACKING.get(presets[0].scale, "amounts that fit its cut-offs")
+                notes.add(f"Where {marker.name} lacks {lacking}, it is analysed as positive or negative.")
+            elif marker.name == "PD-L1" and marker in presets:
+                scoring = "CPS" if marker.scale == "number" else "TPS"
+                notes.add(f"PD-L1 was read as {scoring}. To choose, name it PD-L1 TPS or PD-L1 CPS.")
+            elif marker in presets[1:]:
+                notes.add(f"The file has 0+, so {marker.name} is analysed in five grades.")
+        self.notes += sorted(notes)
+
+    def _note_lone_ones(self, entries: Coded[Entry], calls: Coded, markers: Coded[Marker]) -> None:
+        """A dead Ki-67 stain gives only 0 and 1, but so would a lab that meant negative and positive."""
+        counted = markers.where(lambda marker: always_counted(marker) and marker.level_of(1) == 0)
+        if not counted.any():
+            return
+        bare = entries.where(lambda entry: entry.result in ("1", "1.0"))
+        ones = bare & calls.where(lambda call: isinstance(call, Call) and call.percent == 1)
+        others = entries.where(is_counted)
+        lone = counted & (np.bincount(self.group.codes, ones) > 0)
+        lone &= np.bincount(self.group.codes, others) == 0
+        labs = sorted({self.group.values[group][1] for group in np.flatnonzero(lone).tolist()})
+        if labs:
+            self.notes.append(
+                "These labs gave only 0 and 1 where others gave percentages, "
+                f"so 1 was read as 1%: {listed(labs)}."
+            )
 
     def _check_repeats(self) -> None:
         role = "core" if self.sheet_calls.has("core") else "case"

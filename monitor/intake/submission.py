@@ -15,7 +15,8 @@ from monitor.intake.layouts.blocks import SheetCalls, repeats
 from monitor.intake.layouts.detect import BY_LAB, Hints, Layout, NoResults
 from monitor.intake.layouts.gather import find_layouts
 from monitor.intake.layouts.headerless import headerless_layout
-from monitor.intake.markers import NOT_REPORTED, Marker, marker_key
+from monitor.intake.markers import NOT_REPORTED, Marker
+from monitor.intake.presets import find_in_round
 from monitor.sheets.coded import Coded, combine, constant
 from monitor.sheets.formats import read_sheets
 from monitor.sheets.sheet import clean, key, listed, quote
@@ -75,7 +76,7 @@ def read_submission(
 ) -> SubmittedSheet:
     """`marker` is what results are for when the file itself does not say."""
     sheets = read_sheets(source, limits)
-    hints = Hints({marker_key(one.name): one for one in expected.markers}, one_lab=True)
+    hints = Hints({one.name: one for one in expected.markers}, one_lab=True)
     marker = marker or (expected.markers[0].name if len(expected.markers) == 1 else None)
     try:
         layouts, notes = find_layouts(sheets, hints)
@@ -169,12 +170,9 @@ def _read_sheet_calls(
 ) -> dict[str, list[Call]]:
     entries = sheet_calls.entries()
     filled = entries.where(any)
-    markers = {marker_key(marker.name): marker for marker in expected.markers}
-    names = sheet_calls.column("marker")
-    problems += _strangers(
-        sheet_calls, expected, filled, names.where(lambda name: marker_key(name) not in markers)
-    )
-    marker = names.map(lambda name: markers.get(marker_key(name)))
+    markers = {marker.name: marker for marker in expected.markers}
+    marker = sheet_calls.column("marker").map(lambda name: markers.get(find_in_round(name, markers) or ""))
+    problems += _strangers(sheet_calls, expected, filled, ~marker.where(bool))
     cores, known = _find_cores(sheet_calls, expected, marker, filled, problems)
     # Rows of an unknown marker or core are reported already; any definition will do for them.
     read = read_all(

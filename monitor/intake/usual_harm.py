@@ -5,7 +5,8 @@ from functools import lru_cache
 
 from monitor.intake.bands import bands
 from monitor.intake.harm import Edge, Harm, Ratios, Severity
-from monitor.intake.markers import Marker, marker_key
+from monitor.intake.markers import Marker
+from monitor.intake.presets import marker_key
 
 AGREES, TOLERATED, ERROR, MAJOR = Severity
 

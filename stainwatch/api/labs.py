@@ -35,12 +35,12 @@ def analyze(
         For a table without that column.
     sheet : str, optional
         Read only this sheet of a workbook.
-    scale : {"binary", "percent", "allred", "h_score", "ordinal"}, optional
+    scale : {"binary", "percent", "allred", "h_score", "ordinal", "nominal", "number"}, optional
         The scale of every marker's results.
     cutoffs : list, optional
         The values or grades from which a call is positive.
     grades : list of str, optional
-        An ordinal scale's grades, lowest first.
+        An ordinal scale's grades, lowest first, or a nominal scale's results, the normal ones first.
     link_cases : bool, optional
         Whether equal case ids in two rounds are one tumour. By default they are, unless each round counts
         from 1.

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.thresholds import Thresholds
-from monitor.intake.markers import STANDARD_MARKERS
+from monitor.intake.presets import PRESETS
 
-ER, HER2 = STANDARD_MARKERS["ER"], STANDARD_MARKERS["HER2"]
+ER, HER2 = PRESETS["ER"], PRESETS["HER2"]
 TRUTH = np.array([1] * 24 + [0] * 16, dtype=np.int8)
 POSITIVES, NEGATIVES = range(24), range(24, 40)
 

@@ -7,7 +7,7 @@ from apiflask import APIBlueprint
 from pydantic import BaseModel, Field
 
 from monitor.errors import NotFound
-from monitor.intake.markers import marker_key
+from monitor.intake.presets import find_marker
 from monitor.program.core.database import fetch
 from monitor.program.publishing import appeals
 from monitor.program.rounds import slides
@@ -66,8 +66,10 @@ def list_appeals() -> dict[str, Any]:
 @blueprint.output(AppealOut, status_code=201)
 def file_appeal(round_id: int, sent: AppealIn) -> dict[str, Any]:
     """Appeal your lab's verdict for one marker."""
-    for slide in slides.of_round(db(), fetch(db(), Round, round_id).id, actor().lab_id):
-        if marker_key(slide.challenge.marker.name) == marker_key(sent.marker):
+    own = slides.of_round(db(), fetch(db(), Round, round_id).id, actor().lab_id)
+    marker = find_marker(sent.marker, [slide.challenge.marker.name for slide in own])
+    for slide in own:
+        if slide.challenge.marker.name == marker:
             with write() as tx:
                 return _appeal(appeals.file(tx, actor(), slide.id, sent.grounds))
     raise NotFound

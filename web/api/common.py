@@ -6,7 +6,8 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field, StringConstraints
 
 from monitor.errors import InputError
-from monitor.intake.markers import Name, marker_key
+from monitor.intake.markers import Name
+from monitor.intake.presets import find_marker
 from monitor.intake.results import label_key
 from monitor.program.accounts import labs
 from monitor.program.core.database import LARGEST_ID, fetch
@@ -54,8 +55,8 @@ def as_typed(entries: dict[str, str | None]) -> dict[str, str]:
 
 
 def marker_ids(names: Iterable[str]) -> list[int]:
-    known = {marker_key(one.name): one.id for one in defaults.markers(db())}
-    return _ids("marker", {name: known.get(marker_key(name)) for name in names})
+    known = {one.name: one.id for one in defaults.markers(db())}
+    return _ids("marker", {name: known.get(find_marker(name, known) or "") for name in names})
 
 
 def challenge_of(round_id: int, marker: str) -> Challenge:

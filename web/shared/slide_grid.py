@@ -21,6 +21,7 @@ from wtforms.validators import Length
 from monitor.errors import InputError, Problem
 from monitor.intake.calls import Call, describe
 from monitor.intake.markers import NOT_REPORTED, PROTOCOL_FIELDS
+from monitor.intake.own_words import initials
 from monitor.intake.spellings import how_to_write
 from monitor.intake.submission import PlacedCore, read_submission
 from monitor.program.rounds import entry
@@ -93,9 +94,11 @@ class SlideGrid(Generic[Stored]):
         return how_to_write(self.challenge.definition)
 
     @property
-    def quick_keys(self) -> str:
-        """P and N say too little of a marker with several cut-offs."""
-        return "PNU" if len(self.challenge.definition.cutoffs) == 1 else "U"
+    def quick_keys(self) -> dict[str, str]:
+        """Each key, and the result that it stands for."""
+        marker = self.challenge.definition
+        sides = zip(initials(marker).upper(), marker.words, strict=False)
+        return dict(reversed(list(sides))) | {"U": "uninterpretable"}
 
     @property
     def understood(self) -> dict[str, str]:

@@ -14,13 +14,17 @@ from monitor.errors import InputError, Problem
 from monitor.intake.layouts.blocks import CallBlock
 from monitor.intake.layouts.grids import find_grids
 from monitor.intake.layouts.roles import ROLES, VALUE_BY_KEY, VALUE_ROLES, holds_no_calls, marker_and_role
-from monitor.intake.markers import REFERENCE_LAB, STANDARD_MARKERS, Marker, marker_key
+from monitor.intake.markers import REFERENCE_LAB, Marker
+from monitor.intake.presets import PRESETS, find_in_round, find_marker, letters, usual_name
 from monitor.intake.spellings import Statement, Unreadable, read_statement
 from monitor.sheets.header import data_rows, leading_rows, match_columns, no_column
 from monitor.sheets.sheet import CellIndices, Sheet, key, quote
 
 BY_LAB = "a column per lab"
 SAMPLED_CELLS = 10_000
+LIKE_AN_ID = re.compile(r"[a-z]\d+")
+# Results of some ready-made marker, but as likely to fill a column of remarks.
+EVERYDAY_WORDS = re.compile(r"[a-z]|(ab)?normal|present|absent|expressed|null")
 
 
 class NoResults(InputError):
@@ -31,23 +35,32 @@ class NoResults(InputError):
 class Hints:
     """What the caller knows beforehand."""
 
-    markers: Mapping[str, Marker] = field(default_factory=dict)  # by marker_key
+    markers: Mapping[str, Marker] = field(default_factory=dict)  # by name
     columns: Mapping[str, str] = field(default_factory=dict)  # role -> header
     labs: tuple[str, ...] = ()
     reference: str | None = None  # a header, if any column has it
     one_lab: bool = False
 
     def marker_named(self, text: str) -> str | None:
-        spelling = marker_key(text)
-        known = self.markers.get(spelling) or STANDARD_MARKERS.get(spelling.upper())
-        return known.name if known else None
+        """By a column's header. P53 is as likely to be a case or a reader, unless the caller expects it."""
+        if LIKE_AN_ID.fullmatch(letters(text)):
+            return find_marker(text, self.markers)
+        return self._marker(text)
 
     def marker_within(self, text: str) -> str | None:
         """The one marker that a title or a file's name mentions."""
         words = re.findall(r"[^\W_]+", text)[:100]
-        runs = (" ".join(words[start : start + size]) for start in range(len(words)) for size in (1, 2, 3))
-        found = {self.marker_named(run) for run in runs} - {None}
+        found = set()
+        for start in range(len(words)):
+            # The longest name, since "PD-L1 CPS" does not mention PD-L1 as well.
+            names = (self._marker(" ".join(words[start : start + size])) for size in (3, 2, 1))
+            found.add(next(filter(None, names), None))
+        found.discard(None)
         return found.pop() if len(found) == 1 else None
+
+    def _marker(self, text: str) -> str | None:
+        find = find_in_round if self.one_lab else find_marker
+        return find(text, self.markers) or usual_name(text)
 
 
 @dataclass
@@ -262,7 +275,10 @@ def _score_as_result(columns: dict[str, int]) -> dict[str, int]:
 
 
 def _may_be_call(text: str, hints: Hints) -> bool:
-    for marker in (STANDARD_MARKERS["HER2"], *(one for one in hints.markers.values() if one.grades)):
+    markers = [Marker(name="any"), *hints.markers.values()]
+    if not EVERYDAY_WORDS.fullmatch(text.casefold()):
+        markers += [PRESETS[name] for name in ("HER2", "MLH1", "p53", "PD-L1 TPS", "PD-L1 CPS")]
+    for marker in markers:
         try:
             if read_statement(text, marker) != Statement():
                 return True

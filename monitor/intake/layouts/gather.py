@@ -6,7 +6,7 @@ from monitor.errors import InputError
 from monitor.intake.layouts.blocks import SheetCalls
 from monitor.intake.layouts.detect import Hints, Layout, NoResults, find_layout
 from monitor.intake.layouts.roles import ROLES
-from monitor.intake.markers import Marker, marker_key
+from monitor.intake.markers import Marker
 from monitor.intake.read_options import ReadOptions
 from monitor.sheets.formats import read_sheets
 from monitor.sheets.header import leading_rows, no_column
@@ -79,7 +79,7 @@ def _hints(options: ReadOptions) -> Hints:
     if len(set(options.grades)) > 1:
         markers.append(Marker.model_construct(name="graded", scale="ordinal", grades=tuple(options.grades)))
     return Hints(
-        {marker_key(marker.name): marker for marker in markers},
+        {marker.name: marker for marker in markers},
         columns,
         tuple(options.labs),
         options.reference,

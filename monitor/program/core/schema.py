@@ -10,7 +10,7 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import Connection, Engine, insert, select
 
 from monitor.errors import InputError
-from monitor.intake.markers import STANDARD_MARKERS
+from monitor.intake.presets import PRESETS, STARTING_MARKERS
 from monitor.program.tables.rounds import Program, ProgramMarker
 from monitor.wording import counted
 
@@ -88,5 +88,5 @@ def _is_current(connection: Connection) -> bool:
 
 def _start_program(connection: Connection) -> None:
     connection.execute(insert(Program))
-    markers = [{"name": name, "definition": one} for name, one in STANDARD_MARKERS.items()]
+    markers = [{"name": name, "definition": PRESETS[name]} for name in STARTING_MARKERS]
     connection.execute(insert(ProgramMarker), markers)

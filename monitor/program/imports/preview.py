@@ -23,6 +23,8 @@ from monitor.program.tables.rounds import Challenge, ProgramMarker, Round, Slide
 from monitor.sheets.sheet import listed
 from monitor.wording import counted
 
+SCORING = {"scale", "grades", "cutoffs"}
+
 
 class ChallengePreview(BaseModel):
     round: str
@@ -187,7 +189,8 @@ def _difference(session: Session, stored: Challenge | None, challenge: PastChall
     if stored is None:
         return Difference(None, list(challenge.slides), list(challenge.reference))
     definition = stored.definition
-    if definition != challenge.marker:
+    # The words and the table of differences may have been edited since, and change no stored call.
+    if definition.model_dump(include=SCORING) != challenge.marker.model_dump(include=SCORING):
         message = (
             f"It was imported before with the cut-off {cutoffs_in_words(definition) or 'unset'}. "
             "Give it the same one, or undo that import."

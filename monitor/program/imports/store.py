@@ -13,7 +13,9 @@ from monitor.errors import InputError, Problem
 from monitor.intake.call_fields import CALL_FIELDS
 from monitor.intake.imports import PastChallenge, PastRound
 from monitor.intake.layouts.grids import position
-from monitor.intake.markers import Marker, standard_marker
+from monitor.intake.markers import Marker
+from monitor.intake.presets import presets_for
+from monitor.intake.usual_harm import with_harm
 from monitor.program.core.access import Actor
 from monitor.program.core.bulk import insert_calls
 from monitor.program.imports.preview import compare, round_problems, stored_round
@@ -110,8 +112,12 @@ def _new_round(tx: Session, past: PastRound) -> Round:
 
 def _new_challenge(tx: Session, actor: Actor, round_: Round, definition: Marker) -> Challenge:
     marker = tx.scalar(select(ProgramMarker).filter_by(name=definition.name))
-    marker = marker or defaults.add_marker(tx, actor, standard_marker(definition.name) or definition)
-    challenge = Challenge(round=round_, marker=marker, definition=definition)
+    if marker is None:
+        # New rounds take today's scoring, whatever an old round's was.
+        presets = presets_for(definition.name)
+        same_scale = [preset for preset in presets if preset.scale == definition.scale]
+        marker = defaults.add_marker(tx, actor, [*same_scale, *presets, definition][0])
+    challenge = Challenge(round=round_, marker=marker, definition=with_harm(definition))
     tx.add(challenge)
     return challenge
 

@@ -7,7 +7,8 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from monitor.errors import Conflict, InputError
-from monitor.intake.markers import Cutoff, Marker, Scale, marker_key
+from monitor.intake.markers import Cutoff, Marker, Scale
+from monitor.intake.presets import marker_key
 from monitor.intake.read_options import with_cutoffs
 from monitor.program.core import audit_trail
 from monitor.program.core.access import Actor, require_manager

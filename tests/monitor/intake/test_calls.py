@@ -7,12 +7,13 @@ from pydantic import ValidationError
 
 from monitor.errors import InputError
 from monitor.intake.calls import describe, read_call
-from monitor.intake.markers import NOT_REPORTED, STANDARD_MARKERS, UNINTERPRETABLE, Cutoff, Marker
+from monitor.intake.markers import NOT_REPORTED, UNINTERPRETABLE, Cutoff, Marker
+from monitor.intake.presets import PRESETS
 from monitor.intake.read_options import with_cutoffs
 from monitor.intake.submission import read_entries
 from tests.support.tables import problems
 
-ER, PR, HER2 = STANDARD_MARKERS.values()
+ER, PR, HER2 = PRESETS["ER"], PRESETS["PR"], PRESETS["HER2"]
 OLD_ER = with_cutoffs(ER, "percent", [10])
 ALLRED = with_cutoffs(ER, "allred")
 H_SCORE = with_cutoffs(ER, "h_score", [50])

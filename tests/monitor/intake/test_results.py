@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from monitor.intake.markers import NOT_REPORTED, STANDARD_MARKERS
+from monitor.intake.markers import NOT_REPORTED
+from monitor.intake.presets import PRESETS
 from monitor.intake.read_options import with_cutoffs
 from monitor.intake.results import ReadOptions, read_results
 from monitor.sheets.source import Pasted
@@ -178,7 +179,7 @@ def test_numbered_rows_under_letters_are_cases_read_by_raters():
 
 
 def test_an_old_round_keeps_its_own_cutoff():
-    old = with_cutoffs(STANDARD_MARKERS["ER"], "percent", [10])
+    old = with_cutoffs(PRESETS["ER"], "percent", [10])
     results = read("round,marker,case,result\n1,ER,a,5%\n2,ER,b,5%", round_markers={("1", "ER"): old})
     assert results.calls["level"].tolist() == [0, 1]
 

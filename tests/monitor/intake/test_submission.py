@@ -5,12 +5,13 @@ import pytest
 from monitor.documents.spreadsheet import render_csv, render_xlsx
 from monitor.intake.array_map import MappedCore, read_array_map
 from monitor.intake.expected import Expected, PlacedCore
-from monitor.intake.markers import NOT_REPORTED, STANDARD_MARKERS
+from monitor.intake.markers import NOT_REPORTED
+from monitor.intake.presets import PRESETS
 from monitor.intake.submission import read_entries, read_submission, template
 from monitor.sheets.source import Pasted, Upload
 from tests.support.tables import problems, xlsx
 
-ER, _, HER2 = STANDARD_MARKERS.values()
+ER, HER2 = PRESETS["ER"], PRESETS["HER2"]
 CORES = tuple(
     PlacedCore(f"{letter}{column + 1}", row, column) for row, letter in enumerate("AB") for column in range(3)
 )

@@ -1,6 +1,6 @@
 import pytest
 
-from monitor.intake.markers import STANDARD_MARKERS
+from monitor.intake.presets import PRESETS
 from monitor.program.tables.rounds import ProgramMarker
 from monitor.program.tables.submissions import StoredCall
 from tests.support.site import soup, words
@@ -44,7 +44,8 @@ def test_an_unsound_definition_is_refused_with_its_cause(staff, world):
 
 
 def test_saving_a_standard_marker_as_shown_changes_nothing(staff, world):
-    for name, marker in STANDARD_MARKERS.items():
+    for name in ("ER", "PR", "HER2"):
+        marker = PRESETS[name]
         url = f"/staff/markers/{world.one(ProgramMarker, name=name).id}"
         inputs = soup(staff.get(url)).select("main input:not([type=radio]), main input[checked]")
         assert "Saved" in words(staff.send(url, **{one["name"]: one.get("value", "") for one in inputs}))
@@ -56,4 +57,4 @@ def test_a_round_keeps_its_definition_and_a_kept_cut_off_its_name(staff, world):
     assert "name cannot change" in words(staff.send(url, name="Other", scale="percent", cutoffs="1"))
     staff.send(url, name="ER", scale="percent", cutoffs="10, 1")
     assert [one.name for one in defined(world, "ER").cutoffs] == ["positive", "10% or more"]
-    assert world.challenge(round_id).definition == STANDARD_MARKERS["ER"]
+    assert world.challenge(round_id).definition == PRESETS["ER"]
