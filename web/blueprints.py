@@ -11,6 +11,7 @@ import web.api.prognosis
 import web.api.publications
 import web.api.rounds
 import web.api.rulings
+import web.api.settings
 import web.api.strict_json
 import web.api.submissions
 import web.assessor.reads
@@ -25,6 +26,7 @@ import web.public.home
 import web.public.passwords
 import web.public.sign_in
 import web.staff.alerts
+import web.staff.answers
 import web.staff.appeals
 import web.staff.arrays
 import web.staff.imports
@@ -61,6 +63,7 @@ PAGES = (
     web.lab.rounds.blueprint,
     web.assessor.reads.blueprint,
     web.staff.alerts.blueprint,
+    web.staff.answers.blueprint,
     web.staff.appeals.blueprint,
     web.staff.arrays.blueprint,
     web.staff.operations.exports.blueprint,
@@ -96,6 +99,7 @@ API = (
     web.api.publications.blueprint,
     web.api.rounds.blueprint,
     web.api.rulings.blueprint,
+    web.api.settings.blueprint,
     web.api.strict_json.blueprint,
     web.api.submissions.blueprint,
 )

@@ -3,42 +3,82 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import NDArray
+
 from monitor.analysis.challenge import ChallengeCalls
-from monitor.analysis.grading.cores import error_grid
+from monitor.analysis.grading.assessment import assess
+from monitor.analysis.grading.cores import error_grid, marks
+from monitor.analysis.grading.reference import grade
+from monitor.analysis.grading.severity import ERROR, MAJOR, TOLERATED
 from monitor.intake.bands import level_label
 from monitor.intake.markers import NOT_REPORTED, UNINTERPRETABLE, Marker
 
 Cell = tuple[str, str]  # style and symbol
+Kind = tuple[Cell, str, NDArray[np.bool_]]  # with its meaning, and the calls that are of it
 
 
 @dataclass(frozen=True)
 class CallMatrix:
     labs: list[str]
     rows: list[tuple[str, list[Cell]]]  # a core, and its cell for each lab
-    key: list[tuple[Cell, str]]
+    key: list[tuple[Cell, str]]  # of the cells that are shown
 
 
 def call_matrix(challenge: ChallengeCalls, labs: Collection[str]) -> CallMatrix:
-    order, wanted = error_grid(challenge), set(labs)
+    order = error_grid(challenge)
+    wanted = set(labs)
     columns = [column for column in order.labs if challenge.labs[column] in wanted]
-    levels = range(NOT_REPORTED, len(challenge.marker.cutoffs) + 1)
-    cells = {
-        (level, error): _cell(challenge.marker, level, error) for level in levels for error in (-1, 0, 1)
-    }
-    level, error = challenge.level[:, columns].tolist(), order.error[:, columns].tolist()
-    rows = [
-        (challenge.cores[row], [cells[pair] for pair in zip(level[row], error[row], strict=True)])
-        for row in order.cores
+    kinds = [*_differences(challenge), *_calls(challenge)]
+    # A call is of the first kind that fits it.
+    kind_of = np.argmax([calls[:, columns] for _, _, calls in kinds], axis=0)
+    cells = [cell for cell, _, _ in kinds]
+    return CallMatrix(
+        labs=[challenge.labs[column] for column in columns],
+        rows=[(challenge.cores[row], [cells[kind] for kind in kind_of[row].tolist()]) for row in order.cores],
+        key=[kinds[kind][:2] for kind in np.unique(kind_of)],
+    )
+
+
+def _differences(challenge: ChallengeCalls) -> list[Kind]:
+    marked = marks(grade(challenge))
+    major = marked.severity == MAJOR
+    error = marked.severity == ERROR
+    tolerated = marked.severity == TOLERATED
+    if challenge.marker.scale == "nominal":  # no pattern is lower than another
+        return [
+            (("major", "✕"), "major error", major),
+            (("under", "×"), "error", error),
+            (("tolerated", "≈"), "tolerated", tolerated),
+        ]
+    lower = marked.direction < 0
+    higher = marked.direction > 0
+    return [
+        (("major", "▼"), "major error, too low", major & lower),
+        (("major", "▲"), "major error, too high", major),
+        (("under", "▼"), "error, too low", error & lower),
+        (("over", "▲"), "error, too high", error),
+        (("tolerated", "▽"), "lower, but tolerated", tolerated & lower),
+        (("tolerated", "△"), "higher, but tolerated", tolerated & higher),
     ]
-    key = [(cells[one, 0], level_label(challenge.marker, one)) for one in reversed(levels)]
-    key += [(("under", "▼"), "lower than the reference"), (("over", "▲"), "higher than the reference")]
-    return CallMatrix([challenge.labs[column] for column in columns], rows, key)
 
 
-def _cell(marker: Marker, level: int, error: int) -> Cell:
+def _calls(challenge: ChallengeCalls) -> list[Kind]:
+    marker = challenge.marker
+    kinds: list[Kind] = [(("none", "○"), "the core had run out", assess(challenge).ran_out)]
+    for level in range(len(marker.cutoffs), NOT_REPORTED - 1, -1):
+        kinds.append((_cell(marker, level), level_label(marker, level), challenge.level == level))
+    return kinds
+
+
+def _cell(marker: Marker, level: int) -> Cell:
     if level < 0:
         return "none", "u" if level == UNINTERPRETABLE else "·"
-    if error:
-        return ("under", "▼") if error < 0 else ("over", "▲")
-    symbol = "−+"[level] if len(marker.cutoffs) == 1 else str(level)
-    return "pos" if level else "neg", symbol
+    return "pos" if level else "neg", _symbol(marker, level)
+
+
+def _symbol(marker: Marker, level: int) -> str:
+    if len(marker.cutoffs) == 1:
+        return "−+"[level]
+    label = level_label(marker, level)
+    return label if len(label) <= len("2+") else str(level)

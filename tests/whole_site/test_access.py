@@ -64,6 +64,8 @@ MANAGERS = """
     slides.enrol slides.enter slides.extend slides.index slides.receipt slides.show slides.withdraw
     status.retry status.show
     api_rulings.get_split api_rulings.rule_on_split round_results.split
+    answers.edit answers.index api_rulings.list_answers api_rulings.set_answers
+    api_settings.change_settings api_settings.get_settings
 """
 MANAGING = {Role.ADMINISTRATOR, Role.COORDINATOR}
 ADMITTED = {

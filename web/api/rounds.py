@@ -9,12 +9,13 @@ from apiflask import APIBlueprint, EmptySchema
 from pydantic import AfterValidator, AwareDatetime, Field
 
 from monitor.analysis.thresholds import ThresholdChanges, Thresholds
+from monitor.errors import InputError
 from monitor.intake.array_map import read_array_map
 from monitor.intake.markers import Marker, Name
 from monitor.program.core import dates
 from monitor.program.core.access import require_answers
 from monitor.program.core.database import fetch
-from monitor.program.rounds import arrays, enrolment, entry, rounds
+from monitor.program.rounds import arrays, blocks, enrolment, entry, rounds
 from monitor.program.tables.rounds import LatePolicy, Round, RoundState
 from web.access import for_labs_and_managers, for_managers
 from web.api.common import Entries, Id, Input, Output, Text, as_typed, challenge_of, lab_ids, marker_ids
@@ -161,6 +162,16 @@ class ArrayMap(Input):
     )
 
 
+class ArrayMapIn(ArrayMap):
+    markers: list[Name] | None = Field(
+        None, min_length=1, max_length=100, description="Those cut from this array. Left out, all of them."
+    )
+
+
+class WhoseArray(Input):
+    marker: Name | None = Field(None, description="Needed if the round's markers have different arrays.")
+
+
 class ReferenceIn(Input):
     marker: Name
     entries: Entries
@@ -168,22 +179,29 @@ class ReferenceIn(Input):
 
 @blueprint.get("/rounds/<int:round_id>/array-map")
 @for_managers
+@blueprint.input(WhoseArray, location="query", arg_name="query")
 @blueprint.output(ArrayMap)
-def get_array_map(round_id: int) -> ArrayMap:
+def get_array_map(round_id: int, query: WhoseArray) -> ArrayMap:
     """Read which case lies at each position."""
-    return _array_map(fetch(db(), Round, round_id))
+    round_ = fetch(db(), Round, round_id)
+    require_answers(actor(), round_)
+    if query.marker is None and len(blocks.of_round(round_)) > 1:
+        raise InputError("This round's markers have different arrays. Name one with ?marker=.")
+    challenge = challenge_of(round_id, query.marker) if query.marker else round_.challenges[0]
+    return ArrayMap(cores={core.label: core.case for core in challenge.cores})
 
 
 @blueprint.put("/rounds/<int:round_id>/array-map")
 @for_managers
-@blueprint.input(ArrayMap, arg_name="sent")
+@blueprint.input(ArrayMapIn, arg_name="sent")
 @blueprint.output(ArrayMap)
-def set_array_map(round_id: int, sent: ArrayMap) -> ArrayMap:
-    """Replace a draft's array map, for all its markers."""
+def set_array_map(round_id: int, sent: ArrayMapIn) -> ArrayMap:
+    """Replace a draft's array map, for all its markers or for some."""
     array = read_array_map(pd.DataFrame(list(sent.cores.items()), columns=["core", "case"]))
+    chosen = [challenge_of(round_id, marker).marker_id for marker in sent.markers or ()]
     with write() as tx:
-        arrays.set_map(tx, actor(), round_id, array)
-        return _array_map(fetch(tx, Round, round_id))
+        arrays.set_map(tx, actor(), round_id, array, chosen or None)
+    return ArrayMap(cores={core.label: core.case for core in array})
 
 
 @blueprint.put("/rounds/<int:round_id>/reference")
@@ -197,11 +215,6 @@ def set_reference(round_id: int, sent: ReferenceIn) -> str:
     with write() as tx:
         arrays.set_reference(tx, actor(), challenge.id, calls)
     return ""
-
-
-def _array_map(round_: Round) -> ArrayMap:
-    require_answers(actor(), round_)
-    return ArrayMap(cores={core.label: core.case for core in round_.challenges[0].cores})
 
 
 # Enrolment

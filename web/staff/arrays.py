@@ -5,7 +5,7 @@ from flask.typing import ResponseReturnValue
 from flask_wtf import FlaskForm
 from flask_wtf.file import FileField
 from sqlalchemy.orm import Session
-from wtforms import IntegerField, TextAreaField
+from wtforms import IntegerField, SelectField, TextAreaField
 from wtforms.validators import NumberRange, Optional
 
 from monitor.errors import InputError
@@ -13,18 +13,26 @@ from monitor.intake.array_map import MappedCore, read_array_map
 from monitor.intake.markers import REFERENCE_LAB
 from monitor.program.core.access import require_answers, require_impartial
 from monitor.program.core.database import fetch
-from monitor.program.rounds import arrays
+from monitor.program.rounds import arrays, blocks
 from monitor.program.tables.rounds import Challenge, Round
 from monitor.sheets.source import Pasted
 from web.access import for_managers
 from web.context import actor, db
-from web.shared.forms import form_page, uploaded
+from web.shared.forms import choices, form_page, uploaded
 from web.shared.slide_grid import SlideGrid, as_rows, grid_page
 
 blueprint = Blueprint("arrays", __name__, url_prefix="/staff")
 
+EVERY_MARKER = 0
+
 
 class MapForm(FlaskForm):
+    marker = SelectField(
+        "This map is for",
+        coerce=int,
+        default=EVERY_MARKER,
+        description="Give a marker a map of its own if its slides are cut from another block.",
+    )
     pasted = TextAreaField(
         "Paste the map",
         description="Columns Core (A1, A2…) and Case, or a grid of cases with lettered rows and numbered "
@@ -34,13 +42,16 @@ class MapForm(FlaskForm):
     rows = IntegerField("Rows", [Optional(), NumberRange(1, 26)])
     columns = IntegerField("Columns", [Optional(), NumberRange(1, 30)])
 
+    def marker_ids(self) -> list[int] | None:
+        return None if self.marker.data == EVERY_MARKER else [self.marker.data]
+
     def array(self, round_: Round) -> list[MappedCore]:
         pasted = (self.pasted.data or "").strip()
         sized = self.rows.data and self.columns.data
         if sum(map(bool, (pasted, self.file.data, sized))) != 1:
             raise InputError("Paste a map, choose a file, or give rows and columns: one of the three.")
         if sized:
-            return arrays.all_new_cases(round_, self.rows.data, self.columns.data)
+            return arrays.all_new_cases(round_, self.rows.data, self.columns.data, self.marker_ids())
         return read_array_map(uploaded(self.file.data) if self.file.data else Pasted(self.pasted.data))
 
 
@@ -48,22 +59,27 @@ class MapForm(FlaskForm):
 @for_managers
 def array_map(round_id: int) -> ResponseReturnValue:
     round_ = fetch(db(), Round, round_id)
-    form = MapForm()
     require_answers(actor(), round_)
+    grouped = blocks.of_round(round_)
+    # Once the markers have maps of their own, one for all is no longer the likely wish.
+    next_to_map = min(round_.challenges, key=lambda challenge: bool(challenge.cores))
+    form = MapForm(marker=EVERY_MARKER if len(grouped) == 1 else next_to_map.marker_id)
+    alone = {challenge.marker_id: f"{challenge.marker.name} only" for challenge in round_.challenges}
+    form.marker.choices = choices({EVERY_MARKER: "Every marker", **alone})
 
     def save(tx: Session) -> str:
-        arrays.set_map(tx, actor(), round_id, form.array(round_))
+        arrays.set_map(tx, actor(), round_id, form.array(round_), form.marker_ids())
         return url_for(".array_map", round_id=round_id)
 
-    first = round_.challenges[0]
     return form_page(
         form,
         save,
         done="The array map is saved.",
         template="staff/array.html",
         round=round_,
-        rows=as_rows(first),
-        cases={core.label: core.case for core in first.cores},
+        blocks=grouped,
+        as_rows=as_rows,
+        cases_of={one.id: {core.label: core.case for core in one.cores} for one, *_ in grouped},
         reused=arrays.earlier_uses(db(), round_, actor()),
     )
 

@@ -1,6 +1,8 @@
 """One marker in one round: verdicts, the cores x labs grid, and rulings on cores."""
 
+import json
 from functools import cache
+from itertools import compress
 from typing import Any
 
 import pandas as pd
@@ -12,14 +14,19 @@ from sqlalchemy.orm import Session
 from wtforms import RadioField
 from wtforms.validators import InputRequired
 
+from monitor.analysis.challenge import ChallengeCalls
+from monitor.analysis.grading.assessment import assess
+from monitor.analysis.grading.sources import electorate
+from monitor.analysis.grading.verdicts import EDUCATIONAL, SPLIT
+from monitor.analysis.rules.kinds import Kind
 from monitor.documents.rows import as_dicts
 from monitor.intake.bands import level_label
 from monitor.program.core import analyses
 from monitor.program.core.access import require_answers, require_impartial
 from monitor.program.core.database import fetch
 from monitor.program.rounds import arrays
-from monitor.program.rounds.challenges import load_calls
-from monitor.program.rounds.counting import standing_rulings
+from monitor.program.rounds.challenges import calls_seen_by
+from monitor.program.rounds.counting import standing_answers, standing_rulings, standing_split_ruling
 from monitor.program.tables.people import Lab
 from monitor.program.tables.rounds import Challenge, Core, RulingKind, Slide
 from monitor.reports.matrix import Cell, call_matrix
@@ -30,11 +37,11 @@ from web.shared import charts
 from web.shared.forms import choices
 from web.shared.paging import page_of
 from web.staff.previews import PreviewedForm, previewed_page
-from web.staff.splits import split_page
+from web.staff.splits import RULINGS, split_page
 
 blueprint = Blueprint("round_results", __name__, url_prefix="/staff")
 
-SHOWN = ("cores", "flags", "leads", "results", "rounds", "verdicts")
+SHOWN = ("concerns", "cores", "flags", "leads", "results", "rounds", "verdicts")
 
 
 class RulingForm(PreviewedForm):
@@ -58,13 +65,15 @@ def show_results(challenge_id: int) -> ResponseReturnValue:
         return charts.chart(quality, (name, row and row.stamp))
     tables = analysis.tables if analysis else {}
     of_round = {key: table[table["round"] == name] for key, table in tables.items() if key in SHOWN}
+    calls = calls_seen_by(db(), actor(), challenge)
+    has_results = len(of_round.get("verdicts", ())) > 0
     return render_template(
         "staff/round_results.html",
         round=challenge.round,
         challenge=challenge,
         refit=analyses.pending_refit(db(), challenge.marker_id) if actor().sees_unpublished else None,
         quality=charts.parts(quality),
-        **(_results(challenge, of_round) if len(of_round.get("verdicts", ())) else {}),
+        **(_results(challenge, calls, of_round) if calls and has_results else {}),
     )
 
 
@@ -103,23 +112,71 @@ def rule(core_id: int) -> ResponseReturnValue:
     )
 
 
-def _results(challenge: Challenge, tables: dict[str, pd.DataFrame]) -> dict[str, Any]:
+def _results(challenge: Challenge, calls: ChallengeCalls, tables: dict[str, pd.DataFrame]) -> dict[str, Any]:
     """The labs with most errors come first, and the table and the grid show the same page of them."""
-    verdicts = tables["verdicts"].sort_values("errors", ascending=False, kind="stable")
+    worst_first = ["major_cases", "error_cases"] if calls.thresholds.grading == "harm" else ["errors"]
+    verdicts = tables["verdicts"].sort_values(worst_first, ascending=False, kind="stable")
     page = page_of(verdicts["lab"].tolist())
     shown = {key: tables[key][tables[key]["lab"].isin(page.rows)] for key in ("results", "flags", "leads")}
     slides = select(Lab.code, Slide).join_from(Slide, Lab).where(Slide.challenge_id == challenge.id)
+    concerns = tables["concerns"]
+    of_groups = concerns[concerns["lab"].isna()]
+    factors = tables["rounds"]["tolerated_factor"].dropna()
     return {
         "page": page,
         "tally": verdicts["verdict"].value_counts().to_dict(),
         "summaries": as_dicts(tables["rounds"]),
+        "tolerated_factor": factors.iloc[0] if len(factors) else None,
         "verdicts": as_dicts(verdicts[verdicts["lab"].isin(page.rows)].fillna({"reason": ""})),
+        "shared_reasons": (EDUCATIONAL, SPLIT),  # said once, above the table
         "by_lab": {key: _by_lab(table) for key, table in shown.items()},
+        "concerns": _concerns_by_lab(concerns),
+        "group_concerns": as_dicts(of_groups),
+        "is_split": (of_groups["kind"] == Kind.LABS_SPLIT).any(),
         "slides": dict(db().execute(slides.where(Lab.code.in_(page.rows))).all()),
-        "cores": {row["core"]: row for row in as_dicts(tables["cores"].fillna({"reason": ""}))},
+        "cores": {
+            row["core"]: row for row in as_dicts(tables["cores"].fillna({"reason": "", "peers_range": ""}))
+        },
         "core_ids": {core.label: core.id for core in challenge.cores},
-        "matrix": call_matrix(load_calls(db(), challenge), page.rows),
+        "matrix": call_matrix(calls, page.rows),
         "table_cells": _table_cells,
+        "left_out": _left_out_of_the_vote(calls),
+        "ran_out": _ran_out(calls),
+        **_decisions(challenge, calls),
+    }
+
+
+def _concerns_by_lab(concerns: pd.DataFrame) -> dict[str, list[dict[Any, Any]]]:
+    """A group's concern is each of its labs' too. A split is nobody's until staff have ruled."""
+    grouped: dict[str, list[dict[Any, Any]]] = {}
+    for concern in as_dicts(concerns[concerns["kind"] != Kind.LABS_SPLIT]):
+        labs = [concern["lab"]] if pd.notna(concern["lab"]) else json.loads(concern["labs"])
+        for lab in labs:
+            grouped.setdefault(lab, []).append(concern)
+    return grouped
+
+
+def _left_out_of_the_vote(calls: ChallengeCalls) -> list[str]:
+    has_called = (calls.level >= 0).any(axis=0)
+    return list(compress(calls.labs, electorate(calls) & has_called & ~assess(calls).voters))
+
+
+def _ran_out(calls: ChallengeCalls) -> list[dict[str, Any]]:
+    found = []
+    for core, is_gone in zip(calls.cores, assess(calls).ran_out, strict=True):
+        if labs := list(compress(calls.labs, is_gone)):
+            found.append({"core": core, "section": min(calls.sections[lab] for lab in labs), "labs": labs})
+    return found
+
+
+def _decisions(challenge: Challenge, calls: ChallengeCalls) -> dict[str, Any]:
+    """Staff who belong to a lab see the answers as they were published, and find reasons in the reports."""
+    if not actor().sees_unpublished:
+        return {"answers": {core: {"answers": answers} for core, answers in calls.answers.items()}}
+    return {
+        "answers": standing_answers(db(), challenge.id),
+        "split_ruling": standing_split_ruling(db(), challenge.id),
+        "split_rulings": RULINGS,
     }
 
 

@@ -13,7 +13,7 @@ from wtforms.validators import InputRequired, Optional
 
 from monitor.program.core.database import fetch
 from monitor.program.publishing import publications
-from monitor.program.rounds import rounds, turnout
+from monitor.program.rounds import rounds, splits, turnout
 from monitor.program.tables.rounds import ProgramMarker, Round, RoundState
 from web.access import for_managers
 from web.context import actor, db
@@ -33,12 +33,15 @@ from web.templating import program
 
 blueprint = Blueprint("rounds", __name__, url_prefix="/staff/rounds")
 
+# A copy takes the way of grading from the program, or one flat round would make all its successors flat.
+NOT_COPIED = {"name", "deadline", "opens_at", "grading", "voting"}
+
 # For each: the use case, the button, the question, and the message afterwards.
 MOVES = {
     "open": (
         rounds.open_round,
         "Open",
-        "Labs are mailed, and the array map and thresholds are frozen.",
+        "Labs are mailed, and the array maps, markers and thresholds are frozen.",
         "The round is open.",
     ),
     "close": (
@@ -73,7 +76,7 @@ class DraftForm(ScheduleForm, ThresholdsForm):
         "Opens", [Optional()], format=CLOCK_FORMATS, description="Leave it empty to open the round yourself."
     )
     educational = BooleanField("Educational round: it counts toward no verdict or trend")
-    same_array = BooleanField("Copy the array map too: the slides are cut from the same block")
+    same_array = BooleanField("Copy the array maps too: the slides are cut from the same blocks")
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
@@ -106,7 +109,7 @@ def new() -> ResponseReturnValue:
     }
     if source:
         copied = _form_data(source)
-        kept = ("markers",) if source.imported else copied.keys() - {"name", "deadline", "opens_at"}
+        kept = ("markers",) if source.imported else copied.keys() - NOT_COPIED
         defaults |= {name: copied[name] for name in kept}
     form = DraftForm(data=defaults)
 
@@ -124,6 +127,7 @@ def new() -> ResponseReturnValue:
 @for_managers
 def show(round_id: int) -> ResponseReturnValue:
     round_ = fetch(db(), Round, round_id)
+    is_under_way = round_.state in (RoundState.OPEN, RoundState.CLOSED)
     return render_template(
         "staff/round_overview.html",
         round=round_,
@@ -132,6 +136,7 @@ def show(round_id: int) -> ResponseReturnValue:
         late_policy=LATE_POLICIES[round_.late_policy],
         turnout=turnout.of_rounds(db(), [round_]),
         missing=rounds.missing_setup(db(), round_) if round_.state == RoundState.DRAFT else [],
+        splits=splits.awaiting(db(), round_) if is_under_way and actor().sees_unpublished else [],
         amendment_due=actor().sees_unpublished and publications.amendment_due(db(), round_),
     )
 

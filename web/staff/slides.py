@@ -1,6 +1,7 @@
 """Who takes part in a round, and everything about one lab's slide."""
 
 from collections import defaultdict
+from itertools import compress
 
 from flask import Blueprint, flash, render_template, request, url_for
 from flask.typing import ResponseReturnValue
@@ -11,8 +12,10 @@ from sqlalchemy.orm import Session
 from wtforms import DateField, DateTimeLocalField, IntegerField
 from wtforms.validators import InputRequired, NumberRange, Optional
 
+from monitor.analysis.grading.withheld import ran_out
 from monitor.program.core.database import fetch
 from monitor.program.rounds import enrolment, slides
+from monitor.program.rounds.challenges import calls_seen_by
 from monitor.program.rounds.counting import current_submission, current_submissions
 from monitor.program.submissions import submissions
 from monitor.program.tables.people import Lab
@@ -39,7 +42,11 @@ DECISIONS = {
 
 
 class ShippingForm(FlaskForm):
-    section = IntegerField("Section number", [Optional(), NumberRange(0, 1_000_000)])
+    section = IntegerField(
+        "Section number",
+        [Optional(), NumberRange(0, 1_000_000)],
+        description="Higher is deeper. It tells a core that ran out from one that the lab missed.",
+    )
     dispatched_on = DateField("Sent to the lab", [Optional()])
     returned_on = DateField("Came back", [Optional()])
 
@@ -104,7 +111,10 @@ def dispatch(round_id: int) -> ResponseReturnValue:
         slides.dispatch_all(tx, actor(), round_id, form.day.data)
         return back
 
-    intro = "Every slide not yet sent gets this date. Those without a section number are numbered in turn."
+    intro = (
+        "Every slide not yet sent gets this date. Those without a section number are given one, and labs "
+        "take turns at the deep sections. Record this before you pack, and pack by the numbers."
+    )
     return form_page(form, save, done="Dispatch recorded.", title="Record dispatch", intro=intro, back=back)
 
 
@@ -127,6 +137,7 @@ def show(slide_id: int) -> ResponseReturnValue:
         title=slides.title(slide),
         slide=slide,
         sent=current_submission(db(), slide_id),
+        ran_out=_cores_that_ran_out(slide),
         versions={source: submissions.versions(db(), slide_id, source) for source in Source},
     )
 
@@ -195,6 +206,13 @@ def withdraw(submission_id: int) -> ResponseReturnValue:
     intro = f"{slides.title(slide)}. The results are kept but no longer count, and nor do earlier versions."
     page = {"title": "Withdraw results", "intro": intro, "submit": "Withdraw", "back": _address(slide)}
     return form_page(form, do, done="The results are withdrawn.", danger=True, **page)
+
+
+def _cores_that_ran_out(slide: Slide) -> list[str]:
+    calls = None if slide.section is None else calls_seen_by(db(), actor(), slide.challenge)
+    if calls is None or slide.lab.code not in calls.labs:
+        return []
+    return list(compress(calls.cores, ran_out(calls)[:, calls.labs.index(slide.lab.code)]))
 
 
 def _address(slide: Slide) -> str:

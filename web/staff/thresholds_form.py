@@ -4,7 +4,7 @@ from typing import Any
 
 from flask_wtf import FlaskForm
 from pydantic import ValidationError
-from wtforms import FloatField, IntegerField, SelectField
+from wtforms import FloatField, IntegerField, RadioField, SelectField
 from wtforms.validators import InputRequired, NoneOf, NumberRange
 from wtforms.widgets import NumberInput
 
@@ -13,13 +13,21 @@ from monitor.program.tables.rounds import LatePolicy
 from web.shared.forms import choices
 
 SHARES = ("consensus", "pass_mark", "least_called", "drift_false_alarms")  # typed as percentages
-PLAIN = ("reference", "persistent_rounds", "persistent_window")
+PLAIN = ("grading", "voting", "major_errors", "reference", "persistent_rounds", "persistent_window")
 
 REFERENCES = {
     "auto": "Staff's calls if entered, else the reference labs, else all participants",
     "staff": "Staff's calls",
     "reference_labs": "Consensus of the reference labs",
     "participants": "Consensus of all participants",
+}
+GRADINGS = {
+    "harm": "By harm: small differences are tolerated, and errors that change treatment weigh most",
+    "flat": "Flat pass mark: every core on the wrong side of a cut-off counts the same",
+}
+VOTINGS = {
+    "sound_labs": "Sound labs: a minority that fails together is left out, and staff rule on a split",
+    "every_lab": "Every lab, however it did",
 }
 LATE_POLICIES = {
     LatePolicy.REFUSE: "Refused, unless staff accept them",
@@ -47,9 +55,22 @@ def _percentage(name: str, label: str, description: str) -> Any:
 class ThresholdsForm(FlaskForm):
     """Subclass it, fill it with `data=data_for(...)`, and read `thresholds()` and `late_policy.data`."""
 
+    grading = RadioField(
+        "Grading",
+        choices=choices(GRADINGS),
+        description="For a flat 90%, choose the flat pass mark, and let every lab vote.",
+    )
+    major_errors = IntegerField(
+        "Major errors that fail a slide",
+        _limits("major_errors"),
+        description="In cases, when grading by harm. Beyond 40 cases, the number grows in proportion.",
+    )
     reference = SelectField("Reference", choices=choices(REFERENCES))
+    voting = RadioField("Who votes in a consensus", choices=choices(VOTINGS))
     consensus = _percentage("consensus", "Consensus threshold (%)", "Agreement needed to grade a core.")
-    pass_mark = _percentage("pass_mark", "Pass mark (%)", "Concordance needed for a satisfactory verdict.")
+    pass_mark = _percentage(
+        "pass_mark", "Pass mark (%)", "The share of cases with no error; under a flat pass mark, of cores."
+    )
     least_called = _percentage(
         "least_called", "Cores called for a verdict (%)", "With fewer of the graded cores, not evaluable."
     )

@@ -94,6 +94,10 @@ def swap_causes(grading: Grading, others: Sequence[ChallengeCalls]) -> Iterator[
             continue
         second = grade(other)[0]
         _, cores, other_cores = np.intersect1d(challenge.cores, other.cores, return_indices=True)
+        # Markers can have arrays of their own, on which the same position holds another tumour.
+        same_case = np.array(challenge.cases)[cores] == np.array(other.cases)[other_cores]
+        cores = cores[same_case]
+        other_cores = other_cores[same_case]
         _, labs, other_labs = np.intersect1d(challenge.labs, other.labs, return_indices=True)
         telling = np.abs(grading.reference[cores] - second.reference[other_cores]) == 1
         errors = np.abs(grading.errors[np.ix_(cores[telling], labs)])

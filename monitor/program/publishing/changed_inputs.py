@@ -4,11 +4,13 @@ Digests would not do: a field that a later release adds changes the digest of an
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from monitor.analysis.challenge import ChallengeCalls
+from monitor.analysis.grading.withheld import ran_out
 from monitor.program.rounds import frozen_calls
 from monitor.program.rounds.frozen_calls import Fields
 from monitor.program.tables.publications import FrozenCalls
@@ -28,6 +30,11 @@ def would_change(frozen: FrozenCalls, calls: ChallengeCalls) -> bool:
         published = frozen_calls.with_former_values(frozen_calls.stored_fields(frozen))
     except frozen_calls.Damaged:  # only its digest is left to go by
         return frozen_calls.freeze(calls).digest != frozen.digest
+    # A corrected section number is news only if it changes which cores ran out. Copies from before
+    # sections were read hold none, and their flat verdicts cannot depend on them.
+    sections = published.pop("sections", calls.sections)
+    if not np.array_equal(ran_out(replace(calls, sections=sections)), ran_out(calls)):
+        return True
     return any(_compare(published, frozen_calls.fields_of(calls)))
 
 

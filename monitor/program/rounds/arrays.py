@@ -1,7 +1,7 @@
 """A round's array map, the staff's reference calls, and rulings on single cores."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from sqlalchemy import select
@@ -20,7 +20,7 @@ from monitor.program.rounds.changes import touch
 from monitor.program.rounds.counting import standing_rulings
 from monitor.program.rounds.decisions import MovedVerdict, locked_challenge, moved_between, title
 from monitor.program.rounds.rounds import locked_draft
-from monitor.program.tables.rounds import Challenge, Core, Round, RoundState, Ruling, RulingKind
+from monitor.program.tables.rounds import Challenge, Core, CoreAnswers, Round, RoundState, Ruling, RulingKind
 from monitor.sheets.sheet import column_letters
 
 
@@ -31,36 +31,69 @@ class CoreDecision:
     level: int | None = None
 
 
-def set_map(tx: Session, actor: Actor, round_id: int, array: Sequence[MappedCore]) -> None:
-    """The same map for every marker. A reference call stays where its core still holds the same case."""
+def set_map(
+    tx: Session,
+    actor: Actor,
+    round_id: int,
+    array: Sequence[MappedCore],
+    marker_ids: Collection[int] | None = None,
+) -> None:
+    """For these markers, or for all. A core with the same case keeps its reference and answers."""
     round_ = locked_draft(tx, actor, round_id)
     require_answers(actor, round_)
-    before = {core.label: core.case for core in round_.challenges[0].cores}
+    chosen = _challenges_of(round_, marker_ids)
     in_order = sorted(array, key=lambda one: (one.row, one.column))
-    for challenge in round_.challenges:
-        known = {
-            (core.label, core.case): (core.reference_raw, core.reference_level) for core in challenge.cores
-        }
-        challenge.cores = []
-        tx.flush()
-        for one in in_order:
-            core = Core(label=one.label, row=one.row, column=one.column, case=one.case)
-            core.reference_raw, core.reference_level = known.get((one.label, one.case), (None, None))
-            challenge.cores.append(core)
     after = {one.label: one.case for one in in_order}
-    audit_trail.record(
-        tx, actor, "set array map", f"Round {round_.name}", before=before, after=after, round_id=round_id
-    )
+    for challenge in chosen:
+        before = {core.label: core.case for core in challenge.cores}
+        _replace_cores(tx, challenge, in_order)
+        audit_trail.record(
+            tx, actor, "set array map", title(challenge), before=before, after=after, round_id=round_id
+        )
 
 
-def all_new_cases(round_: Round, rows: int, columns: int) -> list[MappedCore]:
-    """A full array in which every core is a tumour of its own, never used before."""
+def _challenges_of(round_: Round, marker_ids: Collection[int] | None) -> list[Challenge]:
+    if marker_ids is None:
+        return round_.challenges
+    chosen = [challenge for challenge in round_.challenges if challenge.marker_id in marker_ids]
+    if not chosen or len(chosen) < len(set(marker_ids)):
+        raise InputError("Choose which of this round's markers the map is for.")
+    return chosen
+
+
+def _replace_cores(tx: Session, challenge: Challenge, array: Sequence[MappedCore]) -> None:
+    """Unchanged cores get new rows too, because a challenge's cores run in the order of their ids."""
+    earlier = {(core.label, core.case): core for core in challenge.cores}
+    cores = []
+    for one in array:
+        core = Core(label=one.label, row=one.row, column=one.column, case=one.case)
+        if same := earlier.get((one.label, one.case)):
+            core.reference_raw = same.reference_raw
+            core.reference_level = same.reference_level
+            core.answers = [
+                CoreAnswers(answers=row.answers, reason=row.reason, author_id=row.author_id, at=row.at)
+                for row in same.answers
+            ]
+        cores.append(core)
+    challenge.cores = []
+    tx.flush()
+    challenge.cores = cores
+
+
+def all_new_cases(
+    round_: Round, rows: int, columns: int, marker_ids: Collection[int] | None = None
+) -> list[MappedCore]:
+    """A full array in which every core is a tumour of its own, which no other round or array holds."""
+    chosen = _challenges_of(round_, marker_ids)
+    block = round_.name
+    if len(chosen) < len(round_.challenges):
+        block += "/" + "+".join(challenge.marker.name for challenge in chosen)
     places = {
         f"{column_letters(row)}{column + 1}": (row, column)
         for row in range(rows)
         for column in range(columns)
     }
-    return [MappedCore(label, *place, f"{round_.name}/{label}") for label, place in places.items()]
+    return [MappedCore(label, *place, f"{block}/{label}") for label, place in places.items()]
 
 
 def earlier_uses(session: Session, round_: Round, actor: Actor) -> dict[str, list[str]]:
@@ -80,11 +113,13 @@ def set_reference(tx: Session, actor: Actor, challenge_id: int, calls: Sequence[
         raise Conflict("This round is published. Override single cores instead, with a reason.")
     given = {call.core: call for call in calls if call.level != NOT_REPORTED}
     before = {core.label: core.reference_raw for core in challenge.cores if core.reference_raw}
+    levels = [core.reference_level for core in challenge.cores]
     for core in challenge.cores:
         call = given.get(core.label)
         core.reference_raw, core.reference_level = (call.raw, call.level) if call else (None, None)
     after = {label: call.raw for label, call in given.items()}
-    if after != before:
+    # The same words can have stood for another level, if they were read under an earlier cut-off.
+    if after != before or levels != [core.reference_level for core in challenge.cores]:
         audit_trail.record(
             tx,
             actor,

@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -15,11 +14,10 @@ from sqlalchemy.orm import Session
 from monitor.analysis.challenge import ChallengeCalls, call_matrices
 from monitor.analysis.grading.spans import stated_ends
 from monitor.intake.call_fields import ANALYSED_FIELDS, LEVEL, CallField
-from monitor.intake.calls import read_call
 from monitor.intake.harm import Severity
 from monitor.intake.markers import NOT_REPORTED, Marker
-from monitor.intake.spellings import Unreadable
-from monitor.program.rounds import frozen_calls
+from monitor.program.core.access import Actor
+from monitor.program.rounds import frozen_calls, references
 from monitor.program.rounds.counting import (
     COUNTS,
     round_order,
@@ -42,6 +40,7 @@ class _EnrolledLab(NamedTuple):
     is_reference: bool
     absent: bool
     issued_verdict: str | None
+    section: int | None
 
 
 class _Sent(NamedTuple):
@@ -73,6 +72,16 @@ def load_calls(session: Session, challenge: Challenge) -> ChallengeCalls:
     return calls
 
 
+def calls_seen_by(session: Session, actor: Actor, challenge: Challenge) -> ChallengeCalls | None:
+    """Staff who belong to a lab get them as last published, without what awaits an amendment."""
+    if actor.sees_unpublished:
+        return load_calls(session, challenge)
+    published = session.get(PublishedChallenge, challenge.id)
+    if published is None:
+        return None
+    return frozen_calls.load(session, [published.digest])[published.digest]
+
+
 def _as_published(session: Session, challenge: Challenge) -> ChallengeCalls | None:
     """The frozen copy, if nothing has changed since. It spares a new process millions of rows."""
     unchanged = select(PublishedChallenge.digest).filter_by(challenge_id=challenge.id, stamp=challenge.stamp)
@@ -100,12 +109,12 @@ def read_calls(session: Session, challenge: Challenge) -> ChallengeCalls:
         central = calls.matrix(LEVEL, [sent[Source.CENTRAL].get(lab) for lab in labs])
 
     voided, overrides = _rulings(session, challenge)
-    references = tuple(lab.code for lab in enrolled if lab.is_reference)
+    reference_labs = tuple(lab.code for lab in enrolled if lab.is_reference)
     split_ruling = standing_split_ruling(session, challenge.id)
     return ChallengeCalls(
         round=challenge.round.name,
         marker=challenge.definition,
-        thresholds=challenge.round.thresholds.model_copy(update={"reference_labs": references}),
+        thresholds=challenge.round.thresholds.model_copy(update={"reference_labs": reference_labs}),
         labs=labs,
         cores=tuple(core.label for core in cores),
         cases=tuple(core.case for core in cores),
@@ -122,13 +131,14 @@ def read_calls(session: Session, challenge: Challenge) -> ChallengeCalls:
         issued={lab.code: lab.issued_verdict for lab in enrolled if lab.issued_verdict},
         answers=_answers(session, challenge),
         ruled_sound=split_ruling.sound_among(labs) if split_ruling else (),
+        sections={lab.code: lab.section for lab in enrolled if lab.section is not None and lab.code in own},
     )
 
 
 def _enrolled_labs(session: Session, challenge: Challenge) -> list[_EnrolledLab]:
     """Those that are not excused, in the order of their codes."""
     query = (
-        select(Lab.code, Slide.is_reference, Slide.absent, Slide.issued_verdict)
+        select(Lab.code, Slide.is_reference, Slide.absent, Slide.issued_verdict, Slide.section)
         .join_from(Slide, Lab)
         .where(Slide.challenge_id == challenge.id, Slide.excused.is_(None))
     )
@@ -213,11 +223,12 @@ def _reference_ends(cores: Sequence[Core], marker: Marker) -> NDArray[np.float32
     amounts = {
         field.name: np.full(len(cores), np.nan, np.float32) for field in ANALYSED_FIELDS if field.is_amount
     }
+    calls = references.reread(cores, marker)
     for row, core in enumerate(cores):
-        with suppress(Unreadable):
-            call = read_call(core.reference_raw or "", marker)
+        call = calls.get(core.label)
+        if call and call.level == core.reference_level:
             for name, values in amounts.items():
-                values[row] = getattr(call, name) if call.level == core.reference_level else None
+                values[row] = getattr(call, name)
     return stated_ends(marker, **amounts)
 
 

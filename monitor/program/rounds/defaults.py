@@ -1,4 +1,4 @@
-"""The program's defaults and markers. A round copies them, so changing them alters no round."""
+"""The program's defaults and markers. A round copies them, so changing them alters none that has opened."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -13,6 +13,7 @@ from monitor.intake.read_options import with_cutoffs
 from monitor.program.core import audit_trail
 from monitor.program.core.access import Actor, require_manager
 from monitor.program.core.database import fetch
+from monitor.program.rounds import drafts
 from monitor.program.tables.rounds import Challenge, Program, ProgramMarker
 
 
@@ -58,6 +59,7 @@ def add_marker(tx: Session, actor: Actor, marker: Marker) -> ProgramMarker:
 
 def change_marker(tx: Session, actor: Actor, marker_id: int, marker: Marker) -> None:
     require_manager(actor)
+    in_drafts = drafts.locked_challenges(tx, marker_id)
     row = fetch(tx, ProgramMarker, marker_id, lock=True)
     if marker.name != row.name:
         if is_in_use(tx, marker_id):
@@ -66,6 +68,7 @@ def change_marker(tx: Session, actor: Actor, marker_id: int, marker: Marker) -> 
     marker = _linked(marker, row.definition)
     values = {"name": marker.name, "definition": marker}
     audit_trail.change(tx, actor, "changed marker", f"Marker {row.name}", row, values)
+    drafts.follow_markers(tx, actor, in_drafts)
 
 
 def _linked(marker: Marker, earlier: Marker) -> Marker:

@@ -14,14 +14,13 @@ from monitor.errors import Conflict, InputError, NotFound
 from monitor.program.core import audit_trail, dates
 from monitor.program.core.access import Actor, require_impartial, require_manager
 from monitor.program.core.database import fetch
-from monitor.program.rounds import notices
+from monitor.program.rounds import blocks, drafts, notices
 from monitor.program.rounds.changes import touch
 from monitor.program.rounds.counting import in_order
 from monitor.program.tables.base import now
 from monitor.program.tables.people import Lab
 from monitor.program.tables.rounds import (
     Challenge,
-    Core,
     LatePolicy,
     ProgramMarker,
     Round,
@@ -90,7 +89,7 @@ def create(tx: Session, actor: Actor, terms: Terms, schedule: Schedule) -> Round
 
 
 def copy_setup(tx: Session, actor: Actor, source_id: int, round_: Round, *, with_array: bool) -> None:
-    """Give a new draft an earlier round's active labs, and its array map if the same block is cut again."""
+    """Give a new draft an earlier round's active labs, and its array maps if those blocks are cut again."""
     source = fetch(tx, Round, source_id)
     if with_array:
         require_impartial(actor)  # whoever copies it knows the new round's answers from the old one's
@@ -106,7 +105,7 @@ def copy_setup(tx: Session, actor: Actor, source_id: int, round_: Round, *, with
             [Slide(challenge=challenge, lab_id=one.lab_id, is_reference=one.is_reference) for one in slides]
         )
         if with_array:
-            challenge.cores = _same_array(model)
+            challenge.cores = blocks.array_for(source, challenge.marker_id)
     after = {"from": source.name, "array map": with_array}
     audit_trail.record(tx, actor, "copied round", _title(round_), after=after, round_id=round_.id)
 
@@ -148,8 +147,16 @@ def missing_setup(session: Session, round_: Round) -> list[str]:
     query = counts.where(Challenge.round_id == round_.id).group_by(Slide.challenge_id)
     enrolled = {challenge_id: numbers for challenge_id, *numbers in session.execute(query)}
     missing = []
-    if not all(challenge.cores for challenge in round_.challenges):
+    unmapped = [challenge.marker.name for challenge in round_.challenges if not challenge.cores]
+    if len(unmapped) == len(round_.challenges):
         missing.append("Enter the array map.")
+    elif unmapped:
+        missing.append(f"Enter the array map for {', '.join(unmapped)}.")
+    for challenge in round_.challenges:
+        if drafts.has_unreadable_reference(challenge):
+            missing.append(
+                f"Enter the {challenge.marker.name} reference again: the marker's scale has changed."
+            )
     missing += filter(None, (_missing_labs(one, *enrolled.get(one.id, (0, 0))) for one in round_.challenges))
     if round_.deadline is None or round_.deadline <= now():
         missing.append("Set a deadline in the future.")
@@ -173,6 +180,7 @@ def open_round(tx: Session, actor: Actor, round_id: int) -> None:
     round_ = locked_draft(tx, actor, round_id)
     if missing := missing_setup(tx, round_):
         raise Conflict(" ".join(["This round cannot open yet.", *missing]))
+    drafts.freeze_markers(tx, actor, round_.challenges)
     _advance(tx, actor, "opened round", round_, state=RoundState.OPEN, opens_at=now())
     notices.round_opened(tx, round_)
     touch(tx, round_.challenges)
@@ -245,25 +253,23 @@ def _dates(deadline: dt.datetime, time_zone: str) -> dict[str, object]:
 
 
 def _set_markers(tx: Session, actor: Actor, round_: Round, marker_ids: Collection[int]) -> None:
-    """Takes each marker's definition as it stands now; a marker added later gets the same array."""
+    """A marker that is added gets the array that the others share."""
     if not marker_ids:
         raise InputError("Choose at least one marker.")
     before = {challenge.marker.name: challenge.definition for challenge in round_.challenges}
     existing = {challenge.marker_id: challenge for challenge in round_.challenges}
     challenges = []
     for marker in [fetch(tx, ProgramMarker, marker_id) for marker_id in sorted(set(marker_ids))]:
-        array = _same_array(round_.challenges[0]) if existing and marker.id not in existing else []
-        challenge = existing.get(marker.id) or Challenge(marker=marker, cores=array)
-        challenge.definition = marker.definition
-        challenges.append(challenge)
+        if marker.id in existing:
+            challenges.append(existing[marker.id])
+        else:
+            array = blocks.array_for(round_, marker.id)
+            challenges.append(Challenge(marker=marker, definition=marker.definition, cores=array))
     round_.challenges = challenges
+    tx.flush()
+    drafts.follow_markers(tx, actor, challenges)
     after = {challenge.marker.name: challenge.definition for challenge in challenges}
     if after != before:
         audit_trail.record(
             tx, actor, "set markers", _title(round_), before=before, after=after, round_id=round_.id
         )
-    tx.flush()
-
-
-def _same_array(model: Challenge) -> list[Core]:
-    return [Core(label=core.label, row=core.row, column=core.column, case=core.case) for core in model.cores]

@@ -17,7 +17,7 @@ from monitor.program.core.access import (
 )
 from monitor.program.core.database import fetch
 from monitor.program.core.service import settings_of
-from monitor.program.rounds import notices, rounds
+from monitor.program.rounds import blocks, notices, rounds, sections
 from monitor.program.rounds.changes import touch
 from monitor.program.rounds.counting import HAS_RESULTS
 from monitor.program.tables.base import now
@@ -105,14 +105,19 @@ def lock(tx: Session, slide_id: int) -> Slide:
 
 def record_shipping(tx: Session, actor: Actor, slide_id: int, shipping: Shipping) -> None:
     require_manager(actor)
-    slide = fetch(tx, Slide, slide_id, lock=True)
+    slide = lock(tx, slide_id)
     _check_shipping(slide, shipping)
     values = asdict(shipping)
-    is_another_slide = shipping.section != slide.section or shipping.dispatched_on != slide.dispatched_on
+    is_another_section = shipping.section != slide.section
+    if is_another_section and slide.challenge.round.state != RoundState.DRAFT:
+        require_judge(actor, slide.lab_id)  # a deep section excuses missing cores
+    is_another_slide = is_another_section or shipping.dispatched_on != slide.dispatched_on
     if is_another_slide and slide.replacement_request:
         values["replacement_request"] = None
         notices.about_slide(tx, slide, "Another slide", "A replacement slide is on its way to you.")
     _change(tx, actor, "recorded shipping", slide, values)
+    if is_another_section:
+        touch(tx, [slide.challenge])
 
 
 def _check_shipping(slide: Slide, shipping: Shipping) -> None:
@@ -130,20 +135,28 @@ def _check_shipping(slide: Slide, shipping: Shipping) -> None:
 
 
 def dispatch_all(tx: Session, actor: Actor, round_id: int, day: dt.date) -> None:
-    """Mark every unsent slide as sent, numbering those without a section in the order of cutting."""
+    """Mark every unsent slide as sent. Those without a section get the next ones of their block."""
     require_manager(actor)
     dates.require_plausible(day)
-    fetch(tx, Round, round_id, lock=True)
+    round_ = fetch(tx, Round, round_id, lock=True)
     slides = of_round(tx, round_id)
-    last_section = max((slide.section or 0 for slide in slides), default=0)
-    for slide in sorted(slides, key=lambda one: (one.lab_id, one.challenge_id)):
-        if slide.dispatched_on is not None or slide.excused:
-            continue
-        section = slide.section
-        if section is None:
-            last_section += 1
-            section = last_section
-        _change(tx, actor, "recorded shipping", slide, {"section": section, "dispatched_on": day})
+    order = sections.cutting_order(tx, round_, {slide.lab_id for slide in slides})
+    turn = {lab_id: place for place, lab_id in enumerate(order)}
+    slides.sort(key=lambda slide: turn[slide.lab_id])
+    numbered = set()
+    for block in blocks.of_round(round_):
+        cut = [slide for slide in slides if slide.challenge in block]
+        last_section = max((slide.section or 0 for slide in cut), default=0)
+        for slide in cut:
+            if slide.dispatched_on is not None or slide.excused:
+                continue
+            section = slide.section
+            if section is None:
+                last_section += 1
+                section = last_section
+                numbered.add(slide.challenge)
+            _change(tx, actor, "recorded shipping", slide, {"section": section, "dispatched_on": day})
+    touch(tx, numbered)
 
 
 def record_returns(

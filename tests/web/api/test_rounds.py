@@ -48,7 +48,7 @@ def test_an_unsound_round_is_refused(staff, world):
         {"deadline": "2130-03-01T17:00:00"},
         {"deadline": "9999-12-31T23:59:59-12:00"},
         {"time_zone": "../etc"},
-        {"markers": ["Ki-67"]},
+        {"markers": ["No such marker"]},
         {"rules": {"persistent_rounds": 9}},
         {"rules": {"reference_labs": ["001"]}},
         {"pass_mark": 0.5},

@@ -49,6 +49,8 @@ def test_swapped_markers_are_named_but_a_fault_in_one_marker_is_not():
     (lead,) = trends([first], [second])["leads"].itertuples()
     assert (lead.lab, lead.cause) == ("L0", "swap")
     assert lead.message.startswith("ER and PR may have been swapped: on 6 of the 6 cores")
+    another_block = replace(second, cases=tuple(f"other {case}" for case in second.cases))
+    assert trends([first], [another_block])["leads"].empty
 
 
 def test_lost_cores_count_only_if_the_peers_could_read_them_and_blanks_do_not():

@@ -28,7 +28,13 @@ def test_each_step_happens_once_with_several_schedulers(any_world):
     set_times(any_world, round_id, deadline=-1)
     tick_in_parallel(any_world)
     done = sorted(entry.action for entry in any_world.all(AuditEntry, actor="Scheduler"))
-    assert done == ["closed round", "marked as not submitted", "opened round", "sent reminders"]
+    assert done == [
+        "closed round",
+        "froze marker",
+        "marked as not submitted",
+        "opened round",
+        "sent reminders",
+    ]
     reminder = any_world.one(Mail, subject="Reminder: round 1 closes soon")
     assert reminder.recipient == "lab004@example.org"
     assert any_world.one(Slide, absent=True).lab.code == "004"

@@ -1,0 +1,61 @@
+"""The program's defaults for new rounds."""
+
+from typing import Any
+
+from apiflask import APIBlueprint
+from pydantic import Field
+
+from monitor.analysis.thresholds import ThresholdChanges, Thresholds
+from monitor.errors import InputError
+from monitor.program.core.database import fetch
+from monitor.program.rounds import defaults
+from monitor.program.tables.rounds import LatePolicy, Program
+from web.access import for_managers
+from web.api.common import Input, Output
+from web.context import API_PREFIX, actor, write
+from web.templating import program
+
+blueprint = APIBlueprint("api_settings", __name__, tag="Rounds", url_prefix=API_PREFIX)
+
+
+class SettingsOut(Output):
+    rules: Thresholds
+    late_policy: LatePolicy
+
+
+class SettingsIn(Input):
+    rules: ThresholdChanges = Field(
+        default_factory=ThresholdChanges,
+        description="A threshold that is left out stays.",
+        examples=[{"grading": "flat", "voting": "every_lab", "pass_mark": 0.9}],
+    )
+    late_policy: LatePolicy | None = None
+
+
+@blueprint.get("/settings")
+@for_managers
+@blueprint.output(SettingsOut)
+def get_settings() -> dict[str, Any]:
+    """Read what a new round starts with."""
+    return _settings(program())
+
+
+@blueprint.patch("/settings")
+@for_managers
+@blueprint.input(SettingsIn, arg_name="sent")
+@blueprint.output(SettingsOut)
+def change_settings(sent: SettingsIn) -> dict[str, Any]:
+    """Change what a new round starts with. Existing rounds keep theirs."""
+    if sent.rules.reference_labs or sent.rules.educational:
+        raise InputError("Reference labs and educational rounds are chosen for each round.")
+    with write() as tx:
+        current = fetch(tx, Program, 1, lock=True)
+        thresholds = current.thresholds.changed_by(sent.rules)
+        defaults.change(
+            tx, actor(), thresholds=thresholds, late_policy=sent.late_policy or current.late_policy
+        )
+        return _settings(current)
+
+
+def _settings(row: Program) -> dict[str, Any]:
+    return {"rules": row.thresholds, "late_policy": row.late_policy}
