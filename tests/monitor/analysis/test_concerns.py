@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 
 from monitor.analysis.analyze import analyze_marker
-from monitor.intake.markers import standard_marker
+from monitor.intake.presets import PRESETS
 from tests.support.labs import ER, programs
 from tests.support.typed import ER_SLIDE, STRONG, WEAK, changed, copies, noisy_percentages, to_act_on, typed
 
@@ -53,7 +53,7 @@ def test_a_slide_that_was_seen_says_whether_it_is_the_stain_or_the_reading(asses
 def test_for_a_repair_protein_too_much_stain_is_the_graver_fault():
     slide = ["lost"] * 12 + ["retained"] * 28
     labs = {"hides": changed(slide, range(6), "retained"), "loses": changed(slide, range(12, 18), "lost")}
-    found = to_act_on(typed(standard_marker("MLH1"), labs | copies(slide, 10)))
+    found = to_act_on(typed(PRESETS["MLH1"], labs | copies(slide, 10)))
     assert (found["hides"].kind, found["hides"].urgency) == ("over_staining", "urgent")
     assert (found["loses"].kind, found["loses"].urgency) == ("under_staining", "high")
 
@@ -61,7 +61,7 @@ def test_for_a_repair_protein_too_much_stain_is_the_graver_fault():
 def test_unordered_patterns_are_never_called_too_weak_or_too_strong():
     slide = ["wild type"] * 20 + ["overexpression", "null"] * 10
     labs = {"007": changed(slide, range(10), "null"), **copies(slide, 9)}
-    assert set(analyze_marker([typed(standard_marker("p53"), labs)]).flags["kind"]) == {"discordant"}
+    assert set(analyze_marker([typed(PRESETS["p53"], labs)]).flags["kind"]) == {"discordant"}
 
 
 def test_a_bad_lot_is_one_concern_and_a_lab_of_it_with_another_fault_keeps_its_own():

@@ -8,11 +8,12 @@ from monitor.analysis.grading.cores import wrong_cores
 from monitor.analysis.grading.verdicts import challenge_verdicts
 from monitor.analysis.thresholds import Thresholds
 from monitor.intake.harm import Harm, Severity
-from monitor.intake.markers import Marker, standard_marker
+from monitor.intake.markers import Marker
+from monitor.intake.presets import PRESETS
 from tests.support.labs import ER, HER2, row
 from tests.support.typed import ER_SLIDE, HER2_SLIDE, STRONG, WEAK, changed, copies, typed, verdicts
 
-KI67, MLH1, P53 = map(standard_marker, ("Ki-67", "MLH1", "p53"))
+KI67, MLH1, P53 = map(PRESETS.get, ("Ki-67", "MLH1", "p53"))
 
 
 def severity(marker, reference, reported):
