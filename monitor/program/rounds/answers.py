@@ -8,7 +8,8 @@ from sqlalchemy.orm import Session
 from monitor.errors import Conflict, InputError
 from monitor.intake.bands import bands
 from monitor.intake.harm import Severity
-from monitor.intake.markers import Marker, marker_key
+from monitor.intake.markers import Marker
+from monitor.intake.presets import marker_key
 from monitor.intake.usual_harm import with_harm
 from monitor.program.core import audit_trail
 from monitor.program.core.access import Actor, require_impartial
