@@ -20,7 +20,7 @@ from tests.support.servers import wait_until
 
 def flags_on(program: Program, sheet: Sheet) -> Select[int]:
     query = select(AlertFlag.id).join(Alert).join(ProgramMarker).where(ProgramMarker.name == sheet.marker)
-    ours = Alert.lab_id == program.lab_ids[sheet.lab], AlertFlag.round_id == sheet.round_id
+    ours = AlertFlag.lab == sheet.lab, AlertFlag.round_id == sheet.round_id
     return query.where(*ours, AlertFlag.gone_at.is_(None))
 
 

@@ -16,7 +16,6 @@ from monitor.program.core import analyses
 from monitor.program.tables.alerts import Alert, AlertEvent, AlertFlag
 from monitor.program.tables.analyses import Scope
 from monitor.program.tables.operations import AuditEntry, Mail
-from monitor.program.tables.people import Lab
 from monitor.program.tables.rounds import Challenge, Core, ProgramMarker, Round, RoundState, Slide
 from monitor.program.tables.submissions import StoredCall, Submission
 from tests.support.servers import MailServer
@@ -36,7 +35,7 @@ def problems(site: Installation, labs: Labs, mail: MailServer) -> list[str]:
         *_counted(site, labs, pd.read_csv(export / "results.csv", dtype=str)),
         *_closes(site, labs),
         *_duplicates(site),
-        *_alerts(site, analyzed["flags"]),
+        *_alerts(site, analyzed),
         *_mail(site, mail),
         *_analyses(site, analyzed),
     ]
@@ -88,25 +87,38 @@ def _closes(site: Installation, labs: Labs) -> Iterator[str]:
 
 
 def _duplicates(site: Installation) -> Iterator[str]:
-    """Nobody closes an alert in the drill, so a second one for a subject is a duplicate."""
+    """An alert can clear and return, or come again in a later round, but is raised and mailed once."""
     once = {
-        "alert": select(Alert.marker_id, Alert.subject, Alert.kind),
+        "alert": select(Alert.marker_id, Alert.subject).filter_by(closed_at=None),
         "audit entry": select(AuditEntry.subject).filter_by(action="raised alert"),
-        "event": select(AlertEvent.alert_id, AlertEvent.text),
-        "letter": select(Mail.recipient, Mail.subject).where(Mail.subject.regexp_match("^Urgent|closed$")),
+        "event": select(AlertEvent.alert_id, AlertEvent.text).where(AlertEvent.text.startswith("Flagged")),
+        "letter": select(Mail.recipient, Mail.subject, Mail.body).where(
+            Mail.subject.regexp_match("^Urgent|closed$")
+        ),
     }
     for what, query in once.items():
         yield from (f"A duplicate {what}: {row}" for row, n in Counter(site.rows(query)).items() if n > 1)
 
 
-def _alerts(site: Installation, flags: list[dict[str, Any]]) -> Iterator[str]:
+def _alerts(site: Installation, analyzed: dict[str, Any]) -> Iterator[str]:
+    """Open alerts hold only flags of `analyze`, and all those of a concern to act on in the last round."""
     live = {name for (name,) in site.rows(select(Round.name).where(LIVE))}
-    fields = "round", "marker", "lab", "rule", "message"
-    expected = {tuple(flag[name] for name in fields) for flag in flags if flag["round"] in live}
-    query = select(Round.name, ProgramMarker.name, Lab.code, AlertFlag.rule, AlertFlag.message)
-    query = query.join_from(AlertFlag, Round).join(Alert).join(ProgramMarker).outerjoin(Lab)
-    found = set(map(tuple, site.rows(query.where(LIVE, AlertFlag.gone_at.is_(None)))))
-    yield from (f"The alerts and `analyze` disagree on {flag}" for flag in expected ^ found)
+    flags = set()
+    for flag in analyzed["flags"]:
+        flags.add((flag["round"], flag["marker"], flag["lab"] or "", flag["rule"], flag["message"]))
+    query = select(Round.name, ProgramMarker.name, AlertFlag.lab, AlertFlag.rule, AlertFlag.message)
+    query = query.join_from(AlertFlag, Round).join(Alert).join(ProgramMarker)
+    held = set(
+        map(tuple, site.rows(query.where(LIVE, AlertFlag.gone_at.is_(None), Alert.closed_at.is_(None))))
+    )
+    yield from (f"An alert has a flag that `analyze` lacks: {flag}" for flag in held - flags)
+
+    last_round = max(live, key=[row["round"] for row in analyzed["verdicts"]].index)
+    for concern in analyzed["concerns"]:
+        if concern["level"] == "act" and concern["round"] == last_round:
+            subject = (last_round, concern["marker"], concern["lab"] or "")
+            missing = {flag for flag in flags if flag[:3] == subject} - held
+            yield from (f"No open alert has {flag}" for flag in missing)
 
 
 def _mail(site: Installation, mail: MailServer) -> Iterator[str]:

@@ -8,7 +8,7 @@ from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.stored import MarkerAnalysis
 from monitor.analysis.tables import CAUSES
 from monitor.analysis.trends.mixups import SWAP
-from monitor.program.alerts.facts import AlertFacts
+from monitor.program.alerts.facts import gather_facts
 from monitor.program.alerts.update import update_alerts
 from monitor.program.cohorts import impact
 from monitor.program.core import analyses, work
@@ -34,7 +34,7 @@ def refit(service: Service, lease: work.Lease) -> None:
     # The slow part holds no lock, so submissions go on meanwhile. A marker can be left with no rounds.
     analysis = analyze_marker(own, previous, others) if own else None
     content = analysis.to_bytes() if analysis else b""
-    facts = AlertFacts.of(analysis)
+    facts = gather_facts(analysis, own)
     changed_swaps = _swaps(analysis) ^ _swaps(previous)
 
     with service.write() as tx:

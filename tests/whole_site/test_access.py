@@ -40,7 +40,7 @@ ADMINISTRATORS = """
 """
 MANAGERS = """
     alerts.acknowledge alerts.act alerts.assign alerts.inbox alerts.show api_alerts.act_on_alert
-    alerts.follow_up returns.record rounds.reopen
+    api_alerts.list_watched alerts.follow_up returns.record rounds.reopen
     api_alerts.get_alert api_alerts.list_alerts api_analyses.list_accuracy api_analyses.list_markers
     api_analyses.list_results api_analyses.plan api_appeals.decide_appeal
     api_claim_audits.get_accuracy_audit api_claim_audits.request_accuracy_audit api_cohorts.download_report

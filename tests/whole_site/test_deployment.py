@@ -71,7 +71,7 @@ def test_a_submission_reaches_a_separate_worker_and_the_scheduler_closes_the_rou
     token = world.do(api_tokens.create, world.labs["002"], "Information system")
     address = f"{url}/api/v1/slides/{world.slide_id(round_id, '002')}/submissions"
     assert requests.post(address, json={"entries": UNDER}, headers={"Authorization": f"Bearer {token}"}).ok
-    wait_until(lambda: world.all(Alert, title="Lab 002 is under-staining ER"))
+    wait_until(lambda: world.all(Alert, title="Lab 002 may be under-staining ER"))
     world.pass_deadline(round_id)
     wait_until(lambda: world.one(Round).state == "closed" and world.all(ScheduledRun, job="close"))
     assert all(is_healthy(name) for name in OURS if name != "migrate")

@@ -98,7 +98,7 @@ def test_from_an_empty_install_to_an_amended_report(chromium, setup_link):
         follow(labs[code], "Rounds", "Send results", "Enter ER results")
         type_calls(labs[code], keys, "Send")
         expect(labs[code].get_by_role("heading", level=1)).to_contain_text("Receipt")
-    follow(staff, "Alerts", "Lab 007 is under-staining ER")
+    follow(staff, "Alerts", "Lab 007 may be under-staining ER")
     expect(staff.get_by_text("6 of 12 positive cores").first).to_be_visible()
 
     lab = labs["002"]

@@ -6,10 +6,10 @@ from typing import Any, Literal
 from apiflask import APIBlueprint
 from pydantic import Field
 
-from monitor.analysis.rules.kinds import Urgency
+from monitor.analysis.rules.kinds import Level, Urgency
 from monitor.errors import InputError
 from monitor.program.accounts import credentials
-from monitor.program.alerts import actions, inbox
+from monitor.program.alerts import actions, inbox, threads, watching
 from monitor.program.tables.alerts import Alert, AlertState, EventKind, Standing
 from web.access import for_managers
 from web.api.common import Id, Input, Line, Output, PageIn, PageOut, Text, paged
@@ -18,13 +18,11 @@ from web.shared.paging import Page, page_of
 
 blueprint = APIBlueprint("api_alerts", __name__, tag="Alerts", url_prefix=API_PREFIX)
 
-WITH_TEXT = {
-    "comment": actions.comment,
+WITH_TEXT = {"comment": actions.comment, "resolve": actions.resolve, "dismiss": actions.dismiss}
+WITH_LABS = {
     "warn_lab": actions.warn_lab,
     "request_action": actions.request_action,
     "record_answer": actions.record_answer,
-    "resolve": actions.resolve,
-    "dismiss": actions.dismiss,
 }
 
 
@@ -32,7 +30,7 @@ class AlertQuery(PageIn):
     state: Literal["open", "closed", "all"] = "open"
     urgency: Literal["urgent", "high", "routine"] | None = None
     marker_id: Id | None = None
-    lab_id: Id | None = None
+    lab_id: Id | None = Field(None, description="The lab's own alerts, and those of groups that list it.")
 
 
 class AlertActionIn(Input):
@@ -48,12 +46,15 @@ class AlertActionIn(Input):
     ]
     text: Text = Field("", description="Required, except to acknowledge or assign. The lab reads a request.")
     assignee: Line | None = Field(None, description="To assign: an email address, or null for nobody.")
+    lab_id: Id | None = Field(None, description="In a group: the one lab to warn or ask, or that answered.")
 
 
 class AlertFlagOut(Output):
     round_id: int
+    lab: str | None = Field(description="Its code. Null for a flag on a group.")
     cutoff: str
     rule: str
+    level: Level
     message: str
     evidence: dict[str, Any]
     gone_at: dt.datetime | None = Field(description="When a refit took this flag away.")
@@ -64,14 +65,17 @@ class AlertEventOut(Output):
     text: str
     at: dt.datetime
     author: str | None = Field(description="Null for a refit.")
+    lab_id: int | None = Field(description="The lab that was warned or asked, or that answered.")
 
 
 class AlertSummary(Output):
     id: int
     title: str
+    summary: str
     kind: str
     marker_id: int
-    lab_id: int | None = Field(description="Null for a group of labs that share a protocol.")
+    lab_id: int | None = Field(description="Null for a group of labs.")
+    lab_ids: list[int] = Field(description="The lab, or the labs of the group.")
     state: AlertState
     urgency: Urgency
     standing: Standing
@@ -89,6 +93,18 @@ class AlertsOut(PageOut):
     alerts: list[AlertSummary]
 
 
+class WatchedOut(Output):
+    marker_id: int
+    round: str
+    lab_id: int
+    kind: str
+    message: str
+
+
+class WatchingOut(Output):
+    watching: list[WatchedOut]
+
+
 @blueprint.get("/alerts")
 @for_managers
 @blueprint.input(AlertQuery, location="query", arg_name="query")
@@ -99,11 +115,22 @@ def list_alerts(query: AlertQuery) -> dict[str, Any]:
     return paged(page, alerts=list(map(_summary, page.rows)))
 
 
+@blueprint.get("/alerts/watching")
+@for_managers
+@blueprint.output(WatchingOut)
+def list_watched() -> WatchingOut:
+    """List what each marker's latest round showed that is not enough for an alert."""
+    return WatchingOut.model_validate({"watching": watching.in_latest_rounds(db(), actor())})
+
+
 @blueprint.get("/alerts/<int:alert_id>")
 @for_managers
 @blueprint.output(AlertOut)
 def get_alert(alert_id: int) -> AlertOut:
-    """Read an alert, with its evidence and what has been done about it."""
+    """Read an alert, with its evidence and what has been done about it.
+
+    The id of an alert that was merged gives the alert that it is now part of.
+    """
     return _whole(actions.get(db(), actor(), alert_id))
 
 
@@ -116,12 +143,15 @@ def act_on_alert(alert_id: int, sent: AlertActionIn) -> AlertOut:
 
     Before publication, `warn_lab` locks the lab's results and sends it a warning in fixed words.
     After publication, `request_action` asks the lab for corrective action.
+    On a group's alert, both reach each of its labs separately.
     """
     with write() as tx:
         if sent.action == "acknowledge":
             actions.acknowledge(tx, actor(), alert_id)
         elif sent.action == "assign":
             actions.assign(tx, actor(), alert_id, _user_id(sent.assignee) if sent.assignee else None)
+        elif sent.action in WITH_LABS:
+            WITH_LABS[sent.action](tx, actor(), alert_id, sent.text, sent.lab_id)
         else:
             WITH_TEXT[sent.action](tx, actor(), alert_id, sent.text)
     with service().read() as session:  # a snapshot of its own, to see what was just written
@@ -136,13 +166,18 @@ def _user_id(email: str) -> int:
 
 
 def _summary(alert: Alert) -> dict[str, Any]:
-    own = {name: getattr(alert, name) for name in AlertSummary.model_fields}
-    return own | {"assignee": alert.assignee and alert.assignee.email}
+    lab_ids = [alert.lab_id] if alert.lab_id else sorted({slide.lab_id for slide in alert.slides})
+    derived = {"assignee": alert.assignee and alert.assignee.email, "lab_ids": lab_ids}
+    return _attributes(alert, AlertSummary, derived)
 
 
 def _whole(alert: Alert) -> AlertOut:
-    events = [
-        {"kind": one.kind, "text": one.text, "at": one.at, "author": one.author and one.author.name}
-        for one in alert.events
-    ]
-    return AlertOut.model_validate(_summary(alert) | {"flags": alert.flags, "events": events})
+    flags = [_attributes(flag, AlertFlagOut, {"lab": flag.lab or None}) for flag in alert.flags]
+    events = []
+    for event in threads.events_of(alert):
+        events.append(_attributes(event, AlertEventOut, {"author": event.author and event.author.name}))
+    return AlertOut.model_validate(_summary(alert) | {"flags": flags, "events": events})
+
+
+def _attributes(row: object, shape: type[Output], derived: dict[str, Any]) -> dict[str, Any]:
+    return {name: getattr(row, name) for name in shape.model_fields if name not in derived} | derived

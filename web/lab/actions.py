@@ -5,7 +5,7 @@ from flask.typing import ResponseReturnValue
 from flask_wtf import FlaskForm
 from sqlalchemy.orm import Session
 
-from monitor.program.alerts import actions
+from monitor.program.alerts import actions, threads
 from web.access import for_labs
 from web.context import actor, db
 from web.shared.forms import form_page, text
@@ -20,20 +20,21 @@ class AnswerForm(FlaskForm):
 @blueprint.get("")
 @for_labs
 def index() -> ResponseReturnValue:
-    shared = [(alert, actions.shared_events(alert)) for alert in actions.shared_with(db(), actor())]
-    return render_template("lab/actions.html", shared=shared)
+    return render_template("lab/actions.html", threads=threads.of_lab(db(), actor()))
 
 
 @blueprint.route("/<int:alert_id>", methods=["GET", "POST"])
 @for_labs
 def answer(alert_id: int) -> ResponseReturnValue:
-    alert, form, back = actions.get_shared(db(), actor(), alert_id), AnswerForm(), url_for(".index")
+    thread = threads.get(db(), actor(), alert_id)
+    form = AnswerForm()
+    back = url_for(".index")
 
     def send(tx: Session) -> str:
         actions.record_answer(tx, actor(), alert_id, form.answer.data)
         return back
 
-    title = f"Answer about {alert.marker.name}"
+    title = f"Answer about {thread.marker}"
     return form_page(
         form, send, done="The program's staff have your answer.", title=title, submit="Send", back=back
     )

@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from monitor.documents.spreadsheet import render_csv, render_xlsx
 from monitor.intake.submission import template
-from monitor.program.alerts import actions
+from monitor.program.alerts import threads
 from monitor.program.rounds import entry, slides
 from monitor.program.rounds.counting import current_submissions, in_order
 from monitor.program.submissions import submissions
@@ -32,14 +32,13 @@ class ReplacementForm(FlaskForm):
 def index() -> ResponseReturnValue:
     by_round = slides.of_own_lab(db(), actor())
     can_send = [round_ for round_, ours in by_round.items() if _still_open(ours)]
-    shared_alerts = actions.shared_with(db(), actor())
     return render_template(
         "lab/rounds.html",
         rounds=in_order(by_round)[::-1],
         slides=by_round,
         can_send=can_send,
         sent=current_submissions(db(), Slide.lab_id == actor().lab_id),
-        waiting=any(actions.awaits_answer(alert) for alert in shared_alerts),
+        waiting=any(thread.awaits_answer for thread in threads.of_lab(db(), actor())),
     )
 
 

@@ -1,6 +1,6 @@
 """The alert inbox, and one alert with its evidence."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,16 +12,17 @@ from sqlalchemy.orm import Session
 from wtforms import Form, SelectField, StringField
 
 from monitor.analysis.rules.kinds import Urgency
-from monitor.program.alerts import actions, evidence, inbox
+from monitor.program.alerts import actions, evidence, inbox, watching
 from monitor.program.cohorts import impact
 from monitor.program.core import analyses
 from monitor.program.core.access import MANAGERS, Actor
 from monitor.program.core.database import fetch
 from monitor.program.rounds import slides
 from monitor.program.tables.alerts import Alert, AlertState
-from monitor.program.tables.people import User
+from monitor.program.tables.people import Lab, User
 from monitor.program.tables.rounds import ProgramMarker, Slide
 from monitor.reports.alert import trend_blocks
+from monitor.wording import counted, lab_name
 from web.access import for_managers
 from web.context import actor, db, write
 from web.shared import charts
@@ -38,9 +39,10 @@ class Action:
 
     title: str
     label: str
-    use_case: Callable[[Session, Actor, int, str], None]
+    use_case: Callable[..., None]
     done: str
     intro: str = ""
+    labs: Callable[[Alert], Collection[Lab]] | None = None  # those that it can apply to
 
 
 ACTIONS = {
@@ -48,34 +50,44 @@ ACTIONS = {
         "Add a comment", "Comment", actions.comment, "Comment added.", "Only staff see comments."
     ),
     "warn": Action(
-        "Lock and warn the lab", "Why this cannot wait", actions.warn_lab, "The lab has been warned."
+        "Lock and warn",
+        "Why this cannot wait",
+        actions.warn_lab,
+        "The warning has been sent.",
+        labs=lambda alert: actions.labs_to_tell(alert, published=False),
     ),
     "request": Action(
         "Ask for corrective action",
         "Message to the lab",
         actions.request_action,
-        "The lab has been asked.",
-        "The lab reads this. Say nothing about a round that is not published.",
+        "The request has been sent.",
+        "The lab reads this. Say nothing about another lab, or about a round that is not published.",
+        labs=lambda alert: actions.labs_to_tell(alert, published=True),
     ),
-    "answer": Action("Record the lab's answer", "Answer", actions.record_answer, "Answer recorded."),
+    "answer": Action(
+        "Record the lab's answer", "Answer", actions.record_answer, "Answer recorded.", labs=actions.labs_told
+    ),
     "resolve": Action("Resolve", "What was found and done", actions.resolve, "Alert resolved."),
     "dismiss": Action(
         "Dismiss",
         "Reason",
         actions.dismiss,
         "Alert dismissed.",
-        "These rounds will not raise it again. A later round can.",
+        "The same results will not raise it again. Worse results, or a later round, can.",
     ),
 }
+EVERY_LAB = 0
+FILTERED_STATES = ("open", *(state for state in AlertState if state != AlertState.MERGED), "all")
 
 
 class WordsForm(FlaskForm):
+    lab = SelectField("Lab", coerce=int, default=EVERY_LAB)
     words = text("")
 
 
 class FilterForm(Form):
     state = SelectField(
-        "State", default="open", choices=choices({one: spoken(one) for one in ("open", *AlertState, "all")})
+        "State", default="open", choices=choices({one: spoken(one) for one in FILTERED_STATES})
     )
     urgency = SelectField("Urgency", choices=choices({"": "Any"} | {one: spoken(one) for one in Urgency}))
     marker = SelectField("Marker")
@@ -93,6 +105,7 @@ def show_inbox() -> ResponseReturnValue:
         "staff/inbox.html",
         form=form,
         page=page_of(inbox.search(actor(), _filters(form)), size=50),
+        watching=[] if request.args else watching.in_latest_rounds(db(), actor()),
         counts=inbox.open_counts(db(), actor()),
         refit=analyses.pending_refit(db()) if actor().sees_unpublished else None,
     )
@@ -102,6 +115,9 @@ def show_inbox() -> ResponseReturnValue:
 @for_managers
 def show(alert_id: int) -> ResponseReturnValue:
     alert = actions.get(db(), actor(), alert_id)
+    if alert.id != alert_id and not charts.wants_chart():
+        # Not permanent: a lab's alert can leave a group's again.
+        return redirect(url_for(".show", alert_id=alert.id))
     row = analyses.newest(db(), alert.marker_id, analyses.scope_for(actor()))
     analysis = analyses.load(row) if row else None
     blocks = trend_blocks(analysis, alert.lab.code if alert.lab else None) if analysis else []
@@ -114,9 +130,10 @@ def show(alert_id: int) -> ResponseReturnValue:
         trends=charts.parts(blocks),
         impacts=impact.of_lab(db(), actor(), alert.lab_id, alert.marker_id) if alert.lab_id else [],
         staff=_assignable(alert),
-        can_warn=actions.flagged_rounds(alert, published=False),
-        can_request=actions.flagged_rounds(alert, published=True),
-        was_told=actions.shared_events(alert),
+        timeline=evidence.timeline(alert),
+        to_warn=actions.labs_to_tell(alert, published=False),
+        to_ask=actions.labs_to_tell(alert, published=True),
+        told=actions.labs_told(alert),
         refit=analyses.pending_refit(db(), alert.marker_id) if actor().sees_unpublished else None,
     )
 
@@ -159,22 +176,37 @@ def assign(alert_id: int) -> ResponseReturnValue:
 @blueprint.route(f"/<int:alert_id>/<any({', '.join(ACTIONS)}):action>", methods=["GET", "POST"])
 @for_managers
 def act(alert_id: int, action: str) -> ResponseReturnValue:
-    alert, chosen, form = actions.get(db(), actor(), alert_id), ACTIONS[action], WordsForm()
-    back = url_for(".show", alert_id=alert_id)
-    form.words.label.text = chosen.label
-    form.words.description = chosen.intro
-    if action == "warn":
-        form.words.description = (
-            f"For the audit trail. The lab gets only this: “{actions.warning_text(alert)}”"
-        )
+    alert = actions.get(db(), actor(), alert_id)
+    chosen = ACTIONS[action]
+    form = _words_form(alert, action)
+    back = url_for(".show", alert_id=alert.id)
 
     def do(tx: Session) -> str:
-        chosen.use_case(tx, actor(), alert_id, form.words.data)
+        only = {"lab_id": form.lab.data} if form.lab and form.lab.data else {}
+        chosen.use_case(tx, actor(), alert_id, form.words.data, **only)
         return back
 
     return form_page(
         form, do, done=chosen.done, title=chosen.title, intro=alert.title, submit=chosen.title, back=back
     )
+
+
+def _words_form(alert: Alert, action: str) -> WordsForm:
+    chosen = ACTIONS[action]
+    form = WordsForm()
+    form.words.label.text = chosen.label
+    form.words.description = chosen.intro
+    if action == "warn" and (to_warn := actions.labs_to_tell(alert, published=False)):
+        warning = actions.warning_text(alert, next(iter(to_warn.values())))
+        form.words.description = f"For the audit trail. The lab gets only this: “{warning}”"
+
+    labs = chosen.labs(alert) if chosen.labs else ()
+    if len(labs) > 1:
+        every = "Choose one" if action == "answer" else f"Each of the {counted(len(labs), 'lab')}, separately"
+        form.lab.choices = [(EVERY_LAB, every), *((lab.id, lab_name(lab.code)) for lab in labs)]
+    else:
+        del form.lab
+    return form
 
 
 def _filters(form: FilterForm) -> inbox.Filters:
@@ -192,4 +224,6 @@ def _filters(form: FilterForm) -> inbox.Filters:
 
 def _assignable(alert: Alert) -> list[User]:
     staff = db().scalars(select(User).where(User.role.in_(MANAGERS), User.active).order_by(User.name))
+    if alert.lab_id is None:
+        return [user for user in staff if user.lab_id is None]
     return [user for user in staff if Actor.of(user).judges(alert.lab_id)]

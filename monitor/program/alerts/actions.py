@@ -1,62 +1,92 @@
 """What staff and labs do about an alert."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from monitor.analysis.rules.kinds import FOLLOW_UP
+from monitor.analysis.rules import protocol
+from monitor.analysis.rules.kinds import FOLLOW_UP, Kind
 from monitor.errors import Conflict, InputError, NotFound
+from monitor.program.alerts import threads
+from monitor.program.alerts.describe import describe_follow_up, follow_ups
+from monitor.program.alerts.facts import lab_subject
 from monitor.program.alerts.inbox import visible_to
 from monitor.program.core import audit_trail, mail
 from monitor.program.core.access import Actor, require_impartial
 from monitor.program.core.database import fetch
 from monitor.program.core.service import settings_of
 from monitor.program.rounds import slides
-from monitor.program.tables.alerts import Alert, AlertEvent, AlertFlag, AlertState, EventKind
+from monitor.program.rounds.counting import round_order
+from monitor.program.tables.alerts import Alert, AlertEvent, AlertFlag, AlertState, EventKind, Standing
+from monitor.program.tables.analyses import Analysis, Scope
 from monitor.program.tables.base import now
-from monitor.program.tables.people import Role, User
-from monitor.program.tables.rounds import Round, RoundState
+from monitor.program.tables.people import Lab, User
+from monitor.program.tables.rounds import ProgramMarker, Round, RoundState, Slide
 from monitor.wording import lab_name
 
-# Fixed words, so that nobody can put a core's answer in it.
+# Fixed words, so that nobody can put a core's answer in it, or anything about another lab.
 WARNING = (
-    "Early warning, before round {rounds} is published: {title}. Patients' results may be affected. "
-    "Check your {marker} controls, reagent lots and recent changes now, and consider sending patients' "
-    "{marker} tests elsewhere until you have found the cause. Your {marker} results for this round are "
-    "locked. The details will follow in your report."
+    "Early warning, before round {rounds} is published: {finding} Patients' results may be affected. "
+    "Check your {marker} controls, reagent lots, scoring and recent changes now, and consider sending "
+    "patients' {marker} tests elsewhere until you have found the cause. Your {marker} results for this round "
+    "are locked. The details will follow in your report."
 )
-SHARED_WITH_LAB = (EventKind.WARNING, EventKind.REQUEST, EventKind.ANSWER)
+GROUP_FINDINGS: dict[str, str] = {
+    Kind.UNDER_STAINING: "your {marker} results may be too low, from a weak stain or from its reading.",
+    Kind.OVER_STAINING: "your {marker} results may be too high, from a strong stain or from its reading.",
+}
+ANY_GROUP_FINDING = "your {marker} results may be wrong."
+
+RoundsByLab = dict[Lab, list[Round]]
 
 
 def get(session: Session, actor: Actor, alert_id: int) -> Alert:
-    alert = fetch(session, Alert, alert_id)
-    if not _sees(session, actor, alert_id):
+    """The alert to which this address leads."""
+    alert = threads.whole(fetch(session, Alert, alert_id))
+    if not _sees(session, actor, alert.id):
         raise NotFound
     return alert
 
 
-def flagged_rounds(alert: Alert, *, published: bool) -> list[Round]:
-    rounds = dict.fromkeys(flag.round for flag in alert.flags if flag.gone_at is None)
-    return [round_ for round_ in rounds if (round_.state == RoundState.PUBLISHED) == published]
+def labs_to_tell(alert: Alert, *, published: bool) -> RoundsByLab:
+    """The labs that can be asked about published rounds, or warned of unpublished ones."""
+    flagged: list[tuple[Lab, Round]] = []
+    if alert.lab:
+        flagged = [(alert.lab, flag.round) for flag in alert.flags if flag.gone_at is None]
+    elif alert.kind != Kind.LABS_SPLIT:  # until staff rule, nobody knows which camp to warn
+        flagged = [(slide.lab, slide.round) for slide in alert.slides]
+    rounds: RoundsByLab = {}
+    for lab, round_ in sorted(set(flagged), key=lambda pair: (pair[0].code, round_order(pair[1]))):
+        if (round_.state == RoundState.PUBLISHED) == published:
+            rounds.setdefault(lab, []).append(round_)
+    return rounds
+
+
+def labs_told(alert: Alert) -> list[Lab]:
+    labs = {event.lab for event in threads.events_of(alert) if event.lab}
+    return sorted(labs, key=lambda lab: lab.code)
 
 
 def follow_up(tx: Session, actor: Actor, slide_id: int, reason: str) -> Alert:
-    """Raise an alert where no rule did: a lab can fail, or send nothing, without standing out."""
+    """Raise an alert where no rule did, or add to the lab's open one: it can fail without standing out."""
     require_impartial(actor)
-    slide = slides.lock(tx, slide_id)
-    lab, marker, round_ = slide.lab, slide.challenge.marker, slide.challenge.round
+    reason = _required(reason)
+    slide = fetch(tx, Slide, slide_id)
+    round_ = slide.challenge.round
     if round_.state == RoundState.DRAFT:
         raise Conflict("This round has not opened yet.")
-    topic = {"marker_id": marker.id, "subject": f"lab:{lab.code}", "kind": FOLLOW_UP}
-    alert = tx.scalar(select(Alert).filter_by(**topic, closed_at=None).with_for_update())
-    alert = alert or Alert(**topic, lab=lab, title=f"{lab_name(lab.code)} needs a follow-up on {marker.name}")
-    if all(flag.round_id != round_.id for flag in alert.flags):
-        flag = AlertFlag(round=round_, cutoff="", rule=FOLLOW_UP, message=_required(reason), evidence={})
+    alert = _open_alert_on(tx, slide.lab, slide.challenge.marker)
+    if all(flag.round_id != round_.id for flag in follow_ups(alert)):
+        flag = AlertFlag(round=round_, lab=slide.lab.code, cutoff="", rule=FOLLOW_UP, message=reason)
+        flag.evidence = {}
         alert.flags.append(flag)
+    if alert.kind == FOLLOW_UP or alert.standing in (Standing.WATCHED, Standing.GONE):
+        describe_follow_up(alert, slide.challenge.marker.name)
+    alert.standing = Standing.CURRENT
     tx.add(alert)
     tx.flush()
-    _note(tx, actor, alert, EventKind.EVIDENCE, f"Round {round_.name}: {_required(reason)}")
+    _note(tx, actor, alert, EventKind.EVIDENCE, f"Round {round_.name}: {reason}")
     return alert
 
 
@@ -71,7 +101,7 @@ def assign(tx: Session, actor: Actor, alert_id: int, user_id: int | None) -> Non
     user = None if user_id is None else fetch(tx, User, user_id)
     if user and not (user.active and Actor.of(user).manages and Actor.of(user).judges(alert.lab_id)):
         raise InputError("Assign it to an active coordinator or administrator from outside this lab.")
-    if user and not _sees(tx, Actor.of(user), alert_id):
+    if user and not _sees(tx, Actor.of(user), alert.id):
         raise InputError(f"{user.name} belongs to a lab, and cannot see this alert at present.")
     if user_id == alert.assignee_id:
         return
@@ -86,89 +116,127 @@ def comment(tx: Session, actor: Actor, alert_id: int, text: str) -> None:
 
 
 def dismiss(tx: Session, actor: Actor, alert_id: int, reason: str) -> None:
-    closing = {"state": AlertState.DISMISSED, "closed_at": now()}
-    _note(tx, actor, _open(tx, actor, alert_id), EventKind.DISMISSED, _required(reason), **closing)
+    _close(tx, actor, alert_id, EventKind.DISMISSED, reason)
 
 
 def resolve(tx: Session, actor: Actor, alert_id: int, outcome: str) -> None:
-    closing = {"state": AlertState.RESOLVED, "closed_at": now()}
-    _note(tx, actor, _open(tx, actor, alert_id), EventKind.RESOLVED, _required(outcome), **closing)
+    _close(tx, actor, alert_id, EventKind.RESOLVED, outcome)
 
 
-def warn_lab(tx: Session, actor: Actor, alert_id: int, reason: str) -> None:
-    """The one thing that a lab may hear before publication, because it is still testing patients."""
+def warn_lab(tx: Session, actor: Actor, alert_id: int, reason: str, lab_id: int | None = None) -> None:
+    """The one thing that a lab may hear before publication, because it is still testing patients.
+
+    A group's alert warns each of its labs separately, or only `lab_id`.
+    """
     alert = _open(tx, actor, alert_id)
-    rounds = flagged_rounds(alert, published=False)
-    if alert.lab_id is None or not rounds:
-        raise Conflict("An early warning is for one lab's results in a round that is not published yet.")
-    for round_ in rounds:
-        for slide in slides.of_round(tx, round_.id, alert.lab_id):
-            if slide.challenge.marker_id == alert.marker_id:
-                slides.freeze_results(tx, actor, slide, _required(reason))
-    text = warning_text(alert)
-    state = AlertState.ACKNOWLEDGED if alert.state == AlertState.NEW else alert.state
-    _note(tx, actor, alert, EventKind.WARNING, text, state=state)
-    _mail_lab(tx, alert, f"Early warning about your {alert.marker.name} results", text)
+    to_warn = labs_to_tell(alert, published=False)
+    if not to_warn:
+        raise Conflict("An early warning is for a lab's or a lot's results in a round that is not published.")
+    for lab in _chosen(to_warn, lab_id):
+        for round_ in to_warn[lab]:
+            for slide in slides.of_round(tx, round_.id, lab.id):
+                if slide.challenge.marker_id == alert.marker_id:
+                    slides.freeze_results(tx, actor, slide, _required(reason))
+        text = warning_text(alert, to_warn[lab])
+        state = AlertState.ACKNOWLEDGED if alert.state == AlertState.NEW else alert.state
+        _note(tx, actor, alert, EventKind.WARNING, text, lab, state=state)
+        _mail_lab(tx, lab, f"Early warning about your {alert.marker.name} results", text)
 
 
-def warning_text(alert: Alert) -> str:
-    names = " and ".join(round_.name for round_ in flagged_rounds(alert, published=False))
-    return WARNING.format(rounds=names, title=alert.title, marker=alert.marker.name)
+def warning_text(alert: Alert, rounds: Sequence[Round]) -> str:
+    names = " and ".join(round_.name for round_ in rounds)
+    finding = f"{alert.title}." if alert.lab_id else _group_finding(alert, rounds[-1])
+    return WARNING.format(rounds=names, finding=finding, marker=alert.marker.name)
 
 
-def request_action(tx: Session, actor: Actor, alert_id: int, text: str) -> None:
+def request_action(tx: Session, actor: Actor, alert_id: int, text: str, lab_id: int | None = None) -> None:
+    """A group's alert asks each of its labs separately, or only `lab_id`."""
     alert = _open(tx, actor, alert_id)
-    if alert.lab_id is None:
-        raise Conflict("This alert is about a group of labs. Ask each lab from its own alert.")
-    if not flagged_rounds(alert, published=True):
+    if alert.kind == Kind.LABS_SPLIT:
+        raise Conflict("Nobody can say which labs to ask until staff rule on the split.")
+    to_ask = labs_to_tell(alert, published=True)
+    if not to_ask:
         raise Conflict("This has to wait for publication. Until then you can send an early warning.")
-    _note(tx, actor, alert, EventKind.REQUEST, _required(text), state=AlertState.AWAITING_LAB)
-    _mail_lab(tx, alert, f"Corrective action requested for {alert.marker.name}", text)
+    for lab in _chosen(to_ask, lab_id):
+        _note(tx, actor, alert, EventKind.REQUEST, _required(text), lab, state=AlertState.AWAITING_LAB)
+        _mail_lab(tx, lab, f"Corrective action requested for {alert.marker.name}", text)
 
 
-def record_answer(tx: Session, actor: Actor, alert_id: int, text: str) -> None:
-    """By the lab, or by staff who had the answer by phone or letter."""
-    alert = _locked_open(tx, (get if actor.manages else get_shared)(tx, actor, alert_id).id)
-    if not shared_events(alert):
+def record_answer(tx: Session, actor: Actor, alert_id: int, text: str, lab_id: int | None = None) -> None:
+    """By the lab, or by staff who had it by phone or letter. They name the lab if several were told."""
+    if actor.manages:
+        alert = _open(tx, actor, alert_id)
+    else:
+        thread = threads.get(tx, actor, alert_id)
+        alert = _require_open(_locked(tx, thread.events[0].alert))
+        lab_id = actor.lab_id
+    told = labs_told(alert)
+    if not told:
         raise Conflict("The lab has not been asked anything yet.")
-    _note(tx, actor, alert, EventKind.ANSWER, _required(text), state=AlertState.ANSWERED)
+    if lab_id is None and len(told) > 1:
+        raise InputError("Say which lab gave this answer.")
+    (lab,) = _chosen(told, lab_id)
+
+    # It is kept beside the question, so that the two stay together if the lab's alert leaves a group.
+    question = threads.last_with_each_lab(threads.events_of(alert))[lab.id]
+    _note(tx, actor, question.alert, EventKind.ANSWER, _required(text), lab)
+    tx.flush()
+    tx.expire(question.alert, ["events"])
+    alert.state = threads.progress(threads.events_of(alert))
     if not actor.manages:
         link = settings_of(tx).link(f"/staff/alerts/{alert.id}")
-        mail.send(tx, mail.coordinator_addresses(tx), f"The lab has answered: {alert.title}", link)
+        subject = f"{lab_name(lab.code)} has answered: {alert.title}"
+        mail.send(tx, mail.coordinator_addresses(tx), subject, link)
 
 
-def shared_with(session: Session, actor: Actor) -> Sequence[Alert]:
-    """The alerts that a lab has been told of, newest first. Show it only their `shared_events`."""
-    told = Alert.events.any(AlertEvent.kind.in_(SHARED_WITH_LAB))
-    query = select(Alert).where(Alert.lab_id == actor.lab_id, told).order_by(Alert.id.desc())
-    return session.scalars(query).all() if actor.role == Role.LAB else []
+def _group_finding(alert: Alert, round_: Round) -> str:
+    """It names what the lab itself uses, and never who else does."""
+    finding = GROUP_FINDINGS.get(alert.kind, ANY_GROUP_FINDING).format(marker=alert.marker.name)
+    for flag in alert.flags:
+        if flag.round_id == round_.id and flag.gone_at is None and flag.rule == protocol.RULE.name:
+            return f"{finding} The cause may be your {flag.evidence['field']} {flag.evidence['value']}."
+    return finding
 
 
-def shared_events(alert: Alert) -> list[AlertEvent]:
-    return [event for event in alert.events if event.kind in SHARED_WITH_LAB]
+def _chosen(labs: Iterable[Lab], lab_id: int | None) -> list[Lab]:
+    chosen = [lab for lab in labs if lab_id in (None, lab.id)]
+    if not chosen:
+        raise InputError("That lab is not one of those that this applies to.")
+    return chosen
 
 
-def awaits_answer(alert: Alert) -> bool:
-    return alert.closed_at is None and shared_events(alert)[-1].kind != EventKind.ANSWER
-
-
-def get_shared(session: Session, actor: Actor, alert_id: int) -> Alert:
-    for alert in shared_with(session, actor):
-        if alert.id == alert_id:
-            return alert
-    raise NotFound
+def _open_alert_on(tx: Session, lab: Lab, marker: ProgramMarker) -> Alert:
+    """The lab's open alert, or a new one."""
+    # A refit holds this row while it updates the alerts, and may be raising this very one.
+    tx.execute(select(Analysis.id).filter_by(marker_id=marker.id, scope=Scope.PROVISIONAL).with_for_update())
+    topic = {"marker_id": marker.id, "subject": lab_subject(lab.code)}
+    alert = tx.scalar(select(Alert).filter_by(**topic, closed_at=None).with_for_update())
+    return alert or Alert(**topic, lab=lab, kind=FOLLOW_UP)
 
 
 def _sees(session: Session, actor: Actor, alert_id: int) -> bool:
     return session.scalar(select(Alert.id).where(Alert.id == alert_id, visible_to(actor))) is not None
 
 
+def _close(tx: Session, actor: Actor, alert_id: int, kind: EventKind, text: str) -> None:
+    alert = _locked(tx, get(tx, actor, alert_id))
+    if alert.state != AlertState.CLEARED:  # staff can still say how that one ended
+        _require_open(alert)
+    _note(tx, actor, alert, kind, _required(text), state=AlertState(kind), closed_at=now())
+
+
 def _open(tx: Session, actor: Actor, alert_id: int) -> Alert:
-    return _locked_open(tx, get(tx, actor, alert_id).id)
+    return _require_open(_locked(tx, get(tx, actor, alert_id)))
 
 
-def _locked_open(tx: Session, alert_id: int) -> Alert:
-    alert = fetch(tx, Alert, alert_id, lock=True)
+def _locked(tx: Session, alert: Alert) -> Alert:
+    alert = fetch(tx, Alert, threads.whole(alert).id, lock=True)
+    while alert.merged_into_id:  # while we waited for the lock
+        alert = fetch(tx, Alert, alert.merged_into_id, lock=True)
+    return alert
+
+
+def _require_open(alert: Alert) -> Alert:
     if alert.closed_at:
         raise Conflict("This alert is closed.")
     return alert
@@ -180,16 +248,26 @@ def _required(text: str) -> str:
     return text.strip()
 
 
-def _note(tx: Session, actor: Actor, alert: Alert, kind: EventKind, text: str = "", **values: object) -> None:
+def _note(
+    tx: Session,
+    actor: Actor,
+    alert: Alert,
+    kind: EventKind,
+    text: str = "",
+    lab: Lab | None = None,
+    **values: object,
+) -> None:
+    """With `lab`, that lab can read it. `values` are changes to the alert."""
     before = {name: getattr(alert, name) for name in values}
     for name, value in values.items():
         setattr(alert, name, value)
-    tx.add(AlertEvent(alert_id=alert.id, kind=kind, text=text, author_id=actor.id))
-    subject, after = f"Alert {alert.id}: {alert.title}", values | {"text": text}
-    audit_trail.record(tx, actor, f"alert: {kind}", subject, before=before, after=after, lab_id=alert.lab_id)
+    tx.add(AlertEvent(alert_id=alert.id, kind=kind, text=text, author_id=actor.id, lab=lab))
+    subject = f"Alert {alert.id}: {alert.title}"
+    after = values | {"text": text}
+    lab_id = lab.id if lab else alert.lab_id
+    audit_trail.record(tx, actor, f"alert: {kind}", subject, before=before, after=after, lab_id=lab_id)
 
 
-def _mail_lab(tx: Session, alert: Alert, subject: str, text: str) -> None:
-    if alert.lab_id:
-        body = f"{text}\n\nAnswer here:\n{settings_of(tx).link('/lab/actions')}"
-        mail.send(tx, mail.lab_addresses(tx, alert.lab_id), subject, body)
+def _mail_lab(tx: Session, lab: Lab, subject: str, text: str) -> None:
+    body = f"{text}\n\nAnswer here:\n{settings_of(tx).link('/lab/actions')}"
+    mail.send(tx, mail.lab_addresses(tx, lab.id), subject, body)

@@ -1,5 +1,6 @@
 """What an alert rests on, laid out for the person who has to judge it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -7,41 +8,144 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from monitor.analysis.grading.cores import WrongCore, wrong_cores
+from monitor.analysis.rules.catalogue import RULES
 from monitor.analysis.stored import MarkerAnalysis
 from monitor.documents.rows import as_dicts
+from monitor.program.alerts import threads
 from monitor.program.rounds.challenges import load_calls
 from monitor.program.rounds.counting import in_order
-from monitor.program.tables.alerts import Alert, AlertFlag
+from monitor.program.tables.alerts import Alert, AlertEvent, AlertFlag
+from monitor.program.tables.people import Lab
 from monitor.program.tables.rounds import Challenge, Round, Slide
+
+
+@dataclass(frozen=True)
+class ListedLab:
+    lab: Lab
+    slide: Slide | None  # in the latest round that lists it
+    verdict: dict[str, Any] | None  # a row of the `verdicts` table
+    last_word: AlertEvent | None  # between it and staff
+
+
+@dataclass(frozen=True)
+class Entry:
+    """An event, or the same message to each lab of a group."""
+
+    event: AlertEvent
+    labs: list[str]
 
 
 @dataclass
 class Evidence:
     rounds: list[tuple[Round, list[AlertFlag]]]  # newest first
-    causes: list[str] = field(default_factory=list)
+    advice: str | None
     # The rest is about the newest round whose flags still stand.
+    challenge: Challenge | None = None
+    # Of a lab:
+    causes: list[str] = field(default_factory=list)
     slide: Slide | None = None
-    results: list[dict[Any, Any]] = field(default_factory=list)  # one per cut-off
-    wrong: list[WrongCore] = field(default_factory=list)
+    verdict: dict[str, Any] | None = None
+    results: list[dict[str, Any]] = field(default_factory=list)  # one per cut-off
+    wrong: list[WrongCore] = field(default_factory=list)  # the gravest first
+    # Of a group:
+    labs: list[ListedLab] = field(default_factory=list)
+    shared: str | None = None  # "lot 4471"
+    camps: list[dict[str, Any]] = field(default_factory=list)
 
 
 def gather(session: Session, alert: Alert, analysis: MarkerAnalysis | None) -> Evidence:
-    rounds = in_order(
-        session.scalars(select(Round).where(Round.id.in_({one.round_id for one in alert.flags})))
-    )
-    by_round = [
-        (round_, [one for one in alert.flags if one.round_id == round_.id]) for round_ in rounds[::-1]
-    ]
-    standing = [round_ for round_, flags in by_round if any(flag.gone_at is None for flag in flags)]
-    evidence = Evidence(by_round)
-    if not (standing and alert.lab and analysis):
-        return evidence
-    lab, causes, results = alert.lab.code, analysis.tables["leads"], analysis.results
-    causes = causes[(causes["lab"] == lab) & causes["round"].isin([round_.name for round_ in standing])]
-    evidence.causes = causes.drop_duplicates("cause", keep="last")["message"].tolist()
-    evidence.results = as_dicts(results[(results["lab"] == lab) & (results["round"] == standing[0].name)])
-    same = Challenge.round_id == standing[0].id, Challenge.marker_id == alert.marker_id
-    evidence.slide = session.scalar(select(Slide).join(Challenge).where(*same, Slide.lab_id == alert.lab_id))
-    if evidence.slide:
-        evidence.wrong = wrong_cores(load_calls(session, evidence.slide.challenge), lab)
+    evidence = Evidence(_flags_by_round(session, alert), _advice(alert.kind))
+    standing = [round_ for round_, flags in evidence.rounds if any(flag.gone_at is None for flag in flags)]
+    if standing:
+        query = select(Challenge).filter_by(round_id=standing[0].id, marker_id=alert.marker_id)
+        evidence.challenge = session.scalar(query)
+    if alert.lab is None:
+        _add_group(session, evidence, alert, analysis)
+    elif analysis:
+        _add_lab(session, evidence, alert.lab, standing, analysis)
     return evidence
+
+
+def timeline(alert: Alert) -> list[Entry]:
+    entries: list[Entry] = []
+    for event in threads.events_of(alert):
+        if not (entries and _is_same_message(entries[-1].event, event)):
+            entries.append(Entry(event, []))
+        about = event.lab or event.alert.lab
+        if about and alert.lab is None:
+            entries[-1].labs.append(about.code)
+    return entries
+
+
+def _is_same_message(one: AlertEvent, other: AlertEvent) -> bool:
+    to_two_labs = one.lab_id and other.lab_id and one.lab_id != other.lab_id
+    same_words = (one.kind, one.text, one.author_id) == (other.kind, other.text, other.author_id)
+    return bool(to_two_labs and same_words)
+
+
+def _flags_by_round(session: Session, alert: Alert) -> list[tuple[Round, list[AlertFlag]]]:
+    rounds = session.scalars(select(Round).where(Round.id.in_({flag.round_id for flag in alert.flags})))
+    flags = sorted(alert.flags, key=lambda flag: (flag.gone_at is not None, flag.lab))
+    by_round = []
+    for round_ in reversed(in_order(rounds)):
+        by_round.append((round_, [flag for flag in flags if flag.round_id == round_.id]))
+    return by_round
+
+
+def _advice(kind: str) -> str | None:
+    meanings = [rule.meanings[kind] for rule in RULES if kind in rule.meanings]
+    return meanings[0].advice if meanings else None
+
+
+def _add_lab(
+    session: Session, evidence: Evidence, lab: Lab, standing: Sequence[Round], analysis: MarkerAnalysis
+) -> None:
+    if evidence.challenge is None:
+        return
+    causes = analysis.tables["leads"]
+    causes = causes[(causes["lab"] == lab.code) & causes["round"].isin([round_.name for round_ in standing])]
+    evidence.causes = causes.drop_duplicates("cause", keep="last")["message"].tolist()
+
+    round_name = standing[0].name
+    results = analysis.results
+    evidence.results = as_dicts(results[(results["lab"] == lab.code) & (results["round"] == round_name)])
+    evidence.verdict = _verdicts(analysis, [round_name], [lab.code]).get((round_name, lab.code))
+    evidence.slide = session.scalar(
+        select(Slide).filter_by(challenge_id=evidence.challenge.id, lab_id=lab.id)
+    )
+    wrong = wrong_cores(load_calls(session, evidence.challenge), lab.code)
+    evidence.wrong = sorted(wrong, key=lambda core: -core.severity.rank)
+
+
+def _add_group(session: Session, evidence: Evidence, alert: Alert, analysis: MarkerAnalysis | None) -> None:
+    for flag in alert.flags:
+        in_newest_round = evidence.challenge and flag.round_id == evidence.challenge.round_id
+        if in_newest_round and flag.gone_at is None and not flag.lab:
+            evidence.camps = flag.evidence.get("camps", evidence.camps)
+            if "field" in flag.evidence:
+                evidence.shared = f"{flag.evidence['field']} {flag.evidence['value']}"
+
+    latest: dict[int, Round] = {}  # by lab
+    for round_, _ in reversed(evidence.rounds):
+        latest |= {listed.lab_id: round_ for listed in alert.slides if listed.round_id == round_.id}
+    last_words = threads.last_with_each_lab(threads.events_of(alert))
+    labs = session.scalars(select(Lab).where(Lab.id.in_([*latest, *last_words])).order_by(Lab.code)).all()
+
+    query = select(Slide, Challenge.round_id).join(Challenge).where(Challenge.marker_id == alert.marker_id)
+    query = query.where(Slide.lab_id.in_(latest), Challenge.round_id.in_({one.id for one in latest.values()}))
+    slides = {(round_id, slide.lab_id): slide for slide, round_id in session.execute(query)}
+    round_names = [round_.name for round_ in latest.values()]
+    verdicts = _verdicts(analysis, round_names, [lab.code for lab in labs]) if analysis else {}
+    for lab in labs:
+        listed_in = latest.get(lab.id)
+        slide = slides.get((listed_in.id, lab.id)) if listed_in else None
+        verdict = verdicts.get((listed_in.name, lab.code)) if listed_in else None
+        evidence.labs.append(ListedLab(lab, slide, verdict, last_words.get(lab.id)))
+
+
+def _verdicts(
+    analysis: MarkerAnalysis, rounds: Sequence[str], labs: Sequence[str]
+) -> dict[tuple[str, str], dict[str, Any]]:
+    verdicts = analysis.verdicts
+    chosen = verdicts[verdicts["round"].isin(rounds) & verdicts["lab"].isin(labs)]
+    return {(row["round"], row["lab"]): row for row in as_dicts(chosen)}

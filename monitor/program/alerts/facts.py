@@ -1,65 +1,154 @@
-"""What an analysis has to say to the alert inbox."""
+"""What an analysis has to say to the alert inbox. It is worked out before any row is locked."""
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.grading.verdicts import Verdict
-from monitor.analysis.rules.catalogue import meaning_of
-from monitor.analysis.rules.flags import Flag
-from monitor.analysis.rules.kinds import Urgency
+from monitor.analysis.rules.flags import Concern, Flag
+from monitor.analysis.rules.kinds import Kind, Level
 from monitor.analysis.stored import MarkerAnalysis
-from monitor.wording import lab_name
 
-Topic = tuple[str, str]  # subject and kind: what one alert is about
+RECENT_ROUNDS = 2  # the latest may be half filled
 
-
-def subject_of(flag: Flag) -> str:
-    return f"lab:{flag.lab}" if flag.lab else f"group:{flag.group}"
-
-
-def title_of(flag: Flag, marker: str) -> str:
-    who = lab_name(flag.lab) if flag.lab else f"The group of labs using {flag.group}"
-    return meaning_of(flag.rule, flag.kind).title.format(who=who, marker=marker)
+SlideKey = tuple[str, str]  # a round's name and a lab's code
 
 
 @dataclass(frozen=True)
+class Outcome:
+    """How one lab did in one round."""
+
+    verdict: str
+    errors: int  # cases that were wrong or withheld
+    major_errors: int
+
+
+def lab_subject(code: str) -> str:
+    return f"lab:{code}"
+
+
+def subject_of(concern: Concern) -> str:
+    return lab_subject(concern.lab) if concern.lab else f"group:{concern.group}"
+
+
+def labs_of(concern: Concern) -> tuple[str, ...]:
+    return (concern.lab,) if concern.lab else concern.labs
+
+
+def labs_in_trouble(concern: Concern) -> set[str]:
+    """Those with a flag of their own to act on. A bad lot lists the labs that got away with it too."""
+    return {flag.lab for flag in concern.flags if flag.lab and flag.level == Level.ACT}
+
+
+@dataclass
 class AlertFacts:
-    flags: dict[Topic, list[Flag]] = field(default_factory=dict)  # oldest round first
-    rounds: list[str] = field(default_factory=list)  # those with results that count, oldest first
-    latest: dict[str, str] = field(default_factory=dict)  # lab -> the last of those that it took part in
-    failed: set[tuple[str, str]] = field(default_factory=set)  # round and lab
+    rounds: dict[str, ChallengeCalls] = field(default_factory=dict)  # those that count, oldest first
+    outcomes: dict[SlideKey, Outcome] = field(default_factory=dict)
+    to_act_on: dict[str, list[Concern]] = field(default_factory=dict)  # by subject, oldest round first
+    watched: dict[str, list[Concern]] = field(default_factory=dict)  # likewise
+    flags: dict[SlideKey, list[Flag]] = field(default_factory=dict)  # at either level
+    in_trouble: set[SlideKey] = field(default_factory=set)  # alone or in a group
+    split_rounds: set[str] = field(default_factory=set)
 
-    @classmethod
-    def of(cls, analysis: MarkerAnalysis | None) -> "AlertFacts":
-        if analysis is None:
-            return cls()
-        flags = defaultdict(list)
-        for flag in analysis.raised:
-            if flag.level == "act":
-                flags[subject_of(flag), flag.kind].append(flag)
-        verdicts = analysis.verdicts
-        graded = verdicts[(verdicts["verdict"] != Verdict.NOT_SUBMITTED) & ~verdicts["educational"]]
-        failed = graded[graded["verdict"] == Verdict.UNSATISFACTORY]
-        return cls(
-            flags=dict(flags),
-            rounds=graded["round"].unique().tolist(),
-            latest=dict(zip(graded["lab"].tolist(), graded["round"].tolist(), strict=True)),
-            failed=set(zip(failed["round"].tolist(), failed["lab"].tolist(), strict=True)),
-        )
+    def rounds_after(self, round_name: str) -> list[str]:
+        names = list(self.rounds)
+        return names[names.index(round_name) + 1 :] if round_name in names else []
 
-    def is_current(self, flag: Flag) -> bool:
-        """In the subject's latest round. A lab that has skipped the last two has no current problem."""
-        if flag.round not in self.rounds[-2:]:
+    def is_recent(self, concern: Concern) -> bool:
+        return len(self.rounds_after(concern.round)) < RECENT_ROUNDS
+
+    def failed(self, round_name: str, lab: str) -> bool:
+        return self._verdict(round_name, lab) == Verdict.UNSATISFACTORY
+
+    def recovered(self, round_name: str, labs: Sequence[str]) -> bool:
+        """Whether a later round was judged, and found most of these labs sound."""
+        for later in self.rounds_after(round_name):
+            sound = [lab for lab in labs if self._is_sound(later, lab)]
+            if 2 * len(sound) > len(labs):
+                return True
+        return False
+
+    def digest(self, round_name: str, lab: str) -> str:
+        """Of a lab's calls, to tell results that were sent later from the same ones judged anew."""
+        challenge = self.rounds[round_name]
+        digest = hashlib.sha256()
+        if lab in challenge.labs:
+            column = challenge.labs.index(lab)
+            for calls in (challenge.level, challenge.percent, challenge.score):
+                # Only stated values, since another lab's first percentage adds a whole array of blanks.
+                stated = [] if calls is None else calls[:, column][calls[:, column] >= 0].tolist()
+                digest.update(repr(stated).encode())
+        return digest.hexdigest()[:16]
+
+    def _verdict(self, round_name: str, lab: str) -> str | None:
+        outcome = self.outcomes.get((round_name, lab))
+        return outcome.verdict if outcome else None
+
+    def _is_sound(self, round_name: str, lab: str) -> bool:
+        if round_name in self.split_rounds or (round_name, lab) in self.in_trouble:
             return False
-        # A group's evidence may rest on the round before a new, half-filled one.
-        return flag.lab is None or flag.round == self.latest.get(flag.lab)
+        return self._verdict(round_name, lab) == Verdict.SATISFACTORY
 
-    def urgency(self, flags: Sequence[Flag]) -> Urgency:
-        """Of the flags of one topic."""
-        first = flags[0]
-        failed = any((flag.round, flag.lab) in self.failed for flag in flags)
-        repeated = len({(flag.round, flag.rule) for flag in flags}) > 1
-        several_labs = first.lab is None
-        urgency = meaning_of(first.rule, first.kind).urgency
-        return urgency.raised() if failed or repeated or several_labs else urgency
+
+def gather_facts(analysis: MarkerAnalysis | None, challenges: Sequence[ChallengeCalls]) -> AlertFacts:
+    """`analysis` is fresh from `challenges`: a stored one no longer has its concerns as objects."""
+    facts = AlertFacts()
+    if analysis is None:
+        return facts
+    for challenge in challenges:
+        if challenge.labs and not challenge.thresholds.educational:
+            facts.rounds[challenge.round] = challenge
+    facts.outcomes = _outcomes(analysis)
+
+    for concern in analysis.state.concerns:
+        by_subject = facts.to_act_on if concern.level == Level.ACT else facts.watched
+        by_subject.setdefault(subject_of(concern), []).append(concern)
+        facts.in_trouble.update((concern.round, lab) for lab in labs_in_trouble(concern))
+        if concern.kind == Kind.LABS_SPLIT:
+            facts.split_rounds.add(concern.round)
+    for flag in analysis.raised:
+        if flag.lab:
+            facts.flags.setdefault((flag.round, flag.lab), []).append(flag)
+    _join_renamed_groups(facts)
+    return facts
+
+
+def _outcomes(analysis: MarkerAnalysis) -> dict[SlideKey, Outcome]:
+    names = ["round", "lab", "verdict", "error_cases", "withheld_cases", "major_cases"]
+    outcomes = {}
+    for round_name, lab, verdict, wrong, withheld, major in analysis.verdicts[names].to_numpy().tolist():
+        outcomes[round_name, lab] = Outcome(verdict, wrong + withheld, major)
+    return outcomes
+
+
+def _join_renamed_groups(facts: AlertFacts) -> None:
+    """Labs that are "many labs" in one round and a lot in the next have one problem, under the later name."""
+    first_named_in: dict[str, list[str]] = defaultdict(list)
+    for subject, concerns in facts.to_act_on.items():
+        if concerns[0].lab is None and concerns[0].kind != Kind.LABS_SPLIT:
+            first_named_in[concerns[0].round].append(subject)
+
+    groups: list[str] = []  # those named in earlier rounds
+    for round_name in facts.rounds:
+        for subject in first_named_in[round_name]:
+            concerns = facts.to_act_on[subject]
+            former = next((one for one in groups if _goes_on(facts, one, concerns[0])), None)
+            if former:
+                groups.remove(former)
+                facts.to_act_on[subject] = facts.to_act_on.pop(former) + concerns
+        groups += first_named_in[round_name]
+
+
+def _goes_on(facts: AlertFacts, subject: str, concern: Concern) -> bool:
+    """Whether `concern` takes up, in the very next round, where the group `subject` left off."""
+    last = facts.to_act_on[subject][-1]
+    if last.kind != concern.kind or facts.rounds_after(last.round)[:1] != [concern.round]:
+        return False
+    return mostly_shared(set(last.labs), set(concern.labs))
+
+
+def mostly_shared(labs: set[str], others: set[str]) -> bool:
+    """Of the smaller group, since a lot's labs are some of its clone's."""
+    return 2 * len(labs & others) > min(len(labs), len(others))

@@ -8,8 +8,9 @@ from sqlalchemy.orm import Session, joinedload, selectinload
 
 from monitor.analysis.rules.kinds import Urgency
 from monitor.program.core.access import Actor
-from monitor.program.tables.alerts import Alert, AlertFlag, AlertState, Standing
+from monitor.program.tables.alerts import Alert, AlertEvent, AlertFlag, AlertSlide, AlertState, Standing
 from monitor.program.tables.impact import Impact
+from monitor.program.tables.people import Lab
 from monitor.program.tables.rounds import Challenge, Round, RoundState
 
 
@@ -27,6 +28,7 @@ def visible_to(actor: Actor) -> ColumnElement[bool]:
     """Staff who belong to a lab see other labs' alerts, for markers with no round under way.
 
     While one is, even an old alert's urgency, or its absence from the list, would tell of that round.
+    They never see a group's alert, which can list their own lab.
     """
     if actor.sees_unpublished:
         return true()
@@ -39,12 +41,19 @@ def visible_to(actor: Actor) -> ColumnElement[bool]:
 
 def search(actor: Actor, filters: Filters) -> Select[Any]:
     """Problems that are still going on come first, by urgency and then by patients affected."""
-    chosen = {name: getattr(filters, name) for name in ("urgency", "marker_id", "lab_id", "assignee_id")}
+    chosen = {name: getattr(filters, name) for name in ("urgency", "marker_id", "assignee_id")}
     query = select(Alert).filter_by(**{name: value for name, value in chosen.items() if value})
+    if filters.lab_id:
+        query = query.where(_about_lab(filters.lab_id))
     if filters.words:
-        query = query.where(Alert.title.icontains(filters.words, autoescape=True))
-    related = selectinload(Alert.flags).joinedload(AlertFlag.round), joinedload(Alert.assignee)
-    query = query.where(visible_to(actor), _in_state(filters.state)).options(*related)
+        lists_lab = Alert.slides.any(AlertSlide.lab.has(Lab.code == filters.words))
+        query = query.where(Alert.title.icontains(filters.words, autoescape=True) | lists_lab)
+    query = query.where(visible_to(actor), Alert.merged_into_id.is_(None), _in_state(filters.state))
+    query = query.options(
+        selectinload(Alert.flags).joinedload(AlertFlag.round),
+        selectinload(Alert.slides).joinedload(AlertSlide.lab),
+        joinedload(Alert.assignee),
+    )
     query = query.order_by(
         Alert.closed_at.is_not(None), _rank(Alert.standing, Standing), _rank(Alert.urgency, Urgency)
     )
@@ -58,6 +67,12 @@ def open_counts(session: Session, actor: Actor) -> dict[Urgency, int]:
     """Open alerts for problems that are still going on."""
     query = select(Alert.urgency, func.count()).filter_by(closed_at=None, standing=Standing.CURRENT)
     return dict(session.execute(query.where(visible_to(actor)).group_by(Alert.urgency)).all())
+
+
+def _about_lab(lab_id: int) -> ColumnElement[bool]:
+    listed = Alert.slides.any(AlertSlide.lab_id == lab_id)
+    told = Alert.events.any(AlertEvent.lab_id == lab_id)  # the group may have dissolved since
+    return (Alert.lab_id == lab_id) | listed | told
 
 
 def _in_state(state: str) -> ColumnElement[bool]:

@@ -1,4 +1,4 @@
-"""Bring a marker's alerts in line with a new analysis, without touching what staff have done."""
+"""Bring a marker's alerts in line with a new analysis: one open alert for each lab or group to act on."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -6,102 +6,276 @@ from collections.abc import Sequence
 from sqlalchemy import select
 from sqlalchemy.orm import Session, selectinload
 
-from monitor.analysis.rules.flags import Flag
-from monitor.analysis.rules.kinds import FOLLOW_UP, Urgency
-from monitor.program.alerts.facts import AlertFacts, Topic, title_of
-from monitor.program.core import audit_trail, mail
-from monitor.program.core.access import REFIT
+from monitor.analysis.rules.flags import Concern
+from monitor.analysis.rules.kinds import Kind, Urgency
+from monitor.program.alerts import moves
+from monitor.program.alerts.describe import Refit, describe, follow_ups
+from monitor.program.alerts.facts import AlertFacts, SlideKey, labs_of, mostly_shared
+from monitor.program.alerts.settled import Settled, fill_in_results
+from monitor.program.core import mail
 from monitor.program.core.service import settings_of
-from monitor.program.tables.alerts import Alert, AlertEvent, AlertFlag, EventKind, Standing
+from monitor.program.tables.alerts import WORK_OF_PEOPLE, Alert, AlertEvent, AlertFlag, AlertState, Standing
 from monitor.program.tables.base import now
 from monitor.program.tables.people import Lab
-from monitor.program.tables.rounds import ProgramMarker, Round
+from monitor.program.tables.rounds import ProgramMarker, Round, RoundState
 
-FlagKey = tuple[int, str, str]  # round id, cut-off and rule
+WHY_CLEARED = {
+    Standing.GONE: "The evidence went away, and nobody had worked on it.",
+    Standing.WATCHED: "What is left is only worth watching, and nobody had worked on it.",
+}
+OVERTAKEN = "A later round has overtaken it, and nobody had worked on it."
+SPLIT_OVER = "Staff have ruled, or the labs are no longer split."
 
 
 def update_alerts(tx: Session, marker_id: int, facts: AlertFacts) -> None:
-    marker = tx.get_one(ProgramMarker, marker_id)
     rounds = {round_.name: round_ for round_ in tx.scalars(select(Round))}
-    open_alerts = _lock_open_alerts(tx, marker_id)
-    settled = _settled_rounds(tx, marker_id)
-    for topic in sorted(facts.flags.keys() | open_alerts.keys()):
-        flags = {
-            (rounds[flag.round].id, flag.cutoff, flag.rule): flag
-            for flag in facts.flags.get(topic, [])
-            if flag.round in rounds and rounds[flag.round].id not in settled[topic]
-        }
-        live = any(not rounds[flag.round].imported for flag in flags.values())
-        alert = open_alerts.get(topic)
-        # Imported history raises an alert only for a problem that is still going on.
-        if alert is None and (live or any(map(facts.is_current, flags.values()))):
-            alert = _raise(tx, marker, topic, next(iter(flags.values())))
+    lab_ids = dict(tx.execute(select(Lab.code, Lab.id)).all())
+    refit = Refit(
+        tx=tx,
+        marker=tx.get_one(ProgramMarker, marker_id),
+        facts=facts,
+        rounds=rounds,
+        round_names={round_.id: name for name, round_ in rounds.items()},
+        lab_ids=lab_ids,
+        lab_codes={lab_id: code for code, lab_id in lab_ids.items()},
+    )
+    AlertUpdate(refit).run()
+
+
+class AlertUpdate:
+    """It reads all that it needs first. Only an alert that opens, closes or merges costs more queries."""
+
+    def __init__(self, refit: Refit) -> None:
+        self.refit = refit
+        self.tx = refit.tx
+        self.facts = refit.facts
+        self.open = _lock_open_alerts(self.tx, refit.marker.id)
+        self.set_aside = _lock_alerts_set_aside(self.tx, refit.marker.id)
+        self.flagged_in = _flagged_rounds(self.tx, refit.marker.id)
+        self.worked_on = _worked_on(self.tx, refit.marker.id)
+        fill_in_results(self.tx, refit.marker.id, self.facts, refit.lab_ids)
+        self.settled = Settled(self.tx, refit.marker.id, self.facts)
+
+        self.concerns: dict[str, list[Concern]] = {}  # by subject: those that its alert is to hold
+        self.group_of: dict[SlideKey, Alert] = {}  # the open alert of a group that accounts for a slide
+
+    def run(self) -> None:
+        for subject, concerns in self.facts.to_act_on.items():
+            if unsettled := [concern for concern in concerns if self._needs_staff(subject, concern)]:
+                self.concerns[subject] = unsettled
+        groups = [subject for subject, concerns in self.concerns.items() if concerns[-1].lab is None]
+        labs = [subject for subject in self.concerns if subject not in groups]
+
+        # Groups come first, since a lab's own alert may have to join one or to leave it.
+        for alert in self._open_without_concerns(of_groups=True):
+            self._follow_renamed_group(alert, groups)
+        for subject in groups:
+            self._keep_up(subject)
+            if subject in self.open:
+                self._note_labs_of_group(self.open[subject])
+        for subject in labs:
+            self._keep_up(subject)
+        for alert in self._open_without_concerns(of_groups=False):
+            self._wind_down_lab(alert)
+        for alert in self.set_aside:
+            self._release_if_left_out(alert)
+        for alert in self._open_without_concerns(of_groups=True):
+            self._wind_down(alert)
+
+    # Which concerns an alert holds
+
+    def _needs_staff(self, subject: str, concern: Concern) -> bool:
+        round_ = self.refit.rounds.get(concern.round)
+        if round_ is None or any(lab not in self.refit.lab_ids for lab in labs_of(concern)):
+            return False  # renamed or removed since the snapshot; the next refit knows
+        alert = self.open.get(subject)
+        if alert and any(slide.round_id == round_.id for slide in alert.slides):
+            return True
+        if self.settled.covers(concern):
+            return False
+        if alert and concern.round in self.flagged_in[alert.id]:
+            return True
+        # Old trouble that ended without an alert is history: an import, or a new rule put to old rounds.
+        return self._is_unpublished(concern) or not self.facts.recovered(concern.round, labs_of(concern))
+
+    def _is_unpublished(self, concern: Concern) -> bool:
+        return self.refit.rounds[concern.round].state != RoundState.PUBLISHED
+
+    def _is_overtaken(self, concerns: Sequence[Concern]) -> bool:
+        """Whether later rounds leave nothing to follow up. A lab that failed here always needs a look."""
+        latest = concerns[-1]
+        imported = all(self.refit.rounds[concern.round].imported for concern in concerns)
+        failed = any(self.facts.failed(latest.round, lab) for lab in labs_of(latest))
+        one_off = len(concerns) == 1 and latest.lab is not None and not failed
+        if not (imported or one_off):
+            return False
+        return self.facts.recovered(latest.round, labs_of(latest)) or self._went_on_in_group(latest)
+
+    def _went_on_in_group(self, concern: Concern) -> bool:
+        for later in self.facts.rounds_after(concern.round):
+            group = self.group_of.get((later, concern.lab or ""))
+            if group and group.kind == concern.kind:
+                return True
+        return False
+
+    # Subjects with concerns
+
+    def _keep_up(self, subject: str) -> None:
+        concerns = self.concerns[subject]
+        alert = self.open.get(subject) or self._open_one(subject, concerns)
         if alert is None:
-            continue
-        _gather(tx, alert, flags)
-        _assess(alert, list(flags.values()), facts)
-        if live and alert.urgency == Urgency.URGENT and alert.mailed_at is None:
-            _mail_coordinators(tx, alert)
+            return
+        describe(self.refit, alert, concerns)
+        if alert.id not in self.worked_on and self._is_overtaken(concerns):
+            self._clear(alert, OVERTAKEN)
+            return
+        is_news = alert.standing == Standing.CURRENT and self._is_unpublished(concerns[-1])
+        if is_news and alert.urgency == Urgency.URGENT and alert.mailed_at is None:
+            self._mail_coordinators(alert, concerns[-1])
+
+    def _open_one(self, subject: str, concerns: Sequence[Concern]) -> Alert | None:
+        latest = concerns[-1]
+        if self._is_overtaken(concerns) or not (self._is_unpublished(latest) or self.facts.is_recent(latest)):
+            return None
+        rounds = {concern.round for concern in concerns}
+        former = [
+            one for one in self.set_aside if one.subject == subject and rounds & self.flagged_in[one.id]
+        ]
+        if former:
+            self._reopen(former[-1])
+        else:
+            lab_id = self.refit.lab_ids[latest.lab] if latest.lab else None
+            self.open[subject] = moves.raise_alert(self.tx, self.refit.marker.id, subject, lab_id, latest)
+        return self.open[subject]
+
+    def _note_labs_of_group(self, alert: Alert) -> None:
+        for concern in self.concerns[alert.subject]:
+            flagged = {flag.lab for flag in concern.flags}
+            for lab in concern.labs:
+                # A lot can list a lab that is flagged for something else. A split suspends all judgement.
+                if lab in flagged or concern.kind == Kind.LABS_SPLIT:
+                    self.group_of[concern.round, lab] = alert
+
+    def _mail_coordinators(self, alert: Alert, concern: Concern) -> None:
+        alert.mailed_at = now()
+        link = settings_of(self.tx).link(f"/staff/alerts/{alert.id}")
+        body = f"Round {concern.round}: {concern.message}\n\nSee the evidence:\n{link}"
+        mail.send(self.tx, mail.coordinator_addresses(self.tx), f"Urgent: {alert.title}", body)
+
+    # Alerts that are left without one
+
+    def _open_without_concerns(self, *, of_groups: bool) -> list[Alert]:
+        left = [alert for subject, alert in self.open.items() if subject not in self.concerns]
+        return [alert for alert in left if (alert.lab_id is None) == of_groups]
+
+    def _follow_renamed_group(self, alert: Alert, groups: Sequence[str]) -> None:
+        """As results come in, "many labs" can turn out to be a lot, and a lot its clone."""
+        for subject in groups:
+            if not any(self._is_same_group(alert, concern) for concern in self.concerns[subject]):
+                continue
+            if subject in self.open:
+                self._merge(alert, self.open[subject])
+            else:
+                self.open[subject] = self.open.pop(alert.subject)
+                moves.rename(self.tx, alert, subject)
+            return
+
+    def _is_same_group(self, alert: Alert, concern: Concern) -> bool:
+        round_id = self.refit.rounds[concern.round].id
+        alike = [one for one in alert.slides if one.round_id == round_id and one.kind == concern.kind]
+        return mostly_shared({self.refit.lab_codes[one.lab_id] for one in alike}, set(concern.labs))
+
+    def _group_for(self, alert: Alert) -> Alert | None:
+        """The open alert of a group that accounts for a round in which this lab was flagged."""
+        lab = self.refit.lab_codes[alert.lab_id] if alert.lab_id else ""
+        groups = [self.group_of.get((name, lab)) for name in sorted(self.flagged_in[alert.id])]
+        return next(filter(None, groups), None)
+
+    def _wind_down_lab(self, alert: Alert) -> None:
+        group = self._group_for(alert)
+        if group and not follow_ups(alert):
+            self._merge(alert, group)
+        else:
+            self._wind_down(alert)
+
+    def _release_if_left_out(self, alert: Alert) -> None:
+        """A lab's alert stays in a group's only for as long as the group accounts for the lab."""
+        if alert.state != AlertState.MERGED:
+            return
+        group = self._group_for(alert)
+        if group and group.id == alert.merged_into_id:
+            return
+        whole = group or self.open.get(alert.subject)
+        if whole:
+            self._merge(alert, whole)
+            return
+        describe(self.refit, alert, [])
+        if alert.id in self.worked_on:
+            self._reopen(alert)
+        else:
+            self._clear(alert, WHY_CLEARED[alert.standing])
+
+    def _wind_down(self, alert: Alert) -> None:
+        describe(self.refit, alert, [])
+        if alert.kind == Kind.LABS_SPLIT:
+            self._clear(alert, SPLIT_OVER)
+        elif alert.id not in self.worked_on and alert.standing in WHY_CLEARED:
+            self._clear(alert, WHY_CLEARED[alert.standing])
+
+    # Moves, with the list of open alerts kept in step
+
+    def _clear(self, alert: Alert, why: str) -> None:
+        self._take_off_list(alert)
+        moves.clear(self.tx, alert, why)
+
+    def _reopen(self, alert: Alert) -> None:
+        self.open[alert.subject] = alert
+        moves.reopen(self.tx, alert)
+
+    def _merge(self, part: Alert, whole: Alert) -> None:
+        self._take_off_list(part)
+        moves.merge(self.tx, part, whole)
+        if part.lab_id == whole.lab_id and part.id in self.worked_on:
+            self.worked_on.add(whole.id)
+
+    def _take_off_list(self, alert: Alert) -> None:
+        if self.open.get(alert.subject) is alert:
+            del self.open[alert.subject]
 
 
-def _lock_open_alerts(tx: Session, marker_id: int) -> dict[Topic, Alert]:
+def _lock_open_alerts(tx: Session, marker_id: int) -> dict[str, Alert]:
     query = select(Alert).filter_by(marker_id=marker_id, closed_at=None).order_by(Alert.id)
-    query = query.where(Alert.kind != FOLLOW_UP)
-    found = tx.scalars(query.options(selectinload(Alert.flags)).with_for_update(key_share=True))
-    return {(alert.subject, alert.kind): alert for alert in found}
+    query = query.options(selectinload(Alert.flags), selectinload(Alert.slides))
+    return {alert.subject: alert for alert in tx.scalars(query.with_for_update(key_share=True))}
 
 
-def _settled_rounds(tx: Session, marker_id: int) -> dict[Topic, set[int]]:
-    """Rounds whose flags staff have dismissed or resolved. Those never raise the alert again."""
-    query = select(Alert.subject, Alert.kind, AlertFlag.round_id).join(Alert.flags)
-    closed = query.where(
-        Alert.marker_id == marker_id, Alert.closed_at.is_not(None), AlertFlag.gone_at.is_(None)
-    )
-    settled = defaultdict(set)
-    for subject, kind, round_id in tx.execute(closed):
-        settled[subject, kind].add(round_id)
-    return settled
+def _lock_alerts_set_aside(tx: Session, marker_id: int) -> list[Alert]:
+    """Those that a refit may reopen: the cleared, and labs' own in a group's that staff have not closed."""
+    groups = select(Alert.id).filter_by(marker_id=marker_id, lab_id=None, closed_at=None).correlate(None)
+    in_group = Alert.lab_id.is_not(None) & Alert.merged_into_id.in_(groups)
+    query = select(Alert).where(Alert.marker_id == marker_id, (Alert.state == AlertState.CLEARED) | in_group)
+    return list(tx.scalars(query.order_by(Alert.id).with_for_update(key_share=True)))
 
 
-def _raise(tx: Session, marker: ProgramMarker, topic: Topic, flag: Flag) -> Alert | None:
-    lab_id = tx.scalar(select(Lab.id).filter_by(code=flag.lab)) if flag.lab else None
-    if flag.lab and lab_id is None:  # recoded or removed since the snapshot; the next refit knows
-        return None
-    subject, kind = topic
-    alert = Alert(marker=marker, subject=subject, kind=kind, lab_id=lab_id, title=title_of(flag, marker.name))
-    alert.flags = []
-    tx.add(alert)
-    tx.flush()
-    audit_trail.record(
-        tx, REFIT, "raised alert", f"Alert {alert.id}", after={"title": alert.title}, lab_id=lab_id
-    )
-    return alert
+def _flagged_rounds(tx: Session, marker_id: int) -> dict[int, set[str]]:
+    """By alert, the rounds in which it has ever had a flag."""
+    query = select(AlertFlag.alert_id, Round.name).join(Round).join(Alert).where(Alert.marker_id == marker_id)
+    rounds = defaultdict(set)
+    for alert_id, name in tx.execute(query.distinct()):
+        rounds[alert_id].add(name)
+    return rounds
 
 
-def _gather(tx: Session, alert: Alert, flags: dict[FlagKey, Flag]) -> None:
-    stored = {(row.round_id, row.cutoff, row.rule): row for row in alert.flags}
-    known_rounds = {row.round_id for row in alert.flags}
-    for key, row in stored.items():
-        row.gone_at = None if key in flags else row.gone_at or now()
-    for key, flag in flags.items():
-        if key not in stored:
-            stored[key] = AlertFlag(round_id=key[0], cutoff=flag.cutoff, rule=flag.rule)
-            alert.flags.append(stored[key])
-        stored[key].message, stored[key].evidence = flag.message, dict(flag.evidence)
-    if known_rounds:
-        for name in dict.fromkeys(flag.round for key, flag in flags.items() if key[0] not in known_rounds):
-            tx.add(AlertEvent(alert_id=alert.id, kind=EventKind.EVIDENCE, text=f"Flagged in round {name}."))
-
-
-def _assess(alert: Alert, flags: Sequence[Flag], facts: AlertFacts) -> None:
-    if not flags:
-        alert.standing = Standing.GONE
-        return
-    alert.standing = Standing.CURRENT if any(map(facts.is_current, flags)) else Standing.RECOVERED
-    alert.urgency = facts.urgency(list(flags))
-
-
-def _mail_coordinators(tx: Session, alert: Alert) -> None:
-    alert.mailed_at = now()
-    body = f"{alert.title}.\n\nSee the evidence:\n{settings_of(tx).link(f'/staff/alerts/{alert.id}')}"
-    mail.send(tx, mail.coordinator_addresses(tx), f"Urgent: {alert.title}", body)
+def _worked_on(tx: Session, marker_id: int) -> set[int]:
+    """The alerts that someone has acted on, directly or in an earlier alert on the same lab or group."""
+    of_marker = Alert.marker_id == marker_id
+    worked_on = set(tx.scalars(select(AlertEvent.alert_id).join(Alert).where(of_marker, WORK_OF_PEOPLE)))
+    rows = tx.execute(select(Alert.id, Alert.lab_id, Alert.merged_into_id).where(of_marker))
+    alerts = {row.id: row for row in rows}
+    for alert_id in list(worked_on):
+        part = alerts[alert_id]
+        # Work on a lab's alert leaves a group with it, so it does not keep the group's open.
+        while part.merged_into_id and alerts[part.merged_into_id].lab_id == part.lab_id:
+            part = alerts[part.merged_into_id]
+            worked_on.add(part.id)
+    return worked_on

@@ -21,7 +21,7 @@ from monitor.program.core.bulk import insert_calls
 from monitor.program.imports.preview import compare, round_problems, stored_round
 from monitor.program.publishing.publications import changed_since_published
 from monitor.program.rounds import defaults
-from monitor.program.tables.alerts import Alert, AlertEvent, AlertFlag, AlertState
+from monitor.program.tables.alerts import WORK_OF_PEOPLE, Alert, AlertFlag
 from monitor.program.tables.base import now
 from monitor.program.tables.imports import Import, ImportedSlide
 from monitor.program.tables.people import Lab, User
@@ -243,10 +243,10 @@ def remove_from(tx: Session, batch: Import, challenge_id: int) -> None:
 
 def remove_leftovers(tx: Session, batch: Import) -> None:
     """Alerts and labs that rested on the import alone, and that nobody has worked on."""
-    worked_on = Alert.events.any(AlertEvent.author_id.is_not(None))
+    worked_on = Alert.events.any(WORK_OF_PEOPLE) | Alert.parts.any()
     no_results = Alert.lab_id.is_not(None) & ~exists().where(Slide.lab_id == Alert.lab_id)
     baseless = ~exists().where(AlertFlag.alert_id == Alert.id) | no_results
-    tx.execute(delete(Alert).where(Alert.state == AlertState.NEW, baseless, ~worked_on))
+    tx.execute(delete(Alert).where(baseless, ~worked_on))
     in_use = [exists().where(table.lab_id == Lab.id) for table in (Slide, User, Alert, Report)]
     unused = tx.scalars(select(Lab).where(Lab.name == "", *(~one for one in in_use)))
     created = set(batch.lab_ids)

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import CheckConstraint, ForeignKey, Index, UniqueConstraint, text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from monitor.analysis.rules.kinds import Urgency
+from monitor.analysis.rules.kinds import Level, Urgency
 from monitor.program.tables.base import Base, now
 from monitor.program.tables.people import Lab, User
 from monitor.program.tables.rounds import ProgramMarker, Round
@@ -20,11 +20,14 @@ class AlertState(StrEnum):
     ANSWERED = "answered"
     RESOLVED = "resolved"
     DISMISSED = "dismissed"
+    CLEARED = "cleared"  # closed by a refit, which can open it again
+    MERGED = "merged"  # part of another alert, to which its address leads
 
 
 class Standing(StrEnum):
     CURRENT = "current"
-    RECOVERED = "recovered"  # the flags stand, but the subject's latest round has none
+    RECOVERED = "recovered"  # the flags stand, but a later round was judged and found sound
+    WATCHED = "watched"  # the flags that are left would raise no alert
     GONE = "gone"  # a refit took every flag away
 
 
@@ -38,16 +41,21 @@ class EventKind(StrEnum):
     ANSWER = "answer"
     RESOLVED = "resolved"
     DISMISSED = "dismissed"
+    CLEARED = "cleared"
+    REOPENED = "reopened"
+    MERGED = "merged"
 
 
+BY_REFITS = (EventKind.EVIDENCE, EventKind.CLEARED, EventKind.REOPENED, EventKind.MERGED)
 _OPEN = text("closed_at IS NULL")
+_CLOSED_HAS_TIME = "(state IN ('resolved', 'dismissed', 'cleared', 'merged')) = (closed_at IS NOT NULL)"
 
 
 class Alert(Base):
     __tablename__ = "alerts"
     __table_args__ = (
-        Index(None, "marker_id", "subject", "kind", unique=True, sqlite_where=_OPEN, postgresql_where=_OPEN),
-        CheckConstraint("(state IN ('resolved', 'dismissed')) = (closed_at IS NOT NULL)", "closed_has_time"),
+        Index(None, "marker_id", "subject", unique=True, sqlite_where=_OPEN, postgresql_where=_OPEN),
+        CheckConstraint(_CLOSED_HAS_TIME, "closed_has_time"),
     )
 
     id: Mapped[int] = mapped_column(primary_key=True)
@@ -56,6 +64,7 @@ class Alert(Base):
     lab_id: Mapped[int | None] = mapped_column(ForeignKey("labs.id", ondelete="CASCADE"), index=True)
     kind: Mapped[str]
     title: Mapped[str]
+    summary: Mapped[str] = mapped_column(default="")  # what happened, in the latest round with a concern
     state: Mapped[AlertState] = mapped_column(default=AlertState.NEW)
     urgency: Mapped[Urgency] = mapped_column(default=Urgency.ROUTINE)
     standing: Mapped[Standing] = mapped_column(default=Standing.CURRENT)
@@ -63,23 +72,51 @@ class Alert(Base):
     raised_at: Mapped[dt.datetime] = mapped_column(default=now)
     mailed_at: Mapped[dt.datetime | None]
     closed_at: Mapped[dt.datetime | None]
+    # Deferred, since a restore copies a row before the later one that it points to.
+    merged_into_id: Mapped[int | None] = mapped_column(
+        ForeignKey("alerts.id", deferrable=True, initially="DEFERRED"), index=True
+    )
 
     marker: Mapped[ProgramMarker] = relationship()
     lab: Mapped[Lab | None] = relationship()
     assignee: Mapped[User | None] = relationship()
+    merged_into: Mapped["Alert | None"] = relationship(remote_side=id, viewonly=True)
+    parts: Mapped[list["Alert"]] = relationship(viewonly=True)  # those that were merged into it
+    slides: Mapped[list["AlertSlide"]] = relationship(cascade="all, delete-orphan", passive_deletes=True)
     flags: Mapped[list["AlertFlag"]] = relationship(order_by="AlertFlag.id", passive_deletes=True)
     events: Mapped[list["AlertEvent"]] = relationship(order_by="AlertEvent.id", passive_deletes=True)
 
 
+class AlertSlide(Base):
+    """One lab's results in one round, as they were when the alert last spoke of them."""
+
+    __tablename__ = "alert_slides"
+
+    alert_id: Mapped[int] = mapped_column(ForeignKey("alerts.id", ondelete="CASCADE"), primary_key=True)
+    round_id: Mapped[int] = mapped_column(ForeignKey("rounds.id", ondelete="CASCADE"), primary_key=True)
+    lab_id: Mapped[int] = mapped_column(
+        ForeignKey("labs.id", ondelete="CASCADE"), primary_key=True, index=True
+    )
+    kind: Mapped[str]  # of that round's concern
+    digest: Mapped[str]  # of the lab's calls
+    errors: Mapped[int]  # cases that were wrong or withheld
+    major_errors: Mapped[int]
+
+    round: Mapped[Round] = relationship()
+    lab: Mapped[Lab] = relationship()
+
+
 class AlertFlag(Base):
     __tablename__ = "alert_flags"
-    __table_args__ = (UniqueConstraint("alert_id", "round_id", "cutoff", "rule"),)
+    __table_args__ = (UniqueConstraint("alert_id", "round_id", "lab", "cutoff", "rule"),)
 
     id: Mapped[int] = mapped_column(primary_key=True)
     alert_id: Mapped[int] = mapped_column(ForeignKey("alerts.id", ondelete="CASCADE"))
     round_id: Mapped[int] = mapped_column(ForeignKey("rounds.id", ondelete="CASCADE"), index=True)
+    lab: Mapped[str]  # its code; empty for a flag on a group
     cutoff: Mapped[str]
     rule: Mapped[str]
+    level: Mapped[Level] = mapped_column(default=Level.ACT)
     message: Mapped[str]
     evidence: Mapped[dict[str, Any]]
     gone_at: Mapped[dt.datetime | None]
@@ -95,6 +132,13 @@ class AlertEvent(Base):
     kind: Mapped[EventKind]
     text: Mapped[str] = mapped_column(default="")
     author_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))  # none: a refit
+    # The lab that was warned or asked, or that answered. It alone may read the event.
+    lab_id: Mapped[int | None] = mapped_column(ForeignKey("labs.id", ondelete="CASCADE"), index=True)
     at: Mapped[dt.datetime] = mapped_column(default=now)
 
+    alert: Mapped[Alert] = relationship(viewonly=True)
+    lab: Mapped[Lab | None] = relationship(lazy="joined")
     author: Mapped[User | None] = relationship(lazy="joined")
+
+
+WORK_OF_PEOPLE = AlertEvent.author_id.is_not(None) | AlertEvent.kind.not_in(BY_REFITS)

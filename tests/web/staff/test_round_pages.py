@@ -90,11 +90,11 @@ def test_the_inbox_filters_and_an_alert_shows_its_evidence_and_chart(site, world
     world.closed_round(wrong={"002": UNDER, "003": OVER})
     staff = site.client(world.coordinator)
     urgent = words(staff.get("/staff/alerts?urgency=urgent&marker=1&words=002&state=nonsense"))
-    assert "Lab 002 is under-staining ER" in urgent
+    assert "Lab 002 may be under-staining ER" in urgent
     assert "Lab 003" not in urgent
     url = f"/staff/alerts/{world.one(Alert, kind='under_staining').id}"
     page = staff.get(url)
-    assert "A8 negative positive 100%" in words(page)
+    assert "A8 negative positive positive Error" in words(page)
     assert staff.get(url + soup(page).figure.img["src"]).mimetype == "image/svg+xml"
 
 

@@ -3,11 +3,12 @@ from sqlalchemy.exc import IntegrityError
 
 from monitor.analysis.rules.kinds import Urgency
 from monitor.errors import Conflict, InputError, NotFound
-from monitor.program.alerts import actions, inbox
-from monitor.program.tables.alerts import Alert, AlertEvent, AlertState, Standing
+from monitor.program.alerts import actions, inbox, watching
+from monitor.program.tables.alerts import Alert, AlertEvent, AlertFlag, AlertState, Standing
 from monitor.program.tables.operations import Mail
 from tests.support.publishing import publish
-from tests.support.world import CORES, OVER, UNDER
+from tests.support.site import words
+from tests.support.world import CODES, CORES, OVER, RIGHT, UNDER
 
 
 def flagged(world, code="002", name="1"):
@@ -30,16 +31,16 @@ def test_an_under_staining_lab_raises_one_urgent_alert_and_one_mail_each(any_wor
     round_id, alert = flagged(any_world)
     any_world.submit(round_id, "002", UNDER | {"A9": "N"})
     any_world.settle()
-    assert (alert.title, alert.urgency) == ("Lab 002 is under-staining ER", Urgency.URGENT)
+    assert (alert.title, alert.urgency) == ("Lab 002 may be under-staining ER", Urgency.URGENT)
     assert under(any_world).id == alert.id
-    mailed = any_world.all(Mail, subject="Urgent: Lab 002 is under-staining ER")
+    mailed = any_world.all(Mail, subject="Urgent: Lab 002 may be under-staining ER")
     assert sorted(one.recipient for one in mailed) == ["administrator@example.org", "coordinator@example.org"]
 
 
 def test_the_schema_refuses_a_second_open_alert(any_world):
     _, alert = flagged(any_world)
     with pytest.raises(IntegrityError), any_world.write() as tx:
-        tx.add(Alert(marker_id=alert.marker_id, subject=alert.subject, kind=alert.kind, title=""))
+        tx.add(Alert(marker_id=alert.marker_id, subject=alert.subject, kind="another", title=""))
 
 
 def test_a_refit_keeps_staffs_work_and_says_when_the_evidence_went_away(any_world):
@@ -58,7 +59,9 @@ def test_a_refit_keeps_staffs_work_and_says_when_the_evidence_went_away(any_worl
 def test_a_dismissed_flag_never_returns_but_a_later_round_raises_a_new_alert(world):
     round_id, alert = flagged(world)
     world.do(actions.dismiss, world.coordinator, alert.id, "Slide was damaged")
-    world.submit(round_id, "002", UNDER | {"A9": "N"})
+    world.submit(round_id, "002", UNDER)
+    world.settle()
+    world.submit(round_id, "002", UNDER | {"A8": "P"})
     world.close(round_id)
     assert world.all(Alert, kind="under_staining", closed_at=None) == []
     assert flagged(world, name="2")[1].id != alert.id
@@ -80,7 +83,7 @@ def test_a_lab_that_recovers_sinks_in_the_inbox(world):
     world.closed_round("3", {"003": OVER})
     assert under(world).standing == Standing.RECOVERED
     order = titles(world, world.coordinator)
-    assert order.index("Lab 003 is over-staining ER") < order.index("Lab 002 is under-staining ER")
+    assert order.index("Lab 003 may be over-staining ER") < order.index("Lab 002 may be under-staining ER")
 
 
 def test_an_educational_round_raises_nothing(world):
@@ -130,3 +133,71 @@ def test_an_alert_goes_only_to_someone_who_can_see_it_and_they_are_told(world):
     for assignee in (world.coordinator, world.administrator):
         world.do(actions.assign, world.coordinator, alert.id, assignee.id)
     assert world.one(Mail, subject=f"Assigned to you: {alert.title}").recipient == "administrator@example.org"
+
+
+@pytest.mark.parametrize("later", [UNDER | {"A9": "N"}, OVER], ids=["more errors", "another fault"])
+def test_a_dismissal_does_not_hide_worse_results_for_the_same_round(world, later):
+    round_id, alert = flagged(world)
+    world.do(actions.dismiss, world.coordinator, alert.id, "Slide was damaged")
+    world.submit(round_id, "002", later)
+    world.settle()
+    assert world.one(Alert, closed_at=None).id != alert.id
+
+
+def test_an_untouched_alert_leaves_with_its_evidence_and_returns_without_a_second_mail(any_world):
+    round_id, alert = flagged(any_world)
+    any_world.submit(round_id, "002")
+    any_world.settle()
+    assert titles(any_world, any_world.coordinator) == []
+    any_world.submit(round_id, "002", UNDER)
+    any_world.settle()
+    assert (under(any_world).id, under(any_world).state) == (alert.id, AlertState.NEW)
+    assert (
+        len(any_world.all(Mail, subject=f"Urgent: {alert.title}", recipient="coordinator@example.org")) == 1
+    )
+
+
+def test_one_alert_follows_the_latest_trouble_and_takes_a_follow_up(world):
+    world.closed_round("1", {"002": UNDER})
+    round_id = world.closed_round("2", {"002": OVER})
+    world.do(actions.follow_up, world.coordinator, world.slide_id(round_id, "002"), "Rang the lab")
+    alert = world.one(Alert)
+    assert (alert.title, alert.urgency) == ("Lab 002 may be over-staining ER", Urgency.URGENT)
+    assert {"harm", "follow_up"} <= {flag.rule for flag in world.all(AlertFlag, gone_at=None)}
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        {"wrong": {"002": None}},
+        {"educational": True},
+        {"reference": None, "wrong": dict.fromkeys(CODES[2:])},
+        {"reference": None, "wrong": dict.fromkeys(CODES[3:], UNDER)},
+    ],
+    ids=["skipped", "educational", "not evaluable", "split"],
+)
+def test_a_round_that_was_not_judged_recovers_nothing(world, later):
+    world.closed_round("1", {"002": UNDER})
+    world.closed_round("2", **later)
+    world.closed_round("3", **later)
+    assert world.one(Alert, subject="lab:002").standing == Standing.CURRENT
+
+
+def test_a_relapse_is_mailed_again(world):
+    for name, entries in enumerate([UNDER, UNDER, RIGHT, UNDER], 1):
+        world.closed_round(str(name), {"002": entries})
+    letters = world.all(Mail, subject=f"Urgent: {under(world).title}", recipient="coordinator@example.org")
+    assert [letter.body[:7] for letter in letters] == ["Round 1", "Round 4"]
+
+
+def test_a_watched_concern_is_listed_and_raises_nothing(site, world):
+    """Every lab misses the same four cores, so it is a question for the reference."""
+    world.closed_round(
+        wrong=dict.fromkeys(CODES, RIGHT | dict.fromkeys(CORES[:2], "N") | dict.fromkeys(CORES[-2:], "P"))
+    )
+    assert world.all(Alert) == []
+    assert not [letter for letter in world.all(Mail) if letter.subject.startswith("Urgent")]
+    assert "other labs missed the same cases" in words(site.client(world.coordinator).get("/staff/alerts"))
+    with world.read() as session:
+        assert [one.lab for one in watching.in_latest_rounds(session, world.coordinator)] == list(CODES)
+        assert watching.in_latest_rounds(session, world.insider) == []

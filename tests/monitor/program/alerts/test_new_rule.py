@@ -34,7 +34,7 @@ def test_a_new_rule_reaches_the_inbox_and_the_labs_report_even_for_a_round_analy
     world.settle()
     alert = world.one(Alert)
     assert (alert.title, alert.urgency) == ("Lab 002 is losing ER tissue", "routine")
-    assert rule_label("lost_tissue") in site.client(world.coordinator).get("/staff/alerts").text
+    assert rule_label("lost_tissue") in site.client(world.coordinator).get(f"/staff/alerts/{alert.id}").text
 
     publish(world, round_id)
     report = site.client(world.labs["002"]).get(f"/lab/results/{round_id}").text
