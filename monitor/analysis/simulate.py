@@ -17,10 +17,18 @@ from numpy.typing import NDArray
 from scipy.special import ndtr
 
 from monitor.analysis.challenge import ChallengeCalls
+from monitor.analysis.simulated_scales import (
+    GRADINGS,
+    contrast,
+    marker_named,
+    needs_amounts,
+    result_texts,
+    see,
+)
 from monitor.analysis.thresholds import Thresholds
 from monitor.errors import InputError
 from monitor.intake.markers import PROTOCOL_FIELDS, REFERENCE_LAB, UNINTERPRETABLE, Marker
-from monitor.intake.presets import PRESETS, marker_key
+from monitor.intake.presets import marker_key
 from monitor.stats.arrays import Floats
 from monitor.stats.grid import NO_CORE, misreadings, slips
 
@@ -31,8 +39,6 @@ DEFAULT_SIZES = {"under": 1.5, "over": 1.5, "uninterpretable": 0.4, "balanced": 
 LIMITS = {"labs": 2000, "rounds": 200, "cores": 260}
 MOST_CALLS = 10_000_000
 COLUMNS_PER_ROW = 10
-GRADE_WIDTH = 4  # staining levels between the cut-offs of an ordinal scale
-STATED_PERCENTS = np.array([1, 3, 5, 10, 15, 20, 30, 40, 50, 60, 70, 75, 80, 90, 95, 100])
 
 
 @dataclass(frozen=True)
@@ -97,8 +103,7 @@ def simulate_challenges(
     challenges = {}
     for name in scheme.markers:
         own = [fault for fault in faults if (fault.marker or scheme.markers[0]) == name]
-        marker = PRESETS.get(name) or Marker(name=name, scale="percent")
-        challenges[name] = _draw_marker(rng, scheme, marker, cases, levels[name], own)
+        challenges[name] = _draw_marker(rng, scheme, marker_named(name), cases, levels[name], own)
     for fault in faults:
         if fault.kind == "swapped":
             _swap(challenges["ER"], challenges["PR"], fault)
@@ -152,13 +157,14 @@ def _draw_cases(rng: np.random.Generator, scheme: Scheme) -> tuple[NDArray[np.in
 
 
 def _draw_levels(rng: np.random.Generator, scheme: Scheme, marker: str, tumour: Floats) -> Floats:
-    if marker == "HER2":
-        grade = rng.choice(4, len(tumour), p=(0.35, 0.2, 0.15, 0.3))
-        return rng.normal(np.array([-3.0, 2.0, 6.0, 11.5])[grade], 0.6)
+    if grading := GRADINGS.get(marker_named(marker).grades):
+        grade = rng.choice(len(grading.shares), len(tumour), p=grading.shares)
+        return rng.normal(np.array(grading.typical)[grade], 0.6)
     # Markers of one tumour go together, as ER and PR do.
     rank = ndtr(0.8 * tumour + 0.6 * rng.normal(size=len(tumour)))
     kind = np.searchsorted([scheme.negative, scheme.negative + scheme.weak], rank)
-    return rng.normal(np.array([-3.2, 1.0, 4.4])[kind], np.array([1.0, 0.9, 1.2])[kind])
+    levels = rng.normal(np.array([-3.2, 1.0, 4.4])[kind], np.array([1.0, 0.9, 1.2])[kind])
+    return contrast(marker_named(marker)) * levels
 
 
 def _draw_marker(
@@ -181,9 +187,11 @@ def _draw_marker(
         stain[rng.random(stain.shape) < fragile[:, None]] = np.nan
         for fault in active:
             stain[:, fault.columns] = _spoil(rng, stain[:, fault.columns], fault, scheme)
-        level = _read(stain, marker)
+        seen = see(stain, marker, habit)
         # An expert challenge is steadier than one lab, and loses fewer cores.
         expert = np.where(rng.random(len(used)) < fragile / 2, np.nan, rng.normal(levels[used], 0.35))
+        reference = see(expert, marker)
+        amounts = reference.score if reference.percent is None else reference.percent
         challenges.append(
             ChallengeCalls(
                 round=str(number),
@@ -192,10 +200,11 @@ def _draw_marker(
                 labs=scheme.lab_codes,
                 cores=cores,
                 cases=tuple(f"C{case + 1:04d}" for case in used),
-                level=level,
-                percent=None if marker.grades else _state_percent(stain + habit, level),
-                score=np.where(level < 0, np.nan, level).astype(np.float32) if marker.grades else None,
-                reference=_read(expert, marker),
+                level=seen.level,
+                percent=seen.percent,
+                score=seen.score,
+                reference=reference.level,
+                reference_ends=np.array([amounts, amounts]) if needs_amounts(marker) else None,
                 positions=scheme.positions,
                 date=scheme.first_date + datetime.timedelta(scheme.days_apart * (number - 1)),
                 protocols=protocols[number - 1],
@@ -227,17 +236,6 @@ def _spoil(rng: np.random.Generator, stain: Floats, fault: Fault, scheme: Scheme
             return stain
     source = (misreadings(scheme.positions) | {"shifted": slips(scheme.positions)[0, 0]})[fault.kind]
     return np.where(source[:, None] == NO_CORE, np.nan, stain[source])
-
-
-def _read(stain: Floats, marker: Marker) -> NDArray[np.int8]:
-    level = np.searchsorted(GRADE_WIDTH * np.arange(len(marker.cutoffs)), stain)
-    return np.where(np.isnan(stain), UNINTERPRETABLE, level).astype(np.int8)
-
-
-def _state_percent(seen: Floats, level: NDArray[np.int8]) -> NDArray[np.float32]:
-    midpoints = (STATED_PERCENTS[1:] + STATED_PERCENTS[:-1]) / 2
-    stated = STATED_PERCENTS[np.searchsorted(midpoints, 100 * ndtr((seen - 3) / 1.3))]
-    return np.select([level > 0, level == 0], [stated, 0], np.nan).astype(np.float32)
 
 
 def _draw_protocols(
@@ -338,7 +336,7 @@ def simulate_table(scheme: Scheme, faults: Sequence[Fault] = (), seed: int = 0) 
         "percent": np.concatenate([_percents(challenge) for challenge in challenges]),
     }
     if grades := [grade for name in by_marker for grade in by_marker[name][0].marker.grades]:
-        columns["score"] = columns["result"].set_categories(grades)
+        columns["score"] = columns["result"].set_categories(list(dict.fromkeys(grades)))
     for field in PROTOCOL_FIELDS:
         used = [challenge.protocols.get(lab, {}).get(field) for challenge in challenges for lab in labs]
         columns[field] = text(used, 0, 1)
@@ -349,10 +347,14 @@ def _results(challenges: Sequence[ChallengeCalls]) -> pd.Categorical:
     words: dict[str, int] = {}
     parts = []
     for challenge in challenges:
-        # Level -1, uninterpretable, takes the last word.
-        spelt = (*(challenge.marker.grades or ("negative", "positive")), "uninterpretable")
-        codes = np.array([words.setdefault(word, len(words)) for word in spelt], dtype=np.int8)
-        parts.append(codes[np.c_[challenge.reference, challenge.level].T.ravel()])
+        values = np.c_[challenge.reference, challenge.level]
+        if challenge.reference_ends is not None:
+            amounts = challenge.score if challenge.percent is None else challenge.percent
+            values = np.nan_to_num(np.c_[challenge.reference_ends[0], amounts], nan=UNINTERPRETABLE)
+        # Uninterpretable, which is -1, takes the last word.
+        spelt = (*result_texts(challenge.marker), "uninterpretable")
+        codes = np.array([words.setdefault(word, len(words)) for word in spelt], dtype=np.int16)
+        parts.append(codes[values.astype(np.intp).T.ravel()])
     return pd.Categorical.from_codes(np.concatenate(parts), list(words))
 
 

@@ -44,6 +44,7 @@ class PastSlide:
     calls: int
     protocol: dict[str, str]
     verdict: str | None
+    section: int | None
 
 
 @dataclass
@@ -262,7 +263,7 @@ def _slides(calls: pd.DataFrame, file: str) -> Iterator[tuple[str, PastSlide]]:
     np.add.at(digests, codes[reported], hashes.to_numpy()[reported])
     counts = np.bincount(codes[reported], minlength=len(labs))
     details: dict[str, dict[str, str]] = {}
-    for name in calls.columns.intersection([*PROTOCOL_FIELDS, "verdict"]):
+    for name in calls.columns.intersection([*PROTOCOL_FIELDS, "verdict", "section"]):
         for lab, value in (
             calls.loc[calls[name] != "", ["lab", name]].drop_duplicates("lab").itertuples(index=False)
         ):
@@ -272,5 +273,6 @@ def _slides(calls: pd.DataFrame, file: str) -> Iterator[tuple[str, PastSlide]]:
     ):
         protocol = details.get(lab, {})
         verdict = protocol.pop("verdict", None)
+        section = protocol.pop("section", None)
         if count or verdict:
-            yield lab, PastSlide(file, digest, count, protocol, verdict)
+            yield lab, PastSlide(file, digest, count, protocol, verdict, int(section) if section else None)

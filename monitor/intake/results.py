@@ -1,6 +1,7 @@
 """A file of results, in any layout, as one validated long table."""
 
 import datetime
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -36,6 +37,7 @@ from monitor.sheets.values import SPOILED, SPOILED_REMEDY
 __all__ = ["ReadOptions", "Results", "read_results"]
 
 LONGEST_LABEL = 100
+SECTION_NUMBER = re.compile(r"([0-9]{1,4}(\.0)?)?")
 LACKING = {"ordinal": "grades", "nominal": "patterns"}
 
 
@@ -276,6 +278,12 @@ class _Reading:
         extras = {
             role: self._labels(role, blank_ok=True) for role in PROTOCOL_FIELDS if self.sheet_calls.has(role)
         }
+        if self.sheet_calls.has("section"):
+            sections = self.sheet_calls.column("section")
+            if all(map(SECTION_NUMBER.fullmatch, sections.values)):
+                extras["section"] = sections.map(lambda text: text.partition(".")[0])
+            else:
+                self.notes.append("The section column was not used, since it holds more than whole numbers.")
         if self.sheet_calls.has("verdict"):
             extras["verdict"] = issued_verdicts(self.sheet_calls, self.problems)
         return {role: categorical(column) for role, column in extras.items()}

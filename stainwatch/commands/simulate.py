@@ -11,7 +11,10 @@ from monitor.errors import InputError
 @click.option("--rounds", default=12, show_default=True)
 @click.option("--cores", default=50, show_default=True)
 @click.option(
-    "--markers", default="ER,PR", show_default=True, help="HER2 is scored 0 to 3+, others in percent."
+    "--markers",
+    default="ER,PR",
+    show_default=True,
+    help="Ready-made markers take their own scales, and any other is in percent.",
 )
 @click.option("--fault", "faults", multiple=True, help="A fault to plant; may be repeated.")
 @click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True)

@@ -56,7 +56,8 @@ MANAGERS = """
     claim_audits.show cohort_reports.file cohort_reports.map_columns cohort_reports.show cohorts.add_version
     cohorts.index cohorts.seal cohorts.show cohorts.upload exports.everything imports.discard imports.index
     imports.preview imports.undo lab_history.show labs.add labs.add_many labs.caseload labs.edit labs.index
-    manage.index manage.settings markers.add markers.edit markers.index oversight.audit_trail
+    manage.index manage.settings markers.add markers.edit markers.index
+    markers.edit_differences markers.reset_differences markers.take_preset oversight.audit_trail
     oversight.outbox patient_impact.labs patient_impact.link patient_impact.unlink people.clear_totp
     people.edit people.index people.invite people.send_link people.set_active planning.form predictions.file
     predictions.patient publication.results publication.show round_results.rule round_results.show

@@ -1,9 +1,6 @@
 """Challenges as a table of calls and a rounds file, which `analyze` reads back to the same challenges."""
 
-import math
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
-from itertools import product
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -12,11 +9,10 @@ from numpy.typing import NDArray
 from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.columns import or_none
 from monitor.analysis.files.rounds_file import RoundSetup, RoundsFile
-from monitor.intake.bands import level_label
+from monitor.analysis.files.spell import spell
 from monitor.intake.call_fields import ANALYSED_FIELDS, LEVEL
-from monitor.intake.calls import Call, read_call
-from monitor.intake.markers import NOT_REPORTED, PROTOCOL_FIELDS, REFERENCE_LAB, UNINTERPRETABLE, Marker
-from monitor.intake.spellings import Unreadable
+from monitor.intake.calls import Call
+from monitor.intake.markers import NOT_REPORTED, PROTOCOL_FIELDS, REFERENCE_LAB, Marker
 
 COLUMNS = ("round", "date", "marker", "lab", "core", "case", "result", *PROTOCOL_FIELDS)
 ALWAYS = ("round", "marker", "lab", "core", "case", "result")
@@ -72,6 +68,8 @@ def _stacked(challenge: ChallengeCalls) -> NDArray[np.float64]:
             layer[:, first_lab:] = matrix
         if field == LEVEL and challenge.reference is not None:
             layer[:, 0] = challenge.reference
+        if field.name in ("low", "high") and first_lab and challenge.reference_ends is not None:
+            layer[:, 0] = challenge.reference_ends[("low", "high").index(field.name)]
     return stacked
 
 
@@ -80,7 +78,7 @@ def _results(calls: NDArray, marker: Marker) -> Labels:
     identity = np.zeros(calls.shape[1], dtype=np.int64)
     for values in calls:
         codes, distinct = pd.factorize(values, use_na_sentinel=False)
-        identity = identity * len(distinct) + codes
+        identity = pd.factorize(identity * len(distinct) + codes)[0]  # renumbered, or it could overflow
     _, first, places = np.unique(identity, return_index=True, return_inverse=True)
     names = [field.name for field in ANALYSED_FIELDS]
     texts = []
@@ -89,57 +87,6 @@ def _results(calls: NDArray, marker: Marker) -> Labels:
         level = int(given.pop(LEVEL.name))
         texts.append(spell(Call("", "", level, **given), marker))
     return texts, places
-
-
-@lru_cache(maxsize=20_000)
-def spell(call: Call, marker: Marker) -> str:
-    """The text that reads back to the call's level, and to as much of the rest as any text can."""
-    if call.level < 0:
-        return {NOT_REPORTED: "", UNINTERPRETABLE: "uninterpretable"}[call.level]
-    best = level_label(marker, call.level)
-    best_kept: list[bool] = []
-    for written in _spellings(call.level, call.percent, call.score, marker):
-        try:
-            read = read_call(written, marker)
-        except Unreadable:
-            continue
-        # Lists compare in order, so keeping an earlier field outweighs keeping any later one.
-        kept = [_same(getattr(read, field.name), getattr(call, field.name)) for field in ANALYSED_FIELDS]
-        if read.level == call.level and kept > best_kept:
-            best = written
-            best_kept = kept
-    return best
-
-
-def _same(read: float | None, stored: float | None) -> bool:
-    return read is stored if read is None or stored is None else bool(np.float32(read) == np.float32(stored))
-
-
-def _spellings(level: int, percent: float | None, score: float | None, marker: Marker) -> Iterator[str]:
-    """From the fullest to the barest."""
-    words = [level_label(marker, level)] if len(marker.cutoffs) == 1 else ["", "positive", "negative"]
-    percents = [""] if percent is None else [f"{_number(percent)}%", ""]
-    scores = [*([] if score is None else _scores(score, marker)), "", *_stand_ins(level, marker)]
-    for parts in product(words, percents, scores):
-        yield ", ".join(filter(None, parts))
-
-
-def _stand_ins(level: int, marker: Marker) -> list[str]:
-    """For when the level is all that is known: the level's whole range, or failing that its foot."""
-    foot, top = [0, *(cutoff.threshold for cutoff in marker.cutoffs), math.inf][level : level + 2]
-    span = f">={foot:g}" if top == math.inf else f"{foot:g}-{math.ceil(top) - 1}" if level else f"<{top:g}"
-    return [span, f"{span}%", *_scores(foot, marker), f"{foot:g}%"]
-
-
-def _scores(score: float, marker: Marker) -> list[str]:
-    ends = dict.fromkeys((math.floor(score), math.ceil(score)))  # a range was stored as its midpoint
-    if marker.scale == "ordinal":
-        return [" to ".join(marker.grades[end] for end in ends)]
-    return [f"Allred {'-'.join(map(str, ends))}", f"H-score {_number(score)}", f"score {_number(score)}"]
-
-
-def _number(value: float) -> str:
-    return np.format_float_positional(np.float32(value), trim="-")
 
 
 def _setup(challenge: ChallengeCalls, order: int) -> RoundSetup:
@@ -170,4 +117,7 @@ def _setup(challenge: ChallengeCalls, order: int) -> RoundSetup:
         absent=challenge.absent,
         issued=dict(challenge.issued),
         central=central,
+        answers={core: dict(answers) for core, answers in challenge.answers.items()},
+        ruled_sound=tuple(lab for lab in challenge.ruled_sound if lab in challenge.labs),
+        sections={lab: section for lab, section in challenge.sections.items() if lab in challenge.labs},
     )

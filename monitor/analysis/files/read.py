@@ -12,9 +12,12 @@ from monitor.analysis.files.rounds_file import RoundSetup, RoundsFile
 from monitor.analysis.grading.spans import stated_ends
 from monitor.analysis.thresholds import Thresholds
 from monitor.errors import InputError, Problem
+from monitor.intake.bands import bands
 from monitor.intake.call_fields import ANALYSED_FIELDS, LEVEL, CallField
+from monitor.intake.harm import Severity
 from monitor.intake.markers import NOT_REPORTED, PROTOCOL_FIELDS, REFERENCE_LAB, Marker
 from monitor.intake.results import Results
+from monitor.intake.usual_harm import with_harm
 
 MOST_CHALLENGES = 2_000
 MOST_PLACES = 20_000_000
@@ -23,6 +26,7 @@ MOST_PLACES = 20_000_000
 def challenges_from_table(results: Results, rounds_file: RoundsFile) -> dict[str, list[ChallengeCalls]]:
     """Each marker's rounds, in order."""
     calls = _CallTable(results.calls)
+    rounds_file = rounds_file.naming(calls.names["marker"].tolist())
     keys = dict.fromkeys(calls.groups)
     # An export describes its rounds in full, even those that nobody has submitted to.
     keys |= dict.fromkeys((one.round, one.marker) for one in rounds_file.rounds if one.marker and one.cores)
@@ -100,7 +104,7 @@ def _challenge(
     labs = tuple(lab for lab in dict.fromkeys([*(own.labs or ()), *submitted]) if lab != REFERENCE_LAB)
     with_calls = {*labs, REFERENCE_LAB}
     all_blank = [lab for lab in lab_names if lab not in with_calls]
-    _check_names(own, marker, cases, labs)
+    _check_names(own, marker, cases, labs, {*labs, *all_blank, *own.absent})
 
     # After the labs' columns comes one for the reference, and a last one takes the rows of `all_blank`.
     reference_column = len(labs)
@@ -141,6 +145,9 @@ def _challenge(
         absent=tuple(dict.fromkeys([*own.absent, *all_blank])),
         protocols=_protocols(table, rows),
         issued=table.per_lab("verdict", rows) | own.issued,
+        answers=own.answers,
+        ruled_sound=own.ruled_sound,
+        sections={lab: int(depth) for lab, depth in table.per_lab("section", rows).items()} | own.sections,
     )
 
 
@@ -211,15 +218,35 @@ def _check_reference_labs(rounds_file: RoundsFile, labs: Collection[str]) -> Non
         )
 
 
-def _check_names(own: RoundSetup, marker: Marker, cores: Collection[str], labs: Collection[str]) -> None:
-    named = [*own.voided, *own.overrides, *(core for read in own.central.values() for core in read)]
+def _check_names(
+    own: RoundSetup, marker: Marker, cores: Collection[str], labs: Collection[str], enrolled: Collection[str]
+) -> None:
+    named = [*own.voided, *own.overrides, *own.answers]
+    named += [core for read in own.central.values() for core in read]
     levels = [*own.overrides.values(), *(level for read in own.central.values() for level in read.values())]
     messages = [
         *(f"There is no core “{core}”." for core in dict.fromkeys(named) if core not in cores),
         *(f"“{lab}” has a central read but no calls of its own." for lab in own.central.keys() - set(labs)),
         *(f"Core “{core}” has no position." for core in cores if own.positions and core not in own.positions),
     ]
+    for key, names in (("ruled_sound", own.ruled_sound), ("sections", own.sections)):
+        messages += [
+            f"“{lab}” is in {key}, but is no lab of this round." for lab in names if lab not in enrolled
+        ]
+    messages += _answer_problems(own.answers, marker)
     if max(levels, default=0) > len(marker.cutoffs):
         messages.append(f"The highest level of this marker is {len(marker.cutoffs)}, not {max(levels)}.")
     if messages:
         raise InputError(*(Problem(one, f"settings, round {own.round}, {own.marker}") for one in messages))
+
+
+def _answer_problems(answers: Mapping[str, Mapping[str, Severity]], marker: Marker) -> list[str]:
+    names = [band.name for band in bands(with_harm(marker))]
+    messages = []
+    for core, by_band in answers.items():
+        for band, severity in by_band.items():
+            if band not in names:
+                messages.append(f"Core “{core}” has the answer “{band}”. Use one of: {'; '.join(names)}.")
+            if severity == Severity.AGREES:
+                messages.append(f"Core “{core}” needs tolerated, error or major for “{band}”.")
+    return messages

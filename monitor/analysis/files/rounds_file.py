@@ -4,7 +4,7 @@ Fields are named as its JSON keys are, so thresholds are `rules` here.
 """
 
 import datetime
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,12 +13,18 @@ from pydantic import BaseModel, Field, ValidationError
 from monitor.analysis.grading.verdicts import Verdict
 from monitor.analysis.thresholds import ThresholdChanges, Thresholds
 from monitor.errors import InputError, Problem
+from monitor.intake.harm import Severity
 from monitor.intake.markers import Marker
+from monitor.intake.presets import find_marker
 
 LARGEST_FILE = 200_000_000
 
 Level = Annotated[int, Field(ge=-2, le=127)]
 Place = Annotated[int, Field(ge=0, le=10_000)]
+
+# How rounds were graded when an export had no word for it.
+BEFORE_GRADING_BY_HARM = ThresholdChanges(grading="flat", voting="every_lab")
+FIRST_RULES = {"reference", "consensus", "pass_mark", "least_called", "drift_false_alarms", "educational"}
 
 
 class RoundSetup(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=True):
@@ -38,12 +44,31 @@ class RoundSetup(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=T
     absent: tuple[str, ...] = ()
     issued: dict[str, Verdict] = {}
     central: dict[str, dict[str, Level]] = {}  # lab -> core -> level
+    answers: dict[str, dict[str, Severity]] = {}  # core -> band -> severity, in place of the marker's table
+    ruled_sound: tuple[str, ...] = ()  # the labs whose consensus counts when the labs split
+    sections: dict[str, Place] = {}  # lab -> how deep in the block its slide was cut
+
+    @property
+    def predates_grading_by_harm(self) -> bool:
+        """An export gives each round's order, definition and every rule that it knows of."""
+        if self.rules is None or self.definition is None or self.order is None:
+            return False
+        given = self.rules.model_fields_set
+        return given >= FIRST_RULES and not given & BEFORE_GRADING_BY_HARM.model_fields_set
 
 
 class RoundsFile(BaseModel, frozen=True, extra="forbid"):
     rules: Thresholds = Thresholds()
     markers: tuple[Marker, ...] = ()
     rounds: tuple[RoundSetup, ...] = ()
+
+    def naming(self, markers: Collection[str]) -> "RoundsFile":
+        """With its rounds' markers spelt as the table of calls has them: KI67 there is Ki-67."""
+        rounds = []
+        for setup in self.rounds:
+            spelt = setup.marker and not setup.definition and find_marker(setup.marker, markers)
+            rounds.append(setup.model_copy(update={"marker": spelt}) if spelt else setup)
+        return self.model_copy(update={"rounds": tuple(rounds)})
 
     def for_challenge(self, round_name: str, marker: str) -> RoundSetup:
         """The setups for a round, merged. Its thresholds come from `thresholds_for`."""
@@ -53,7 +78,12 @@ class RoundsFile(BaseModel, frozen=True, extra="forbid"):
         return RoundSetup(round=round_name).model_copy(update=fields | {"marker": marker, "rules": None})
 
     def thresholds_for(self, round_name: str, marker: str) -> Thresholds:
-        changes = [setup.rules for setup in self._setups(round_name, marker) if setup.rules]
+        changes = []
+        for setup in self._setups(round_name, marker):
+            if setup.predates_grading_by_harm:
+                changes.append(BEFORE_GRADING_BY_HARM)
+            if setup.rules:
+                changes.append(setup.rules)
         return self.rules.changed_by(*changes, where=f"settings, round {round_name}, rules")
 
     def _setups(self, round_name: str, marker: str) -> list[RoundSetup]:

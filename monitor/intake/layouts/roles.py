@@ -40,6 +40,7 @@ ROLES = {
     "date": _names("round date, run date, closing date, deadline"),
     "verdict": _names("issued verdict, verdict issued"),
     "reference": _names("reference result, reference call, reference value"),
+    "section": _names("section no, section number"),
     "clone": _names("antibody clone"),
     "vendor": _names("manufacturer, supplier"),
     "lot": _names("lot no, lot number, batch"),

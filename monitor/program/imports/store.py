@@ -153,6 +153,7 @@ def _store_slides(
             "lab_id": lab_ids[lab],
             "absent": not slide.calls,
             "issued_verdict": slide.verdict,
+            "section": slide.section,
         }
         for lab, slide in slides.items()
     ]

@@ -1,15 +1,18 @@
 """The program's defaults and markers. A round copies them, so changing them alters none that has opened."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from monitor.errors import Conflict, InputError
-from monitor.intake.markers import Cutoff, Marker, Scale
-from monitor.intake.presets import marker_key
-from monitor.intake.read_options import with_cutoffs
+from monitor.errors import Conflict, InputError, NotFound
+from monitor.intake.bands import bands
+from monitor.intake.harm import Harm
+from monitor.intake.markers import Cutoff, Marker
+from monitor.intake.presets import PRESETS, find_marker, marker_key
+from monitor.intake.read_options import refusals_for
+from monitor.intake.usual_harm import with_harm
 from monitor.program.core import audit_trail
 from monitor.program.core.access import Actor, require_manager
 from monitor.program.core.database import fetch
@@ -30,23 +33,6 @@ def is_in_use(session: Session, marker_id: int) -> bool:
     return session.scalar(select(Challenge.id).filter_by(marker_id=marker_id).limit(1)) is not None
 
 
-def define_marker(
-    name: str, scale: Scale, grades: Sequence[str], cutoffs: Sequence[str], low_positive_to: float | None
-) -> Marker:
-    """From a definition as staff type it."""
-    if scale == "binary" and cutoffs:
-        raise InputError("A marker that is only positive or negative has no cut-offs. Choose another scale.")
-    if scale not in ("binary", "ordinal") and not cutoffs:
-        raise InputError("Give the value from which a result is positive.")
-    if (scale == "ordinal") != bool(grades):
-        raise InputError("Give grades for a graded scale, and for no other.")
-    marker = with_cutoffs(Marker(name=name), scale, cutoffs, grades)
-    first = marker.cutoffs[0].threshold
-    if low_positive_to is not None and not (scale == "percent" and first < low_positive_to <= 100):
-        raise InputError("Low positive needs a percentage scale, and a limit from the first cut-off to 100.")
-    return marker.model_copy(update={"low_positive_to": low_positive_to})
-
-
 def add_marker(tx: Session, actor: Actor, marker: Marker) -> ProgramMarker:
     require_manager(actor)
     _require_free_name(tx, marker.name)
@@ -58,6 +44,7 @@ def add_marker(tx: Session, actor: Actor, marker: Marker) -> ProgramMarker:
 
 
 def change_marker(tx: Session, actor: Actor, marker_id: int, marker: Marker) -> None:
+    """Its own table of differences stays for as long as the scale and the cut-offs do."""
     require_manager(actor)
     in_drafts = drafts.locked_challenges(tx, marker_id)
     row = fetch(tx, ProgramMarker, marker_id, lock=True)
@@ -66,6 +53,66 @@ def change_marker(tx: Session, actor: Actor, marker_id: int, marker: Marker) -> 
             raise Conflict(f"Rounds have used {row.name}, so its name cannot change.")
         _require_free_name(tx, marker.name, but=marker_id)
     marker = _linked(marker, row.definition)
+    if marker.harm is None and _scoring(marker) == _scoring(row.definition):
+        marker = marker.model_copy(update={"harm": row.definition.harm})
+    _redefine(tx, actor, row, in_drafts, marker)
+
+
+def change_differences(
+    tx: Session, actor: Actor, marker_id: int, shown: Sequence[str], edit: Callable[[Marker], Harm] | None
+) -> None:
+    """`edit` makes the new table from the marker with its present one; None goes back to the usual table.
+
+    `shown` names the bands that staff had in front of them.
+    """
+    require_manager(actor)
+    in_drafts = drafts.locked_challenges(tx, marker_id)
+    row = fetch(tx, ProgramMarker, marker_id, lock=True)
+    usual = row.definition.model_copy(update={"harm": None})
+    if edit is None:
+        _redefine(tx, actor, row, in_drafts, usual)
+        return
+    present = with_harm(row.definition)
+    if list(shown) != [band.name for band in bands(present)]:
+        raise Conflict(
+            "The marker has changed since this page was opened. Check the table, and save it again."
+        )
+    with refusals_for(row.name):
+        edited = Marker.model_validate(dict(usual) | {"harm": edit(present)})
+    _redefine(tx, actor, row, in_drafts, usual if edited == with_harm(usual) else edited)
+
+
+def holder_of(rows: Sequence[ProgramMarker], preset: Marker) -> ProgramMarker | None:
+    """The program's marker of that name, whether or not it has the preset's definition."""
+    by_name = {row.name: row for row in rows}
+    return by_name.get(find_marker(preset.name, by_name) or "")
+
+
+def follows(marker: Marker, preset: Marker) -> bool:
+    """Apart from its name and its table of differences."""
+    sides = (marker.words, marker.abnormal) == (preset.words, preset.abnormal)
+    return sides and _scoring(marker) == _scoring(preset)
+
+
+def take_preset(tx: Session, actor: Actor, name: str) -> ProgramMarker:
+    """Add a ready-made marker, or give its definition to the program's marker of that name."""
+    require_manager(actor)
+    if name not in PRESETS:
+        raise NotFound
+    row = holder_of(markers(tx), PRESETS[name])
+    if row is None:
+        return add_marker(tx, actor, PRESETS[name])
+    change_marker(tx, actor, row.id, PRESETS[name].model_copy(update={"name": row.name}))
+    return row
+
+
+def _scoring(marker: Marker) -> tuple[object, ...]:
+    return marker.scale, marker.grades, marker.highest, [cutoff.threshold for cutoff in marker.cutoffs]
+
+
+def _redefine(
+    tx: Session, actor: Actor, row: ProgramMarker, in_drafts: Sequence[Challenge], marker: Marker
+) -> None:
     values = {"name": marker.name, "definition": marker}
     audit_trail.change(tx, actor, "changed marker", f"Marker {row.name}", row, values)
     drafts.follow_markers(tx, actor, in_drafts)

@@ -1,8 +1,11 @@
 import numpy as np
 import pytest
 
+from monitor.analysis.analyze import analyze_marker
 from monitor.analysis.simulate import Fault, Scheme, read_fault, simulate_challenges, simulate_table
 from monitor.errors import InputError
+from monitor.intake.presets import PRESETS
+from monitor.intake.results import read_results
 
 
 def test_a_seed_gives_the_same_program_and_another_seed_does_not():
@@ -65,3 +68,16 @@ def test_a_bad_fault_is_refused_with_its_cause(text, cause):
 def test_a_program_too_large_is_refused():
     with pytest.raises(InputError, match="must not exceed"):
         simulate_challenges(Scheme(2000, 200, 260))
+
+
+@pytest.mark.parametrize("name", ["HER2 with 0+", "Ki-67", "PD-L1 TPS", "PD-L1 CPS", "MSH2", "p53"])
+def test_a_ready_made_marker_is_simulated_on_its_own_scale(name):
+    scheme = Scheme(labs=12, rounds=1, cores=40, markers=(name,))
+    faults = [Fault("under", ("003",), size=7)]
+    results = read_results(simulate_table(scheme, faults))
+    assert results.markers["1", name] == PRESETS[name].model_copy(update={"name": name})
+    [drawn] = simulate_challenges(scheme, faults)[name]
+    assert results.calls["level"].tolist() == np.c_[drawn.reference, drawn.level].T.ravel().tolist()
+    verdicts = analyze_marker([drawn]).verdicts.set_index("lab")["verdict"]
+    assert verdicts["003"] == "unsatisfactory"
+    assert (verdicts == "satisfactory").sum() >= 9

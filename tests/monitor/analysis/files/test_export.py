@@ -1,18 +1,27 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import assume, given, settings
 
 import stainwatch
 from monitor.analysis.analyze import analyze_marker
-from monitor.analysis.files.export import export, spell
+from monitor.analysis.files.export import export
 from monitor.analysis.files.program import analyze_program
+from monitor.analysis.files.read import challenges_from_table
+from monitor.analysis.files.rounds_file import RoundsFile
+from monitor.analysis.files.spell import spell
 from monitor.analysis.simulate import Fault, Scheme, simulate_challenges
 from monitor.analysis.thresholds import Thresholds
 from monitor.documents.spreadsheet import render_csv
+from monitor.errors import InputError
+from monitor.intake.bands import bands
 from monitor.intake.calls import read_call
 from monitor.intake.markers import Cutoff, Marker
+from monitor.intake.presets import PRESETS
+from monitor.intake.results import ReadOptions, read_results
+from monitor.intake.usual_harm import with_harm
 from tests.support.labs import ER, HER2, assert_same_analysis, programs
 
 ALLRED = Marker(name="AR", scale="allred", cutoffs=(Cutoff(threshold=3),))
@@ -75,3 +84,83 @@ def test_a_call_is_exported_as_text_that_means_the_same(marker, entries):
         call = read_call(entry, marker)
         again = read_call(spell(call, marker), marker)
         assert (again.level, again.percent, again.score) == (call.level, call.percent, call.score), entry
+
+
+TYPED = {
+    "ER": ["P", "N", "0", "<1%", "1-10%", ">10%", "pos <10%", "low pos", "85", "2.5%", "Allred 0",
+           "Allred 3+2", "Allred 6-8", "H-score 190", "H-score 100-200", "11-33%; weak", ">=1%", "U", ""],
+    "HER2 with 0+": ["null", "0+", "1+", "2+", "3+ 90%", "U"],
+    "Ki-67": ["low", "high", "1", "0", "<5%", "10-19%", "33.3", ">50%", "20% or more", ""],
+    "PD-L1 TPS": ["negative", "0", "1", "1-49%", ">=1% and <50%", "50", ">50%"],
+    "PD-L1 CPS": ["<1", "0", "1", "1-9", "CPS 5", ">=10", "20-30", "100"],
+    "MLH1": ["lost", "intact", "core lost", "intact 90%"],
+    "p53": ["wild type", "null", "overexpression", "cytoplasmic", "abnormal", "U"],
+    "Allred": ["0", "<3", "5+3", "P", "6-7", ">5", "80%", "80% strong"],
+    "H-score": ["H-score 0", "20", "100-200", ">50", "70-90%", "60%"],
+    "graded": ["none", "weak", "none to weak", "moderate to strong", "P", "strong"],
+}  # fmt: skip
+GRADED = Marker(
+    name="G", scale="ordinal", grades=("none", "weak", "moderate", "strong"), cutoffs=(Cutoff(threshold=2),)
+)
+
+
+@pytest.mark.parametrize("name", TYPED)
+def test_ranges_amounts_answers_rulings_and_sections_survive_an_export(name, tmp_path):
+    marker = (PRESETS | {"Allred": ALLRED, "H-score": H_SCORE, "graded": GRADED})[name]
+    rng = np.random.default_rng(len(name))
+    labs = [f"L{number}" for number in range(6)]
+    table = pd.DataFrame({lab: rng.permutation(TYPED[name] * 2) for lab in ["REFERENCE", *labs]})
+    table.insert(0, "case", [f"T{number}" for number in table.index])
+    setup = {
+        "round": "1",
+        "answers": {"T1": {bands(with_harm(marker))[0].name: "major"}},
+        "ruled_sound": labs[:4],
+        "sections": dict(zip(labs, range(6), strict=True)),
+    }
+    options = ReadOptions(marker=marker.name, labs=labs, markers={marker.name: marker})
+    [[sent]] = challenges_from_table(read_results(table, options), RoundsFile(rounds=[setup])).values()
+    assert (list(sent.answers), len(sent.ruled_sound), sent.sections["L5"]) == (["T1"], 4, 5)
+
+    calls, saved = export([sent])
+    (tmp_path / "calls.csv").write_bytes(render_csv(calls))
+    saved = RoundsFile.model_validate_json(saved.to_json())
+    options = ReadOptions(round_markers={("1", marker.name): saved.rounds[0].definition})
+    [[back]] = challenges_from_table(read_results(tmp_path / "calls.csv", options), saved).values()
+    for field in ("level", "percent", "score", "low", "high", "reference", "reference_ends"):
+        before, after = (getattr(one, field) for one in (sent, back))
+        assert (before is None) == (after is None), field
+        if before is not None:
+            np.testing.assert_allclose(after, before, atol=1e-4, err_msg=field)
+    assert (back.answers, back.ruled_sound, back.sections) == (sent.answers, sent.ruled_sound, sent.sections)
+    assert_same_analysis(stainwatch.analyze(calls, saved).markers[0], analyze_marker([sent]))
+
+
+SMALL = pd.DataFrame({"case": ["T1", "T2"], "A": ["30", "5"], "B": ["40", "2"]})
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause"),
+    [
+        ({"answers": {"T9": {}}}, "no core “T9”"),
+        ({"answers": {"T1": {"2+": "major"}}}, "Use one of: under 20%; 20% or more"),
+        ({"answers": {"T1": {"under 20%": "agrees"}}}, "needs tolerated, error or major"),
+        ({"ruled_sound": ["C"]}, "“C” is in ruled_sound"),
+        ({"sections": {"C": 3}}, "“C” is in sections"),
+    ],
+)
+def test_a_rounds_file_that_names_something_unknown_is_refused(keys, cause):
+    with pytest.raises(InputError, match=cause):
+        stainwatch.analyze(SMALL, {"rounds": [{"round": "1", "marker": "KI67", **keys}]}, marker="KI67")
+
+
+def test_an_export_from_before_grading_by_harm_keeps_its_flat_pass_mark():
+    rules = Thresholds().model_dump(exclude={"grading", "voting", "major_errors"})
+    exported = {"round": "1", "marker": "ER", "definition": ER, "order": 0, "rules": rules}
+    saved = RoundsFile(rules=rules, rounds=[exported, {"round": "2", "rules": {"pass_mark": 0.8}}])
+    assert [saved.thresholds_for(name, "ER").grading for name in "12"] == ["flat", "harm"]
+
+
+def test_a_section_column_gives_each_lab_its_depth():
+    table = SMALL.melt("case", var_name="lab", value_name="result").assign(section=[3, 3, 41, 41])
+    [[found]] = challenges_from_table(read_results(table, ReadOptions(marker="ER")), RoundsFile()).values()
+    assert found.sections == {"A": 3, "B": 41}
