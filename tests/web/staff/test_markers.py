@@ -4,6 +4,7 @@ import pytest
 
 from monitor.intake.bands import bands
 from monitor.intake.presets import PRESETS
+from monitor.intake.usual_harm import with_harm
 from monitor.program.tables.rounds import ProgramMarker
 from monitor.program.tables.submissions import StoredCall
 from tests.support.site import soup, words
@@ -60,7 +61,7 @@ def test_a_round_keeps_its_definition_and_a_kept_cut_off_its_name(staff, world):
     assert "name cannot change" in words(staff.send(url, name="Other", scale="percent", cutoffs="1"))
     staff.send(url, name="ER", scale="percent", cutoffs="10, 1")
     assert [one.name for one in defined(world, "ER").cutoffs] == ["positive", "10% or more"]
-    assert world.challenge(round_id).definition == PRESETS["ER"]
+    assert world.challenge(round_id).definition == with_harm(PRESETS["ER"])
 
 
 def page_of(world, name):
