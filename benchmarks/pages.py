@@ -25,7 +25,7 @@ from benchmarks.busy_program import BusyProgram
 from benchmarks.installation import Installation
 from tests.support.site import Site
 from tests.support.tokens import api
-from web.shared.lab_history import blocks_of
+from web.shared.lab_history import page_of_lab
 
 REPEATS = 20
 TARGET_MS = 100
@@ -60,7 +60,7 @@ class Stopwatch:
     def request(self, client: FlaskClient, address: str) -> tuple[object, float, float]:
         self.statements.clear()
         if "chart=" not in address:  # as after a refit, so that no page is timed from a cache
-            blocks_of.cache_clear()
+            page_of_lab.cache_clear()
         wall, cpu = time.perf_counter(), time.process_time()
         answer = client.get(address)
         return answer, 1000 * (time.perf_counter() - wall), 1000 * (time.process_time() - cpu)

@@ -39,6 +39,11 @@ class Table:
 
 
 @dataclass(frozen=True)
+class Listing(Table):
+    """A narrow table that may be long. On paper it continues beside itself."""
+
+
+@dataclass(frozen=True)
 class Chart:
     """`draw` returns SVG. It is called only by renderers that show pictures."""
 
@@ -47,8 +52,29 @@ class Chart:
     draw: Callable[[], str]
 
 
-Block = Heading | Paragraph | Callout | Bullets | Table | Chart
-PLAIN_BLOCKS = {kind.__name__.lower(): kind for kind in (Heading, Paragraph, Callout, Bullets, Table)}
+@dataclass(frozen=True)
+class Folded:
+    """Detail that a page shows on a click. PDFs and text leave it out."""
+
+    summary: str
+    blocks: Sequence["Block"]
+
+
+Block = Heading | Paragraph | Callout | Bullets | Table | Chart | Folded
+PLAIN_BLOCKS = {
+    kind.__name__.lower(): kind for kind in (Heading, Paragraph, Callout, Bullets, Table, Listing)
+}
+
+
+def charts_in(blocks: Sequence[Block]) -> list[Chart]:
+    """Folded ones too."""
+    found = []
+    for block in blocks:
+        if isinstance(block, Chart):
+            found.append(block)
+        elif isinstance(block, Folded):
+            found += charts_in(block.blocks)
+    return found
 
 
 @dataclass(frozen=True)
@@ -60,7 +86,7 @@ class Document:
 
     @property
     def charts(self) -> list[Chart]:
-        return [block for block in self.blocks if isinstance(block, Chart)]
+        return charts_in(self.blocks)
 
     def freeze(self) -> dict[str, Any]:
         """JSON values with every chart drawn: the form in which reports are stored."""
@@ -76,11 +102,15 @@ class Document:
 def freeze_block(block: Block) -> dict[str, Any]:
     if isinstance(block, Chart):
         return {"kind": "chart", "name": block.name, "caption": block.caption, "svg": block.draw()}
+    if isinstance(block, Folded):
+        return {"kind": "folded", "summary": block.summary, "blocks": list(map(freeze_block, block.blocks))}
     return {"kind": type(block).__name__.lower(), **asdict(block)}
 
 
 def _thaw(kind: str, **fields: Any) -> Block:
     if kind == "chart":
         return Chart(fields["name"], fields["caption"], partial(str, fields["svg"]))
+    if kind == "folded":
+        return Folded(fields["summary"], [_thaw(**block) for block in fields["blocks"]])
     block: Block = PLAIN_BLOCKS[kind](**fields)
     return block

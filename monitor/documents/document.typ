@@ -9,17 +9,39 @@
 )
 
 #set document(title: doc.title, date: none) // the same report gives the same bytes
-#set text(font: "DejaVu Sans", size: 9pt, fill: rgb("#1d2733"))
-#set par(leading: 0.7em)
-#set page(paper: "a4", margin: (x: 18mm, y: 20mm), footer: context {
+#set text(font: "DejaVu Sans", size: 8.5pt, fill: rgb("#1d2733"))
+#set par(leading: 0.65em)
+#set page(paper: "a4", margin: (x: 18mm, y: 17mm), footer: context {
   set text(size: 7.5pt, fill: muted)
   grid(columns: (1fr, auto), gutter: 2em, doc.footer, counter(page).display("1 / 1", both: true))
 })
-#show heading: set text(size: 11.5pt)
-#show heading: set block(above: 1.7em, below: 0.9em)
+#show heading: set text(size: 11pt)
+#show heading: set block(above: 1.3em, below: 0.7em)
+
+#let ruled(columns, rows, inset) = table(
+  columns: columns.len(),
+  inset: inset,
+  stroke: (_, y) => (bottom: if y == 0 { 0.8pt + muted } else { 0.4pt + rule }),
+  table.header(..columns.map(strong)),
+  ..rows.flatten(),
+)
+#let caption(part) = if part.caption != "" { block(sticky: true, below: 0.6em, text(fill: muted, part.caption)) }
+
+// A long listing is set smaller, and in as many runs side by side as the page has room for.
+#let listing(part) = layout(page => {
+  let long = part.rows.len() > 12
+  let gutter = 6pt
+  let run(rows) = {
+    set text(size: if long { 6.8pt } else { 8pt })
+    ruled(part.columns, rows, if long { (x: 2.2pt, y: 2.4pt) } else { (x: 5pt, y: 3.2pt) })
+  }
+  let room = calc.floor((page.width + gutter) / (measure(run(part.rows)).width + gutter))
+  let runs = if long { calc.max(room, 1) } else { 1 }
+  grid(columns: runs, column-gutter: gutter, ..part.rows.chunks(calc.ceil(part.rows.len() / runs)).map(run))
+})
 
 #text(size: 8pt, fill: tones.info.at(0), tracking: 0.1em, weight: "bold")[STAINWATCH]
-#block(above: 1em, below: 1em, text(size: 17pt, weight: "bold", doc.title))
+#block(above: 1em, below: 1em, text(size: 15pt, weight: "bold", doc.title))
 #text(fill: muted, doc.subtitle)
 #line(length: 100%, stroke: rule)
 
@@ -30,19 +52,16 @@
     par(part.text)
   } else if part.kind == "callout" {
     let (edge, fill) = tones.at(part.tone)
-    block(width: 100%, inset: 9pt, fill: fill, stroke: (left: 2.5pt + edge), part.text)
+    block(width: 100%, inset: 8pt, spacing: 0.8em, fill: fill, stroke: (left: 2.5pt + edge), part.text)
   } else if part.kind == "bullets" {
     list(..part.items)
   } else if part.kind == "table" {
     set text(size: if part.columns.len() > 6 { 7pt } else { 8pt })
-    if part.caption != "" { block(sticky: true, below: 0.6em, text(fill: muted, part.caption)) }
-    block(breakable: part.rows.len() > 12, table(
-      columns: part.columns.len(),
-      inset: (x: 5pt, y: 4pt),
-      stroke: (_, y) => (bottom: if y == 0 { 0.8pt + muted } else { 0.4pt + rule }),
-      table.header(..part.columns.map(strong)),
-      ..part.rows.flatten(),
-    ))
+    caption(part)
+    block(breakable: part.rows.len() > 12, ruled(part.columns, part.rows, (x: 5pt, y: 4pt)))
+  } else if part.kind == "listing" {
+    caption(part)
+    listing(part)
   } else if part.kind == "chart" {
     block(breakable: false, {
       image(bytes(part.svg), format: "svg", alt: part.caption)

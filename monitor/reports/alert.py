@@ -2,12 +2,13 @@
 
 from monitor.analysis.stored import MarkerAnalysis
 from monitor.documents.document import Block, Heading
+from monitor.intake.markers import Marker
 from monitor.reports.lab_history import bias_blocks
-from monitor.reports.trends import lab_trend_blocks, quality_blocks
+from monitor.reports.trends import lab_trend_blocks, quality_blocks, usual_definition
 
 
-def trend_blocks(analysis: MarkerAnalysis, lab: str | None) -> list[Block]:
-    """With no lab, the alert is about a protocol group."""
+def trend_blocks(analysis: MarkerAnalysis, lab: str | None, marker: Marker | None = None) -> list[Block]:
+    """With no lab, the alert is about a group. `marker` gives the words, if they are not the usual ones."""
     if lab is None:
         return quality_blocks(analysis.marker, analysis.tables)
     results = analysis.results[analysis.results["lab"] == lab]
@@ -16,5 +17,5 @@ def trend_blocks(analysis: MarkerAnalysis, lab: str | None) -> list[Block]:
     return [
         Heading("Round by round"),
         *bias_blocks({analysis.marker: results}),
-        *lab_trend_blocks(analysis.marker, analysis.tables, lab),
+        *lab_trend_blocks(marker or usual_definition(analysis.marker), analysis.tables, lab),
     ]

@@ -1,4 +1,4 @@
-"""One lab across all rounds. Nothing here names another lab or a case, so the lab itself may see it."""
+"""One lab's statistics over all rounds. They name no other lab and no case, so the lab may see them."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
@@ -10,27 +10,39 @@ from monitor.analysis.grading.verdicts import Verdict
 from monitor.analysis.rules.catalogue import rule_label
 from monitor.analysis.stored import MarkerAnalysis
 from monitor.analysis.trends.interactions import lab_by_marker
-from monitor.documents.document import Block, Bullets, Chart, Heading, Paragraph, Table
+from monitor.analysis.trends.pooled import MARGINS
+from monitor.documents.document import Block, Bullets, Chart, Folded, Heading, Paragraph, Table
 from monitor.documents.rows import as_dicts
-from monitor.reports.lab_charts import HISTORY_KEY, forest_chart, history_chart, history_notes
+from monitor.intake.markers import Marker
+from monitor.reports.lab_charts import HISTORY_KEY, accuracy, forest_chart, history_chart, history_notes
+from monitor.reports.marker_words import sides
 from monitor.reports.meta import share
 from monitor.reports.trends import lab_trend_blocks
 from monitor.wording import MISSING, number, p_value, percent
 
 SIGNIFICANCE = 0.05
-TARGETS = {"met": "Met", "missed": "Missed", "undecided": "Undecided"}
+TARGETS = {"met": "Above it", "missed": "Below it", "undecided": "Too close to tell"}
+MODELS = {  # the prefix of each one's columns
+    "A typical round, which gives less weight to an odd one (95% interval)": "",
+    "A typical recent round": "recent_",
+    "A typical round, by the bivariate model": "bivariate_",
+}
 
 
-def history_blocks(analyses: Sequence[MarkerAnalysis], lab: str) -> list[Block]:
-    """Empty for a lab with no results."""
+def history_blocks(
+    analyses: Sequence[MarkerAnalysis], markers: Mapping[str, Marker], lab: str
+) -> list[Block]:
+    """A fold for each marker in which the lab has results, and one that compares them."""
     results = {one.marker: rows for one in analyses if len(rows := _own(one.results, lab))}
     if not results:
         return []
     taken = [one for one in analyses if one.marker in results]
-    blocks = [Heading("Staining against the reference"), *bias_blocks(results), *_between_markers(taken, lab)]
-    for number_, analysis in enumerate(taken):
-        blocks += _marker(analysis, results[analysis.marker], lab, f"forest-{number_}")
-    return blocks
+    blocks: list[Block] = []
+    for place, analysis in enumerate(taken):
+        detail = _marker(analysis, markers[analysis.marker], results[analysis.marker], lab, f"forest-{place}")
+        blocks.append(Folded(f"{analysis.marker}: accuracy, drift and comparison with peers", list(detail)))
+    comparison = [*bias_blocks(results), *_between_markers(taken, lab)]
+    return [*blocks, Folded("Which way the calls err, round by round", comparison)]
 
 
 def bias_blocks(results: Mapping[str, pd.DataFrame]) -> Iterator[Block]:
@@ -48,16 +60,20 @@ def _between_markers(analyses: Sequence[MarkerAnalysis], lab: str) -> Iterator[B
     for row in as_dicts(_own(lab_by_marker(analyses), lab)):
         if row["p"] <= SIGNIFICANCE:
             yield Paragraph(
-                f"Beside its peers, this lab stains {row['lowest']} more weakly than {row['highest']} "
+                f"Beside its peers, this lab reports {row['lowest']} lower than it does {row['highest']} "
                 f"(p-value {p_value(row['p'])}). That points to one antibody or protocol, and away from what "
                 "they share, such as fixation or the reader."
             )
 
 
-def _marker(analysis: MarkerAnalysis, results: pd.DataFrame, lab: str, chart: str) -> Iterator[Block]:
-    marker, verdicts = analysis.marker, _own(analysis.verdicts, lab)
+def _marker(
+    analysis: MarkerAnalysis, definition: Marker, results: pd.DataFrame, lab: str, chart: str
+) -> Iterator[Block]:
+    marker = analysis.marker
+    verdicts = _own(analysis.verdicts, lab)
+    words = sides(definition)
     yield Heading(f"{marker} by round")
-    yield _by_round(results, _own(analysis.flags, lab))
+    yield _by_round(results, _own(analysis.flags, lab), words)
     if verdicts["weighted_kappa"].notna().any():
         rows = [[row["round"], number(row["weighted_kappa"])] for row in as_dicts(verdicts)[::-1]]
         yield Table(["Round", "Weighted kappa"], rows, f"{marker}: agreement on the whole scale")
@@ -65,13 +81,14 @@ def _marker(analysis: MarkerAnalysis, results: pd.DataFrame, lab: str, chart: st
     pooled_rows = as_dicts(_own(analysis.labs, lab))
     for index, pooled in enumerate(pooled_rows):
         subject = f"{marker} ({pooled['cutoff']})" if len(pooled_rows) > 1 else marker
-        yield Heading(f"{subject} accuracy over all rounds")
+        yield from accuracy_blocks(subject, pooled, words, verdicts["verdict"].iloc[-1])
         rounds = counting[counting["cutoff"] == pooled["cutoff"]] if len(pooled_rows) > 1 else counting
-        yield from _pooled(subject, pooled, rounds, f"{chart}-{index}")
-    yield from lab_trend_blocks(marker, analysis.tables, lab)
+        caption = f"{subject}: sensitivity and specificity in each round and pooled, with 95% intervals."
+        yield Chart(f"{chart}-{index}", caption, partial(forest_chart, rounds, pooled))
+    yield from lab_trend_blocks(definition, analysis.tables, lab)
 
 
-def _by_round(results: pd.DataFrame, flags: pd.DataFrame) -> Table:
+def _by_round(results: pd.DataFrame, flags: pd.DataFrame, words: tuple[str, str]) -> Table:
     rules: dict[tuple[str, str], list[str]] = {}
     for round_, cutoff, rule in zip(flags["round"], flags["cutoff"], flags["rule"], strict=True):
         rules.setdefault((round_, cutoff), []).append(rule_label(rule))
@@ -87,33 +104,44 @@ def _by_round(results: pd.DataFrame, flags: pd.DataFrame) -> Table:
         ]
         for row in as_dicts(results)[::-1]
     ]
-    errors = ["False negatives", "False positives", "Uninterpretable"]
-    return Table(["Round", "Verdict", "Concordance", *errors, "Kappa", "Flags"], rows)
+    errors = [*(f"Wrongly {word}" for word in words), "Uninterpretable"]
+    caption = "These count every core on the wrong side of a cut-off, whether it was tolerated or not."
+    return Table(["Round", "Verdict", "Calls that agree", *errors, "Kappa", "Flags"], rows, caption)
 
 
-def _pooled(subject: str, pooled: Mapping[str, Any], rounds: pd.DataFrame, chart: str) -> Iterator[Block]:
-    margins = ("sensitivity", "specificity")
+def accuracy_blocks(
+    subject: str, pooled: Mapping[str, Any], words: tuple[str, str], latest_verdict: str
+) -> Iterator[Block]:
+    """`pooled` is a lab's row of `labs`, or the part of it that a report holds."""
+    yield Heading(f"{subject} accuracy over all rounds")
+    if latest_verdict == Verdict.UNSATISFACTORY:
+        yield Paragraph("The latest round is unsatisfactory. Figures over all rounds can hide a new fault.")
     lines = {
-        "Typical round": lambda name: share(pooled, name),
-        "Recent rounds": lambda name: share(pooled, f"recent_{name}"),
-        "Right calls": lambda name: f"{pooled[f'{name}_correct']:,} of {pooled[f'{name}_total']:,}",
-        "Worst round": lambda name: _worst(pooled, name),
-        f"Target of {percent(pooled['target'], 0)}": lambda name: TARGETS.get(
-            pooled[f"{name}_target"], MISSING
-        ),
+        "All rounds added up": [_added_up(pooled, name) for name in MARGINS],
+        "Worst round": [_worst(pooled, name) for name in MARGINS],
     }
-    if pd.notna(pooled["bivariate_sensitivity"]):
-        lines["Bivariate model"] = lambda name: share(pooled, f"bivariate_{name}")
-    rows = [[label, *map(spell, margins)] for label, spell in lines.items()]
-    yield Table(["Measure", "Sensitivity (positive cores)", "Specificity (negative cores)"], rows)
-    notes = [f"{name.capitalize()}: {note}" for name in margins if pd.notna(note := pooled[f"{name}_note"])]
-    if pooled["lab_by_round_p"] <= SIGNIFICANCE:
+    for label, prefix in MODELS.items():
+        if any(pd.notna(pooled.get(prefix + name)) for name in MARGINS):
+            lines[label] = [share(pooled, prefix + name) for name in MARGINS]
+    if latest_verdict != Verdict.UNSATISFACTORY:
+        target = f"A typical round, against {percent(pooled['target'], 0)}"
+        lines[target] = [TARGETS.get(pooled[f"{name}_target"], MISSING) for name in MARGINS]
+    negative, positive = words
+    columns = ["Measure", f"Sensitivity: {positive} cores found", f"Specificity: {negative} cores found"]
+    yield Table(columns, [[label, *cells] for label, cells in lines.items()])
+
+    notes = [f"{name.capitalize()}: {note}" for name in MARGINS if pd.notna(note := pooled[f"{name}_note"])]
+    if pooled.get("lab_by_round_p", 1) <= SIGNIFICANCE:
         p = p_value(pooled["lab_by_round_p"])
-        notes.append(f"Beside its peers, the lab's staining changed between rounds (p-value {p}).")
+        notes.append(f"Beside its peers, the lab's results changed between rounds (p-value {p}).")
     if notes:
         yield Bullets(notes)
-    caption = f"{subject}: sensitivity and specificity in each round and pooled, with 95% intervals."
-    yield Chart(chart, caption, partial(forest_chart, rounds, pooled))
+
+
+def _added_up(pooled: Mapping[str, Any], name: str) -> str:
+    right = pooled[f"{name}_correct"]
+    total = pooled[f"{name}_total"]
+    return f"{right:,} of {total:,} ({accuracy(right / total)})" if total else MISSING
 
 
 def _worst(pooled: Mapping[str, Any], name: str) -> str:

@@ -22,8 +22,8 @@ PERCENTS = (0, 25, 50, 75, 100)
 
 
 @svg_chart
-def drift_chart(figure: "Figure", track: pd.DataFrame) -> None:
-    """`track` is one lab's rows of `drift` at one cut-off."""
+def drift_chart(figure: "Figure", track: pd.DataFrame, words: tuple[str, str]) -> None:
+    """`track` is one lab's rows of `drift` at one cut-off, whose two sides are `words`."""
     rounds, evidence = track["round"].tolist(), track["evidence"].to_numpy().clip(-REACH, REACH)
     axes = _fixed_axes(figure, 3.0, left=0.15, bottom=0.27 if _slanted(rounds) else 0.15)
     x, flagged = np.arange(len(rounds)), track["kind"].notna().to_numpy()
@@ -37,7 +37,7 @@ def drift_chart(figure: "Figure", track: pd.DataFrame) -> None:
         height = -np.sign(evidence[flagged][-1]) * (REACH - 0.5)
         offset, side = (-4, "right") if at > len(x) / 2 else (4, "left")
         axes.annotate("likely onset", (at, height), (offset, 0), textcoords="offset points", ha=side)
-    labels = ["Under-staining", "Threshold", "Like its peers", "Threshold", "Over-staining"]
+    labels = [f"More often\n{words[0]}", "Limit", "Like its peers", "Limit", f"More often\n{words[1]}"]
     axes.set_yticks([0.6 - REACH, -1, 0, 1, REACH - 0.6], labels)
     axes.tick_params(axis="y", length=0)
     axes.set_ylim(-REACH - 0.25, REACH + 0.25)
@@ -45,7 +45,7 @@ def drift_chart(figure: "Figure", track: pd.DataFrame) -> None:
 
 
 @svg_chart
-def calibration_chart(figure: "Figure", curve: pd.DataFrame, line: pd.Series) -> None:
+def calibration_chart(figure: "Figure", curve: pd.DataFrame, line: pd.Series, positive: str) -> None:
     """One lab's rows of `lab_curves`, and its row of `lab_calibration`."""
     axes = _fixed_axes(figure, 3.2, left=0.1, bottom=0.15, right=0.62)
     axes.plot([0, 100], [0, 100], color=MUTED, lw=0.8, ls="--", label="Same as its peers")
@@ -61,7 +61,7 @@ def calibration_chart(figure: "Figure", curve: pd.DataFrame, line: pd.Series) ->
     axes.vlines(peers, low, high, color=BLUE, lw=1)
     axes.plot(peers, called, "o", color=BLUE, ms=5, label="This lab, with 95% intervals")
     axes.set(xlim=(-3, 103), ylim=(-3, 103), xticks=PERCENTS, yticks=PERCENTS)
-    axes.set(xlabel="Peers that called the core positive (%)", ylabel="Called positive by this lab (%)")
+    axes.set(xlabel=f"Peers that called the core {positive} (%)", ylabel=f"Called {positive} by this lab (%)")
     axes.legend(loc="upper left", bbox_to_anchor=(1.03, 1))
 
 

@@ -1,4 +1,4 @@
-"""Report blocks for drift, likely causes, calibration and the quality of rounds.
+"""Report blocks for drift, likely causes, comparison with peers, and the quality of rounds.
 
 `tables` is always one marker's `MarkerAnalysis.tables`.
 """
@@ -11,14 +11,36 @@ from functools import partial
 import pandas as pd
 
 from monitor.analysis.columns import read_estimate
+from monitor.analysis.rules.kinds import Kind
 from monitor.analysis.stored import Tables
+from monitor.analysis.trends import drift
 from monitor.analysis.trends.protocol_groups import SMALLEST_GROUP
 from monitor.documents.document import Block, Bullets, Callout, Chart, Heading, Paragraph, Table
+from monitor.intake.markers import Marker
+from monitor.intake.presets import presets_for
+from monitor.reports.marker_words import leaning, sides
 from monitor.reports.trend_charts import calibration_chart, drift_chart, quality_chart
 from monitor.wording import counted, interval, lab_name, percent
 
 MOST_LISTED, MOST_CHARTED = 25, 3
 CAUSES_ARE = "Likely causes. These are leads to check, not findings:"
+# With these notes, the round was judged and the lab cleared. With any other, it could not be judged.
+CLEARED = (drift.PEERS_MOVED, drift.PUT_RIGHT, drift.ITS_HABIT)
+PATTERNS = {
+    "erratic": "disagrees with its peers on clear-cut cores of both kinds",
+    "loses_strong": "calls cores {negative} that its peers find clearly {positive}",
+    "overcalls_clear": "calls cores {positive} that its peers find clearly {negative}",
+    "loses_weak": "calls borderline cores {negative} more often than its peers, but agrees on clear ones",
+    "overcalls_borderline": "calls borderline cores {positive} more often than its peers, but agrees on "
+    "clear ones",
+    "in_line": "is in line with its peers",
+}
+
+
+def usual_definition(marker: str) -> Marker:
+    """For the words of a marker that is known only by its name."""
+    usual = next(iter(presets_for(marker)), Marker(name=marker))
+    return usual.model_copy(update={"name": marker})
 
 
 def trend_blocks(marker: str, tables: Tables) -> list[Block]:
@@ -26,6 +48,7 @@ def trend_blocks(marker: str, tables: Tables) -> list[Block]:
     if tables["round_quality"].empty:
         return []
     latest = tables["round_quality"]["round"].iloc[-1]
+    definition = usual_definition(marker)
     blocks: list[Block] = []
     if len(causes := _where(tables["leads"], round=latest)):
         sentences = [f"{lab_name(lab)}: {text}" for lab, text in causes[["lab", "message"]].to_numpy()]
@@ -35,17 +58,17 @@ def trend_blocks(marker: str, tables: Tables) -> list[Block]:
     drifted = _where(tables["drift"], round=latest).dropna(subset="kind")
     furthest = drifted.sort_values("evidence", key=abs, ascending=False).drop_duplicates("lab")
     for lab, cutoff in furthest[["lab", "cutoff"]].head(MOST_CHARTED).to_numpy():
-        blocks += [Heading(f"{marker}: drift in {lab_name(lab)}"), *_lab(marker, tables, lab, cutoff)]
+        blocks += [Heading(f"{marker}: drift in {lab_name(lab)}"), *_lab(definition, tables, lab, cutoff)]
     return blocks + quality_blocks(marker, tables)
 
 
-def lab_trend_blocks(marker: str, tables: Tables, lab: str) -> list[Block]:
-    """One lab's drift, likely causes and calibration. They name no other lab and no case."""
+def lab_trend_blocks(marker: Marker, tables: Tables, lab: str) -> list[Block]:
+    """One lab's drift, likely causes and comparison with its peers. They name no other lab and no case."""
     own = {name: _where(tables[name], lab=lab) for name in ("drift", "leads")}
     blocks: list[Block] = []
     for cutoff in own["drift"]["cutoff"].unique():
-        subject = _subject(marker, tables, cutoff)
-        blocks += [Heading(f"{subject}: drift and calibration"), *_lab(marker, tables, lab, cutoff)]
+        subject = _subject(marker.name, tables, cutoff)
+        blocks += [Heading(f"{subject} beside other labs"), *_lab(marker, tables, lab, cutoff)]
     if len(own["drift"]) and len(causes := _where(own["leads"], round=own["drift"]["round"].iloc[-1])):
         blocks += [Paragraph(CAUSES_ARE), Bullets(causes["message"].tolist())]
     return blocks
@@ -71,49 +94,72 @@ def quality_blocks(marker: str, tables: Tables, round: str | None = None) -> lis
     return blocks
 
 
-def _lab(marker: str, tables: Tables, lab: str, cutoff: str) -> Iterator[Block]:
-    track, subject = _where(tables["drift"], lab=lab, cutoff=cutoff), _subject(marker, tables, cutoff)
-    yield _finding(track)
+def _lab(marker: Marker, tables: Tables, lab: str, cutoff: str) -> Iterator[Block]:
+    track = _where(tables["drift"], lab=lab, cutoff=cutoff)
+    subject = _subject(marker.name, tables, cutoff)
+    negative, positive = sides(marker)
+    yield _finding(marker, track)
     if track["evidence"].notna().any():
         rate = track["false_alarms"].iloc[-1]
         caption = (
-            f"{subject}: evidence of drift, added up over rounds. A diamond marks a flagged round. The "
-            "threshold is set so that a healthy lab is flagged in "
+            f"{subject}: evidence of drift, added up over rounds. A diamond marks a flagged round, and a gap "
+            "one that was not judged or that the reference explains. A healthy lab passes the limit in "
             f"about {100 * rate:.2g}% of rounds (1 in {1 / rate:,.0f})."
         )
-        yield Chart(_chart_name("drift", marker, lab, cutoff), caption, partial(drift_chart, track))
+        name = _chart_name("drift", marker.name, lab, cutoff)
+        yield Chart(name, caption, partial(drift_chart, track, (negative, positive)))
     for _, line in _where(tables["lab_calibration"], lab=lab, cutoff=cutoff).iterrows():
-        yield Paragraph(_calibration(line))
+        yield from _beside_peers(line, negative, positive)
         curve = _where(tables["lab_curves"], lab=lab, cutoff=cutoff)
-        caption = f"{subject}: calls against the peers'. Below the diagonal, positives are being lost."
-        name = _chart_name("calibration", marker, lab, cutoff)
-        yield Chart(name, caption, partial(calibration_chart, curve, line))
+        caption = (
+            f"{subject}: the lab's calls beside its peers'. Below the diagonal, it calls cores {negative} "
+            f"that they call {positive}."
+        )
+        name = _chart_name("calibration", marker.name, lab, cutoff)
+        yield Chart(name, caption, partial(calibration_chart, curve, line, positive))
 
 
-def _finding(track: pd.DataFrame) -> Callout:
-    last, flagged = track.iloc[-1], track.dropna(subset="kind")
+def _finding(marker: Marker, track: pd.DataFrame) -> Callout:
+    last = track.iloc[-1]
+    if last["note"] in CLEARED:
+        return Callout(f"No drift is flagged in round {last['round']}. {last['note']}")
     if pd.notna(last["note"]):
         return Callout(f"Drift was not judged in round {last['round']}. {last['note']}")
     if pd.notna(last["kind"]):
-        kind = last["kind"].replace("_", "-")
-        return Callout(f"Drifted towards {kind} since about round {last['since']}.", "bad")
+        way = leaning(marker, low=last["kind"] == Kind.UNDER_STAINING)
+        if last["since"] == last["first_round"]:  # there was no earlier state to drift from
+            return Callout(f"The lab has been reporting {way} from its first round, {last['since']}.", "bad")
+        return Callout(f"The lab has drifted into reporting {way}, since about round {last['since']}.", "bad")
+    flagged = track.dropna(subset="kind")
     if flagged.empty:
         return Callout(f"No drift is flagged as of round {last['round']}.", "good")
-    kind, name = flagged["kind"].iloc[-1].replace("_", "-"), flagged["round"].iloc[-1]
+    way = leaning(marker, low=flagged["kind"].iloc[-1] == Kind.UNDER_STAINING)
     return Callout(
-        f"No drift is flagged in round {last['round']}. The last flag was for {kind}, in round {name}."
+        f"No drift is flagged in round {last['round']}. The last flag was in round "
+        f"{flagged['round'].iloc[-1]}, for reporting {way}."
     )
 
 
-def _calibration(line: pd.Series) -> str:
+def _beside_peers(line: pd.Series, negative: str, positive: str) -> Iterator[Block]:
     first, last = line["first_round"], line["last_round"]
     span = f"round {last}" if first == last else f"rounds {first} to {last}"
-    shift, slope = (interval(read_estimate(line, name)) for name in ("intercept", "slope"))
-    note = f" {line['slope_note']}" if pd.notna(line["slope_note"]) else ""
-    return (
-        f"Calibration over {span}: {line['finding']} Shift: {shift}, where 0 matches the peers and less "
-        f"means fewer positives. Slope: {slope}, where well under 1 means poor discrimination.{note}"
-    )
+    pattern = PATTERNS[line["pattern"]].format(negative=negative, positive=positive)
+    yield Paragraph(f"Over {span}, the lab {pattern}.")
+    rows = [
+        [
+            "Intercept",
+            interval(read_estimate(line, "intercept")),
+            f"0 matches the peers. Less means fewer cores called {positive}.",
+        ],
+        [
+            "Slope",
+            interval(read_estimate(line, "slope")),
+            line["slope_note"]
+            if pd.notna(line["slope_note"])
+            else f"Well under 1 means that {positive} and {negative} cores are poorly told apart.",
+        ],
+    ]
+    yield Table(["Fitted curve", "Value (95% interval)", "How to read it"], rows)
 
 
 def _lost(row: pd.Series) -> str:

@@ -13,7 +13,7 @@ from monitor.program.rounds import arrays
 from monitor.program.tables.analyses import Scope
 from monitor.program.tables.publications import Publication
 from monitor.program.tables.rounds import Core, ProgramMarker, Round, RoundState, RulingKind
-from monitor.reports.publication import lab_report
+from monitor.reports.publication import result_blocks
 from stainwatch.cli import main
 from tests.support.world import CORES, RIGHT
 
@@ -82,5 +82,4 @@ def mark_imported(world, round_id):
 def undrawn(monkeypatch):
     """Drawing is nearly all of publishing's time, so tests about other things skip it."""
     monkeypatch.setattr(build, "render_pdf", lambda document, *_: document.title.encode())
-    for chart in ("history_chart", "forest_chart"):
-        monkeypatch.setattr(lab_report, chart, lambda *_: '<svg xmlns="http://www.w3.org/2000/svg"/>')
+    monkeypatch.setattr(result_blocks, "record_chart", lambda *_: '<svg xmlns="http://www.w3.org/2000/svg"/>')

@@ -13,6 +13,7 @@ from monitor.jsonable import jsonable
 from monitor.program.cohorts import impact, marker_links, predictions
 from monitor.program.core import work
 from monitor.program.tables.impact import MarkerLink, subjects
+from monitor.reports.present_accuracy import Period
 from monitor.studies.prognosis.impact import ImpactBasis
 from monitor.studies.prognosis.options import MarkerStatusOptions, Window
 from monitor.studies.prognosis.patients import MOST_RECURRENCES
@@ -179,6 +180,7 @@ class LabImpactOut(BaseModel):
 
     lab: str
     caseload: float | None
+    period: Period = Field(description="The rounds that the accuracy is from, and the patients to review.")
     sensitivity: IntervalOut
     specificity: IntervalOut
     wrongly_negative: IntervalOut
@@ -216,7 +218,7 @@ def get_impact(marker_id: int) -> dict[str, Any]:
     link = marker_links.get(db(), actor(), marker_id)
     basis = link.basis and ImpactBasis.model_validate(link.basis)
     labs = [
-        {"lab": one.lab.code, "caseload": one.figures["caseload"]}
+        {"lab": one.lab.code, "caseload": one.figures["caseload"], "period": one.period.model_dump()}
         | {name: read_estimate(one.figures, name) for name in FIGURES}
         for one in impact.worked_out(db().scalars(ranked).all())
     ]

@@ -8,11 +8,12 @@ from flask import Response
 from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
-from monitor.program.core import work
+from monitor.program.core import analyses, work
 from monitor.program.core.access import require_answers
 from monitor.program.core.database import fetch
 from monitor.program.operations.exports import export_archive
 from monitor.program.publishing import publications, published_reports
+from monitor.program.tables.analyses import Scope
 from monitor.program.tables.people import Lab
 from monitor.program.tables.publications import Publication, Report
 from monitor.program.tables.rounds import Round
@@ -125,6 +126,7 @@ class RoundResultOut(BaseModel):
 
 class RoundResultsOut(BaseModel):
     results: list[RoundResultOut]
+    updating: bool = Field(description="After an upgrade, imported rounds are missing until this is false.")
 
 
 class ReportOut(ReportSummary):
@@ -146,7 +148,7 @@ def list_results() -> dict[str, Any]:
         | {"verdicts": one.verdicts, "report_id": one.report and one.report.id}
         for one in published_reports.results_of(db(), db().get_one(Lab, actor().lab_id))
     ]
-    return {"results": results}
+    return {"results": results, "updating": analyses.being_replaced(db(), Scope.PUBLISHED)}
 
 
 @blueprint.get("/reports/<int:report_id>")

@@ -1,11 +1,12 @@
 """A lab's published results, its history and its appeals. All of it comes from snapshots."""
 
-from flask import Blueprint, render_template, url_for
+from flask import Blueprint, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 from flask_wtf import FlaskForm
 from sqlalchemy.orm import Session
 
 from monitor.errors import NotFound
+from monitor.program.core import analyses
 from monitor.program.publishing import appeals, published_reports
 from monitor.program.rounds import slides
 from monitor.program.tables.analyses import Scope
@@ -35,12 +36,14 @@ def index() -> ResponseReturnValue:
 
 @blueprint.get("/<int:round_id>")
 @for_labs
-def show(round_id: int) -> str:
+def show(round_id: int) -> ResponseReturnValue:
     for result in published_reports.results_of(db(), _lab()):
         if result.round.id == round_id:
             if result.report:
                 return reports.page(result.report)
             return render_template("lab/imported_result.html", result=result)
+    if analyses.being_replaced(db(), Scope.PUBLISHED):  # an imported round is known only from its analysis
+        return redirect(url_for(".index"))
     raise NotFound("Your lab has no published results for this round.")
 
 

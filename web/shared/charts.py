@@ -10,7 +10,7 @@ from typing import Any
 from cachetools import LRUCache, cached
 from flask import Response, request
 
-from monitor.documents.document import Block, Chart, freeze_block
+from monitor.documents.document import Block, Chart, Folded, charts_in, freeze_block
 from monitor.errors import NotFound
 from web.shared.downloads import svg
 
@@ -21,20 +21,23 @@ def wants_chart() -> bool:
 
 def chart(blocks: Sequence[Block], version: Hashable) -> Response:
     """`version` must differ whenever the blocks can: name the analyses' stamps and the subject."""
-    for block in blocks:
-        if isinstance(block, Chart) and block.name == request.args["chart"]:
+    for block in charts_in(blocks):
+        if block.name == request.args["chart"]:
             return svg(_drawn(block, version))
     raise NotFound
 
 
 def parts(blocks: Sequence[Block]) -> list[dict[str, Any]]:
     """For the `blocks` macro."""
-    return [
-        {"kind": "chart", "caption": block.caption, "url": f"?chart={block.name}"}
-        if isinstance(block, Chart)
-        else freeze_block(block)
-        for block in blocks
-    ]
+    return [_part(block) for block in blocks]
+
+
+def _part(block: Block) -> dict[str, Any]:
+    if isinstance(block, Chart):
+        return {"kind": "chart", "caption": block.caption, "url": f"?chart={block.name}"}
+    if isinstance(block, Folded):
+        return {"kind": "folded", "summary": block.summary, "blocks": parts(block.blocks)}
+    return freeze_block(block)
 
 
 @cached(LRUCache(maxsize=300), key=lambda block, version: (block.name, version), lock=threading.Lock())

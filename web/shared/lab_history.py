@@ -1,4 +1,4 @@
-"""A lab's history as a page, for staff and for the lab itself."""
+"""A lab's results as a page, for staff and for the lab itself."""
 
 import threading
 from collections.abc import Sequence
@@ -7,26 +7,31 @@ from typing import Any
 from cachetools import LRUCache, cached
 from flask import render_template
 from flask.typing import ResponseReturnValue
-from sqlalchemy import select
 
-from monitor.documents.document import Block
 from monitor.program.core import analyses
+from monitor.program.publishing import latest_results
 from monitor.program.tables.analyses import Analysis, Scope
 from monitor.program.tables.people import Lab
-from monitor.program.tables.rounds import ProgramMarker
-from monitor.reports.lab_history import history_blocks
+from monitor.reports.lab_page import LabPage, lab_page
 from web.context import db
 from web.shared import charts
 
 
 def history_page(template: str, lab: Lab, scope: Scope, **context: Any) -> ResponseReturnValue:
-    """The template gets `lab`, and `history` to show with the `blocks` macro."""
-    marker_ids = db().scalars(select(ProgramMarker.id).order_by(ProgramMarker.id)).all()
-    rows = [row for marker_id in marker_ids if (row := analyses.newest(db(), marker_id, scope))]
-    blocks = blocks_of(lab.code, rows)
+    """The template gets `lab`, and what the macros of lab_macros.html show."""
+    rows = latest_results.newest_analyses(db(), scope)
+    page = page_of_lab(lab.code, rows)
     if charts.wants_chart():
-        return charts.chart(blocks, _version(lab.code, rows))
-    return render_template(template, lab=lab, history=charts.parts(blocks), **context)
+        return charts.chart([*page.chart, *page.statistics], _version(lab.code, rows))
+    return render_template(
+        template,
+        lab=lab,
+        latest=[charts.parts(card) for card in page.latest],
+        chart=charts.parts(page.chart),
+        statistics=charts.parts(page.statistics),
+        updating=analyses.being_replaced(db(), scope),
+        **context,
+    )
 
 
 def _version(lab: str, rows: Sequence[Analysis]) -> tuple[str, ...]:
@@ -34,6 +39,6 @@ def _version(lab: str, rows: Sequence[Analysis]) -> tuple[str, ...]:
 
 
 @cached(LRUCache(maxsize=32), key=_version, lock=threading.Lock())
-def blocks_of(lab: str, rows: Sequence[Analysis]) -> list[Block]:
-    """Kept, because the browser comes straight back for each of the page's charts."""
-    return history_blocks([one for row in rows if (one := analyses.load(row))], lab)
+def page_of_lab(lab: str, rows: Sequence[Analysis]) -> LabPage:
+    """Kept, because the browser comes straight back for the page's charts."""
+    return lab_page(list(latest_results.latest_rounds(db(), rows, lab)), lab)

@@ -7,6 +7,7 @@ from monitor.program.alerts import inbox
 from monitor.program.cohorts import impact
 from monitor.program.core import analyses
 from monitor.program.core.database import fetch
+from monitor.program.publishing import latest_results
 from monitor.program.tables.people import Lab
 from web.access import for_managers
 from web.context import actor, db
@@ -18,10 +19,15 @@ blueprint = Blueprint("lab_history", __name__, url_prefix="/staff/labs")
 @blueprint.get("/<int:lab_id>")
 @for_managers
 def show(lab_id: int) -> ResponseReturnValue:
+    lab = fetch(db(), Lab, lab_id)
+    scope = analyses.scope_for(actor())
+    verdicts = latest_results.verdicts(db(), scope, lab.code)
     return history_page(
         "staff/lab_history.html",
-        fetch(db(), Lab, lab_id),
-        analyses.scope_for(actor()),
+        lab,
+        scope,
+        verdicts=verdicts,
+        markers=dict.fromkeys(marker for of_round in verdicts.values() for marker in of_round),
         alerts=db().scalars(inbox.search(actor(), inbox.Filters(lab_id=lab_id))).all(),
         impacts=impact.of_lab(db(), actor(), lab_id),
         refit=analyses.pending_refit(db()) if actor().sees_unpublished else None,

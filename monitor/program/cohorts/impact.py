@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from sqlalchemy import Select, delete, insert, select
 from sqlalchemy.orm import Session, joinedload
 
-from monitor.documents.document import Document
+from monitor.documents.document import freeze_block
 from monitor.errors import InputError
 from monitor.jsonable import jsonable
 from monitor.program.core import analyses, work
@@ -18,6 +19,9 @@ from monitor.program.tables.analyses import Scope
 from monitor.program.tables.cohorts import CohortReport, CohortVersion
 from monitor.program.tables.impact import Impact, MarkerLink
 from monitor.program.tables.people import Lab
+from monitor.program.tables.rounds import ProgramMarker
+from monitor.reports.faults import Fault, Faults
+from monitor.reports.present_accuracy import Period, present_accuracy
 from monitor.studies.prognosis.impact import ACCURACY, ImpactBasis, lab_impact
 from monitor.studies.prognosis.report.impact import impact_blocks, summary_cells
 
@@ -29,6 +33,7 @@ class LabImpact:
     link: MarkerLink
     lab: Lab
     figures: dict[str, Any]  # its accuracy, its caseload and its row of `lab_impact`
+    period: Period
 
     @property
     def summary(self) -> list[str]:
@@ -39,9 +44,18 @@ class LabImpact:
         """As the `blocks` macro takes them."""
         basis = ImpactBasis.model_validate(self.link.basis)
         cohort = self.link.report.version.cohort.name
-        parts = impact_blocks(basis, self.figures, self.link.subject, cohort)
-        frozen: list[dict[str, Any]] = Document("", "", parts).freeze()["blocks"]
-        return frozen
+        marker = self.link.marker.definition
+        parts = impact_blocks(basis, self.figures, self.period, marker, self.link.subject, cohort)
+        return [freeze_block(part) for part in parts]
+
+
+@dataclass(frozen=True)
+class PatientCard:
+    """What one marker's results mean for a lab's patients. At least one part is there."""
+
+    marker: ProgramMarker
+    fault: Fault | None
+    impact: LabImpact | None  # it needs a linked cohort
 
 
 def after_refit(tx: Session, marker_id: int) -> None:
@@ -61,11 +75,12 @@ def update(service: Service, lease: work.Lease) -> None:
     except InputError as error:
         basis = None
         problems = str(error).splitlines()
-    rows = _rows(link.marker_id, basis, labs) if basis else []
+    rows = _rows(link, basis, labs) if basis else []
     with service.write() as tx:
         current = tx.get(MarkerLink, link.marker_id, with_for_update={"of": MarkerLink})
         # Staff may have changed the link meanwhile, or another run stored a later analysis.
-        if current and current.stamp == link.stamp and current.revision < revision:
+        # The same revision is stored again, since an upgrade refits it by new methods.
+        if current and current.stamp == link.stamp and current.revision <= revision:
             current.basis = basis.model_dump(mode="json") if basis else None
             current.problems = problems
             current.revision = revision
@@ -74,16 +89,33 @@ def update(service: Service, lease: work.Lease) -> None:
                 tx.execute(insert(Impact).execution_options(render_nulls=True), rows)
 
 
-def of_lab(session: Session, actor: Actor, lab_id: int, marker_id: int | None = None) -> list[LabImpact]:
-    """One for each linked marker. Empty for anyone who may not see unpublished rounds."""
-    if not actor.sees_unpublished:
+def of_lab(session: Session, actor: Actor, lab_id: int, marker_id: int | None = None) -> list[PatientCard]:
+    """For staff. Those who belong to a lab get no figures, and dates from published rounds alone.
+
+    Asked for one marker, as by an alert, it gives the latest fault however old that is.
+    """
+    if not actor.manages:
         return []
+    code = session.get_one(Lab, lab_id).code
+    impacts = _impacts(session, lab_id) if actor.sees_unpublished else {}
+    markers = select(ProgramMarker).order_by(ProgramMarker.id)
+    cards = []
+    for marker in session.scalars(markers.filter_by(id=marker_id) if marker_id else markers).all():
+        fault = None
+        if analysis := analyses.current(session, marker.id, analyses.scope_for(actor)):
+            faults = Faults(analysis, [code])
+            fault = faults.latest(code) if marker_id else faults.recent(code)
+        if fault or marker.id in impacts:
+            cards.append(PatientCard(marker, fault, impacts.get(marker.id)))
+    return cards
+
+
+def _impacts(session: Session, lab_id: int) -> dict[int, LabImpact]:
+    """By marker id."""
     cohort = joinedload(Impact.link).joinedload(MarkerLink.report).joinedload(CohortReport.version)
-    own = select(Impact).filter_by(lab_id=lab_id, **({"marker_id": marker_id} if marker_id else {}))
-    own = own.options(cohort.joinedload(CohortVersion.cohort), joinedload(Impact.lab)).order_by(
-        Impact.marker_id
-    )
-    return [one for row in session.scalars(own).all() for one in worked_out([row])]
+    own = select(Impact).filter_by(lab_id=lab_id)
+    own = own.options(cohort.joinedload(CohortVersion.cohort), joinedload(Impact.lab))
+    return {row.marker_id: worked_out([row])[0] for row in session.scalars(own).all()}
 
 
 def worst_first(actor: Actor, marker_id: int) -> Select[Impact]:
@@ -97,25 +129,27 @@ def worked_out(rows: Sequence[Impact]) -> list[LabImpact]:
     if not rows:
         return []
     link = rows[0].link
-    labs = pd.DataFrame(
-        [row.accuracy | {"caseload": row.lab.caseload.get(link.marker.name)} for row in rows], dtype=float
-    )
+    labs = pd.DataFrame([row.accuracy for row in rows], columns=ACCURACY, dtype=float)
+    labs["caseload"] = np.array([row.lab.caseload.get(link.marker.name) for row in rows], dtype=float)
     figures = labs.join(lab_impact(ImpactBasis.model_validate(link.basis), labs))
     names = list(figures)
     return [
-        LabImpact(link, row.lab, dict(zip(names, values, strict=True)))
+        LabImpact(
+            link, row.lab, dict(zip(names, values, strict=True)), Period(**row.accuracy.get("period", {}))
+        )
         for row, values in zip(rows, figures.to_numpy().tolist(), strict=True)
     ]
 
 
 def _accuracy(session: Session, link: MarkerLink) -> tuple[int, pd.DataFrame]:
-    """The revision of the latest analysis, and its pooled accuracies by lab id."""
+    """The revision of the latest analysis, and each lab's present accuracy, by lab id."""
     stored = analyses.newest(session, link.marker_id, Scope.PROVISIONAL)
-    analysis = stored and analyses.load(stored)
-    labs = analysis.labs if analysis else pd.DataFrame(columns=["cutoff", "lab", *ACCURACY])
+    analysis = analyses.load(stored) if stored else None
     ids = dict(session.execute(select(Lab.code, Lab.id)).all())
-    labs = labs[(labs["cutoff"] == link.cutoff) & labs["lab"].isin(ids)]
-    return stored.revision if stored else 0, labs[ACCURACY].set_axis([ids[code] for code in labs["lab"]])
+    labs = pd.DataFrame(columns=[*ACCURACY, "period"])
+    if analysis:
+        labs = present_accuracy(analysis, link.cutoff, ids.keys())
+    return stored.revision if stored else 0, labs.set_axis([ids[code] for code in labs.index])
 
 
 def _fit_basis(service: Service, link: MarkerLink) -> ImpactBasis:
@@ -130,19 +164,19 @@ def _fit_basis(service: Service, link: MarkerLink) -> ImpactBasis:
     return impact_basis(cohort.table, *options, cohort.id_column)
 
 
-def _rows(marker_id: int, basis: ImpactBasis, labs: pd.DataFrame) -> list[dict[str, Any]]:
+def _rows(link: MarkerLink, basis: ImpactBasis, labs: pd.DataFrame) -> list[dict[str, Any]]:
     figures = lab_impact(basis, labs)
-    missed = figures["wrongly_negative"]
+    missed = figures["wrongly_positive" if link.marker.definition.abnormal == "low" else "wrongly_negative"]
     wrong = figures[["wrongly_negative", "wrongly_positive"]].sum(axis=1)
     return [
         {
-            "marker_id": marker_id,
+            "marker_id": link.marker_id,
             "lab_id": lab_id,
             "missed_per_1000": some,
             "wrong_per_1000": both,
             "accuracy": accuracy,
         }
         for lab_id, some, both, accuracy in zip(
-            labs.index.tolist(), jsonable(missed), wrong, jsonable(labs), strict=True
+            labs.index.tolist(), jsonable(missed), wrong, jsonable(labs.to_dict("records")), strict=True
         )
     ]

@@ -48,6 +48,13 @@ def current(session: Session, marker_id: int, scope: Scope) -> MarkerAnalysis | 
     return load(row) if row else None
 
 
+def being_replaced(session: Session, scope: Scope) -> bool:
+    """After an upgrade, whether a worker has yet to replace an analysis that this release cannot read."""
+    marker_ids = session.scalars(select(Analysis.marker_id).filter_by(scope=scope).distinct()).all()
+    rows = [row for marker_id in marker_ids if (row := newest(session, marker_id, scope))]
+    return any(load(row) is None and row.content for row in rows)
+
+
 def scope_for(actor: Actor) -> Scope:
     return Scope.PROVISIONAL if actor.sees_unpublished else Scope.PUBLISHED
 

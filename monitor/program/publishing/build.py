@@ -23,8 +23,9 @@ from monitor.program.tables.publications import Publication, Report
 from monitor.program.tables.rounds import Round, RoundState, new_stamp
 from monitor.reports.publication.certificate import TEMPLATE, certificate
 from monitor.reports.publication.facts import Facts
-from monitor.reports.publication.findings import Findings, RoundFindings, verdicts_of
+from monitor.reports.publication.findings import Findings, verdicts_of
 from monitor.reports.publication.lab_report import lab_report
+from monitor.reports.publication.round_findings import RoundFindings
 from monitor.reports.publication.summary import round_summary
 
 BATCH = 10  # reports held in memory at once
@@ -102,7 +103,7 @@ def _report(findings: RoundFindings, lab_ids: Mapping[str, int], lab: str | None
         summary = findings.summary()
         return _rendered(None, summary, round_summary(findings.facts, summary), None)
     own = findings.of_lab(lab)
-    document = lab_report(findings.facts, lab, own, findings.history(lab))
+    document = lab_report(findings.facts, lab, own)
     return _rendered(lab_ids[lab], own, document, certificate(findings.facts, lab, own))
 
 

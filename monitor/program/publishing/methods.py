@@ -28,7 +28,7 @@ class Method:
 ROWS = "(rows)"  # stands among a table's columns for which rows it has
 EVERY_COLUMN = ("*",)
 COUNTS = ("tp", "fn", "fp", "tn", "uninterpretable", "not_reported", "reported", "graded*")
-TERMS = ("educational", "pass_mark", "reference_source")
+TERMS = ("educational", "pass_mark", "reference_source", "majors_that_fail")
 RULED = ("awaits_ruling", "tolerated_factor")
 BY_HARM = ("grading", "*cases", "tolerated", "ran_out")
 ESTIMATES = ("*sensitivity*", "*specificity*", "*concordance*", "*kappa*", "*uninterpretable*")
@@ -41,7 +41,20 @@ METHODS = (
         "verdicts and counts",
         {
             "listed verdict": EVERY_COLUMN,
-            "verdicts": (ROWS, "*verdict", "computed", "errors", "submitted", "late", *TERMS, *BY_HARM),
+            "verdicts": (
+                ROWS,
+                "*verdict",
+                "computed",
+                "errors",
+                "submitted",
+                "late",
+                *TERMS,
+                *BY_HARM,
+                *RULED,
+            ),
+            "history": EVERY_COLUMN,
+            "answers": EVERY_COLUMN,
+            "differences": EVERY_COLUMN,
             "results": (ROWS, "verdict", "educational", *COUNTS),
             "statistics": (ROWS, *COUNTS),
             "markers": EVERY_COLUMN,
@@ -85,9 +98,15 @@ METHODS = (
         "flags",
         1,
         "flags",
-        {"flags": EVERY_COLUMN, "concerns": EVERY_COLUMN, "results": ("flagged",)},
+        {
+            "flags": EVERY_COLUMN,
+            "concerns": EVERY_COLUMN,
+            "results": ("flagged",),
+            "verdicts": ("protocol_in_doubt",),
+        },
         rests_on=("grading", "gee", "drift", "protocols"),
     ),
+    Method("review", 1, "the dates of patients to review", {"review": EVERY_COLUMN}, rests_on=("flags",)),
     Method("causes", 1, "likely causes", {"leads": EVERY_COLUMN}, rests_on=("flags",)),
 )
 

@@ -13,20 +13,21 @@ from sqlalchemy.orm import Session, contains_eager
 
 from monitor.documents.spreadsheet import render_csv, render_xlsx
 from monitor.errors import NotFound
-from monitor.program.core import analyses
 from monitor.program.core.access import Actor, require_manager, require_own_or_manager
 from monitor.program.core.database import fetch
-from monitor.program.publishing import publications
+from monitor.program.publishing import latest_results, publications
 from monitor.program.rounds.counting import in_order
 from monitor.program.tables.analyses import Scope
 from monitor.program.tables.people import Lab
 from monitor.program.tables.publications import Publication, Report
-from monitor.program.tables.rounds import ProgramMarker, Round, RoundState
-from monitor.reports.publication.facts import NO_VERDICT, report_code
+from monitor.program.tables.rounds import Round, RoundState
+from monitor.reports.publication.facts import report_code
 from monitor.reports.publication.findings import Findings
 from monitor.reports.publication.sheets import by_sheet, sheets
 
 FILES = ("report.pdf", "certificate.pdf", "results.xlsx", "results.csv", "cores.csv")
+# Tables that are the same for every lab, or that have a row for each of its cores or rounds.
+TOO_LONG_TO_STACK = ("cores", "rulings", "answers", "differences", "history")
 
 
 @dataclass(frozen=True)
@@ -76,11 +77,11 @@ def results_of(session: Session, lab: Lab) -> list[RoundResult]:
     """Newest first."""
     own = session.scalars(_issued().where(Report.lab_id == lab.id)).all()
     reports = {report.publication.round_id: report for report in reversed(own)}
-    imported = _snapshot_verdicts(session, lab)
+    imported = latest_results.verdicts(session, Scope.PUBLISHED, lab.code)
     found = []
     for round_ in reversed(in_order(session.scalars(select(Round).filter_by(state=RoundState.PUBLISHED)))):
         report = reports.get(round_.id)
-        if verdicts := report.verdicts if report else imported.get(round_.name):
+        if verdicts := report.verdicts if report else imported.get(round_):
             found.append(RoundResult(round_, verdicts, report))
     return found
 
@@ -129,7 +130,7 @@ def round_tables(session: Session, actor: Actor, publication_id: int) -> dict[st
     labels = {"publication": publication.code, "round": publication.round.name}
     for code, findings in session.execute(query.order_by(Report.id)):
         for name, rows in by_sheet(findings).items():
-            if name not in ("cores", "rulings"):
+            if name not in TOO_LONG_TO_STACK:
                 tables[name] += [{"lab": code, **row} for row in rows]
     return sheets(tables, labels)
 
@@ -137,13 +138,3 @@ def round_tables(session: Session, actor: Actor, publication_id: int) -> dict[st
 def _issued() -> Select[Report]:
     query = select(Report).join(Publication).options(contains_eager(Report.publication))
     return query.where(Publication.published_at.is_not(None)).order_by(Publication.number.desc())
-
-
-def _snapshot_verdicts(session: Session, lab: Lab) -> dict[str, dict[str, str]]:
-    found: dict[str, dict[str, str]] = defaultdict(dict)
-    for marker in session.scalars(select(ProgramMarker).order_by(ProgramMarker.id)).all():
-        if analysis := analyses.current(session, marker.id, Scope.PUBLISHED):
-            own = analysis.verdicts[analysis.verdicts["lab"] == lab.code]
-            for name, verdict, educational in own[["round", "verdict", "educational"]].to_numpy():
-                found[name][marker.name] = NO_VERDICT if educational else verdict
-    return found

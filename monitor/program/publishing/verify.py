@@ -25,7 +25,8 @@ from monitor.program.rounds.counting import in_order
 from monitor.program.tables.publications import Publication, PublishedChallenge, Report, Snapshot
 from monitor.program.tables.rounds import Challenge, ProgramMarker, Round, RoundState
 from monitor.reports.publication.facts import Facts
-from monitor.reports.publication.findings import Findings, RoundFindings, verdicts_of
+from monitor.reports.publication.findings import Findings, verdicts_of
+from monitor.reports.publication.round_findings import RoundFindings
 from monitor.wording import lab_name
 
 Reports = Mapping[str | None, Findings]  # by lab code, and the round's summary under None

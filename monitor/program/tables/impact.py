@@ -52,9 +52,9 @@ class Impact(Base):
     lab_id: Mapped[int] = mapped_column(
         ForeignKey("labs.id", ondelete="CASCADE"), primary_key=True, index=True
     )
-    missed_per_1000: Mapped[float | None]
+    missed_per_1000: Mapped[float | None]  # the abnormal result called normal
     wrong_per_1000: Mapped[float]  # missed and overcalled, as far as each is known
-    accuracy: Mapped[dict[str, Any]]  # pooled sensitivity and specificity, with their limits
+    accuracy: Mapped[dict[str, Any]]  # sensitivity and specificity with their limits, and their `period`
 
     link: Mapped[MarkerLink] = relationship()
     lab: Mapped[Lab] = relationship()

@@ -1,59 +1,163 @@
-"""What a lab should do about one marker's result, most pressing first."""
+"""What a lab should do about one marker's result, most pressing first. It follows the lab's one concern."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from monitor.analysis.concerns import FEWEST_CORES_SEEN
 from monitor.analysis.grading.severity import falls_short
 from monitor.analysis.grading.verdicts import Verdict
+from monitor.analysis.rules import withheld
 from monitor.analysis.rules.catalogue import meaning_of
-from monitor.analysis.rules.kinds import STAINING, Kind
-from monitor.reports.publication.findings import Findings
-from monitor.wording import counted
+from monitor.analysis.rules.harm import ONE_WAY
+from monitor.analysis.rules.kinds import STAINING, Kind, Level
+from monitor.intake.harm import Severity
+from monitor.intake.markers import Marker
+from monitor.reports.marker_words import leaning, sides
+from monitor.reports.publication.findings import Findings, Row
+from monitor.wording import counted, plural
 
 CLERICAL = ("grid", "swap")
 DIRECTIONS = {"under": Kind.UNDER_STAINING, "over": Kind.OVER_STAINING}
+NOTHING = "Nothing needs doing."
 
 
-def next_steps(findings: Findings) -> Iterator[str]:
-    """`findings` are those of one marker."""
+def next_steps(marker: Marker, findings: Findings) -> list[str]:
+    """`findings` are those of one lab and marker."""
     [result] = findings["verdicts"]
-    wrong = [core for core in findings["cores"] if core["outcome"] == "wrong"]
-    short = any(falls_short(row["concordance"], 1, result["pass_mark"]) for row in findings["statistics"])
-    yield from (cause["message"] for cause in findings["leads"])
     if result["verdict"] == Verdict.NOT_SUBMITTED:
-        yield "Record why you have no results in this round, and ask the program how to make it up."
-    elif (
-        result["verdict"] == Verdict.UNSATISFACTORY or findings["flags"] or (result["educational"] and short)
-    ):
-        yield from _investigation(findings)
-    elif result["verdict"] == Verdict.NOT_EVALUABLE:
-        yield "Ask the program whether another slide or another assessment can stand in for this one."
-    elif findings["leads"]:
-        yield "Look into this, though it does not affect your verdict."
-    elif wrong:
-        yield "No corrective action is needed. Look again at what you got wrong, on your own slide."
-    else:
-        yield "Nothing needs doing."
-
-
-def _investigation(findings: Findings) -> Iterator[str]:
-    [result] = findings["verdicts"]
-    meanings = {flag["kind"]: meaning_of(flag["rule"], flag["kind"]) for flag in findings["flags"]}
+        return ["Record why there are no results for this round, and ask the program how to make it up."]
+    if result["awaits_ruling"]:
+        return ["Wait for the program's ruling before changing anything."]
     wrong = [core for core in findings["cores"] if core["outcome"] == "wrong"]
-    if not any(cause["cause"] in CLERICAL for cause in findings["leads"]):
-        flagged = [kind for kind in meanings if kind in STAINING]
-        stained = Counter(DIRECTIONS[core["direction"]] for core in wrong if core["cause"] != "reading")
-        common = [kind for kind, count in stained.most_common() if 3 * count >= stained.total()]
-        yield from filter(None, (STAINING[kind].advice for kind in flagged or common))
-    if misread := sum(core["cause"] == "reading" for core in wrong):
-        yield f"Go over the {counted(misread, 'misread core')} with a second reader. The stain was sound."
-    for kind, meaning in meanings.items():
-        if meaning.advice and kind not in STAINING:
-            yield meaning.advice
-    if result["verdict"] == Verdict.UNSATISFACTORY:
+    acting = any(concern["level"] == Level.ACT for concern in findings["concerns"])
+    if acting or result["verdict"] == Verdict.UNSATISFACTORY or _would_have_failed(findings):
+        steps = [*_investigation(marker, findings, wrong), *_other_advice(findings), *_leads(findings)]
+        steps += _follow_up(marker, findings, wrong)
+    else:
+        steps = [*_notes(marker, findings, wrong), *_other_advice(findings), *_leads(findings)]
+    if field := result["protocol_in_doubt"]:
+        steps.append(f"The program is checking the {field} that you use. Watch your controls meanwhile.")
+    if result["verdict"] == Verdict.NOT_EVALUABLE:
+        steps.append("Ask the program whether another slide or another assessment can stand in for this one.")
+    return steps or [NOTHING]
+
+
+def _would_have_failed(findings: Findings) -> bool:
+    """An educational round has neither verdicts nor concerns, and its errors still deserve advice."""
+    [result] = findings["verdicts"]
+    if not (result["educational"] and result["submitted"]):
+        return False
+    if result["grading"] == "harm" and result["major_cases"] >= result["majors_that_fail"]:
+        return True
+    return bool(falls_short(findings["history"][-1]["agreement"], 1, result["pass_mark"]))
+
+
+def _investigation(marker: Marker, findings: Findings, wrong: Sequence[Row]) -> Iterator[str]:
+    if any(lead["cause"] in CLERICAL for lead in findings["leads"]):
+        return  # a clerical fault explains the errors, and its lead says what to check
+    kind, seen = _trouble(marker, findings, wrong)
+    misread = sum(core["cause"] == "reading" for core in wrong)
+    if kind in STAINING:
+        shown = [concern["message"] for concern in findings["concerns"] if concern["kind"] == kind]
+        yield from _staining(marker, kind, seen, next(iter(shown), None))
+    elif kind == Kind.DISCORDANT:
         yield (
-            "Record the cause and your corrective action, and have your medical director decide whether "
-            "patients' results from this period need review."
+            "The errors follow no one direction, so the stain or its reading may be the cause. Check the "
+            "controls and the order of entry, and have a second reader score the missed cores."
         )
-    elif meanings:
-        yield "Record what you find. A flag is an early warning, and does not change a verdict."
+    if misread:
+        cores = counted(misread, "misread core")
+        yield f"Go over the {cores} with a second reader: assessors found the stain sound there."
+
+
+def _trouble(marker: Marker, findings: Findings, wrong: Sequence[Row]) -> tuple[str | None, bool]:
+    """Its kind, and whether assessors saw it in the stain. With no concern to say, the missed cores do."""
+    for concern in findings["concerns"]:
+        if concern["kind"] in (*STAINING, Kind.DISCORDANT, Kind.READING_ERROR):
+            return concern["kind"], concern["seen"]
+        if (
+            concern["kind"] == Kind.CORES_WITHHELD
+            and findings["verdicts"][0]["verdict"] != Verdict.UNSATISFACTORY
+        ):
+            return None, False
+    unexplained = [core for core in wrong if core["cause"] != "reading"]
+    if not unexplained:
+        return None, False
+    for direction, kind in DIRECTIONS.items():
+        that_way = [core for core in unexplained if core["direction"] == direction]
+        if len(that_way) >= ONE_WAY * len(unexplained) and marker.scale != "nominal":
+            return kind, sum(core["cause"] == "staining" for core in that_way) >= FEWEST_CORES_SEEN
+    return Kind.DISCORDANT, False
+
+
+def _staining(marker: Marker, kind: str, seen: bool, shown_by: str | None) -> Iterator[str]:
+    low = kind == Kind.UNDER_STAINING
+    strength = "weak" if low else "strong"
+    sentences = [shown_by or f"The lab is reporting {leaning(marker, low=low)}."]
+    if seen:
+        sentences.append(f"Assessors read the slide, and the stain is too {strength}.")
+    else:
+        sentences.append(f"The stain may be too {strength}, or its reading may be the cause.")
+    if marker.abnormal == "low" and not low:
+        sentences.append(f"Either would hide a true “{sides(marker)[0]}”, which is the abnormal result.")
+    yield " ".join(sentences)
+    reread = "" if seen else " Have a second reader score the slide too."
+    yield f"{STAINING[kind].advice}{reread}"
+
+
+def _leads(findings: Findings) -> list[str]:
+    """The advice on withheld cores already covers lost tissue."""
+    advised = any(flag["kind"] == Kind.CORES_WITHHELD for flag in findings["flags"])
+    leads = [lead for lead in findings["leads"] if not (advised and lead["cause"] == "uninterpretable")]
+    return [lead["message"] for lead in leads]
+
+
+def _other_advice(findings: Findings) -> list[str]:
+    """For what is no matter of direction, such as withheld cores and trouble that keeps returning."""
+    [result] = findings["verdicts"]
+    meanings = [
+        meaning_of(flag["rule"], flag["kind"])
+        for flag in findings["flags"]
+        if flag["kind"] not in STAINING
+        and (flag["level"] == Level.ACT or flag["kind"] == Kind.CORES_WITHHELD)
+    ]
+    if result["verdict"] == Verdict.NOT_EVALUABLE and any(core["withheld"] for core in findings["cores"]):
+        meanings.append(withheld.RULE.meanings[Kind.CORES_WITHHELD])
+    return list(dict.fromkeys(meaning.advice for meaning in meanings if meaning.advice))
+
+
+def _follow_up(marker: Marker, findings: Findings, wrong: Sequence[Row]) -> Iterator[str]:
+    for review in findings["review"]:
+        first = _review_first(marker, _trouble(marker, findings, wrong)[0])
+        yield (
+            f"Have the medical director decide on a review of patients tested for {marker.name} "
+            f"{review['period']}.{first}"
+        )
+    verdict = findings["verdicts"][0]["verdict"]
+    if verdict == Verdict.UNSATISFACTORY:
+        yield "Record the cause and the corrective action."
+    elif verdict == Verdict.SATISFACTORY:
+        yield "Record what you find. This is an early warning, and does not change the verdict."
+
+
+def _review_first(marker: Marker, kind: str | None) -> str:
+    if kind not in STAINING:
+        return ""
+    low = kind == Kind.UNDER_STAINING
+    if len(marker.cutoffs) > 1:
+        return f" Start with the {'low' if low else 'high'} scores."
+    return f" Start with those reported {sides(marker)[0 if low else 1]}."
+
+
+def _notes(marker: Marker, findings: Findings, wrong: Sequence[Row]) -> Iterator[str]:
+    """For a lab that need not act."""
+    if majors := [core for core in wrong if core["severity"] == Severity.MAJOR]:
+        yield (
+            f"Review the {plural(len(majors), 'core')} with a major error, on your slide and with a second "
+            "reader: in a patient, such an error could change treatment."
+        )
+    elif wrong:
+        yield f"Look again at the {plural(len(wrong), 'missed core')}, on your own slide."
+    for concern in findings["concerns"]:
+        if concern["kind"] in STAINING:
+            way = leaning(marker, low=concern["kind"] == Kind.UNDER_STAINING)
+            yield f"There is a slight tendency to report {way}. It is too small to call for action."

@@ -17,7 +17,8 @@ def certificate(facts: Facts, lab: str, findings: Findings) -> Document | None:
     if not submitted:
         return None
     kind = "educational round" if submitted[0]["educational"] else "round"
-    details = {"Authorised by": facts.authoriser, "On": facts.authorised_at}
+    grading = "By harm" if submitted[0]["grading"] == "harm" else "By a flat pass mark"
+    details = {"Graded": grading, "Authorised by": facts.authoriser, "On": facts.authorised_at}
     if facts.amendment and facts.amendment.replaces:
         details["Replaces"] = report_code(facts.amendment.replaces, lab)
     blocks: list[Block] = [

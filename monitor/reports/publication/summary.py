@@ -1,15 +1,23 @@
 """The round as a whole, for every participant. It names no lab and no protocol."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 
-from monitor.documents.document import Block, Bullets, Callout, Document, Heading, Paragraph, Table
+from monitor.analysis.grading.cores import SMALLEST_CROWD
+from monitor.documents.document import Block, Bullets, Callout, Document, Heading, Listing, Paragraph, Table
 from monitor.reports.publication import common
 from monitor.reports.publication.facts import Facts
-from monitor.reports.publication.findings import SMALLEST_CROWD, Findings, Row, of_marker
-from monitor.wording import counted, percent
+from monitor.reports.publication.findings import Findings, Row, of_marker
+from monitor.wording import MISSING, counted, percent
 
 HARD_CORE = 0.8  # the share of labs right, below which a core is pointed out
+MEASURES = {
+    "agreement": "Cases that agree closely enough",
+    "concordance": "Calls on the right side of the cut-off",
+    "sensitivity": "The same, for cores past the cut-off",
+    "specificity": "The same, for cores below it",
+}
 
 
 def round_summary(facts: Facts, findings: Findings) -> Document:
@@ -22,8 +30,9 @@ def round_summary(facts: Facts, findings: Findings) -> Document:
     for row in findings["markers"]:
         blocks += _cores(row, of_marker(findings, row["marker"])["cores"])
     blocks += [
-        Heading("About this summary"),
+        Heading("How it was graded"),
         Bullets([*map(common.terms, findings["markers"]), facts.signature]),
+        *common.differences(findings),
     ]
     subtitle = f"{facts.program} · Summary {facts.code}"
     return Document(f"Round {facts.round}: summary", subtitle, blocks, common.footer(facts, None))
@@ -46,10 +55,13 @@ def _spread(rows: list[Row]) -> Iterator[Block]:
     if not rows:
         return
     yield Heading("How the labs did")
+    # Where tolerances apply, counts at each cut-off would contradict the verdicts. The files keep them.
+    by_harm = {row["marker"] for row in rows if row["measure"] == "agreement"}
+    rows = [row for row in rows if row["measure"] == "agreement" or row["marker"] not in by_harm]
     cells = [
         [
             common.subject(row, rows),
-            row["measure"].capitalize(),
+            MEASURES[row["measure"]],
             percent(row["median"]),
             f"{percent(row['lower_quartile'])} to {percent(row['upper_quartile'])}",
         ]
@@ -63,12 +75,21 @@ def _cores(marker: Row, cores: list[Row]) -> Iterator[Block]:
     hard = [core["core"] for core in cores if core["labs_right"] < HARD_CORE]
     hardest = f" Fewer than {HARD_CORE:.0%} of the labs were right on {', '.join(hard)}." if hard else ""
     yield Paragraph(f"{marker['graded']} of {counted(marker['cores'], 'core')} could be graded.{hardest}")
-    yield Table(["Core", "Reference", "Labs right, or why not graded"], [_core(core) for core in cores])
+    if ran_out := [core["core"] for core in cores if core["ran_out"]]:
+        yield Paragraph(
+            f"Ran out in the deepest sections, through no fault of any lab: {', '.join(ran_out)}."
+        )
+    ungraded = defaultdict(list)
+    for core in cores:
+        if isinstance(core["note"], str):
+            ungraded[core["note"]].append(core["core"])
+    if ungraded:
+        yield Bullets([f"{', '.join(names)}: {note}" for note, names in ungraded.items()])
+    yield Listing(["Core", "Reference", "Most labs", "Labs right"], [_core(core) for core in cores])
 
 
 def _core(core: Row) -> list[str]:
-    if math.isnan(core["labs_right"]):
-        outcome = core["note"] if isinstance(core["note"], str) else "Too few labs to say"
-    else:
-        outcome = f"{percent(core['labs_right'], 0)} of {core['labs']}"
-    return [core["core"], core["reference"], outcome]
+    right = MISSING
+    if not math.isnan(core["labs_right"]):
+        right = f"{percent(core['labs_right'], 0)} of {core['labs']}"
+    return [core["core"], core["reference_value"], core["peers_range"] or MISSING, right]

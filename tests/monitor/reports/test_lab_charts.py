@@ -32,8 +32,8 @@ def test_markers_stand_side_by_side_and_names_stay_text(analysis):
 
 def test_the_notes_explain_an_edge_point_and_a_suppressed_flag(analysis):
     edge, suppressed = history_notes({"ER": analysis.results[analysis.results["lab"] == "007"]})
-    assert edge.startswith("ER, round 2: every core was called negative")
-    assert suppressed.startswith("ER, round 3: the interval misses zero, but no graded core was wrong")
+    assert edge.startswith("ER, round 2: every core was called below the cut-off")
+    assert suppressed.startswith("ER, round 3: the calls lean one way, but no graded core was wrong")
 
 
 def test_the_forest_plot_states_the_pooled_value(analysis):

@@ -1,5 +1,7 @@
 import pytest
 
+from monitor.analysis import stored
+from monitor.program.core import analyses
 from monitor.program.publishing import publications
 from monitor.program.publishing.published_reports import FILES
 from monitor.program.tables.people import Lab, Role
@@ -26,11 +28,56 @@ def test_a_lab_sees_its_result_only_once_the_round_is_published(world, site):
     assert lab.get("/lab/results?chart=history").status_code == 404
     assert lab.get(f"/lab/results/{round_id}").status_code == 404
     world.settle()
-    assert "ER: Unsatisfactory. 22 of 30 calls agree" in words(lab.get(f"/lab/results/{round_id}"))
+    assert "ER: Unsatisfactory. 22 of 30 cases agree" in words(lab.get(f"/lab/results/{round_id}"))
     history = lab.get("/lab/results")
     assert "Unsatisfactory PDF" in words(history)
-    assert "Calibration over round 1" in words(history)
+    assert "Over round 1, the lab calls cores negative" in words(history)
     assert lab.get("/lab/results?chart=history").mimetype == "image/svg+xml"
+
+
+def test_results_open_with_what_to_do_and_fold_the_statistics(world, site):
+    published_round(world)
+    published_round(world, "2", wrong={"002": UNDER})
+    pages = {world.labs["002"]: "/lab/results", world.coordinator: f"/staff/labs/{world.lab_ids['002']}"}
+    for actor, address in pages.items():
+        page = soup(site.client(actor).get(address)).main
+        assert {image.get("loading") for image in page.select("details img")} == {"lazy"}
+        for fold in page.select("details"):
+            fold.decompose()
+        shown = " ".join(page.get_text(" ").split())
+        assert "ER, round 2 ER: Unsatisfactory." in shown
+        assert "(round 1), until now" in shown
+        assert "A1 negative positive positive No" in shown
+        assert len(page.select("img")) == 1
+        jargon = ("lean", "shift", "slope", "interval", "calibration", "pooled", "target", "kappa")
+        assert [word for word in jargon if word in shown.lower()] == []
+
+
+def test_results_show_neither_an_open_round_nor_a_change_that_awaits_an_amendment(world, site):
+    rule(world, published_round(world, wrong={"002": UNDER}), "A1")
+    world.closed_round("2")
+    for actor, address in (
+        (world.labs["002"], "/lab/results"),
+        (world.insider, f"/staff/labs/{world.lab_ids['002']}"),
+    ):
+        shown = words(site.client(actor).get(address))
+        assert "8 missed cores" in shown
+        assert "round 2" not in shown.lower()
+
+
+def test_after_an_upgrade_results_are_said_to_be_on_their_way(world, site, monkeypatch):
+    round_id = world.closed_round()
+    mark_imported(world, round_id)
+    monkeypatch.setattr(stored, "FORMAT", stored.FORMAT + 1)
+    monkeypatch.setattr(analyses, "_cache", {})
+    lab = site.client(world.labs["002"])
+    for page in (
+        lab.get("/lab/results"),
+        lab.get(f"/lab/results/{round_id}", follow_redirects=True),
+        site.client(world.insider).get(f"/staff/labs/{world.lab_ids['002']}"),
+    ):
+        assert "Results are being updated" in words(page)
+        assert "results yet" not in words(page)
 
 
 def test_a_lab_reaches_its_own_files_and_the_summary_and_no_others(world, site):

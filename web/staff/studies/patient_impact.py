@@ -11,6 +11,7 @@ from wtforms.validators import InputRequired
 from monitor.program.cohorts import impact, marker_links
 from monitor.program.core import work
 from monitor.program.tables.impact import Impact, subjects
+from monitor.reports.marker_words import sides
 from monitor.studies.prognosis.impact import ImpactBasis
 from monitor.studies.prognosis.options import MarkerStatusOptions
 from monitor.studies.prognosis.report.impact import CAVEAT, assumptions, horizon_words
@@ -64,6 +65,7 @@ def labs(marker_id: int) -> str:
         context |= {
             "page": page,
             "impacts": impact.worked_out(page.rows),
+            "words": sides(linked.marker.definition),
             "horizon": horizon_words(basis),
             "caveat": CAVEAT,
             "assumptions": assumptions(basis, linked.report.version.cohort.name),

@@ -6,7 +6,11 @@ from functools import partial
 from typing import Any
 
 from monitor.analysis.columns import read_estimate
-from monitor.documents.document import Block, Bullets, Callout, Paragraph, Table
+from monitor.documents.document import Block, Bullets, Callout, Folded, Paragraph, Table
+from monitor.intake.markers import Marker
+from monitor.reports.faults import RECENT_ROUNDS
+from monitor.reports.marker_words import sides
+from monitor.reports.present_accuracy import Period
 from monitor.studies.cohort import PER_YEAR
 from monitor.studies.prognosis.impact import ImpactBasis
 from monitor.studies.prognosis.report.wording import duration
@@ -17,34 +21,41 @@ CAVEAT = (
     "treatment. Cores are not a lab's own patients. They are often chosen to be hard, and are fixed and cut "
     "elsewhere, so routine accuracy may be better or worse."
 )
+CALLS = ("negative", "positive")  # as the figures name them, whatever the marker's own words
 
 _patients = partial(number, digits=0)
 
 
-def impact_blocks(basis: ImpactBasis, figures: Mapping[str, Any], marker: str, cohort: str) -> list[Block]:
-    """`figures` is one lab's row of `lab_impact`, with its caseload. The assumptions come last."""
-    read = partial(read_estimate, figures)
+def impact_blocks(
+    basis: ImpactBasis, figures: Mapping[str, Any], period: Period, marker: Marker, subject: str, cohort: str
+) -> list[Block]:
+    """`figures` is one lab's row of `lab_impact`, with its caseload. `subject` names the marker's cut-off."""
+    words = dict(zip(CALLS, sides(marker), strict=True))
+    # Missing the abnormal result does the most harm, so it comes first.
+    calls = CALLS[::-1] if marker.abnormal == "low" else CALLS
+    counts = {call: read_estimate(figures, f"wrongly_{call}") for call in calls}
+    clauses = [
+        f"{interval(count, _patients)} in 1,000 would be wrongly called {subject} {words[call]}"
+        for call, count in counts.items()
+        if not math.isnan(count.estimate)
+    ]
+    finding = f"If the lab's accuracy {period} held for its patients, {', and '.join(clauses)}."
     assumed: list[Block] = [Paragraph(CAVEAT), Bullets(assumptions(basis, cohort))]
-    if math.isnan(read("wrongly_called").estimate):
-        unknown = f"The lab has not yet been graded on both positive and negative cores for {marker}."
-        return [Paragraph(unknown), *assumed]
+    if len(clauses) < len(CALLS):
+        unknown = f"The lab was not graded on both {' and '.join(words.values())} {subject} cores {period}."
+        known = [Callout(finding)] if clauses else []
+        return [*known, Paragraph(unknown), Folded("What this assumes", assumed)]
     horizon = horizon_words(basis)
-    finding = (
-        "If this lab's accuracy on cores held for its patients, "
-        f"{interval(read('wrongly_negative'), _patients)} in 1,000 would be wrongly called {marker} "
-        f"negative, and {interval(read('wrongly_positive'), _patients)} wrongly positive."
-    )
     misstated = (
         f"Averaged over all the lab's patients, predicted survival at {horizon} would be off by "
-        f"{interval(read('misstatement'), _hundredths)} percentage points."
+        f"{interval(read_estimate(figures, 'misstatement'), _hundredths)} percentage points."
     )
-    return [
-        Callout(finding),
-        _wrong_calls(basis, figures, horizon),
+    detail: list[Block] = [
+        _wrong_calls(basis, figures, horizon, words),
         Paragraph(misstated),
-        _calibration(figures, horizon),
-        *assumed,
+        _calibration(figures, horizon, words),
     ]
+    return [Callout(finding), Folded("Patients a year, survival, and what this assumes", detail + assumed)]
 
 
 def horizon_words(basis: ImpactBasis) -> str:
@@ -69,6 +80,8 @@ def summary_cells(figures: Mapping[str, Any]) -> list[str]:
 def assumptions(basis: ImpactBasis, cohort: str) -> list[str]:
     adjusted = f", allowing for {', '.join(basis.adjusted_for)}" if basis.adjusted_for else ""
     return [
+        "A lab's accuracy is taken from the rounds since its fault began or, with no recent fault, from its "
+        f"last {RECENT_ROUNDS} judged rounds. Cores that it left without a result do not count.",
         f"The lab's patients are taken to be like the {basis.patients:,} in “{cohort}”, of whom "
         f"{percent(basis.effect.prevalence.estimate, 0)} were positive. Survival comes from the joint "
         f"frailty model of that cohort{adjusted}.",
@@ -79,20 +92,24 @@ def assumptions(basis: ImpactBasis, cohort: str) -> list[str]:
     ]
 
 
-def _wrong_calls(basis: ImpactBasis, figures: Mapping[str, Any], horizon: str) -> Table:
+def _wrong_calls(
+    basis: ImpactBasis, figures: Mapping[str, Any], horizon: str, words: Mapping[str, str]
+) -> Table:
     rows = []
     for call, truth in (("negative", basis.effect.positive), ("positive", basis.effect.negative)):
         count, per_year = read_estimate(figures, f"wrongly_{call}"), _per_year(figures, call)
-        rows.append([f"Wrongly {call}", interval(count, _patients), per_year, interval(truth.shift, _points)])
+        rows.append(
+            [f"Wrongly {words[call]}", interval(count, _patients), per_year, interval(truth.shift, _points)]
+        )
     return Table(
         ["Call", "Per 1,000 patients", "Per year", f"Error in their survival at {horizon} (points)"], rows
     )
 
 
-def _calibration(figures: Mapping[str, Any], horizon: str) -> Table:
+def _calibration(figures: Mapping[str, Any], horizon: str, words: Mapping[str, str]) -> Table:
     rows = [
         [
-            f"Called {call}",
+            f"Called {words[call]}",
             percent(read_estimate(figures, f"{call}_predicted").estimate),
             percent(read_estimate(figures, f"{call}_observed").estimate),
             interval(read_estimate(figures, f"{call}_error"), _points),

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from monitor.analysis.analyze import analyze_marker
 from monitor.analysis.simulate import Fault
 from monitor.analysis.stored import MarkerAnalysis
-from monitor.reports.trends import lab_trend_blocks, trend_blocks
+from monitor.reports.trends import lab_trend_blocks, trend_blocks, usual_definition
 from tests.support.trends import challenge_of, er_rounds, trends, without
 
 FAULTS = Fault("under", ("003",), start=3, change="lot"), Fault("mirrored", ("004",), start=2)
@@ -63,5 +63,5 @@ def test_any_sheet_of_calls_gives_findings_or_a_reason(seed, labs, cores, levels
     assert (
         np.isfinite(tables["lab_calibration"]["slope"]) | tables["lab_calibration"]["slope_note"].notna()
     ).all()
-    blocks = [*trend_blocks("ER", tables), *lab_trend_blocks("ER", tables, "L0")]
+    blocks = [*trend_blocks("ER", tables), *lab_trend_blocks(usual_definition("ER"), tables, "L0")]
     assert not any("nan" in getattr(block, "text", "") for block in blocks)

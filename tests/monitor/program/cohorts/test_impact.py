@@ -7,6 +7,7 @@ from monitor.program.tables.cohorts import CohortReport
 from monitor.program.tables.impact import Impact, MarkerLink
 from monitor.program.tables.operations import Queue, Work
 from monitor.program.tables.people import Lab
+from monitor.program.tables.rounds import ProgramMarker
 from tests.support.frailty import breast_cohort, cohort_file, link_er, stored_report
 from tests.support.world import OVER, UNDER
 from workers import jobs
@@ -31,7 +32,7 @@ def test_each_refit_updates_impact_after_the_alert_is_out(any_world):
     assert world.one(Work, kind="impact").queue == Queue.BACKGROUND
 
     world.settle()
-    under, over, right = (of_lab(world, code)[0].figures for code in ("002", "003", "004"))
+    under, over, right = (of_lab(world, code)[0].impact.figures for code in ("002", "003", "004"))
     assert under["wrongly_negative"] == pytest.approx(1000 * PREVALENCE * 8 / 20)
     assert over["wrongly_positive"] == pytest.approx(1000 * (1 - PREVALENCE) * 7 / 10)
     assert right["wrongly_called"] == right["misstatement"] == 0
@@ -41,13 +42,41 @@ def test_each_refit_updates_impact_after_the_alert_is_out(any_world):
     assert world.one(Impact, lab_id=world.lab_ids["002"]).wrong_per_1000 == 0
 
 
+def test_impact_is_from_the_rounds_since_the_fault_began(world):
+    for name in "123":
+        world.closed_round(name, wrong={"003": UNDER} if name == "1" else None)
+    world.closed_round("4", wrong={"002": UNDER})
+    link_er(world, stored_report(world))
+    world.settle()
+    [card] = of_lab(world, "002")
+    assert card.impact.figures["wrongly_negative"] == pytest.approx(1000 * PREVALENCE * 8 / 20)
+    assert "since the fault began (round 4)" in card.impact.blocks[0]["text"]
+    assert card.fault.sound_before.round == "3"
+    assert "which has ended (round 1)" in of_lab(world, "003")[0].impact.blocks[0]["text"]
+    assert "recent rounds, which show no fault" in of_lab(world, "004")[0].impact.blocks[0]["text"]
+
+
+def test_a_missed_loss_leads_where_the_low_side_is_abnormal(world):
+    world.closed_round(wrong={"003": OVER})
+    with world.write() as tx:
+        marker = tx.get_one(ProgramMarker, world.one(ProgramMarker, name="ER").id)
+        low = {"words": ("lost", "retained"), "abnormal": "low"}
+        marker.definition = marker.definition.model_copy(update=low)
+    link_er(world, stored_report(world))
+    world.settle()
+    finding = of_lab(world, "003")[0].impact.blocks[0]["text"]
+    assert finding.index("wrongly called ER retained") < finding.index("wrongly called ER lost")
+    missed = world.one(Impact, lab_id=world.lab_ids["003"]).missed_per_1000
+    assert missed == pytest.approx(1000 * (1 - PREVALENCE) * 7 / 10)
+
+
 def test_a_caseload_counts_at_once_and_only_impartial_staff_see_any_of_it(world):
     world.closed_round(wrong={"002": UNDER})
     marker_id = link_er(world, stored_report(world))
     world.settle()
     with world.write() as tx:
         tx.get_one(Lab, world.lab_ids["002"]).caseload = {"ER": 500}
-    assert of_lab(world, "002")[0].figures["wrongly_negative_per_year"] == pytest.approx(
+    assert of_lab(world, "002")[0].impact.figures["wrongly_negative_per_year"] == pytest.approx(
         500 * PREVALENCE * 0.4
     )
     for actor in (world.insider, world.assessor, world.labs["002"]):

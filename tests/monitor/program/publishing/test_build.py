@@ -12,6 +12,7 @@ from monitor.program.tables.people import Lab
 from monitor.program.tables.publications import Report
 from monitor.program.tables.rounds import RulingKind, Slide
 from monitor.program.tables.submissions import Source
+from monitor.wording import MISSING
 from tests.support.publishing import (
     page_text,
     pdf_text,
@@ -27,7 +28,9 @@ quick = pytest.mark.usefixtures("undrawn")
 
 
 def tables(report):
-    return {one["caption"]: one["rows"] for one in report.page["blocks"] if one["kind"] == "table"}
+    return {
+        one["caption"]: one["rows"] for one in report.page["blocks"] if one["kind"] in ("table", "listing")
+    }
 
 
 def file(world, report, name):
@@ -35,7 +38,7 @@ def file(world, report, name):
         return published_reports.render(session, session.get_one(Report, report.id), name)[0]
 
 
-def test_a_pdf_opens_with_the_verdict_the_wrong_cores_and_what_to_do(world):
+def test_a_pdf_opens_with_the_verdict_what_to_do_and_the_missed_cores(world):
     with world.write() as tx:
         tx.get_one(Lab, world.lab_ids["002"]).name = "=1+1 <b> #panic() Łódź"
     round_id = world.open_round(markers=("ER", "PR"))
@@ -46,18 +49,22 @@ def test_a_pdf_opens_with_the_verdict_the_wrong_cores_and_what_to_do(world):
     text = pdf_text(report.pdf)
     in_order = [
         "=1+1 <b> #panic() Łódź",
-        "ER: Unsatisfactory. 22 of 30 calls agree",
+        "ER: Unsatisfactory. 22 of 30 cases agree",
         "PR: Not submitted.",
-        "A8 negative positive 100%",
-        "What to do next",
-        "Look for under-staining",
-        "Sensitivity: positive cores found 60.0% (36.1% to 80.9%)",  # binom.test(12, 20) in R
+        "What to do about ER",
+        "The stain may be too weak",
+        "A8 negative positive No",  # four sound labs are too few for a range
+        "ER was graded by harm",
     ]
+    assert [part for part in in_order if part not in text] == []
     places = [text.index(part) for part in in_order]
     assert places == sorted(places)
     assert "Authorised by coordinator on" in text
+    assert "Sensitivity" not in text
+    # binom.test(12, 20) in R
+    assert '"Sensitivity: positive cores found", "60.0% (36.1% to 80.9%)"' in page_text(report)
     assert "ISO" not in text
-    assert "Markers submitted: ER Authorised" in pdf_text(report.certificate)
+    assert "Markers submitted: ER Graded" in pdf_text(report.certificate)
     assert report_of(world, round_id, "003").certificate is None
 
 
@@ -87,7 +94,7 @@ def test_nothing_that_a_lab_gets_names_another_lab_a_case_or_anothers_protocol(w
     assert "lot L002" in page_text(own)
     assert "L002" not in page_text(summary)
     assert "6 of 6 labs sent results. Verdicts: 4 satisfactory, 2 unsatisfactory." in page_text(summary)
-    assert ["A1", "positive", "83% of 6"] in tables(summary)[""]
+    assert ["A1", "positive", "positive", "83% of 6"] in tables(summary)[""]
 
 
 @quick
@@ -109,10 +116,10 @@ def test_a_central_read_separates_staining_errors_from_reading_errors(world):
         submissions.store(tx, world.assessor, slide, Source.CENTRAL, entry)
     publish(world, round_id)
     report = report_of(world, round_id, "002")
-    found = {caption.split(".")[0]: [row[0] for row in rows] for caption, rows in tables(report).items()}
-    assert found["ER: 2 staining errors"] == ["A1", "A2"]
-    assert found["ER: 5 reading errors"] == list(CORES[2:7])
-    assert found["ER: 1 core with no central read"] == ["A8"]
+    [(caption, rows)] = tables(report).items()
+    assert "On 2, assessors who read the slide also differed" in caption
+    assert "On 5, assessors who read the slide agreed" in caption
+    assert [row[-1] for row in rows] == ["negative"] * 2 + ["positive"] * 5 + [MISSING]
     assert report.verdicts == {"ER": "unsatisfactory"}
     assert "5 misread cores with a second reader" in page_text(report)
 
@@ -125,7 +132,7 @@ def test_lateness_and_rulings_are_told_apart_from_the_verdict(world):
     rule(world, round_id, "C10", RulingKind.OVERRIDE, "Restained and positive", level=1)
     publish(world, round_id)
     late = page_text(report_of(world, round_id, "002"))
-    assert "ER: Satisfactory. 28 of 29 calls agree" in late
+    assert "ER: Satisfactory. 28 of 29 cases agree" in late
     assert "Marked late" in late
     assert "Marked late" not in page_text(report_of(world, round_id, "001"))
     assert '"A1", "Voided: it counts for no lab", "Folded section"' in late
@@ -137,8 +144,8 @@ def test_an_educational_round_gives_feedback_and_no_verdict(world):
     round_id = published_round(world, wrong={"002": UNDER}, educational=True)
     report = report_of(world, round_id, "002")
     assert report.verdicts == {"ER": "no verdict"}
-    assert len(tables(report)["ER: 8 cores."]) == 8
-    assert "Look for under-staining" in page_text(report)
+    assert len(tables(report)["ER: 8 missed cores."]) == 8
+    assert "The stain may be too weak" in page_text(report)
     for one in (report, report_of(world, round_id, None)):
         assert "satisfactory" not in page_text(one).lower()
 
@@ -156,13 +163,14 @@ def test_a_marker_with_several_cutoffs_is_reported_at_each(world):
     grades = {core: ("0", "1+", "2+", "3+")[number % 4] for number, core in enumerate(CORES)}
     round_id = world.open_round(markers=("HER2",), reference=grades)
     for code in CODES:
-        world.submit(round_id, code, grades | ({"A4": "2+"} if code == "002" else {}), "HER2")
+        world.submit(round_id, code, grades | ({"A4": "1+", "A8": "2+"} if code == "002" else {}), "HER2")
     world.close(round_id)
     publish(world, round_id)
     report = report_of(world, round_id, "002")
-    assert tables(report)["HER2: 1 core."] == [["A4", "2+", "3+", "100%"]]
+    assert tables(report)["HER2: 1 missed core, 1 with a major error."] == [["A4", "1+", "3+", "3+", "Yes"]]
+    assert "Review the core with a major error" in page_text(report)
     results = pd.read_csv(io.BytesIO(file(world, report, "results.csv")))
-    assert dict(zip(results.cutoff, results.fn, strict=True)) == {"1+ or more": 0, "2+ or more": 0, "3+": 1}
+    assert dict(zip(results.cutoff, results.fn, strict=True)) == {"1+ or more": 0, "2+ or more": 1, "3+": 2}
 
 
 @quick

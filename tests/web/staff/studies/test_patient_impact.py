@@ -22,6 +22,14 @@ def test_staff_link_a_cohort_compare_the_labs_and_unlink_it(site, world):
     assert not world.all(MarkerLink)
 
 
+def test_an_alert_gives_the_patients_to_review_with_no_cohort_linked(site, world):
+    world.closed_round()
+    world.closed_round("2", wrong={"004": UNDER})
+    with site.app.test_request_context():
+        page = url_for("alerts.show", alert_id=world.all(Alert, lab_id=world.lab_ids["004"])[0].id)
+    assert "(round 1), until now" in words(site.client(world.coordinator).get(page))
+
+
 def test_impact_is_on_the_alert_and_the_labs_history_for_impartial_staff_only(site, world):
     world.closed_round(wrong={"004": UNDER})
     link_er(world, stored_report(world))

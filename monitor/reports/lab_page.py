@@ -1,0 +1,61 @@
+"""A lab's page opens as its report does, with each marker's latest round. Statistics are folded."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from monitor.analysis.challenge import ChallengeCalls
+from monitor.analysis.stored import MarkerAnalysis
+from monitor.documents.document import Block, Folded, Heading, Paragraph
+from monitor.reports.lab_history import history_blocks
+from monitor.reports.publication import result_blocks
+from monitor.reports.publication.facts import NO_VERDICT, MarkerFacts
+from monitor.reports.publication.findings import Findings
+from monitor.reports.publication.graded_round import GradedRound
+from monitor.reports.publication.lab_findings import LabFindings
+from monitor.wording import counted
+
+CORES_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class LabPage:
+    latest: Sequence[Sequence[Block]]  # a card for each marker
+    chart: Sequence[Block]
+    statistics: Sequence[Block]
+
+
+def verdicts_by_round(analysis: MarkerAnalysis, lab: str) -> dict[str, str]:
+    """Oldest first."""
+    own = analysis.verdicts[analysis.verdicts["lab"] == lab]
+    rows = own[["round", "verdict", "educational"]].to_numpy()
+    return {name: NO_VERDICT if educational else verdict for name, verdict, educational in rows}
+
+
+def lab_page(results: Sequence[tuple[MarkerAnalysis, ChallengeCalls]], lab: str) -> LabPage:
+    """`results` pairs each marker's analysis with the lab's latest round in it."""
+    facts = MarkerFacts(enrolled=[lab], excused=[], late=[], withdrawn=[], set_on_appeal=[], rulings={})
+    findings = {}
+    cards = []
+    for analysis, challenge in results:
+        findings[analysis.marker] = LabFindings(GradedRound(challenge, analysis, facts), {}).of(lab)
+        title = Heading(f"{analysis.marker}, round {challenge.round}")
+        cards.append([title, *_result(findings[analysis.marker])])
+    markers = {analysis.marker: challenge.marker for analysis, challenge in results}
+    statistics = history_blocks([analysis for analysis, _ in results], markers, lab)
+    return LabPage(cards, list(result_blocks.record(findings)), statistics)
+
+
+def _result(own: Findings) -> Iterator[Block]:
+    yield result_blocks.verdict(own)
+    yield result_blocks.advice(own)
+    if not own["cores"]:
+        return
+    summary = result_blocks.missed_summary(own)
+    cores = result_blocks.missed(own)
+    yield result_blocks.missed_table(own, cores[:CORES_SHOWN], summary) if cores else Paragraph(summary)
+    if rest := cores[CORES_SHOWN:]:
+        yield Folded(
+            f"The other {counted(len(rest), 'missed core')}", [result_blocks.missed_table(own, rest)]
+        )
+    if uncalled := list(result_blocks.without_a_result(own)):
+        yield Folded("Cores with no result", uncalled)

@@ -1,0 +1,84 @@
+"""A marker's results and its table of differences, in its own words."""
+
+import math
+from collections import defaultdict
+from itertools import groupby
+
+from monitor.analysis.challenge import ChallengeCalls
+from monitor.analysis.grading.assessment import assess
+from monitor.analysis.grading.severity import stretch
+from monitor.intake.bands import bands, value_label
+from monitor.intake.harm import Ratios, Severity
+from monitor.intake.markers import Marker
+
+MOST_BANDS_SPELLED = 6
+
+
+def sides(marker: Marker) -> tuple[str, str]:
+    """What a call under a cut-off is called, and one that reaches it."""
+    return marker.words if len(marker.cutoffs) == 1 else ("negative", "positive")
+
+
+def leaning(marker: Marker, *, low: bool) -> str:
+    """Which way a lab errs. It follows "reporting"."""
+    if marker.scale in ("binary", "nominal"):
+        return f"{marker.name} “{sides(marker)[0 if low else 1]}” too often"
+    return f"{marker.name} too {'low' if low else 'high'}"
+
+
+def tolerance(challenge: ChallengeCalls) -> str:
+    """What counts as an error when this round is graded by harm."""
+    assessment = assess(challenge)
+    marker = assessment.marker
+    assert marker.harm is not None
+    if len(bands(marker)) > MOST_BANDS_SPELLED:
+        sentences = ["The table of differences is on this report's page."]
+    else:
+        listed = {
+            "Major": _differences(marker, Severity.MAJOR),
+            "Error": _differences(marker, Severity.ERROR),
+        }
+        sentences = [f"{name}: {differences}." for name, differences in listed.items() if differences]
+        if _differences(marker, Severity.TOLERATED):
+            sentences.append(
+                "Other differences are tolerated." if sentences else "Differences are tolerated."
+            )
+    if ratios := marker.harm.ratios:
+        sentences += _factors(ratios, stretch(ratios, assessment.scatter))
+    return " ".join(sentences)
+
+
+def _differences(marker: Marker, severity: Severity) -> str:
+    """As "3+ reported as 0 to 1+", with the references that share their answers together."""
+    assert marker.harm is not None
+    references = defaultdict(list)
+    for reference, row in enumerate(marker.harm.table):
+        if reported := tuple(place for place, graded in enumerate(row) if graded == severity):
+            references[reported].append(reference)
+    pairs = [(_span(marker, tuple(true)), _span(marker, given)) for given, true in references.items()]
+    return "; ".join(
+        f"{true} {'as' if number else 'reported as'} {given}" for number, (true, given) in enumerate(pairs)
+    )
+
+
+def _span(marker: Marker, places: tuple[int, ...]) -> str:
+    """Some bands, with neighbours joined."""
+    labels = []
+    for chosen, run in groupby(enumerate(bands(marker)), key=lambda placed: placed[0] in places):
+        if chosen:
+            neighbours = [band for _, band in run]
+            labels.append(value_label(marker, neighbours[0].low, neighbours[-1].high))
+    return " or ".join(labels)
+
+
+def _factors(ratios: Ratios, power: float) -> list[str]:
+    def factor(given: float) -> str:
+        return f"{math.pow(given, power):.3g}"
+
+    points = f" or {ratios.points:g} points" if ratios.points else ""
+    sentences = [f"Amounts within a factor of {factor(ratios.tolerated)}{points} are always tolerated."]
+    if ratios.error:
+        sentences.append(f"Beyond a factor of {factor(ratios.error)}, any difference is an error.")
+    if ratios.major:
+        sentences.append(f"Beyond {factor(ratios.major)}, one that crosses a cut-off is major.")
+    return sentences

@@ -1,0 +1,96 @@
+"""One marker in one round: the findings that a lab's report and the summary share."""
+
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+
+from monitor.analysis.challenge import ChallengeCalls
+from monitor.analysis.grading.assessment import assess
+from monitor.analysis.grading.cores import SMALLEST_CROWD, CoreByCore
+from monitor.analysis.grading.severity import majors_that_fail, worst_by_case
+from monitor.analysis.grading.sources import reference_source
+from monitor.analysis.stored import MarkerAnalysis
+from monitor.intake.bands import bands
+from monitor.reports.marker_words import tolerance
+from monitor.reports.publication.facts import MarkerFacts
+from monitor.reports.publication.findings import Findings, Row
+
+
+class GradedRound:
+    def __init__(self, challenge: ChallengeCalls, analysis: MarkerAnalysis, facts: MarkerFacts) -> None:
+        self.challenge = challenge
+        self.analysis = analysis
+        self.facts = facts
+        self.crowded = len(challenge.labs) >= SMALLEST_CROWD
+        self.by_harm = challenge.thresholds.grading == "harm"
+        self.calls = CoreByCore(challenge)
+        self.cores = self.table("cores").to_dict("records")
+        for core in self.cores:
+            core["peers_range"] = core["peers_range"] if pd.notna(core["peers_range"]) else None
+        self.terms = self._terms()
+        self.decisions = {
+            "rulings": self._rulings(),
+            "answers": self._answers(),
+            "differences": self._differences() if self.by_harm else [],
+        }
+        # Imported history may know a core only by its case id, which labs never see.
+        unplaced = zip(challenge.cores, challenge.cases, strict=True) if challenge.positions is None else ()
+        self._aliases = {core: f"No. {n}" for n, (core, case) in enumerate(unplaced, 1) if core == case}
+
+    def table(self, name: str) -> pd.DataFrame:
+        """One of the analysis's, for this round."""
+        table = self.analysis.tables[name]
+        return table[table["round"] == self.challenge.round] if "round" in table else table
+
+    def named(self, tables: Mapping[str, Sequence[Row]]) -> Findings:
+        """With the marker on every row, and no case id."""
+        return {name: [self._labelled(row) for row in rows] for name, rows in tables.items()}
+
+    def _labelled(self, row: Row) -> Row:
+        alias = {"core": self._aliases[row["core"]]} if row.get("core") in self._aliases else {}
+        return {"marker": self.challenge.marker.name, **row, **alias}
+
+    def _terms(self) -> Row:
+        thresholds = self.challenge.thresholds
+        cases = int(worst_by_case(self.challenge.cases, assess(self.challenge).graded).sum())
+        return {
+            "educational": thresholds.educational,
+            "pass_mark": thresholds.pass_mark,
+            "reference_source": reference_source(self.challenge),
+            "grading": thresholds.grading,
+            "majors_that_fail": majors_that_fail(thresholds, cases) if self.by_harm else None,
+            "tolerated_factor": float(self.table("rounds")["tolerated_factor"].iloc[0]),
+            "tolerance": tolerance(self.challenge) if self.by_harm else None,
+            "split_ruling": self.facts.split_ruling,
+        }
+
+    def _rulings(self) -> list[Row]:
+        return [
+            {
+                "core": core["core"],
+                "ruling": core["source"],
+                "reference": core["reference_label"],
+                "reason": why,
+            }
+            for core in self.cores
+            if (why := self.facts.rulings.get(core["core"])) is not None
+        ]
+
+    def _answers(self) -> list[Row]:
+        """The answers that staff graded on single cores."""
+        rows = []
+        for core in self.challenge.cores:
+            reason = self.facts.answers[core].reason if core in self.facts.answers else ""
+            for band, severity in self.challenge.answers.get(core, {}).items():
+                rows.append({"core": core, "band": band, "severity": str(severity), "reason": reason})
+        return rows
+
+    def _differences(self) -> list[Row]:
+        """The marker's table of differences, a row to a cell."""
+        marker = assess(self.challenge).marker
+        assert marker.harm is not None
+        rows = []
+        for reference, severities in zip(bands(marker), marker.harm.table, strict=True):
+            for reported, severity in zip(bands(marker), severities, strict=True):
+                rows.append({"band": reference.name, "call": reported.name, "severity": str(severity)})
+        return rows

@@ -1,0 +1,34 @@
+"""Cut a snapshot down to what one lab may see, or to what all may.
+
+Each column is let in by name, so that nothing added to an analysis reaches a lab by accident.
+"""
+
+from collections.abc import Iterable
+
+from monitor.analysis.challenge import ChallengeCalls
+from monitor.analysis.stored import MarkerAnalysis
+from monitor.reports.publication.facts import Facts
+from monitor.reports.publication.findings import Findings, merged
+from monitor.reports.publication.graded_round import GradedRound
+from monitor.reports.publication.lab_findings import LabFindings
+from monitor.reports.publication.summary_findings import summary_findings
+
+
+class RoundFindings:
+    def __init__(
+        self, facts: Facts, challenges: Iterable[ChallengeCalls], analyses: Iterable[MarkerAnalysis]
+    ) -> None:
+        self.facts = facts
+        own = {challenge.marker.name: challenge for challenge in challenges if challenge.round == facts.round}
+        fitted = {analysis.marker: analysis for analysis in analyses}
+        moves = facts.amendment.moves if facts.amendment else []
+        self._markers = []
+        for name, marker_facts in facts.markers.items():
+            before = {move.lab: move.before for move in moves if move.marker == name}
+            self._markers.append(LabFindings(GradedRound(own[name], fitted[name], marker_facts), before))
+
+    def of_lab(self, lab: str) -> Findings:
+        return merged(marker.of(lab) for marker in self._markers if lab in marker.labs)
+
+    def summary(self) -> Findings:
+        return merged(summary_findings(marker.graded) for marker in self._markers)

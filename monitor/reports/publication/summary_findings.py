@@ -1,0 +1,74 @@
+"""What every participant may know of one marker's round."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from monitor.analysis.grading.assessment import assess
+from monitor.analysis.grading.cores import SMALLEST_CROWD
+from monitor.analysis.grading.severity import ERROR
+from monitor.analysis.grading.verdicts import WORST_FIRST
+from monitor.analysis.trends.pooled import MARGINS
+from monitor.reports.lab_record import agreement
+from monitor.reports.publication.findings import Findings, Row
+from monitor.reports.publication.graded_round import GradedRound
+
+QUARTILES = {"lower_quartile": 0.25, "median": 0.5, "upper_quartile": 0.75}
+
+
+def summary_findings(graded: GradedRound) -> Findings:
+    tables = {
+        "markers": [_overview(graded)],
+        "cores": list(_cores(graded)),
+        **graded.decisions,
+        "spread": list(_spread(graded)),
+    }
+    return graded.named(tables)
+
+
+def _overview(graded: GradedRound) -> Row:
+    counts = Counter(graded.table("verdicts")["verdict"])
+    shown = graded.crowded and not graded.challenge.thresholds.educational
+    return {
+        "enrolled": len(graded.facts.enrolled) - len(graded.facts.excused),
+        "submitted": len(graded.challenge.labs),
+        **{verdict.replace(" ", "_"): counts[verdict] if shown else None for verdict in WORST_FIRST},
+        "cores": len(graded.cores),
+        "graded": sum(core["graded"] for core in graded.cores),
+        **graded.terms,
+    }
+
+
+def _cores(graded: GradedRound) -> Iterator[Row]:
+    called = (graded.challenge.level >= 0).sum(axis=1).tolist()
+    wrong = (graded.calls.marks.severity >= ERROR).sum(axis=1).tolist()
+    ran_out = assess(graded.challenge).ran_out.sum(axis=1).tolist()
+    for core, calls, errors, gone in zip(graded.cores, called, wrong, ran_out, strict=True):
+        shown = calls >= SMALLEST_CROWD and core["graded"]
+        yield {
+            "core": core["core"],
+            "reference": core["reference_label"],
+            "labs": calls if graded.crowded else None,
+            "labs_right": 1 - errors / calls if shown else math.nan,
+            "note": core["reason"],
+            "reference_value": core["reference_value"],
+            "peers_range": core["peers_range"],
+            "ran_out": gone > 0 and graded.crowded,
+        }
+
+
+def _spread(graded: GradedRound) -> Iterator[Row]:
+    """Quartiles only: the lowest and highest values are single labs' own."""
+    measures: dict[tuple[str | None, str], np.ndarray] = {}
+    for cutoff, rows in graded.table("results").groupby("cutoff", sort=False):
+        for name in ("concordance", *MARGINS):
+            measures[str(cutoff), name] = rows[name].to_numpy()
+    if graded.by_harm:
+        measures[None, "agreement"] = agreement(graded.table("verdicts"))
+    for (cutoff, name), values in measures.items():
+        known = values[~np.isnan(values)]
+        if len(known) >= SMALLEST_CROWD:
+            quartiles = {label: float(np.quantile(known, share)) for label, share in QUARTILES.items()}
+            yield {"cutoff": cutoff, "measure": name, **quartiles}
