@@ -22,21 +22,24 @@ Kind = tuple[Cell, str, NDArray[np.bool_]]  # with its meaning, and the calls th
 class CallMatrix:
     labs: list[str]
     rows: list[tuple[str, list[Cell]]]  # a core, and its cell for each lab
-    key: list[tuple[Cell, str]]  # of the cells that are shown
+    key: list[tuple[Cell, str]]  # of the cells that are shown and do not speak for themselves
 
 
 def call_matrix(challenge: ChallengeCalls, labs: Collection[str]) -> CallMatrix:
     order = error_grid(challenge)
     wanted = set(labs)
     columns = [column for column in order.labs if challenge.labs[column] in wanted]
+    if split := assess(challenge).camps.split:  # side by side, the camps show as two blocks
+        columns.sort(key=lambda column: not split.lower[column])
     kinds = [*_differences(challenge), *_calls(challenge)]
     # A call is of the first kind that fits it.
     kind_of = np.argmax([calls[:, columns] for _, _, calls in kinds], axis=0)
     cells = [cell for cell, _, _ in kinds]
+    shown = [kinds[kind] for kind in np.unique(kind_of)]
     return CallMatrix(
         labs=[challenge.labs[column] for column in columns],
         rows=[(challenge.cores[row], [cells[kind] for kind in kind_of[row].tolist()]) for row in order.cores],
-        key=[kinds[kind][:2] for kind in np.unique(kind_of)],
+        key=[(cell, meaning) for cell, meaning, _ in shown if cell[1] != meaning],
     )
 
 
@@ -47,15 +50,15 @@ def _differences(challenge: ChallengeCalls) -> list[Kind]:
     tolerated = marked.severity == TOLERATED
     if challenge.marker.scale == "nominal":  # no pattern is lower than another
         return [
-            (("major", "✕"), "major error", major),
-            (("under", "×"), "error", error),
+            (("major", "✕!"), "major error", major),
+            (("under", "✕"), "error", error),
             (("tolerated", "≈"), "tolerated", tolerated),
         ]
     lower = marked.direction < 0
     higher = marked.direction > 0
     return [
-        (("major", "▼"), "major error, too low", major & lower),
-        (("major", "▲"), "major error, too high", major),
+        (("major", "▼!"), "major error, too low", major & lower),
+        (("major", "▲!"), "major error, too high", major),
         (("under", "▼"), "error, too low", error & lower),
         (("over", "▲"), "error, too high", error),
         (("tolerated", "▽"), "lower, but tolerated", tolerated & lower),

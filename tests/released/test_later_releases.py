@@ -11,7 +11,7 @@ from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.grading import verdicts
 from monitor.analysis.rules import catalogue, run
 from monitor.analysis.rules.kinds import STAINING, Kind
-from monitor.analysis.rules.rule import Rule, lab_flag
+from monitor.analysis.rules.rule import Rule, slide_flag
 from monitor.analysis.thresholds import Thresholds
 from monitor.analysis.trends import pooled
 from monitor.intake.markers import Cutoff
@@ -59,9 +59,9 @@ def add_a_rule(monkeypatch):
 
     def find(view):
         for lab in range(len(view.challenge.labs)):
-            yield lab_flag(view.gradings[0], lab, everyone, Kind.UNDER_STAINING, "took part.")
+            yield slide_flag(view, lab, everyone, Kind.UNDER_STAINING, "took part.")
 
-    everyone = Rule("everyone", "Took part", find, STAINING, overrules=True)
+    everyone = Rule("everyone", "Took part", find, STAINING, overrules=tuple(STAINING))
     rules = [*catalogue.RULES[:-1], everyone, catalogue.RULES[-1]]
     for module in (catalogue, run, methods):
         monkeypatch.setattr(module, "RULES", rules)
@@ -137,13 +137,12 @@ def test_a_changed_method_is_a_difference_until_its_version_is_raised(released, 
         columns = totals(*arguments)
         return columns | {"sensitivity_worst": columns["sensitivity_worst"] / 2}
 
+    assert "accuracy over all rounds" not in verified(released)
     monkeypatch.setattr("monitor.analysis.trends.lab_summary.totals", other_totals)
     assert "Lab 001, pooled (ER positive), sensitivity_worst: published" in differences(released)
 
     raise_version(monkeypatch, "pooled")
-    assert "Not recomputed, because the method has changed since: accuracy over all rounds." in verified(
-        released
-    )
+    assert "; accuracy over all rounds; " in verified(released)
 
     forge_report(released, "statistics", "gee", 0.25)
     assert "Lab 002, statistics (ER positive), gee: published 0.25, recomputed" in differences(released)
@@ -246,9 +245,6 @@ def test_what_a_later_release_publishes_is_recomputed_in_full(released, monkeypa
     add_a_rule(monkeypatch)
     raise_version(monkeypatch, "drift")
     publish(released, released.round_id("3"))
-    assert (
-        "Round 2, SW-0003: verified\n"
-        "  Not recomputed, because the method has changed since: drift; flags; likely causes.\n"
-        "Round 3, SW-0004: verified\n"
-        "Results in the database"
-    ) in verified(released)
+    earlier, _, later = verified(released).partition("Round 3, SW-0004: verified\n")
+    assert "Not recomputed" in earlier.partition("Round 2, SW-0003: verified\n")[2]
+    assert [line for line in later.splitlines() if line.startswith(" ")] == []  # notes are indented

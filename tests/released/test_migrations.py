@@ -15,6 +15,7 @@ from tests.support.fixtures import migrated, quiet_service
 from tests.support.released import unpack
 
 PARENTS = sorted({key.column.table.name for one in Base.metadata.sorted_tables for key in one.foreign_keys})
+PART_ENDS = r"\n|, (?![^()]*\))"  # a column added in place follows its neighbour on the same line
 REBUILD = """
     for name in {names}:
         with op.batch_alter_table(name, recreate="always"):
@@ -62,10 +63,10 @@ def contents(path):
 
 
 def definitions(path):
-    """Each table's and index's SQL as a set of lines, since a rebuild reorders constraints."""
+    """Each table's and index's SQL as a set of parts: a rebuild reorders constraints, and rewraps lines."""
     found = {}
     for name, sql in query(path, "SELECT name, sql FROM sqlite_master WHERE sql IS NOT NULL"):
-        found[name] = {line.strip(", \t") for line in re.sub('"', "", sql).strip().splitlines()}
+        found[name] = {part.strip(", \t") for part in re.split(PART_ENDS, sql.replace('"', "").strip())}
     return found
 
 

@@ -27,6 +27,11 @@ from tests.support.site import Site, soup
 from tests.support.world import CORES, UNDER
 
 PAGES_PER_ROUTE = 2
+# What the migrations change, and why. Every other table keeps its count.
+ROWS = MANIFEST["rows"] | {
+    "analyses": 5,  # of 7: the provisional analyses of ER and HER2 are made again
+    "work": 4,  # a refit and a snapshot for each of the two, in place of the HER2 refit that was pending
+}
 
 
 def crawl(site, client):
@@ -52,7 +57,7 @@ def crawl(site, client):
 
 
 def test_every_row_arrives(any_released):
-    assert row_counts(any_released.service) == MANIFEST["rows"]
+    assert row_counts(any_released.service) == ROWS
     assert min(MANIFEST["rows"].values()) > 0
 
 
@@ -61,11 +66,18 @@ def test_the_command_restores_it_into_a_new_data_folder(tmp_path):
     folder = tmp_path / "data"
     result = CliRunner().invoke(main, ["restore", str(backup)], env={"STAINWATCH_DATA_DIR": str(folder)})
     assert result.exit_code == 0, result.output
-    assert row_counts(quiet_service(data_dir=folder)) == MANIFEST["rows"]
+    assert row_counts(quiet_service(data_dir=folder)) == ROWS
 
 
-def test_it_verifies_and_no_round_looks_changed(any_released):
+@pytest.mark.parametrize("workers_have_run", [False, True])
+def test_it_verifies_and_no_round_looks_changed(any_released, workers_have_run):
+    if workers_have_run:
+        any_released.settle()
     output = verified(any_released)
+    assert "The ER history tables are an earlier release's, and were not compared." in output
+    not_recomputed = {line for line in output.splitlines() if "Not recomputed" in line}
+    assert not_recomputed
+    assert all("flags" in line and "verdicts and counts" not in line for line in not_recomputed)
     assert "Round 1, SW-0001: verified" in output
     assert "Round 2, SW-0003: verified" in output
     assert "await an amendment" not in output
@@ -82,6 +94,12 @@ def test_its_reports_come_back_byte_for_byte(any_released):
         assert any_released.one(Report, id=report["id"]).verdicts == report["verdicts"]
         files |= report["sha256"]
     assert {address: hashlib.sha256(client.get(address).data).hexdigest() for address in files} == files
+
+
+def test_its_pages_open_before_the_workers_have_run(released):
+    site = Site(released)
+    assert "round_results.show" in crawl(site, site.client(released.administrator))
+    assert "lab_results.show" in crawl(site, site.client(released.labs["002"]))
 
 
 def test_staff_open_its_pages(any_released):

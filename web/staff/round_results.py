@@ -129,6 +129,7 @@ def _results(challenge: Challenge, calls: ChallengeCalls, tables: dict[str, pd.D
         "tolerated_factor": factors.iloc[0] if len(factors) else None,
         "verdicts": as_dicts(verdicts[verdicts["lab"].isin(page.rows)].fillna({"reason": ""})),
         "shared_reasons": (EDUCATIONAL, SPLIT),  # said once, above the table
+        "split_warning": SPLIT,  # its concern says more
         "by_lab": {key: _by_lab(table) for key, table in shown.items()},
         "concerns": _concerns_by_lab(concerns),
         "group_concerns": as_dicts(of_groups),

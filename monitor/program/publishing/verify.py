@@ -51,7 +51,7 @@ def verify(service: Service) -> Iterator[Check]:
         for snapshot in snapshots.newest(session):
             if snapshot.publication_id is None and snapshot.inputs["own"]:
                 marker = session.get_one(ProgramMarker, snapshot.analysis.marker_id)
-                check = Check(f"{marker.name} history since the last import")
+                check = Check(f"{marker.name} history since the last import or upgrade")
                 _recompute(session, check, [snapshot])
                 yield check
         if rounds:

@@ -6,7 +6,8 @@ import io
 import pytest
 
 from monitor.analysis.thresholds import Thresholds
-from monitor.program.rounds import rounds
+from monitor.intake.presets import PRESETS
+from monitor.program.rounds import defaults, rounds
 from monitor.program.tables.base import now
 from monitor.program.tables.rounds import Core, ProgramMarker, Round
 from monitor.program.tables.submissions import Submission
@@ -19,6 +20,7 @@ HER2_MAP = {"A1": "h1", "A2": "h2", "D1": "h3", "D2": "case-0-0"}
 
 @pytest.fixture
 def draft(world, site):
+    world.do(defaults.add_marker, world.coordinator, PRESETS["Ki-67"])
     round_id = world.draft_round(markers=["ER", "PR", "HER2"], reference=None)
     sent = {"cores": HER2_MAP, "markers": ["HER2"]}
     assert (
@@ -40,7 +42,7 @@ def test_the_api_gives_each_markers_map_and_does_not_guess_which(world, site, dr
     client = api(site, world.coordinator)
     url = f"/api/v1/rounds/{draft}/array-map"
     assert client.get(f"{url}?marker=HER2").json == {"cores": HER2_MAP}
-    assert tuple(client.get(f"{url}?marker=PR").json["cores"].keys() ^ CORES) == ()
+    assert set(client.get(f"{url}?marker=PR").json["cores"]) == set(CORES)
     assert client.get(url).status_code == 422
     assert client.put(url, json={"cores": HER2_MAP, "markers": ["Ki-67"]}).status_code == 422
 
