@@ -36,7 +36,7 @@ def test_reports_verify_across_later_rounds_amendments_and_pending_changes(any_w
 
 def test_imported_history_is_verified_too(world):
     mark_imported(world, world.closed_round())
-    assert run_verify(world).output.startswith("ER history since the last import: verified")
+    assert run_verify(world).output.startswith("ER history since the last import or upgrade: verified")
 
 
 def test_an_empty_program_says_that_there_was_nothing_to_run_verify(world):
@@ -84,7 +84,7 @@ def test_a_missing_or_invented_row_is_named(world):
         tx.execute(update(Report).filter_by(id=report.id).values(findings=forged))
     output = run_verify(world).output
     assert "Lab 002, flags (ER positive hearsay): published, but not recomputed." in output
-    assert "Lab 002, flags (ER positive gee): recomputed, but not published." in output
+    assert f"Lab 002, flags (ER positive {first['rule']}): recomputed, but not published." in output
 
 
 def test_a_figure_that_this_release_no_longer_gives_is_only_noted(world, monkeypatch):

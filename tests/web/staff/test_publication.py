@@ -21,7 +21,7 @@ def test_staff_see_warnings_publish_follow_progress_and_amend(world, site):
     round_id = world.closed_round(wrong=dict.fromkeys(CODES[1:4], BORDERLINE))
     url, staff = f"/staff/rounds/{round_id}/publication", site.client(world.coordinator)
     page = staff.get(url)
-    assert "ER: 3 of 6 labs are under the pass mark." in words(page)
+    assert "ER: 3 of 6 labs are unsatisfactory." in words(page)
     assert "pass mark" not in words(site.client(world.insider).get(url))
     assert site.client(world.insider).send(url).status_code == 403
     rule(world, round_id, "C10")

@@ -106,7 +106,7 @@ def test_a_hard_slide_and_an_earlier_unpublished_round_are_warned_of(world):
     round_id = world.closed_round("2", dict.fromkeys(CODES[:3], UNDER))
     with world.read() as session:
         hard, earlier = publications.warnings(session, session.get_one(Round, round_id))
-    assert hard.startswith("ER: 3 of 6 labs are under the pass mark.")
+    assert hard.startswith("ER: 3 of 6 labs are unsatisfactory.")
     assert earlier.startswith("Round 1 is earlier and unpublished")
 
 
