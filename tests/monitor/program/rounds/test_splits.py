@@ -9,7 +9,7 @@ from monitor.program.rounds.challenges import load_calls
 from monitor.program.submissions import submissions
 from monitor.program.tables.operations import AuditEntry, Mail
 from monitor.program.tables.publications import Publication
-from monitor.program.tables.rounds import Challenge, Round, Slide, SplitChoice, SplitRuling
+from monitor.program.tables.rounds import Challenge, Round, Slide, SplitChoice, SplitRuling, new_stamp
 from monitor.program.tables.submissions import Submission
 from tests.support.publishing import mark_imported, publish, report_of, run_verify, undrawn  # noqa: F401
 from tests.support.site import fields_of, soup, words
@@ -58,6 +58,7 @@ def obstacles(world, round_id):
 def test_the_camps_show_what_they_share_and_where_they_differ(world):
     camps = camps_of(world, split_round(world))
     assert (camps.less.labs, camps.more.labs) == (LESS, MORE)
+    assert camps.less.shares == [splits.Share("lot", "L7", 3)]
     assert [(one.core, one.less, one.more) for one in camps.cores] == [
         (core, "negative", "positive") for core in CORES[:12]
     ]
@@ -166,7 +167,7 @@ def test_imported_verdicts_stand_and_hold_up_no_amendment(world):
     with world.write() as tx:
         for code in CODES:
             tx.get_one(Slide, world.slide_id(round_id, code)).issued_verdict = "satisfactory"
-        tx.get_one(Round, round_id).challenges[0].stamp = "imported"
+        tx.get_one(Round, round_id).challenges[0].stamp = new_stamp()
     mark_imported(world, round_id)
     assert obstacles(world, round_id) == []
     assert verdicts(world, round_id) == ["satisfactory"] * 6
