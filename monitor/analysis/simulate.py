@@ -78,6 +78,7 @@ class Scheme:
     lost: float = 0.12  # mean share of uninterpretable calls
     reused: float = 0.08  # share of cases taken from the round before
     cores_per_case: int = 1
+    call_sd: float = 1  # the noise in one call
     lab_sd: float = 0.1  # harmless lasting differences between labs
     run_sd: float = 0.15  # harmless wobble from round to round
     habit_sd: float = 0.3  # readers' habits in stating percentages
@@ -183,7 +184,7 @@ def _draw_marker(
         active = [fault for fault in faults if fault.lasts(number)]
         fragile = rng.beta(0.5, 0.5 / scheme.lost - 0.5, len(used)) if scheme.lost else np.zeros(len(used))
         stain = levels[used, None] + usual + rng.normal(0, scheme.run_sd, scheme.labs)
-        stain += _draw_noise(rng, scheme)
+        stain += scheme.call_sd * _draw_noise(rng, scheme)
         stain[rng.random(stain.shape) < fragile[:, None]] = np.nan
         for fault in active:
             stain[:, fault.columns] = _spoil(rng, stain[:, fault.columns], fault, scheme)

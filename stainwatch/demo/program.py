@@ -2,7 +2,7 @@
 
 import datetime as dt
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
@@ -28,15 +28,18 @@ from workers import jobs
 
 PUBLISHED, OPEN = "9", "10"
 DAYS_APART = 122
+# Half the usual noise throughout. At the usual, a lab with no fault fails one ER slide in 30.
+HALF_NOISE = Scheme(call_sd=0.5, lab_sd=0.05, run_sd=0.075, habit_sd=0.15)
+SCHEME = replace(HALF_NOISE, labs=30, rounds=10, days_apart=DAYS_APART)
 STILL_TO_SUBMIT = ("003", "007")
 MISREADING = "025"  # its stain is sound, as a central read shows
+OVERLOOKED_PERCENT = 30  # it calls ER negative up to this
 FAULTS = (
     Fault("under", ("007",), start=7, size=2, change="lot"),
     Fault("under", ("003",), start=10, size=3.5),
     Fault("over", ("012",), start=8, marker="PR", size=2.5),
     Fault("under", ("014", "015", "016", "017", "018", "019"), start=9, marker="PR", size=1.2, change="lot"),
     Fault("rotated", ("021",), start=10),
-    Fault("under", (MISREADING,), start=10, size=3.5),
 )
 
 
@@ -48,8 +51,17 @@ class Demo:
 
 
 def seed(service: Service) -> Demo:
+    demo, staff = seed_rounds(service)
+    for reports in (prognosis, cohorts, marker_panels):
+        reports.seed(service, staff)
+    return demo
+
+
+def seed_rounds(service: Service) -> tuple[Demo, Actor]:
+    """All but the studies. Returns the coordinator too."""
     first_date = now().date() - dt.timedelta(days=8 * DAYS_APART)
-    table = simulate_table(Scheme(labs=30, rounds=10, first_date=first_date, days_apart=DAYS_APART), FAULTS)
+    table = simulate_table(replace(SCHEME, first_date=first_date), FAULTS)
+    _misread(table)
     imports.import_now(service, OPERATOR, [table[~table["round"].isin([PUBLISHED, OPEN])]])
     password = secrets.token_urlsafe(12)
     users = _add_people(service, password)
@@ -60,10 +72,15 @@ def seed(service: Service) -> Demo:
     live_rounds.submit_for_labs(service, round_id, latest[~latest["lab"].isin(STILL_TO_SUBMIT)])
     _read_centrally(service, staff, Actor.of(users["Assessor"]), round_id, latest)
     jobs.drain(service, Queue.REFITS)
-    for reports in (prognosis, cohorts, marker_panels):
-        reports.seed(service, staff)
     samples = [_write_sample(service.settings.data_dir, latest, lab) for lab in STILL_TO_SUBMIT]
-    return Demo({who: user.email for who, user in users.items()}, password, samples)
+    return Demo({who: user.email for who, user in users.items()}, password, samples), staff
+
+
+def _misread(table: pd.DataFrame) -> None:
+    slide = (table["lab"] == MISREADING) & (table["round"] == OPEN) & (table["marker"] == "ER")
+    overlooked = slide & (table["percent"] <= OVERLOOKED_PERCENT)
+    table.loc[overlooked, "result"] = "negative"
+    table.loc[overlooked, "percent"] = 0
 
 
 def _add_people(service: Service, password: str) -> dict[str, User]:

@@ -27,7 +27,8 @@ from monitor.wording import lab_name
 
 # Fixed words, so that nobody can put a core's answer in it, or anything about another lab.
 WARNING = (
-    "Early warning, before round {rounds} is published: {finding} Patients' results may be affected. "
+    "Early warning, before the results of round {rounds} are published: {finding} "
+    "Patients' results may be affected. "
     "Check your {marker} controls, reagent lots, scoring and recent changes now, and consider sending "
     "patients' {marker} tests elsewhere until you have found the cause. Your {marker} results for this round "
     "are locked. The details will follow in your report."
@@ -144,7 +145,7 @@ def warn_lab(tx: Session, actor: Actor, alert_id: int, reason: str, lab_id: int 
 
 
 def warning_text(alert: Alert, rounds: Sequence[Round]) -> str:
-    names = " and ".join(round_.name for round_ in rounds)
+    names = " and round ".join(round_.name for round_ in rounds)
     finding = f"{alert.title}." if alert.lab_id else _group_finding(alert, rounds[-1])
     return WARNING.format(rounds=names, finding=finding, marker=alert.marker.name)
 

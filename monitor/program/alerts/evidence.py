@@ -39,7 +39,7 @@ class Entry:
 class Evidence:
     rounds: list[tuple[Round, list[AlertFlag]]]  # newest first
     advice: str | None
-    # The rest is about the newest round whose flags still stand.
+    # The rest is about the newest round to act on, or else the newest whose flags still stand.
     challenge: Challenge | None = None
     # Of a lab:
     causes: list[str] = field(default_factory=list)
@@ -56,6 +56,8 @@ class Evidence:
 def gather(session: Session, alert: Alert, analysis: MarkerAnalysis | None) -> Evidence:
     evidence = Evidence(_flags_by_round(session, alert), _advice(alert.kind))
     standing = [round_ for round_, flags in evidence.rounds if any(flag.gone_at is None for flag in flags)]
+    to_act_on = {slide.round_id for slide in alert.slides}
+    standing = [round_ for round_ in standing if round_.id in to_act_on] or standing
     if standing:
         query = select(Challenge).filter_by(round_id=standing[0].id, marker_id=alert.marker_id)
         evidence.challenge = session.scalar(query)

@@ -4,11 +4,16 @@ from sqlalchemy.exc import IntegrityError
 from monitor.analysis.rules.kinds import Urgency
 from monitor.errors import Conflict, InputError, NotFound
 from monitor.program.alerts import actions, inbox, watching
+from monitor.program.rounds import slides
+from monitor.program.submissions import central_reads
+from monitor.program.submissions.submissions import NewSubmission
 from monitor.program.tables.alerts import Alert, AlertEvent, AlertFlag, AlertState, Standing
+from monitor.program.tables.base import now
 from monitor.program.tables.operations import Mail
+from monitor.program.tables.rounds import Slide
 from tests.support.publishing import publish
 from tests.support.site import words
-from tests.support.world import CODES, CORES, OVER, RIGHT, UNDER
+from tests.support.world import CODES, CORES, OVER, RIGHT, UNDER, read
 
 
 def flagged(world, code="002", name="1"):
@@ -20,6 +25,11 @@ def flagged(world, code="002", name="1"):
 
 def under(world):
     return world.one(Alert, kind="under_staining", closed_at=None)
+
+
+def settled_alert(world, code):
+    world.settle()
+    return world.one(Alert, lab_id=world.lab_ids[code], closed_at=None)
 
 
 def titles(world, actor):
@@ -201,3 +211,27 @@ def test_a_watched_concern_is_listed_and_raises_nothing(site, world):
     with world.read() as session:
         assert [one.lab for one in watching.in_latest_rounds(session, world.coordinator)] == list(CODES)
         assert watching.in_latest_rounds(session, world.insider) == []
+
+
+def test_a_worked_alert_that_is_now_only_watched_stays_open_and_says_so(site, world):
+    round_id = world.open_round()
+    hard = RIGHT | dict.fromkeys(CORES[:2], "N") | dict.fromkeys(CORES[-2:], "P")
+    world.submit_all(round_id, {"002": hard, "003": hard | {"A3": "N", "A4": "N", "C8": "P"}})
+    world.do(actions.acknowledge, world.coordinator, settled_alert(world, "003").id)
+    world.submit_all(round_id, dict.fromkeys(CODES, hard))
+    alert = settled_alert(world, "003")
+    assert world.all(Alert, closed_at=None, standing=Standing.CURRENT) == []
+    assert (alert.standing, alert.urgency) == (Standing.WATCHED, Urgency.ROUTINE)
+    assert "(only watched)" in words(site.client(world.coordinator).get(f"/staff/alerts/{alert.id}"))
+
+
+def test_staining_is_stated_as_fact_only_once_the_slide_was_seen(world):
+    round_id, alert = flagged(world)
+    slide = world.one(Slide, id=world.slide_id(round_id, "002"))
+    shipping = slides.Shipping(slide.section, now().date(), now().date())
+    world.do(slides.record_shipping, world.coordinator, slide.id, shipping)
+    as_stained = NewSubmission(read(world.challenge(round_id), UNDER))
+    blind_code = world.one(Slide, id=slide.id).blind_code
+    world.do(central_reads.record, world.assessor, slide.challenge_id, blind_code, as_stained)
+    seen = settled_alert(world, "002")
+    assert (seen.id, seen.title) == (alert.id, "Lab 002 is under-staining ER")
