@@ -11,6 +11,7 @@ import pandas as pd
 from monitor.analysis.grading.verdicts import Verdict
 from monitor.analysis.rules.kinds import Kind, Level
 from monitor.analysis.stored import MarkerAnalysis
+from monitor.documents.rows import as_tuples
 
 RECENT_ROUNDS = 5
 
@@ -53,25 +54,27 @@ class Fault:
 class Faults:
     """A round is troubled if the lab failed it, or is in a concern that calls for action.
 
-    It is sound if the lab passed with no such concern. Any other round neither begins nor ends a fault.
+    It is sound if the lab passed with no such concern. Any other, such as an educational one, neither
+    begins nor ends a fault.
     """
 
     def __init__(self, analysis: MarkerAnalysis, labs: Collection[str]) -> None:
-        dates = analysis.rounds[["round", "date"]].to_numpy()
+        dates = as_tuples(analysis.rounds, "round", "date")
         self._dates = {name: dt.date.fromisoformat(day) if pd.notna(day) else None for name, day in dates}
         self._place = {name: place for place, name in enumerate(self._dates)}
         self._troubled = _in_concerns(analysis.concerns)
         self._judged: dict[str, list[str]] = defaultdict(list)
-        verdicts = analysis.verdicts[analysis.verdicts["lab"].isin(labs) & ~analysis.verdicts["educational"]]
-        for name, lab, verdict in verdicts[["round", "lab", "verdict"]].to_numpy():
+        for name, lab, verdict in as_tuples(analysis.verdicts, "round", "lab", "verdict"):
+            if lab not in labs:
+                continue
             if verdict == Verdict.UNSATISFACTORY:
                 self._troubled.add((lab, name))
             if verdict == Verdict.SATISFACTORY or (lab, name) in self._troubled:
                 self._judged[lab].append(name)
         self._drifting_since: dict[tuple[str, str], list[str]] = defaultdict(list)
-        drifts = analysis.tables["drift"][["lab", "round", "since"]].dropna()
-        for lab, name, since in drifts.to_numpy():
-            self._drifting_since[lab, name].append(since)
+        for lab, name, since in as_tuples(analysis.tables["drift"], "lab", "round", "since"):
+            if isinstance(since, str):
+                self._drifting_since[lab, name].append(since)
 
     def recent_rounds(self, lab: str) -> Sequence[str]:
         return self._judged[lab][-RECENT_ROUNDS:]
@@ -111,9 +114,9 @@ class Faults:
 
 def _in_concerns(concerns: pd.DataFrame) -> set[tuple[str, str]]:
     """Pairs of lab and round. A split lists both camps, and blames neither."""
-    acting = concerns[(concerns["level"] == Level.ACT) & (concerns["kind"] != Kind.LABS_SPLIT)]
     pairs: set[tuple[str, str]] = set()
-    for name, lab, group in acting[["round", "lab", "labs"]].to_numpy():
-        members = [lab] if pd.notna(lab) else json.loads(group)
-        pairs.update((member, name) for member in members)
+    for name, lab, group, level, kind in as_tuples(concerns, "round", "lab", "labs", "level", "kind"):
+        if level == Level.ACT and kind != Kind.LABS_SPLIT:
+            members = [lab] if pd.notna(lab) else json.loads(group)
+            pairs.update((member, name) for member in members)
     return pairs

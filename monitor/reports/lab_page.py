@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.stored import MarkerAnalysis
 from monitor.documents.document import Block, Folded, Heading, Paragraph
+from monitor.documents.rows import as_tuples
 from monitor.reports.lab_history import history_blocks
 from monitor.reports.publication import result_blocks
 from monitor.reports.publication.facts import NO_VERDICT, MarkerFacts
@@ -26,9 +27,13 @@ class LabPage:
 
 def verdicts_by_round(analysis: MarkerAnalysis, lab: str) -> dict[str, str]:
     """Oldest first."""
-    own = analysis.verdicts[analysis.verdicts["lab"] == lab]
-    rows = own[["round", "verdict", "educational"]].to_numpy()
-    return {name: NO_VERDICT if educational else verdict for name, verdict, educational in rows}
+    found = {}
+    for code, name, verdict, educational in as_tuples(
+        analysis.verdicts, "lab", "round", "verdict", "educational"
+    ):
+        if code == lab:
+            found[name] = NO_VERDICT if educational else verdict
+    return found
 
 
 def lab_page(results: Sequence[tuple[MarkerAnalysis, ChallengeCalls]], lab: str) -> LabPage:
@@ -37,7 +42,7 @@ def lab_page(results: Sequence[tuple[MarkerAnalysis, ChallengeCalls]], lab: str)
     findings = {}
     cards = []
     for analysis, challenge in results:
-        findings[analysis.marker] = LabFindings(GradedRound(challenge, analysis, facts), {}).of(lab)
+        findings[analysis.marker] = LabFindings(GradedRound(challenge, analysis, facts), {}).opening(lab)
         title = Heading(f"{analysis.marker}, round {challenge.round}")
         cards.append([title, *_result(findings[analysis.marker])])
     markers = {analysis.marker: challenge.marker for analysis, challenge in results}

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from monitor.analysis.columns import read_estimate
@@ -215,9 +216,8 @@ def _groups(subject: str, groups: pd.DataFrame) -> Iterator[Block]:
 
 
 def _where(table: pd.DataFrame, **values: str) -> pd.DataFrame:
-    for column, value in values.items():
-        table = table[table[column] == value]
-    return table
+    matches = [np.asarray(table[column].array == value) for column, value in values.items()]
+    return table.take(np.flatnonzero(np.all(matches, axis=0)))
 
 
 def _subject(marker: str, tables: Tables, cutoff: str) -> str:

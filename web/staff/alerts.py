@@ -120,7 +120,8 @@ def show(alert_id: int) -> ResponseReturnValue:
         return redirect(url_for(".show", alert_id=alert.id))
     row = analyses.newest(db(), alert.marker_id, analyses.scope_for(actor()))
     analysis = analyses.load(row) if row else None
-    blocks = trend_blocks(analysis, alert.lab.code if alert.lab else None) if analysis else []
+    lab = alert.lab.code if alert.lab else None
+    blocks = trend_blocks(analysis, lab, alert.marker.definition) if analysis else []
     if charts.wants_chart():
         return charts.chart(blocks, (alert.subject, row and row.stamp))
     return render_template(

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Select, case, false, func, select, true
+from sqlalchemy import ColumnElement, ScalarSelect, Select, case, exists, false, func, select, true
 from sqlalchemy.orm import Session, joinedload, selectinload
 
 from monitor.analysis.rules.kinds import Urgency
@@ -58,8 +58,7 @@ def search(actor: Actor, filters: Filters) -> Select[Any]:
         Alert.closed_at.is_not(None), _rank(Alert.standing, Standing), _rank(Alert.urgency, Urgency)
     )
     if actor.sees_unpublished:  # patient impact rests on every round
-        same_lab = (Impact.marker_id == Alert.marker_id) & (Impact.lab_id == Alert.lab_id)
-        query = query.outerjoin(Impact, same_lab).order_by(Impact.wrong_per_1000.desc().nulls_last())
+        query = query.order_by(_wrong_per_1000().desc().nulls_last())
     return query.order_by(Alert.id.desc())
 
 
@@ -67,6 +66,14 @@ def open_counts(session: Session, actor: Actor) -> dict[Urgency, int]:
     """Open alerts for problems that are still going on."""
     query = select(Alert.urgency, func.count()).filter_by(closed_at=None, standing=Standing.CURRENT)
     return dict(session.execute(query.where(visible_to(actor)).group_by(Alert.urgency)).all())
+
+
+def _wrong_per_1000() -> ScalarSelect[float]:
+    """An alert's patient impact. A group's is that of its labs together."""
+    listed = exists().where(AlertSlide.alert_id == Alert.id, AlertSlide.lab_id == Impact.lab_id)
+    its_labs = (Impact.lab_id == Alert.lab_id) | listed.correlate(Alert, Impact)
+    total = select(func.sum(Impact.wrong_per_1000)).where(Impact.marker_id == Alert.marker_id, its_labs)
+    return total.correlate(Alert).scalar_subquery()
 
 
 def _about_lab(lab_id: int) -> ColumnElement[bool]:

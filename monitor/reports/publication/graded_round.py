@@ -10,10 +10,13 @@ from monitor.analysis.grading.cores import SMALLEST_CROWD, CoreByCore
 from monitor.analysis.grading.severity import majors_that_fail, worst_by_case
 from monitor.analysis.grading.sources import reference_source
 from monitor.analysis.stored import MarkerAnalysis
+from monitor.documents.rows import as_tuples
 from monitor.intake.bands import bands
 from monitor.reports.marker_words import tolerance
 from monitor.reports.publication.facts import MarkerFacts
 from monitor.reports.publication.findings import Findings, Row
+
+CORE_COLUMNS = ("core", "reference_label", "reference_value", "peers_range", "source", "reason", "graded")
 
 
 class GradedRound:
@@ -24,7 +27,7 @@ class GradedRound:
         self.crowded = len(challenge.labs) >= SMALLEST_CROWD
         self.by_harm = challenge.thresholds.grading == "harm"
         self.calls = CoreByCore(challenge)
-        self.cores = self.table("cores").to_dict("records")
+        self.cores = self.rows("cores", *CORE_COLUMNS)
         for core in self.cores:
             core["peers_range"] = core["peers_range"] if pd.notna(core["peers_range"]) else None
         self.terms = self._terms()
@@ -41,6 +44,14 @@ class GradedRound:
         """One of the analysis's, for this round."""
         table = self.analysis.tables[name]
         return table[table["round"] == self.challenge.round] if "round" in table else table
+
+    def rows(self, name: str, *columns: str) -> list[Row]:
+        """Some columns of `table`, several times quicker."""
+        table = self.analysis.tables[name]
+        if "round" not in table:
+            return [dict(zip(columns, row, strict=True)) for row in as_tuples(table, *columns)]
+        own = [row[1:] for row in as_tuples(table, "round", *columns) if row[0] == self.challenge.round]
+        return [dict(zip(columns, row, strict=True)) for row in own]
 
     def named(self, tables: Mapping[str, Sequence[Row]]) -> Findings:
         """With the marker on every row, and no case id."""
@@ -59,7 +70,7 @@ class GradedRound:
             "reference_source": reference_source(self.challenge),
             "grading": thresholds.grading,
             "majors_that_fail": majors_that_fail(thresholds, cases) if self.by_harm else None,
-            "tolerated_factor": float(self.table("rounds")["tolerated_factor"].iloc[0]),
+            "tolerated_factor": self.rows("rounds", "tolerated_factor")[0]["tolerated_factor"],
             "tolerance": tolerance(self.challenge) if self.by_harm else None,
             "split_ruling": self.facts.split_ruling,
         }

@@ -3,8 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-
-import pandas as pd
+from functools import cached_property
 
 from monitor.analysis.concerns import concerns_of
 from monitor.analysis.grading.assessment import assess
@@ -16,7 +15,6 @@ from monitor.analysis.rules.catalogue import meaning_of
 from monitor.analysis.rules.flags import Flag
 from monitor.analysis.rules.kinds import Level
 from monitor.analysis.trends.pooled import MARGINS
-from monitor.documents.rows import as_dicts
 from monitor.intake.bands import level_label
 from monitor.intake.harm import Severity
 from monitor.intake.markers import PROTOCOL_FIELDS
@@ -38,9 +36,8 @@ POOLED = (*LIMITS, "_correct", "_total", "_target", "_worst", "_worst_round")
 COLUMNS = {
     "statistics": ("cutoff", *COUNTS, *(name + part for name in MEASURES for part in LIMITS), "gee_p"),
     "pooled": ("cutoff", "rounds", "target", *(name + part for name in MARGINS for part in POOLED)),
-    "leads": ("cause", "message"),
 }
-SOURCES = {"statistics": "results", "pooled": "labs", "leads": "leads"}
+SOURCES = {"statistics": "results", "pooled": "labs"}
 # These rules can find what no missed core shows, so their own sentence is printed.
 BEYOND_THE_CORES = (lean.RULE.name, drift.RULE.name)
 LOST_TISSUE = "Many cores were uninterpretable. Check section adhesion, baking and antigen retrieval."
@@ -54,16 +51,22 @@ class LabFindings:
         self.labs = set(graded.facts.enrolled)
         self._challenge = graded.challenge
         self._before = verdicts_before
-        self._verdicts = self._by_lab(graded.table("verdicts"), ("verdict", "reason", "computed", *CASES))
-        self._tables = {name: self._by_lab(graded.table(SOURCES[name]), COLUMNS[name]) for name in COLUMNS}
-        self._history = self._by_lab(self._recent_records(), ("round", "verdict", "agreement", "typical"))
-        self._faults = Faults(graded.analysis, self.labs)
+        self._verdicts = self._by_lab("verdicts", ("verdict", "reason", "computed", *CASES))
+        self._leads = self._by_lab("leads", ("cause", "message"))
+        self._history = self._recent_records()
         self._flags: dict[str | None, list[Flag]] = defaultdict(list)  # the groups' are under None
         for flag in graded.analysis.raised:
             if flag.round == self._challenge.round:
                 self._flags[flag.lab].append(flag)
 
     def of(self, lab: str) -> Findings:
+        statistics = {name: rows[lab] for name, rows in self._statistics.items()}
+        if lab not in self._challenge.labs:
+            statistics["statistics"] = []
+        return self.opening(lab) | self.graded.named(statistics)
+
+    def opening(self, lab: str) -> Findings:
+        """All but the statistics."""
         verdict = self._verdict(lab)
         submitted = verdict["submitted"]
         concerns = self._concern(lab, verdict["verdict"]) if submitted else []
@@ -71,10 +74,8 @@ class LabFindings:
         tables = {
             "verdicts": [verdict],
             "cores": list(self._calls(lab)) if submitted else [],
-            "statistics": self._tables["statistics"][lab] if submitted else [],
-            "pooled": self._tables["pooled"][lab],
             "flags": [self._flag(flag) for flag in self._flags[lab]],
-            "leads": [self._lead(row) for row in self._tables["leads"][lab]],
+            "leads": [self._lead(row) for row in self._leads[lab]],
             **self.graded.decisions,
             "concerns": concerns,
             "review": self._review(lab) if must_act or verdict["verdict"] == Verdict.UNSATISFACTORY else [],
@@ -85,18 +86,29 @@ class LabFindings:
         verdict["advice"] = "\n".join(" ".join(step.split()) for step in steps)
         return self.graded.named(tables)
 
-    def _by_lab(self, table: pd.DataFrame, columns: Sequence[str]) -> dict[str, list[Row]]:
+    @cached_property
+    def _statistics(self) -> dict[str, dict[str, list[Row]]]:
+        return {name: self._by_lab(SOURCES[name], columns) for name, columns in COLUMNS.items()}
+
+    @cached_property
+    def _faults(self) -> Faults:
+        return Faults(self.graded.analysis, self.labs)
+
+    def _by_lab(self, table: str, columns: Sequence[str]) -> dict[str, list[Row]]:
         found = defaultdict(list)
-        for row in as_dicts(table.loc[table["lab"].isin(self.labs), ["lab", *columns]]):
+        for row in self.graded.rows(table, "lab", *columns):
             found[row.pop("lab")].append(row)
         return found
 
-    def _recent_records(self) -> pd.DataFrame:
-        rounds = list(dict.fromkeys(self.graded.analysis.rounds["round"]))
+    def _recent_records(self) -> dict[str, list[Row]]:
+        rounds = list(dict.fromkeys(self.graded.analysis.rounds["round"].tolist()))
         charted = rounds[: rounds.index(self._challenge.round) + 1][-ROUNDS_CHARTED:]
-        verdicts = self.graded.analysis.verdicts
-        recent = records(verdicts[verdicts["round"].isin(charted)])
-        return recent.assign(verdict=recent["verdict"].mask(recent["educational"], NO_VERDICT))
+        found = defaultdict(list)
+        for record in records(self.graded.analysis.verdicts, self.labs):
+            if record.round in charted:
+                row = record._asdict()
+                found[row.pop("lab")].append(row)
+        return found
 
     def _verdict(self, lab: str) -> Row:
         facts = self.graded.facts

@@ -1,6 +1,7 @@
 import pytest
 
 from monitor.errors import Forbidden
+from monitor.program.alerts import inbox
 from monitor.program.cohorts import cohorts, impact, marker_links
 from monitor.program.tables.alerts import Alert
 from monitor.program.tables.cohorts import CohortReport
@@ -9,7 +10,7 @@ from monitor.program.tables.operations import Queue, Work
 from monitor.program.tables.people import Lab
 from monitor.program.tables.rounds import ProgramMarker
 from tests.support.frailty import breast_cohort, cohort_file, link_er, stored_report
-from tests.support.world import OVER, UNDER
+from tests.support.world import CORES, OVER, RIGHT, UNDER
 from workers import jobs
 
 PREVALENCE = (breast_cohort().groupby("id")["er"].first() == "positive").mean()
@@ -54,6 +55,19 @@ def test_impact_is_from_the_rounds_since_the_fault_began(world):
     assert card.fault.sound_before.round == "3"
     assert "which has ended (round 1)" in of_lab(world, "003")[0].impact.blocks[0]["text"]
     assert "recent rounds, which show no fault" in of_lab(world, "004")[0].impact.blocks[0]["text"]
+
+
+def test_the_inbox_puts_a_new_fault_after_a_long_clean_record_before_a_milder_one(any_world):
+    world = any_world
+    milder = RIGHT | dict.fromkeys(CORES[:7], "N")
+    world.closed_round("1", wrong={"003": None})
+    world.closed_round("2", wrong={"002": UNDER, "003": milder})
+    link_er(world, stored_report(world))
+    world.settle()
+    with world.read() as session:
+        alerts = session.scalars(inbox.search(world.coordinator, inbox.Filters())).all()
+        # Over all rounds lab 002 missed 8 of 40, and lab 003 7 of 20.
+        assert [(alert.lab.code, alert.urgency) for alert in alerts] == [("002", "urgent"), ("003", "urgent")]
 
 
 def test_a_missed_loss_leads_where_the_low_side_is_abnormal(world):

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from monitor.program.publishing import published_reports
+from monitor.program.publishing.verify import verify
 from monitor.program.submissions import submissions
 from monitor.program.tables.people import Lab
 from monitor.program.tables.publications import Report
@@ -186,3 +187,25 @@ def test_spreadsheets_come_from_the_snapshot_and_hold_no_formula(world):
         assert figures == [["SW-0001/002", "unsatisfactory", 12, 8, 0, 9]]
     assert workbook["cores"].outcome.value_counts().to_dict() == {"right": 21, "wrong": 8, "not graded": 1}
     assert workbook["rulings"].reason.tolist() == ["=1+1"]
+
+
+@quick
+def test_verify_recomputes_the_figures_that_a_report_opens_with(world):
+    published_round(world)
+    report = report_of(world, published_round(world, "2", wrong={"002": UNDER}), "002")
+    edits = {
+        "cores": {"call_value": "7%", "peers_range": "0%", "severity": "major"},
+        "history": {"agreement": 0.5},
+        "review": {"review_from": "1999-01-01"},
+        "verdicts": {"major_cases": 9, "majors_that_fail": 9},
+        "concerns": {"seen": True},
+    }
+    findings = json.loads(json.dumps(report.findings))
+    for table, values in edits.items():
+        findings[table][0] |= values
+    with world.write() as tx:
+        tx.get_one(Report, report.id).findings = findings
+    differences = " ".join(line for check in verify(world.service) for line in check.differences)
+    assert [
+        name for values in edits.values() for name in values if f"{name}: published" not in differences
+    ] == []
