@@ -9,6 +9,7 @@ from typing import TypeVar
 from monitor.errors import InputError, Problem
 from monitor.intake.layouts.roles import ROLES
 from monitor.intake.markers import Marker, Scale
+from monitor.intake.presets import PRESETS, antigen
 from monitor.intake.read_options import with_cutoffs
 from monitor.sheets.sheet import clean, key, quote
 from monitor.sheets.source import Source
@@ -17,7 +18,7 @@ from monitor.sheets.values import read_dates
 
 T = TypeVar("T")
 
-SCALE_PREFIXES: dict[str, Scale] = {"allred": "allred", "hscore": "h_score"}
+SCALE_PREFIXES: dict[str, Scale] = {"allred": "allred", "hscore": "h_score", "cps": "number"}
 RENAMING = {"old": ["old code", "old lab", "from", "former"], "new": ["new code", "new lab", "to", "current"]}
 
 
@@ -27,6 +28,8 @@ def cutoffs_in_words(marker: Marker) -> str:
         return ", ".join(marker.grades[math.ceil(cutoff.threshold)] for cutoff in marker.cutoffs)
     unit = "%" if marker.scale == "percent" else ""
     values = ", ".join(f"{cutoff.threshold:g}{unit}" for cutoff in marker.cutoffs)
+    if marker.scale == "number" and antigen(marker.name) == "PD-L1":
+        return f"CPS {values}"
     return {"binary": "", "allred": f"Allred {values}", "h_score": f"H-score {values}"}.get(
         marker.scale, values
     )
@@ -43,6 +46,8 @@ def redefined(base: Marker, text: str) -> Marker:
             "like 10%, Allred 3 or H-score 50."
         )
     scale = SCALE_PREFIXES.get(key(words), "percent" if "%" in text or base.scale == "binary" else base.scale)
+    if key(words) == "cps" and base.scale != "number":
+        base = PRESETS["PD-L1 CPS"].model_copy(update={"name": base.name})
     return with_cutoffs(base, scale, numbers.split(","))
 
 

@@ -105,7 +105,7 @@ class _Merger:
         self.options = replace(
             choices.reading,
             # The reader knows the presets, and can then tell when HER2 was only called positive, or has 0+.
-            markers={one.name: one for one in markers if one not in presets_for(one.name)[:1]},
+            markers={one.name: one for one in markers if not _is_preset(one)},
             round_markers=dict(self._round_markers()),
             link_cases=True,  # decided below, over all the files
         )
@@ -155,8 +155,10 @@ class _Merger:
         scorings = [PRESETS[one] for one in SCORINGS.get(definition.name, ())]
         names = [definition.name, *(one.name for one in scorings if one.scale == definition.scale)]
         known = next(filter(None, (find_marker(name, self.known) for name in names)), definition.name)
-        self.known.setdefault(known, definition)
-        return definition.model_copy(update={"name": known})
+        own = self.known.setdefault(known, definition)
+        definition = definition.model_copy(update={"name": known})
+        # Scored as the program scores it, a round takes the program's table of differences too.
+        return own if own.model_copy(update={"harm": None}) == definition else definition
 
     def _merge(self, results: Results, file: str) -> None:
         for (original, marker), calls in results.calls.groupby(["round", "marker"], observed=True):
@@ -235,6 +237,12 @@ class _Merger:
         self.past.problems += map(Problem, messages)
         if unused := [old for old in choices.lab_codes if label_key(old) not in self.seen]:
             self.past.notes.append(f"These renamed labs are not in the files: {listed(unused)}.")
+
+
+def _is_preset(marker: Marker) -> bool:
+    """Whether the reader would score it so by its name. It would take a CPS named PD-L1 for a TPS."""
+    presets = presets_for(marker.name)
+    return marker.model_copy(update={"harm": None}) in presets and marker.scale == presets[0].scale
 
 
 def _add_cores(

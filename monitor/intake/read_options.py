@@ -119,7 +119,9 @@ def _if_kept(preset: Marker, entries: Collection[Entry], options: ReadOptions) -
         return preset
     if not options.scale and _look_graded(entries, options):
         return None
-    return preset if options.cutoffs or len(preset.cutoffs) == 1 or _all_read(entries, preset) else None
+    if preset.scale == "number" and any("%" in entry.result for entry in entries):
+        return None
+    return preset if options.cutoffs or _all_read(entries, preset) else None
 
 
 def _whole_numbers(entries: Collection[Entry]) -> list[int]:

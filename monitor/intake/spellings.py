@@ -216,9 +216,10 @@ def _read_part(part: str, marker: Marker, statement: Statement) -> None:
         if token.kind != "filler":
             tokens.append(token)
         position += len(token.text)
+    after_name = part.startswith(" ")  # `_tidy` left a space for it
     for order, token in enumerate(tokens):
         # A dash, as in "positive - 90%" or "MLH1-retained", and no minus sign.
-        if token.text == "-" and order < len(tokens) - 1 and (order > 0 or tokens[1].word):
+        if token.text == "-" and order < len(tokens) - 1 and (order > 0 or (after_name and tokens[1].word)):
             continue
         meaning = _own_meaning(token.word, marker) if token.word else _meaning(token.kind, token.text, marker)
         for what, value in meaning.items():

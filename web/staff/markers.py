@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from wtforms import RadioField
 
 from monitor.intake.import_choices import cutoffs_in_words
-from monitor.intake.markers import Marker
+from monitor.intake.markers import NEGATIVE, POSITIVE, Marker
 from monitor.intake.own_words import GENERAL_WORDS
 from monitor.intake.presets import PRESETS
 from monitor.intake.read_options import NOMINAL_WORDS
@@ -110,10 +110,10 @@ def _as_typed(marker: Marker) -> dict[str, Any]:
 def _results(marker: Marker) -> str:
     """What a lab can report, in a line."""
     if marker.grades:
-        return ", ".join(marker.grades)
+        return f"{SCALES[marker.scale]}: {', '.join(marker.grades)}"
     if marker.scale == "binary":
-        return " or ".join(reversed(marker.words))
-    return f"{SCALES[marker.scale]}, cut at {cutoffs_in_words(marker)}"
+        return f"Either {marker.words[POSITIVE]} or {marker.words[NEGATIVE]}"
+    return f"{SCALES[marker.scale]}, cut at {cutoffs_in_words(marker).replace(', ', ' and ')}"
 
 
 @blueprint.get("")

@@ -103,6 +103,8 @@ def take_preset(tx: Session, actor: Actor, name: str) -> ProgramMarker:
     if row is None:
         return add_marker(tx, actor, PRESETS[name])
     change_marker(tx, actor, row.id, PRESETS[name].model_copy(update={"name": row.name}))
+    if row.definition.harm:
+        change_differences(tx, actor, row.id, (), None)
     return row
 
 

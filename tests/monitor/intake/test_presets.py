@@ -151,6 +151,8 @@ def read(marker, results, percent=None, **options):
         ("Ki-67", ["1", "0"], {"percent": ["25", "5"]}, ("percent", [1, 0])),
         ("Ki-67", ["1", "0"], {"scale": "percent", "cutoffs": 14}, ("percent", [1, 0])),
         ("Ki-67", ["1", "15"], {"cutoffs": 14}, ("percent", [0, 1])),
+        ("Ki-67", ["pos 15%", "neg 0%"], {"scale": "percent"}, ("percent", [1, 0])),
+        ("PD-L1 CPS", ["5%", "20%"], {"cutoffs": 10}, ("percent", [0, 1])),
         ("PD-L1", ["0", "1", "60"], {}, ("percent", [0, 1, 2])),
         ("PDL1", ["CPS 5", "1", "20", "0"], {}, ("number", [1, 1, 2, 0])),
         ("PD-L1", ["1", "0"], {}, ("binary", [1, 0])),

@@ -1,7 +1,7 @@
 import csv
 import io
 
-from monitor.program.rounds import slides
+from monitor.program.rounds import defaults, slides
 from monitor.program.tables.alerts import Alert
 from monitor.program.tables.base import now
 from monitor.program.tables.rounds import Core, Slide
@@ -179,3 +179,15 @@ def test_on_a_phone_the_way_to_send_results_is_on_screen(site, world, chromium):
         page.goto("/lab/rounds")
         button = page.get_by_role("link", name="Send results").bounding_box()
     assert button["x"] + button["width"] <= 375
+
+
+def test_the_keys_of_a_repair_protein_are_its_own(site, world, chromium):
+    with world.write() as tx:
+        defaults.take_preset(tx, world.coordinator, "MLH1")
+    slide_id = world.slide_id(world.open_round(markers=["MLH1"], reference=None), "002", "MLH1")
+    with site.browser_page(chromium, world.labs["002"]) as page:
+        page.goto(f"/lab/slides/{slide_id}/results")
+        page.keyboard.type("rllost\nintact\nuninterpretable\n")
+        page.click("#review")
+        understood = page.locator(".call").all_inner_texts()
+    assert understood[:5] == ["Retained", "Lost", "Lost", "Retained", "Uninterpretable"]

@@ -5,9 +5,11 @@ import pytest
 
 from monitor.errors import Conflict, Forbidden, InputError
 from monitor.intake.imports import Choices
+from monitor.intake.presets import PRESETS
+from monitor.intake.usual_harm import with_harm
 from monitor.program.core import analyses
 from monitor.program.imports import imports, store
-from monitor.program.rounds import challenges
+from monitor.program.rounds import challenges, defaults
 from monitor.program.submissions import submissions
 from monitor.program.tables.alerts import Alert
 from monitor.program.tables.analyses import Scope
@@ -45,7 +47,7 @@ def undo(world, import_id):
 
 def challenge_of(world, name):
     with world.read() as session:
-        challenge = world.challenge(world.one(Round, name=name).id)
+        challenge = world.one(Challenge, round_id=world.one(Round, name=name).id)
         return challenges.read_calls(session, session.get(Challenge, challenge.id))
 
 
@@ -202,3 +204,27 @@ def test_a_lab_cannot_be_renamed_to_the_reference(world):
     with pytest.raises(InputError, match="stands for the reference"):
         load(world, past(labs=["B17"]), lab_codes={"B17": "REFERENCE"})
     assert world.all(Round) == []
+
+
+def one_marker(marker, reference, lab, **more):
+    return pd.DataFrame({"case": ["T1", "T2"], "REFERENCE": reference, "001": lab}).assign(
+        round="old", marker=marker, **more
+    )
+
+
+def test_an_old_round_keeps_ranges_sections_and_the_references_amounts(world):
+    load(world, one_marker("KI67", ["1", "30-40%"], ["<5%", "35"], section="12"))
+    calls = challenge_of(world, "old")
+    assert calls.reference_ends.tolist() == [[1, 30], [1, 40]]
+    assert (calls.low[0, 0], calls.high[0, 0]) == pytest.approx((0, 4.999))
+    assert (calls.marker, calls.sections) == (with_harm(PRESETS["Ki-67"]), {"001": 12})
+
+
+@pytest.mark.parametrize("cutoffs", [{}, {"old": {"PD-L1": "CPS 1, 10"}}])
+def test_plain_pd_l1_joins_the_programs_marker_for_its_scoring(world, cutoffs):
+    with world.write() as tx:
+        for name in ("PD-L1 TPS", "PD-L1 CPS"):
+            defaults.take_preset(tx, world.coordinator, name)
+    load(world, one_marker("PD-L1", ["CPS 5", "20"], ["1", "0"]), cutoffs=cutoffs)
+    assert world.one(Challenge).definition == with_harm(PRESETS["PD-L1 CPS"])
+    assert [call.level for call in world.all(StoredCall)] == [1, 0]
