@@ -88,13 +88,16 @@ def in_one_round(marker: Marker, entries: Collection[Entry], options: ReadOption
         return plain if len(marker.cutoffs) > 1 and only_calls(entries, marker, codes=False) else marker
     if options.rescales or not (always_counted(marker) or marker.scale == "nominal"):
         return marker
-    has_amounts = False
+    calls = []
     for entry in entries:
         call = read_entry(entry, plain)
         if isinstance(call, Misentry):
             return marker
-        has_amounts |= call.percent is not None
+        calls.append(call)
+    if all(call.level < 0 for call in calls):
+        return marker
     # Calls that their amounts contradict were made at some other cut-off.
+    has_amounts = any(call.percent is not None for call in calls)
     return marker if has_amounts and _all_read(entries, marker) else plain
 
 

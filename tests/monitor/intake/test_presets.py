@@ -160,6 +160,7 @@ def read(marker, results, percent=None, **options):
         ("PD-L1", ["0", "1+", "3+"], {"cutoffs": 2}, ("ordinal", [0, 0, 1])),
         ("p53", ["null", "wt"], {}, ("nominal", [1, 0])),
         ("p53", ["positive", "negative", "NULL"], {}, ("binary", [1, 0, NOT_REPORTED])),
+        ("p53", ["null", "U"], {}, ("nominal", [1, UNINTERPRETABLE])),
         ("p53", ["1", "0"], {}, ("binary", [1, 0])),
         ("p53", ["5", "80"], {"cutoffs": 10}, ("percent", [0, 1])),
         ("p53", ["0", "3"], {"scale": "ordinal", "cutoffs": 2}, ("ordinal", [0, 1])),

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import assume, given, settings
+from hypothesis import strategies as st
 
 import stainwatch
 from monitor.analysis.analyze import analyze_marker
@@ -21,6 +22,7 @@ from monitor.intake.calls import read_call
 from monitor.intake.markers import Cutoff, Marker
 from monitor.intake.presets import PRESETS
 from monitor.intake.results import ReadOptions, read_results
+from monitor.intake.spellings import Unreadable
 from monitor.intake.usual_harm import with_harm
 from tests.support.labs import ER, HER2, assert_same_analysis, programs
 
@@ -164,3 +166,24 @@ def test_a_section_column_gives_each_lab_its_depth():
     table = SMALL.melt("case", var_name="lab", value_name="result").assign(section=[3, 3, 41, 41])
     [[found]] = challenges_from_table(read_results(table, ReadOptions(marker="ER")), RoundsFile()).values()
     assert found.sections == {"A": 3, "B": 41}
+
+
+ENDS = st.sampled_from([0, 0.5, 1, 2, 3, 5, 8, 9.9, 10, 20, 33.33, 49, 50, 75, 100])
+FORMS = st.sampled_from(["{0}", "<{0}", "<={0}", ">{0}", ">={0}", "{0}-{1}", ">{0}-{1}", "{0} to <{1}"])
+MEASURED = st.sampled_from([ER, PDL1, H_SCORE, PRESETS["Ki-67"], PRESETS["PD-L1 CPS"]])
+
+
+@settings(max_examples=300)
+@given(MEASURED, st.sampled_from(["", "positive; ", "negative; "]), FORMS, ENDS, ENDS)
+def test_any_range_is_exported_with_its_ends(marker, word, form, first, second):
+    try:
+        call = read_call(word + form.format(*sorted((first, second))), marker)
+    except Unreadable:
+        return
+    if call.low is not None:
+        assert marker.level_of(call.low) == call.level == marker.level_of(call.high)
+    again = read_call(spell(call, marker), marker)
+    assert again.level == call.level
+    if call.percent is not None or call.score is not None or call.low is not None:
+        for field in ("percent", "score", "low", "high"):
+            assert getattr(again, field) == pytest.approx(getattr(call, field), abs=1e-4), field
