@@ -126,7 +126,11 @@ class RoundResultOut(BaseModel):
 
 class RoundResultsOut(BaseModel):
     results: list[RoundResultOut]
-    updating: bool = Field(description="After an upgrade, imported rounds are missing until this is false.")
+    updating: bool = Field(
+        False,
+        exclude_if=lambda updating: not updating,
+        description="Given only just after an upgrade, while imported rounds are missing from the list.",
+    )
 
 
 class ReportOut(ReportSummary):
