@@ -121,6 +121,8 @@ def _doubts(grading: Grading, reading: Reading, from_the_start: Mask, leans: Lea
         return doubts
     camps = assess(challenge).camps
     from_given = assess(challenge).leans.from_given
+    # With too few sound labs to compare with, the tracker had to take the unsound ones too.
+    outnumbered = camps.peers.sum() < LEAST_LABS
     scores = leans[challenge]
     recent = leans.recent(challenge)
     lasting = lasting_z(recent)
@@ -131,7 +133,9 @@ def _doubts(grading: Grading, reading: Reading, from_the_start: Mask, leans: Lea
         in_line = sign * scores.z[column] <= ORDINARY
         if camps.split and camps.peers[column]:
             doubts[place] = SPLIT
-        elif matches_reference and _peers_moved_away(challenge, sign):
+        elif (outnumbered and camps.peers[column]) or (
+            matches_reference and peers_have_moved(challenge, -sign)
+        ):
             doubts[place] = PEERS_MOVED
         elif in_line and _was_out(-sign * recent[:-1, column], scores.limit):
             doubts[place] = PUT_RIGHT
@@ -145,13 +149,6 @@ def _doubts(grading: Grading, reading: Reading, from_the_start: Mask, leans: Lea
 def _was_out(z: Floats, limit: float) -> bool:
     """Far out in one round, or well out in two. A healthy lab has the odd poor round."""
     return bool((z > limit).any() or (z > WAS_OUT).sum() > 1)
-
-
-def _peers_moved_away(challenge: ChallengeCalls, sign: float) -> bool:
-    sound = assess(challenge).camps.peers
-    # With too few sound labs to compare with, the tracker had to take the unsound ones too.
-    outnumbered = sound.sum() < LEAST_LABS and not sound.all()
-    return bool(outnumbered) or peers_have_moved(challenge, -sign)
 
 
 def _amounts(grading: Grading) -> Floats | None:

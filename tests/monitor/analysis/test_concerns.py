@@ -93,9 +93,9 @@ def test_a_lasting_lean_within_the_ordinary_spread_is_not_acted_on():
     assert "00" not in dict(accused(rounds(lambda _, lab: 0.5 * (lab == 0))))
 
 
-@pytest.mark.parametrize("fall", [-0.8, -3])
-def test_a_lab_that_matches_the_reference_is_not_over_staining_because_its_peers_fell(fall):
-    found = accused(rounds(lambda number, lab: fall * (lab >= 6 and number >= 3), staff=True))
+@pytest.mark.parametrize(("fall", "sound"), [(-0.8, 6), (-3, 6), (-3, 3)])
+def test_a_lab_that_matches_the_reference_is_not_over_staining_because_its_peers_fell(fall, sound):
+    found = accused(rounds(lambda number, lab: fall * (lab >= sound and number >= 3), staff=True))
     assert "over_staining" not in {kind for _, kind in found}
 
 
