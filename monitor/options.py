@@ -53,6 +53,10 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False, coerc
         fields = cls.model_json_schema()["properties"]
         return {name: schema.get("anyOf", [{}])[0] | schema for name, schema in fields.items()}
 
+    def recipe(self) -> str:
+        """The same for any two sets of choices that try the same model."""
+        return self.model_dump_json()
+
     def columns(self) -> dict[str, Sequence[str]]:
         """The headers that each field names, if they were chosen and not left at a default."""
         return {

@@ -12,6 +12,7 @@ from monitor.documents.document import Callout, Document
 from monitor.errors import Conflict, InputError, Problem
 from monitor.options import Options
 from monitor.program.cohorts.kinds import kind_named
+from monitor.program.cohorts.stored_options import options_of
 from monitor.program.core import audit_trail, work
 from monitor.program.core.access import Actor, require_manager
 from monitor.program.core.database import fetch
@@ -58,7 +59,7 @@ def request(
     for one in reports:
         current = not cohort.seal or one.requested_at > cohort.seal.sealed_at
         if (
-            (one.version_id, one.kind, one.options, one.held_out) == wanted
+            (one.version_id, one.kind, options_of(one), one.held_out) == wanted
             and current
             and one.state != ReportState.FAILED
         ):
@@ -76,8 +77,9 @@ def refit(tx: Session, actor: Actor, version: CohortVersion) -> None:
     for one in of_cohort(tx, version.cohort_id):
         # The new file may well be the mend for a failure, unless a later report took its place.
         replaced = one.state == ReportState.FAILED and any(kind == one.kind for kind, _ in repeated)
-        if not (one.held_out or replaced or (one.kind, one.options) in repeated):
-            repeated.append((one.kind, one.options))
+        asked = (one.kind, options_of(one))
+        if not (one.held_out or replaced or asked in repeated):
+            repeated.append(asked)
     for kind, options in reversed(repeated[:MOST_REFITTED]):
         _queue(tx, actor, version, kind, options, held_out=False)
 

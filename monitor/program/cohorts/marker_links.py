@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from monitor.errors import InputError, NotFound, Problem
 from monitor.program.cohorts import cohort_reports, impact
+from monitor.program.cohorts.stored_options import options_of
 from monitor.program.core import audit_trail, work
 from monitor.program.core.access import REFIT, Actor, require_manager
 from monitor.program.core.database import fetch
@@ -81,7 +82,7 @@ def follow(tx: Session, report: CohortReport) -> None:
     for row in tx.scalars(select(MarkerLink).with_for_update(of=MarkerLink)).all():
         old = row.report.version
         new = report.version
-        same = (old.cohort_id, row.report.options) == (new.cohort_id, report.options)
+        same = old.cohort_id == new.cohort_id and options_of(row.report) == options_of(report)
         if same and new.number > old.number:
             audit_trail.change(
                 tx, REFIT, "linked cohort to marker", row.marker.name, row, {"report_id": report.id}

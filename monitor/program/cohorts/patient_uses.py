@@ -7,6 +7,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from monitor.program.cohorts import cohort_files
+from monitor.program.cohorts.stored_options import recipe_of
 from monitor.program.tables.cohorts import CohortReport, CohortVersion, ReportState
 from monitor.studies.cohort import same_patients
 from monitor.studies.independence import EarlierUse, Independence, ModelUse, judge
@@ -68,9 +69,11 @@ class _Files:
 
 def _repeats(model: ModelUse, report: CohortReport, other: CohortReport) -> bool:
     """Whether the other report tried this very model, and so offered nothing to choose from."""
-    same_recipe = (other.kind, other.options, other.held_out) == (
-        report.kind,
-        report.options,
-        report.held_out,
-    )
-    return model.identity in other.identities or (model.cross_validated and same_recipe)
+    if model.identity in other.identities:
+        return True
+    if not model.cross_validated or other.kind != report.kind:
+        return False
+    recipe = recipe_of(other)
+    if model.identity:  # a recipe itself, but the stored one was spelt by the release that ran it
+        return model.identity == recipe
+    return recipe == recipe_of(report) and other.held_out == report.held_out

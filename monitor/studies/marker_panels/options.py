@@ -57,6 +57,10 @@ class MarkerPanelOptions(MarkerOptions):
     )
     seed: Seed = 0
 
+    def recipe(self) -> str:
+        """More permutations change no estimate, so they are no second try."""
+        return self.model_dump_json(exclude={"permutations"})
+
     @property
     def sizes(self) -> list[int]:
         return [max(1, self.features // part) for part in ((8, 4, 2, 1) if self.tune else (1,))]

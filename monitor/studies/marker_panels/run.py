@@ -53,8 +53,7 @@ class MarkerPanelResult:
     @property
     def models(self) -> list[ModelUse]:
         ids = tuple(self.scores["patient"])
-        # More permutations change no estimate, so they are no second try.
-        recipe = self.options.model_dump_json(exclude={"permutations"})
+        recipe = self.options.recipe()
         inside = ModelUse(
             "The way of building the panel", ids, fitted_on=ids, cross_validated=True, identity=recipe
         )
