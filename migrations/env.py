@@ -1,4 +1,4 @@
-"""Run by Alembic, on the connection that `monitor.program.schema` hands it."""
+"""Run by Alembic, on the connection that `monitor.program.core.schema` hands it."""
 
 from alembic import context
 
