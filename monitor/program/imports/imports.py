@@ -19,6 +19,7 @@ from monitor.program.core.database import fetch
 from monitor.program.core.service import Service
 from monitor.program.imports import store
 from monitor.program.imports.preview import Preview, preview
+from monitor.program.publishing import snapshots
 from monitor.program.rounds import changes, defaults
 from monitor.program.tables.imports import Import, ImportFile, ImportState
 from monitor.program.tables.people import Lab
@@ -220,7 +221,7 @@ def _refresh(tx: Session, batch: Import) -> None:
     for marker in defaults.markers(tx):
         if marker.name in names:
             changes.touch_marker(tx, marker.id)
-            work.request(tx, "snapshot", marker.id)
+            work.request(tx, snapshots.WORK, marker.id)
 
 
 def _names(sources: Sequence[Source]) -> list[str]:

@@ -22,6 +22,8 @@ from monitor.program.tables.analyses import Analysis, Scope
 from monitor.program.tables.publications import FrozenCalls, PublishedChallenge, Snapshot
 from monitor.program.tables.rounds import Challenge, Program, ProgramMarker, Round, RoundState
 
+WORK = "snapshot"
+
 # The analysis's `format`, and the digests of a marker's `own` challenges and of the `others`. As stored, it
 # also holds what `methods.in_force` gave.
 Inputs = dict[str, Any]
@@ -109,6 +111,11 @@ def store(
 def newest(session: Session) -> Sequence[Snapshot]:
     """Each marker's."""
     return session.scalars(select(Snapshot).where(Snapshot.analysis_id.in_(_newest_ids()))).all()
+
+
+def newest_of(session: Session, marker_id: int) -> Snapshot | None:
+    newest_id = _newest_ids().where(Analysis.marker_id == marker_id)
+    return session.scalar(select(Snapshot).where(Snapshot.analysis_id.in_(newest_id)))
 
 
 def of_publication(session: Session, publication_id: int) -> Sequence[Snapshot]:

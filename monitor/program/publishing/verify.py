@@ -7,18 +7,20 @@ from the frozen inputs, and those inputs against the database.
 import zipfile
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import pandas as pd
-from sqlalchemy import select
-from sqlalchemy.orm import Session, undefer
+from sqlalchemy import exists, select
+from sqlalchemy.exc import NoResultFound
+from sqlalchemy.orm import Session, defer, lazyload, undefer
 
 from monitor.analysis.stored import FORMAT, MarkerAnalysis
 from monitor.jsonable import jsonable
 from monitor.program.core.service import Service
-from monitor.program.publishing import changed_inputs, methods, publications, snapshots
+from monitor.program.publishing import changed_inputs, lost_rows, methods, publications, snapshots
 from monitor.program.publishing.figures import SUBJECT, Comparison
-from monitor.program.publishing.published_reports import checksum
+from monitor.program.publishing.published_reports import checksum, code_of
 from monitor.program.rounds import frozen_calls
 from monitor.program.rounds.challenges import read_calls
 from monitor.program.rounds.counting import in_order
@@ -42,30 +44,50 @@ class Check:
 def verify(service: Service) -> Iterator[Check]:
     """Each publication is read in a transaction of its own, so that a long run holds nothing up."""
     with service.read() as session:
-        rounds = in_order(session.scalars(select(Round).filter_by(state=RoundState.PUBLISHED)))
-        issued = [one.id for round_ in rounds for one in reversed(publications.issued(session, round_.id))]
-    for publication_id in issued:
-        with service.read() as session:
-            yield _check_publication(session, session.get_one(Publication, publication_id))
+        rounds = _published_rounds(session)
+        subjects = {}
+        for round_ in rounds:
+            issued = select(Publication).options(lazyload(Publication.round)).filter_by(round_id=round_.id)
+            issued = issued.where(Publication.published_at.is_not(None)).order_by(Publication.number)
+            for publication in session.scalars(issued):
+                subjects[publication.id] = f"Round {round_.name}, {publication.code}"
+    for publication_id, subject in subjects.items():
+        check = Check(subject)
+        with _reporting_damage(check), service.read() as session:
+            _check_publication(session, check, session.get_one(Publication, publication_id))
+        yield check
     with service.read() as session:
-        for snapshot in snapshots.newest(session):
-            if snapshot.publication_id is None and snapshot.inputs["own"]:
-                marker = session.get_one(ProgramMarker, snapshot.analysis.marker_id)
-                check = Check(f"{marker.name} history since the last import or upgrade")
-                _recompute(session, check, [snapshot])
-                yield check
+        yield from _check_imports(session)
         if rounds:
             yield _check_database(session)
 
 
-def _check_publication(session: Session, publication: Publication) -> Check:
-    check = Check(f"Round {publication.round.name}, {publication.code}")
+@contextmanager
+def _reporting_damage(check: Check, where: str = "") -> Iterator[None]:
+    """Rows that cannot even be read are a finding, and must not stop the checks that follow."""
+    try:
+        yield
+    except frozen_calls.Damaged as error:
+        check.differences.append(f"{where}{error}")
+    except (AttributeError, LookupError, NoResultFound, TypeError, ValueError) as error:
+        detail = " ".join(str(error).splitlines()[:3])
+        check.differences.append(f"{where}What is stored cannot be read ({type(error).__name__}: {detail}).")
+
+
+def _published_rounds(session: Session) -> list[Round]:
+    """Also those that only their reports show to be published. Damaged thresholds are left unread."""
+    has_reports = exists().where(Publication.round_id == Round.id, Publication.published_at.is_not(None))
+    query = select(Round).where((Round.state == RoundState.PUBLISHED) | has_reports)
+    return in_order(session.scalars(query.options(defer(Round.thresholds))))
+
+
+def _check_publication(session: Session, check: Check, publication: Publication) -> None:
     facts = Facts.model_validate(publication.facts)
     reports = {}
     query = select(Report).filter_by(publication_id=publication.id).options(undefer("*"))
     for report in session.scalars(query.order_by(Report.id).execution_options(yield_per=20)):
         lab = report.lab.code if report.lab else None
-        if checksum(report) != report.checksum:
+        if not _is_as_issued(report):
             check.differences.append(f"{_name(lab)}: the stored report is not the one that was issued.")
         reports[lab] = _with_listed_verdicts(report.findings, report.verdicts)
     for lab in (None, *facts.labs):
@@ -73,7 +95,27 @@ def _check_publication(session: Session, publication: Publication) -> Check:
             check.differences.append(f"{_name(lab)}: the report is missing.")
     stored = [one for one in snapshots.of_publication(session, publication.id) if one.inputs["own"]]
     _recompute(session, check, stored, facts, reports)
-    return check
+
+
+def _is_as_issued(report: Report) -> bool:
+    """The checksum does not say whose report it is, but it covers the footer, which starts with its id."""
+    return (
+        checksum(report) == report.checksum
+        and report.page["footer"].startswith(f"{code_of(report)} ")
+        and report.certified == (report.certificate is not None)
+    )
+
+
+def _check_imports(session: Session) -> Iterator[Check]:
+    markers = select(ProgramMarker.id, ProgramMarker.name).order_by(ProgramMarker.id)
+    for marker_id, name in session.execute(markers).all():
+        check = Check(f"{name} history since the last import or upgrade")
+        with _reporting_damage(check):
+            snapshot = snapshots.newest_of(session, marker_id)
+            if snapshot is None or snapshot.publication_id is not None or not snapshot.inputs["own"]:
+                continue
+            _recompute(session, check, [snapshot])
+        yield check
 
 
 def _recompute(
@@ -84,11 +126,7 @@ def _recompute(
     reports: Reports | None = None,
 ) -> None:
     """Refit the snapshots, and compare their tables and any reports that were cut from them."""
-    try:
-        challenge_calls = frozen_calls.load(session, snapshots.cited([one.inputs for one in stored]))
-    except frozen_calls.Damaged as error:
-        check.differences.append(str(error))
-        return
+    challenge_calls = frozen_calls.load(session, snapshots.cited([one.inputs for one in stored]))
     fitted = [analysis for one in stored if (analysis := snapshots.fit(one.inputs, challenge_calls))]
     comparison = Comparison({name for one in stored for name in methods.changed_since(one.inputs)})
     if facts and reports:
@@ -149,25 +187,34 @@ def _compare_history(comparison: Comparison, check: Check, snapshot: Snapshot, a
 
 
 def _check_database(session: Session) -> Check:
-    """A change made through the product replaces the challenge's stamp. One made behind its back does not."""
     check = Check("Results in the database, against what was published")
-    query = select(PublishedChallenge, Challenge).join(Challenge).order_by(Challenge.id)
-    for published, challenge in session.execute(query).all():
-        title = f"{challenge.marker.name}, round {challenge.round.name}"
-        if published.stamp != challenge.stamp:
-            if publications.changed_since_published(session, challenge):
-                check.notes.append(f"{title}: staff have made changes that await an amendment.")
-            continue
-        try:
-            frozen = frozen_calls.stored(session, published.digest)
-            found = changed_inputs.differences(frozen, read_calls(session, challenge))
-        except frozen_calls.Damaged as error:
-            check.differences.append(f"{title}: {error}")
-            continue
-        if found:
-            check.differences.extend(f"{title}, {difference}" for difference in found)
-            check.notes.append(f"{title}: the results changed, and Stainwatch did not change them.")
+    query = select(Challenge.id, ProgramMarker.name, Round.name).join_from(Challenge, Round)
+    query = query.join(ProgramMarker).where(Round.state == RoundState.PUBLISHED).order_by(Challenge.id)
+    for challenge_id, marker, round_name in session.execute(query).all():
+        title = f"{marker}, round {round_name}"
+        with _reporting_damage(check, f"{title}: "):
+            _check_challenge(session, check, session.get_one(Challenge, challenge_id), title)
+    with _reporting_damage(check):
+        for round_ in _published_rounds(session):
+            check.differences.extend(lost_rows.of_round(session, round_))
+        check.differences.extend(lost_rows.of_histories(session))
     return check
+
+
+def _check_challenge(session: Session, check: Check, challenge: Challenge, title: str) -> None:
+    """A change made through the product replaces the challenge's stamp. One made behind its back does not."""
+    published = session.get(PublishedChallenge, challenge.id)
+    if published is None:
+        if challenge.round.imported:
+            check.notes.append(f"{title}: not checked, because its import has not been frozen yet.")
+        return
+    frozen = frozen_calls.stored(session, published.digest)
+    if published.stamp != challenge.stamp:
+        if publications.changed_since_published(session, challenge):
+            check.notes.append(f"{title}: staff have made changes that await an amendment.")
+    elif found := changed_inputs.differences(frozen, read_calls(session, challenge)):
+        check.differences.extend(f"{title}, {difference}" for difference in found)
+        check.notes.append(f"{title}: the results changed, and Stainwatch did not change them.")
 
 
 def _name(lab: str | None) -> str:

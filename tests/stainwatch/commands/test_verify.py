@@ -1,7 +1,9 @@
 import pytest
-from sqlalchemy import delete, update
+from sqlalchemy import delete, text, update
 
 from monitor.analysis.grading import verdicts
+from monitor.program.core import work
+from monitor.program.publishing import snapshots
 from monitor.program.tables.publications import FrozenCalls, Report
 from monitor.program.tables.submissions import StoredCall
 from monitor.reports.publication import findings
@@ -94,3 +96,88 @@ def test_a_figure_that_this_release_no_longer_gives_is_only_noted(world, monkeyp
     result = run_verify(world)
     assert result.exit_code == 0
     assert "Not recomputed, because this release no longer gives them: statistics.kappa." in result.output
+
+
+def amended_round(world):
+    """Publications 1 and 2 are round 1's, and 3 is round 2's."""
+    first = published_round(world)
+    rule(world, first, "A1")
+    publish(world, first, "A fold")
+    published_round(world, "2")
+
+
+def without_publication(number):
+    tables = {"reports": "publication_id", "snapshots": "publication_id", "publications": "id"}
+    return [f"DELETE FROM {table} WHERE {column} = {number}" for table, column in tables.items()]
+
+
+@pytest.mark.parametrize(
+    ("statements", "told"),
+    [
+        (without_publication(1), "Round 1: reports that an amendment replaced are missing."),
+        (without_publication(2), "ER, round 1: the reports of its last amendment are missing."),
+        (without_publication(3), "Round 2: it was published, but its reports are missing."),
+        (["DELETE FROM published_challenges"], "ER, round 1: the record of what was published is missing."),
+        (["UPDATE rounds SET state = 'closed'"], "its reports were issued, but it is marked as closed."),
+        (["UPDATE reports SET certified = NOT certified"], "Lab 001: the stored report is not the one"),
+    ],
+)
+def test_what_was_removed_or_hidden_is_named(world, statements, told):
+    amended_round(world)
+    with world.write() as tx:
+        for statement in statements:
+            tx.execute(text(statement))
+    result = run_verify(world)
+    assert (result.exit_code, told in result.output) == (1, True), result.output
+
+
+def test_the_deleted_snapshot_of_an_import_is_named(world):
+    mark_imported(world, world.closed_round())
+    with world.write() as tx:
+        tx.execute(text("DELETE FROM analyses WHERE scope = 'published'"))
+    assert "ER, round 1: the snapshot that puts it in labs' histories is missing." in run_verify(world).output
+
+
+def test_an_imported_round_may_go_only_while_its_next_snapshot_is_awaited(world):
+    for name in ("1", "2"):
+        mark_imported(world, world.closed_round(name))
+    with world.write() as tx:
+        tx.execute(text("DELETE FROM rounds WHERE name = '1'"))
+    assert "ER: labs' histories hold a published round that the database lacks." in run_verify(world).output
+    world.do(work.request, snapshots.WORK, 1)
+    assert run_verify(world).exit_code == 0
+
+
+def test_an_import_that_awaits_its_snapshot_is_only_noted(world):
+    world.closed_round()
+    with world.write() as tx:
+        tx.execute(text("UPDATE rounds SET imported = true, state = 'published'"))
+    result = run_verify(world)
+    assert (result.exit_code, "has not been frozen yet" in result.output) == (0, True), result.output
+
+
+def test_labs_with_the_same_results_cannot_have_each_others_reports(world):
+    round_id = published_round(world)
+    first = report_of(world, round_id, "004")
+    second = report_of(world, round_id, "005")
+    with world.write() as tx:
+        for report, lab_id in ((first, None), (second, first.lab_id), (first, second.lab_id)):
+            tx.execute(update(Report).filter_by(id=report.id).values(lab_id=lab_id))
+    output = run_verify(world).output
+    assert "Lab 004: the stored report is not the one that was issued." in output
+    assert "Found 2 differences." in output
+
+
+def test_rows_that_cannot_be_read_are_differences_and_the_run_goes_on(any_world):
+    published_round(any_world)
+    published_round(any_world, "2")
+    for damage, told in (
+        ("UPDATE publications SET facts = NULL WHERE id = 1", "Round 1, SW-0001: 1 difference"),
+        ("DELETE FROM cores WHERE id = 30", "ER, round 1: What is stored cannot be read (IndexError"),
+        ("""UPDATE rounds SET rules = '{"consensus" : 5}' WHERE id = 1""", "for Thresholds consensus"),
+    ):
+        with any_world.write() as tx:
+            tx.execute(text(damage))
+        result = run_verify(any_world)
+        assert (result.exit_code, told in result.output) == (1, True), result.output
+        assert "Round 2, SW-0002: verified" in result.output
