@@ -3,7 +3,7 @@
 Digests would not do: a field that a later release adds changes the digest of an unchanged challenge.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.grading.withheld import ran_out
+from monitor.intake.call_fields import ANALYSED_FIELDS, CallField
 from monitor.program.rounds import frozen_calls
 from monitor.program.rounds.frozen_calls import Fields
 from monitor.program.tables.publications import FrozenCalls
@@ -22,6 +23,27 @@ MODELS = {"marker": "marker", "rules": "thresholds"}  # by their frozen names; l
 def differences(frozen: FrozenCalls, calls: ChallengeCalls) -> list[str]:
     """In the fields that were frozen, and in no others."""
     return list(_compare(frozen_calls.stored_fields(frozen), frozen_calls.fields_of(calls)))
+
+
+def rewritten_calls(frozen: FrozenCalls, calls: ChallengeCalls, labs: Collection[str]) -> list[str]:
+    """For labs that have sent nothing since: whatever else staff changed, their calls must be as frozen."""
+    published = frozen_calls.thaw(frozen)
+    if published.cores != calls.cores:
+        return [_difference("cores", published.cores, calls.cores)]
+    found = []
+    for lab in sorted(set(labs) & set(published.labs) & set(calls.labs)):
+        for field in ANALYSED_FIELDS:
+            old = _own_values(published, lab, field)
+            new = _own_values(calls, lab, field)
+            for core in np.flatnonzero(~np.isclose(old, new, rtol=0, atol=0, equal_nan=True)):
+                where = f"{lab_name(lab)}, core {calls.cores[core]}, {field.name}"
+                found.append(_difference(where, old[core].item(), new[core].item()))
+    return found
+
+
+def _own_values(calls: ChallengeCalls, lab: str, field: CallField) -> np.ndarray:
+    matrix = getattr(calls, field.name)
+    return np.full(len(calls.cores), field.blank) if matrix is None else matrix[:, calls.labs.index(lab)]
 
 
 def would_change(frozen: FrozenCalls, calls: ChallengeCalls) -> bool:
@@ -78,7 +100,10 @@ def _compare_arrays(name: str, published: Fields, now: Fields) -> Iterator[str]:
     if old is None or new is None or old.shape != new.shape or not same_layout:
         yield f"{name}: the values that count are not those that were published."
         return
-    by_lab = old.ndim == 2 and name != "positions"
+    if name == "reference_ends":
+        old = old.T
+        new = new.T
+    by_lab = old.ndim == 2 and name not in ("positions", "reference_ends")
     for cell in np.argwhere(~np.isclose(old, new, rtol=0, atol=0, equal_nan=True)):
         where = f"core {now['cores'][cell[0]]}, {name}"
         if by_lab:

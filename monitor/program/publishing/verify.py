@@ -1,6 +1,8 @@
 """Check what was published, and name every difference.
 
 There are three checks: stored bytes against their checksums, published figures against a recomputation
+from monitor.program.rounds.counting import current_submissions
+from monitor.program.tables.rounds import Slide
 from the frozen inputs, and those inputs against the database.
 """
 
@@ -209,12 +211,27 @@ def _check_challenge(session: Session, check: Check, challenge: Challenge, title
             check.notes.append(f"{title}: not checked, because its import has not been frozen yet.")
         return
     frozen = frozen_calls.stored(session, published.digest)
-    if published.stamp != challenge.stamp:
-        if publications.changed_since_published(session, challenge):
+    calls = read_calls(session, challenge)
+    if published.stamp == challenge.stamp:
+        found = changed_inputs.differences(frozen, calls)
+    else:
+        found = changed_inputs.rewritten_calls(frozen, calls, _sent_nothing_since(session, challenge))
+        if not found and publications.changed_since_published(session, challenge):
             check.notes.append(f"{title}: staff have made changes that await an amendment.")
-    elif found := changed_inputs.differences(frozen, read_calls(session, challenge)):
+    if found:
         check.differences.extend(f"{title}, {difference}" for difference in found)
         check.notes.append(f"{title}: the results changed, and Stainwatch did not change them.")
+
+
+def _sent_nothing_since(session: Session, challenge: Challenge) -> list[str]:
+    """The labs whose counting submission is the one that was published."""
+    issued = publications.issued(session, challenge.round_id)
+    labs = []
+    for submission in current_submissions(session, Slide.challenge_id == challenge.id).values():
+        # An imported round has no publication, and holds each lab's first version.
+        if submission.version == 1 or (issued and submission.received_at < issued[0].authorised_at):
+            labs.append(submission.slide.lab.code)
+    return labs
 
 
 def _name(lab: str | None) -> str:

@@ -36,6 +36,17 @@ def test_reports_verify_across_later_rounds_amendments_and_pending_changes(any_w
     assert "ER, round 2: staff have made changes that await an amendment." in result.output
 
 
+def test_a_pending_amendment_hides_no_changed_call_and_a_correction_is_not_taken_for_one(world):
+    round_id = published_round(world)
+    world.submit(round_id, "002", UNDER, by=world.coordinator, reason="Typed in the wrong order")
+    assert run_verify(world).exit_code == 0
+    with world.write() as tx:
+        tx.execute(update(StoredCall).values(level=0))
+    output = run_verify(world).output
+    assert "Lab 003, core A1, level: published 1, in the database 0." in output
+    assert "Lab 002, core" not in output
+
+
 def test_imported_history_is_verified_too(world):
     mark_imported(world, world.closed_round())
     assert run_verify(world).output.startswith("ER history since the last import or upgrade: verified")
