@@ -25,6 +25,9 @@ def upgrade() -> None:
     # Added in place: rebuilding would copy millions of calls. Older ranges go by their midpoints.
     op.add_column("calls", sa.Column("low", sa.Double(), nullable=True))
     op.add_column("calls", sa.Column("high", sa.Double(), nullable=True))
+    # Older references count by their level. A draft's are read again when it opens.
+    op.add_column("cores", sa.Column("reference_low", sa.Double(), nullable=True))
+    op.add_column("cores", sa.Column("reference_high", sa.Double(), nullable=True))
 
     connection = op.get_bind()
     opened = rounds.c.state != "draft"

@@ -21,6 +21,7 @@ from monitor.program.core.bulk import insert_calls
 from monitor.program.imports.preview import compare, round_problems, stored_round
 from monitor.program.publishing.publications import changed_since_published
 from monitor.program.rounds import defaults
+from monitor.program.rounds.references import store_amounts
 from monitor.program.tables.alerts import WORK_OF_PEOPLE, Alert, AlertFlag
 from monitor.program.tables.base import now
 from monitor.program.tables.imports import Import, ImportedSlide
@@ -135,6 +136,8 @@ def _store_cores(
         stored.cores.append(cores[label])
     for label in references:
         cores[label].reference_raw, cores[label].reference_level = past.reference[label]
+    if references:
+        store_amounts(stored.cores, stored.definition)
     tx.flush()
     batch.reference_core_ids = [*batch.reference_core_ids, *(cores[label].id for label in references)]
     return {label: core.id for label, core in cores.items()}
@@ -231,7 +234,8 @@ def remove_from(tx: Session, batch: Import, challenge_id: int) -> None:
     cores = {core.id for core in challenge.cores}
     references = cores.intersection(batch.reference_core_ids)
     batch.reference_core_ids = [core_id for core_id in batch.reference_core_ids if core_id not in cores]
-    tx.execute(update(Core).where(Core.id.in_(references)).values(reference_raw=None, reference_level=None))
+    no_reference = dict.fromkeys(("reference_raw", "reference_level", "reference_low", "reference_high"))
+    tx.execute(update(Core).where(Core.id.in_(references)).values(no_reference))
     called = select(StoredCall.core_id).join(Submission).join(Slide).where(Slide.challenge_id == challenge.id)
     tx.execute(delete(Core).where(Core.id.in_(cores), Core.reference_level.is_(None), Core.id.not_in(called)))
     _mark_changed(tx, challenge)

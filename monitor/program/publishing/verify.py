@@ -1,8 +1,6 @@
 """Check what was published, and name every difference.
 
 There are three checks: stored bytes against their checksums, published figures against a recomputation
-from monitor.program.rounds.counting import current_submissions
-from monitor.program.tables.rounds import Slide
 from the frozen inputs, and those inputs against the database.
 """
 
@@ -25,9 +23,9 @@ from monitor.program.publishing.figures import SUBJECT, Comparison
 from monitor.program.publishing.published_reports import checksum, code_of
 from monitor.program.rounds import frozen_calls
 from monitor.program.rounds.challenges import read_calls
-from monitor.program.rounds.counting import in_order
+from monitor.program.rounds.counting import current_submissions, in_order
 from monitor.program.tables.publications import Publication, PublishedChallenge, Report, Snapshot
-from monitor.program.tables.rounds import Challenge, ProgramMarker, Round, RoundState
+from monitor.program.tables.rounds import Challenge, ProgramMarker, Round, RoundState, Slide
 from monitor.reports.publication.facts import Facts
 from monitor.reports.publication.findings import Findings, verdicts_of
 from monitor.reports.publication.round_findings import RoundFindings

@@ -15,6 +15,7 @@ from monitor.intake.markers import NOT_REPORTED
 from monitor.program.core import audit_trail
 from monitor.program.core.access import Actor, require_answers
 from monitor.program.core.database import fetch
+from monitor.program.rounds import references
 from monitor.program.rounds.challenges import load_calls
 from monitor.program.rounds.changes import touch
 from monitor.program.rounds.counting import standing_rulings
@@ -70,6 +71,8 @@ def _replace_cores(tx: Session, challenge: Challenge, array: Sequence[MappedCore
         if same := earlier.get((one.label, one.case)):
             core.reference_raw = same.reference_raw
             core.reference_level = same.reference_level
+            core.reference_low = same.reference_low
+            core.reference_high = same.reference_high
             core.answers = [
                 CoreAnswers(answers=row.answers, reason=row.reason, author_id=row.author_id, at=row.at)
                 for row in same.answers
@@ -107,19 +110,24 @@ def earlier_uses(session: Session, round_: Round, actor: Actor) -> dict[str, lis
     return {case: list(names) for case, names in uses.items()}
 
 
+def _reference_meanings(challenge: Challenge) -> list[tuple[float | None, ...]]:
+    return [(core.reference_level, core.reference_low, core.reference_high) for core in challenge.cores]
+
+
 def set_reference(tx: Session, actor: Actor, challenge_id: int, calls: Sequence[Call]) -> None:
     challenge = locked_challenge(tx, actor, challenge_id)
     if challenge.round.state == RoundState.PUBLISHED:
         raise Conflict("This round is published. Override single cores instead, with a reason.")
     given = {call.core: call for call in calls if call.level != NOT_REPORTED}
     before = {core.label: core.reference_raw for core in challenge.cores if core.reference_raw}
-    levels = [core.reference_level for core in challenge.cores]
+    meanings = _reference_meanings(challenge)
     for core in challenge.cores:
         call = given.get(core.label)
         core.reference_raw, core.reference_level = (call.raw, call.level) if call else (None, None)
+    references.store_amounts(challenge.cores, challenge.definition)
     after = {label: call.raw for label, call in given.items()}
     # The same words can have stood for another level, if they were read under an earlier cut-off.
-    if after != before or levels != [core.reference_level for core in challenge.cores]:
+    if after != before or meanings != _reference_meanings(challenge):
         audit_trail.record(
             tx,
             actor,

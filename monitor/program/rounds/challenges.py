@@ -12,12 +12,11 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from monitor.analysis.challenge import ChallengeCalls, call_matrices
-from monitor.analysis.grading.spans import stated_ends
 from monitor.intake.call_fields import ANALYSED_FIELDS, LEVEL, CallField
 from monitor.intake.harm import Severity
-from monitor.intake.markers import NOT_REPORTED, Marker
+from monitor.intake.markers import NOT_REPORTED
 from monitor.program.core.access import Actor
-from monitor.program.rounds import frozen_calls, references
+from monitor.program.rounds import frozen_calls
 from monitor.program.rounds.counting import (
     COUNTS,
     round_order,
@@ -120,7 +119,7 @@ def read_calls(session: Session, challenge: Challenge) -> ChallengeCalls:
         cases=tuple(core.case for core in cores),
         **call_matrices(lambda field: calls.matrix(field, own_columns)),
         reference=_staff_reference(cores),
-        reference_ends=_reference_ends(cores, challenge.definition),
+        reference_ends=_reference_ends(cores),
         central=central,
         positions=_positions(cores),
         date=challenge.round.held_on,
@@ -218,18 +217,12 @@ def _staff_reference(cores: Sequence[Core]) -> NDArray[np.int8] | None:
     return np.array(levels, np.int8)
 
 
-def _reference_ends(cores: Sequence[Core], marker: Marker) -> NDArray[np.float32] | None:
-    """The amounts in what staff typed. A round freezes its marker, so the text reads as it did then."""
-    amounts = {
-        field.name: np.full(len(cores), np.nan, np.float32) for field in ANALYSED_FIELDS if field.is_amount
-    }
-    calls = references.reread(cores, marker)
-    for row, core in enumerate(cores):
-        call = calls.get(core.label)
-        if call and call.level == core.reference_level:
-            for name, values in amounts.items():
-                values[row] = getattr(call, name)
-    return stated_ends(marker, **amounts)
+def _reference_ends(cores: Sequence[Core]) -> NDArray[np.float32] | None:
+    if all(core.reference_low is None for core in cores):
+        return None
+    lows = [core.reference_low for core in cores]
+    highs = [core.reference_high for core in cores]
+    return np.array([lows, highs], dtype=np.float32)
 
 
 def _positions(cores: Sequence[Core]) -> NDArray[np.int16] | None:

@@ -56,3 +56,4 @@ def _reread_reference(cores: Sequence[Core], marker: Marker) -> None:
     calls = references.reread(cores, marker)
     for core in cores:
         core.reference_level = calls[core.label].level if core.label in calls else None
+    references.store_amounts(cores, marker)

@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
+from monitor.analysis.grading.spans import stated_ends
 from monitor.errors import InputError
 from monitor.intake.calls import Call
 from monitor.intake.markers import Marker
@@ -21,3 +24,15 @@ def reread(cores: Sequence[Core], marker: Marker) -> dict[str, Call]:
             break
         entries = {label: raw for label, raw in entries.items() if label not in unreadable}
     return {}
+
+
+def store_amounts(cores: Sequence[Core], marker: Marker) -> None:
+    """Kept as they were understood then, so that no later release can read a signed round otherwise."""
+    calls = reread(cores, marker)
+    for core in cores:
+        call = calls.get(core.label)
+        ends = None
+        if call and call.level == core.reference_level:
+            amounts = np.array([[call.percent], [call.score], [call.low], [call.high]], dtype=float)
+            ends = stated_ends(marker, *amounts)
+        core.reference_low, core.reference_high = (None, None) if ends is None else ends[:, 0].tolist()

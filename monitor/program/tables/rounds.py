@@ -137,6 +137,8 @@ class Core(Base):
     column: Mapped[int | None] = mapped_column(SmallInteger)
     case: Mapped[str]  # never shown to labs: a reused case would give away its answer
     reference_raw: Mapped[str | None]
+    reference_low: Mapped[float | None]  # the least and the most that it allows, if it gives an amount
+    reference_high: Mapped[float | None]
     reference_level: Mapped[int | None] = mapped_column(SmallInteger)
 
     answers: Mapped[list["CoreAnswers"]] = relationship(
