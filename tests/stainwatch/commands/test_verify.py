@@ -6,7 +6,7 @@ from monitor.program.core import work
 from monitor.program.publishing import snapshots
 from monitor.program.tables.publications import FrozenCalls, Report
 from monitor.program.tables.submissions import StoredCall
-from monitor.reports.publication import findings
+from monitor.reports.publication import lab_findings
 from tests.support.publishing import (
     BORDERLINE,
     mark_imported,
@@ -102,8 +102,8 @@ def test_a_missing_or_invented_row_is_named(world):
 
 def test_a_figure_that_this_release_no_longer_gives_is_only_noted(world, monkeypatch):
     published_round(world)
-    kept = tuple(column for column in findings.COLUMNS["statistics"] if column != "kappa")
-    monkeypatch.setitem(findings.COLUMNS, "statistics", kept)
+    kept = tuple(column for column in lab_findings.COLUMNS["statistics"] if column != "kappa")
+    monkeypatch.setitem(lab_findings.COLUMNS, "statistics", kept)
     result = run_verify(world)
     assert result.exit_code == 0
     assert "Not recomputed, because this release no longer gives them: statistics.kappa." in result.output
