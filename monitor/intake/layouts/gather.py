@@ -7,6 +7,7 @@ from monitor.intake.layouts.blocks import SheetCalls
 from monitor.intake.layouts.detect import Hints, Layout, NoResults, find_layout
 from monitor.intake.layouts.roles import ROLES
 from monitor.intake.markers import Marker
+from monitor.intake.presets import presets_for
 from monitor.intake.read_options import ReadOptions
 from monitor.sheets.formats import read_sheets
 from monitor.sheets.header import leading_rows, no_column
@@ -75,7 +76,8 @@ def _hints(options: ReadOptions) -> Hints:
             f"{quote(unknown[0])} is not a role that a column can have. Use: {', '.join(ROLES)}."
         )
     columns = {roles[key(role)]: header for role, header in options.columns.items()}
-    markers = [*options.round_markers.values(), *options.markers.values()]
+    named = presets_for(options.marker or "")[:1]
+    markers = [*named, *options.round_markers.values(), *options.markers.values()]
     if len(set(options.grades)) > 1:
         markers.append(Marker.model_construct(name="graded", scale="ordinal", grades=tuple(options.grades)))
     return Hints(

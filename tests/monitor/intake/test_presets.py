@@ -219,3 +219,12 @@ def test_a_lab_may_leave_out_the_scoring_of_the_rounds_only_pd_l1():
 
 def test_two_own_markers_that_are_now_one_preset_stay_apart():
     assert [find_marker(name, ["Ki-67", "MIB-1"]) for name in ("KI67", "mib1")] == ["Ki-67", "MIB-1"]
+
+
+@pytest.mark.parametrize(
+    ("words", "options"),
+    [("low,high", {"marker": "Ki-67"}), ("rim,dot", {"scale": "nominal", "grades": "rim,dot"})],
+)
+def test_columns_that_hold_only_a_markers_own_words_are_labs(words, options):
+    found = read_results(Pasted(f"case,A,B\nT1,{words}\nT2,{words}"), ReadOptions(**options))
+    assert found.calls["level"].tolist() == [0, 0, 1, 1]
