@@ -34,6 +34,7 @@ class ChallengeCalls:
         None  # 2 x cores: the lowest and highest value that they gave
     )
     central: NDArray[np.int8] | None = None  # assessors' reads of the labs' own slides
+    central_ends: NDArray[np.float32] | None = None  # 2 x cores x labs: the amounts in those
     positions: NDArray[np.int16] | None = None  # per core, its row and column on the slide
     date: datetime.date | None = None
     voided: frozenset[str] = frozenset()  # cores

@@ -89,6 +89,15 @@ def _results(calls: NDArray, marker: Marker) -> Labels:
     return texts, places
 
 
+def _central_amounts(challenge: ChallengeCalls) -> dict[str, dict[str, tuple[float, float]]]:
+    amounts: dict[str, dict[str, tuple[float, float]]] = {}
+    if challenge.central_ends is not None:
+        for row, column in np.argwhere(~np.isnan(challenge.central_ends[0])):
+            low, high = challenge.central_ends[:, row, column].astype(float).round(3).tolist()
+            amounts.setdefault(challenge.labs[column], {})[challenge.cores[row]] = (low, high)
+    return amounts
+
+
 def _setup(challenge: ChallengeCalls, order: int) -> RoundSetup:
     central: dict[str, dict[str, int]] = {}
     if challenge.central is not None:
@@ -117,6 +126,7 @@ def _setup(challenge: ChallengeCalls, order: int) -> RoundSetup:
         absent=challenge.absent,
         issued=dict(challenge.issued),
         central=central,
+        central_amounts=_central_amounts(challenge),
         answers={core: dict(answers) for core, answers in challenge.answers.items()},
         ruled_sound=tuple(lab for lab in challenge.ruled_sound if lab in challenge.labs),
         sections={lab: section for lab, section in challenge.sections.items() if lab in challenge.labs},

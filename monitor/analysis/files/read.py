@@ -138,6 +138,7 @@ def _challenge(
         reference=reference,
         reference_ends=reference_ends,
         central=_central(own.central, cases, labs),
+        central_ends=_central_ends(own.central_amounts, cases, labs),
         positions=positions,
         date=own.date,
         voided=frozenset(own.voided),
@@ -174,6 +175,18 @@ def _central(
     for lab, levels in reads.items():
         central[_places(list(levels), cores), labs.index(lab)] = list(levels.values())
     return central
+
+
+def _central_ends(
+    amounts: Mapping[str, Mapping[str, tuple[float, float]]], cores: Collection[str], labs: Sequence[str]
+) -> NDArray | None:
+    if not any(amounts.values()):
+        return None
+    ends = np.full((len(cores), len(labs), 2), np.nan, dtype=np.float32)
+    for lab, by_core in amounts.items():
+        for row, pair in zip(_places(list(by_core), cores), by_core.values(), strict=True):
+            ends[row, labs.index(lab)] = sorted(pair)
+    return np.moveaxis(ends, -1, 0)
 
 
 def _check_size(calls: _CallTable) -> None:
@@ -233,6 +246,9 @@ def _check_names(
         messages += [
             f"“{lab}” is in {key}, but is no lab of this round." for lab in names if lab not in enrolled
         ]
+    for lab, by_core in own.central_amounts.items():
+        if unread := by_core.keys() - own.central.get(lab, {}).keys():
+            messages.append(f"Core “{min(unread)}” of “{lab}” is in central_amounts, but not in central.")
     messages += _answer_problems(own.answers, marker)
     if max(levels, default=0) > len(marker.cutoffs):
         messages.append(f"The highest level of this marker is {len(marker.cutoffs)}, not {max(levels)}.")

@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
 from monitor.analysis.grading.verdicts import Verdict
 from monitor.analysis.thresholds import ThresholdChanges, Thresholds
@@ -44,6 +44,7 @@ class RoundSetup(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=T
     absent: tuple[str, ...] = ()
     issued: dict[str, Verdict] = {}
     central: dict[str, dict[str, Level]] = {}  # lab -> core -> level
+    central_amounts: dict[str, dict[str, tuple[FiniteFloat, FiniteFloat]]] = {}  # the least and the most
     answers: dict[str, dict[str, Severity]] = {}  # core -> band -> severity, in place of the marker's table
     ruled_sound: tuple[str, ...] = ()  # the labs whose consensus counts when the labs split
     sections: dict[str, Place] = {}  # lab -> how deep in the block its slide was cut

@@ -10,7 +10,7 @@ from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.columns import Columns, first_note, or_none, repeated, text
 from monitor.analysis.grading.assessment import assess, call_spans
 from monitor.analysis.grading.reference import Grading, grade
-from monitor.analysis.grading.severity import AGREES, ERROR, NOT_JUDGED, TOLERATED, Ranks
+from monitor.analysis.grading.severity import AGREES, ERROR, NOT_JUDGED, TOLERATED, Ranks, severities
 from monitor.analysis.grading.sources import least_votes, reference_source, voided, why_no_reference
 from monitor.analysis.grading.spans import Spans, spans_of
 from monitor.intake.bands import level_label, value_label
@@ -169,23 +169,40 @@ def _why_ungraded(challenge: ChallengeCalls, source: NDArray, voters: NDArray) -
     )
 
 
+def central_spans(challenge: ChallengeCalls) -> Spans:
+    """The assessors' reads of the labs' own slides."""
+    if challenge.central is None:
+        return spans_of(challenge.marker, np.full(challenge.level.shape, NOT_REPORTED))
+    return spans_of(challenge.marker, challenge.central, challenge.central_ends)
+
+
 def central_findings(challenge: ChallengeCalls) -> tuple[Mask, Mask]:
     """Cores x labs: where assessors found a lab's differing call due to its stain, and where to its reading.
 
-    Neither holds where they read a third result, or where only an amount differs: they record levels.
+    Neither holds where they read a third result, or gave only a word for a core whose amount is in question.
     """
     if challenge.central is None:
         nowhere = np.zeros(challenge.level.shape, dtype=bool)
         return nowhere, nowhere
     assessment = assess(challenge)
     reference = assessment.reference
-    central = spans_of(challenge.marker, challenge.central)
-    own = spans_of(challenge.marker, challenge.level)
-    too_low = own.high < reference.low
-    too_high = own.low > reference.high
-    staining = (too_low & (central.high < reference.low)) | (too_high & (central.low > reference.high))
-    reading = (too_low | too_high) & (central.low <= reference.high) & (central.high >= reference.low)
-    return staining, reading
+    central = central_spans(challenge)
+    own_side = _side(reference, spans_of(challenge.marker, challenge.level))
+    central_side = _side(reference, spans_of(challenge.marker, challenge.central))
+    crossed = (own_side != 0) & central.called
+    staining = crossed & (central_side == own_side)
+    reading = crossed & (central_side == 0)
+
+    in_amount = (own_side == 0) & (assessment.severity >= ERROR) & central.stated
+    central_wrong = severities(assessment.marker, reference, central, assessment.scatter) >= ERROR
+    staining |= in_amount & central_wrong & (_side(reference, central) == assessment.direction)
+    reading |= in_amount & ~central_wrong
+    return staining, reading & ~central_wrong
+
+
+def _side(reference: Spans, calls: Spans) -> NDArray[np.int_]:
+    """-1 for a call that lies wholly under the reference, +1 over it, otherwise 0."""
+    return (calls.low > reference.high).astype(int) - (calls.high < reference.low)
 
 
 class CoreByCore:

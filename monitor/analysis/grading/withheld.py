@@ -9,7 +9,9 @@ from monitor.analysis.grading.severity import Counts, worst_by_case
 from monitor.stats.arrays import Floats, Mask
 from monitor.stats.exact import upper_tail
 
-SIGNIFICANCE = 0.001
+SIGNIFICANCE = 0.0005
+SDS_BETWEEN_LABS = 4
+FEWEST_LABS_FOR_SPREAD = 10
 SUSPICION = 0.05  # a lab this far out is left out of the peers' rates
 FEWEST_EXTRA = 2.5  # cases beyond what the peers lost
 # With few peers, a core that none of them lost is still not certain to survive.
@@ -59,7 +61,19 @@ def find_withheld(challenge: ChallengeCalls, available: Mask) -> Withheld:
     everyone = np.ones(len(challenge.labs), dtype=bool)
     suspects = _unusual(cases, _chance_of_losing(lost, offered, everyone), SUSPICION)
     chance = _chance_of_losing(lost, offered, ~suspects)
-    return Withheld(cases, chance.sum(axis=0), _unusual(cases, chance, SIGNIFICANCE))
+    expected = chance.sum(axis=0)
+    return Withheld(
+        cases, expected, _unusual(cases, chance, SIGNIFICANCE) & _beyond_other_labs(cases - expected)
+    )
+
+
+def _beyond_other_labs(extra: Floats) -> Mask:
+    """Real labs differ in how much tissue they lose by more than chance, and that is no withholding."""
+    if len(extra) < FEWEST_LABS_FOR_SPREAD:
+        return np.ones(len(extra), dtype=bool)
+    # The spread is taken below the middle, where labs that withhold cannot widen it.
+    one_sd_below, middle = np.quantile(extra, [0.16, 0.5])
+    return extra > SDS_BETWEEN_LABS * (middle - one_sd_below)
 
 
 def _chance_of_losing(lost: Mask, offered: Mask, peers: Mask) -> Floats:

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from monitor.analysis.grading.assessment import assess
-from monitor.analysis.grading.cores import central_findings
+from monitor.analysis.grading.cores import central_findings, central_spans
 from monitor.analysis.grading.severity import ERROR, Tally, severities, worst_by_case
-from monitor.analysis.grading.spans import spans_of
 from monitor.analysis.rules.flags import Flag
 from monitor.analysis.rules.kinds import STAINING, Kind, Level, Meaning, Urgency
 from monitor.analysis.rules.rule import RoundView, Rule, slide_flag
@@ -28,10 +27,10 @@ def find(view: RoundView) -> Iterator[Flag]:
 
     # The stain is sound only if the slide would pass with the assessors' reads in place of the lab's.
     reference = assessment.reference.where(assessment.graded[:, None])
-    central = severities(
-        assessment.marker, reference, spans_of(challenge.marker, challenge.central), assessment.scatter
-    )
-    read_otherwise = (challenge.central >= 0) & (challenge.central != challenge.level)
+    read = central_spans(challenge)
+    central = severities(assessment.marker, reference, read, assessment.scatter)
+    # A bare "positive" says nothing of an amount that the lab got wrong.
+    read_otherwise = read.stated | (read.called & (challenge.central != challenge.level))
     reread = Tally.of(worst_by_case(challenge.cases, np.where(read_otherwise, central, assessment.severity)))
     stain_sound = ~reread.fails(challenge.thresholds)
 

@@ -18,8 +18,7 @@ def find(view: RoundView) -> Iterator[Flag]:
     if challenge.marker.scale == "nominal" or assess(challenge).camps.split:
         return
     scores = view.measures.leans[challenge]
-    beyond = (np.abs(scores.z) > scores.limit) & ~scores.nearer_than_peers
-    for lab in np.flatnonzero(beyond).tolist():
+    for lab in np.flatnonzero(scores.out_of_line).tolist():
         z = scores.z[lab]
         finding = (
             f"reports {challenge.marker.name} {'lower' if z < 0 else 'higher'} across the slide, by more "

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from monitor.analysis.grading.assessment import assess
 from monitor.analysis.rules.flags import Flag
 from monitor.analysis.rules.kinds import DISCORDANCE, STAINING, Kind, Level
@@ -23,7 +25,12 @@ def find(view: RoundView) -> Iterator[Flag]:
     acting = [flag for flag in view.flags if flag.level == Level.ACT]
     explained = {lab for flag in acting for lab in flag.labs}
     for kind, how in HOW.items():
-        flagged = {flag.lab for flag in acting if flag.kind == kind} - explained
+        flagged = {flag.lab for flag in acting if flag.kind == kind}
+        if kind in STAINING and challenge.marker.scale != "nominal":
+            # When most labs move a little, none stands out from its peers. The reference still shows it.
+            far = view.measures.leans.far_from_reference(challenge, -1 if kind == Kind.UNDER_STAINING else 1)
+            flagged.update(np.array(challenge.labs)[far].tolist())
+        flagged -= explained
         labs = tuple(lab for lab in challenge.labs if lab in flagged)
         if len(labs) < FEWEST_LABS or len(labs) <= LARGEST_COINCIDENCE * len(challenge.labs):
             continue

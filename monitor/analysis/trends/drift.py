@@ -15,7 +15,7 @@ from monitor.analysis.reuse import Reuse
 from monitor.analysis.rules.kinds import Kind
 from monitor.analysis.stored import Checkpoint
 from monitor.analysis.tables import DRIFT
-from monitor.analysis.trends.leans import LeansByRound, lasting_z, peers_have_moved
+from monitor.analysis.trends.leans import LeansByRound, LeanScores, lasting_z, peers_have_moved
 from monitor.stats.arrays import Floats, Indices, Mask
 from monitor.stats.drift.tracker import LEAST_LABS, Reading, Tracker
 
@@ -63,7 +63,7 @@ def follow_drift(series: Sequence[Grading], leans: LeansByRound, reuse: Reuse) -
             checkpoint = Checkpoint(place, tracker.to_bytes())
         if place < already_seen:
             continue
-        reading = _observe(tracker, grading, np.array(numbers))
+        reading = _observe(tracker, grading, np.array(numbers), leans[grading.challenge])
         if reuse.is_fresh(grading.challenge):
             since = round_names[reading.onset]
             firsts = text([first_round[lab] for lab in grading.challenge.labs])[_calling(grading)]
@@ -87,7 +87,7 @@ def _calling(grading: Grading) -> Indices:
     return np.flatnonzero(~np.isnan(grading.calls).all(axis=0))
 
 
-def _observe(tracker: Tracker, grading: Grading, lab_numbers: Indices) -> Reading:
+def _observe(tracker: Tracker, grading: Grading, lab_numbers: Indices, leans: LeanScores) -> Reading:
     calling = _calling(grading)
     amounts = _amounts(grading)
     _, case_numbers = np.unique(grading.challenge.cases, return_inverse=True)
@@ -98,7 +98,7 @@ def _observe(tracker: Tracker, grading: Grading, lab_numbers: Indices) -> Readin
         None if amounts is None else amounts[:, calling],
         case_numbers,
         _false_alarms(grading.challenge),
-        sound=assessment.camps.peers[calling],
+        sound=(assessment.camps.peers & ~leans.out_of_line)[calling],
         coarse=assessment.leans.styles[calling] == Style.RANGES,
     )
 

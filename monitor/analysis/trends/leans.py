@@ -19,8 +19,8 @@ from monitor.stats.robust import robust_sd
 
 ROUNDS_POOLED = 5
 ROUNDS_REMEMBERED = 10
-LOWEST_LIMIT = 3.1  # SDs
-FALSE_ALARMS = 0.005  # per healthy lab and side, at most, in a small program
+LOWEST_LIMIT = 2.8  # SDs
+FALSE_ALARMS = 0.0045  # per healthy lab and side, at most, in a small program
 MANY_LABS = 100
 WORTH_A_SECOND_LOOK = 2  # SDs
 # However alike the labs are, a lean under about three times this is nothing that a pathologist would see.
@@ -39,9 +39,9 @@ class LeanScores:
     limit: float
 
     @property
-    def nearer_than_peers(self) -> Mask:
-        """Labs that differ from the others only by matching the reference better."""
-        return np.abs(self.lean) < abs(self.centre)
+    def out_of_line(self) -> Mask:
+        """Past the limit, and not merely by matching the reference better than the others do."""
+        return (np.abs(self.z) > self.limit) & (np.abs(self.lean) >= abs(self.centre))
 
 
 class LeansByRound:
@@ -56,11 +56,25 @@ class LeansByRound:
             self._scores[challenge] = _lean_scores(self._counting[: self._counting.index(challenge) + 1])
         return self._scores[challenge]
 
+    def far_from_reference(self, challenge: ChallengeCalls, sign: float) -> Mask:
+        """The labs that lie well to one side of a reference that their peers have left too.
+
+        So many labs moving widens the spread, so it is taken from the recent round where it was least.
+        """
+        scores = self[challenge]
+        if np.isnan(scores.spread) or not peers_have_moved(challenge, sign):
+            return np.zeros(len(challenge.labs), dtype=bool)
+        spread = np.nanmin([self[one].spread for one in self._remembered(challenge)])
+        return sign * scores.lean > scores.limit * np.fmax(spread, assess(challenge).leans.standard_errors)
+
+    def _remembered(self, challenge: ChallengeCalls) -> list[ChallengeCalls]:
+        so_far = self._counting[: self._counting.index(challenge) + 1]
+        return [one for one in so_far[-ROUNDS_REMEMBERED:] if one.marker.scale == challenge.marker.scale]
+
     def recent(self, challenge: ChallengeCalls) -> Floats:
         """Rounds x its labs: their z in the last few rounds up to this one, or NaN where they had none."""
-        end = self._counting.index(challenge) + 1
         rows = []
-        for one in self._counting[:end][-ROUNDS_REMEMBERED:]:
+        for one in self._remembered(challenge):
             z_of = dict(zip(one.labs, self[one].z.tolist(), strict=True))
             rows.append([z_of.get(lab, np.nan) for lab in challenge.labs])
         return np.array(rows)

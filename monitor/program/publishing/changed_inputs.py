@@ -100,10 +100,10 @@ def _compare_arrays(name: str, published: Fields, now: Fields) -> Iterator[str]:
     if old is None or new is None or old.shape != new.shape or not same_layout:
         yield f"{name}: the values that count are not those that were published."
         return
-    if name == "reference_ends":
-        old = old.T
-        new = new.T
-    by_lab = old.ndim == 2 and name not in ("positions", "reference_ends")
+    if name.endswith("_ends"):  # these stack the lows and the highs
+        old = np.moveaxis(old, 0, -1)
+        new = np.moveaxis(new, 0, -1)
+    by_lab = old.ndim > 1 and name not in ("positions", "reference_ends")
     for cell in np.argwhere(~np.isclose(old, new, rtol=0, atol=0, equal_nan=True)):
         where = f"core {now['cores'][cell[0]]}, {name}"
         if by_lab:

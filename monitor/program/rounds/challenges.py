@@ -12,6 +12,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from monitor.analysis.challenge import ChallengeCalls, call_matrices
+from monitor.analysis.grading.spans import stated_ends
 from monitor.intake.call_fields import ANALYSED_FIELDS, LEVEL, CallField
 from monitor.intake.harm import Severity
 from monitor.intake.markers import NOT_REPORTED
@@ -104,8 +105,12 @@ def read_calls(session: Session, challenge: Challenge) -> ChallengeCalls:
     calls = _CountingCalls(session, challenge)
     own_columns = [own[lab] for lab in labs]
     central = None
+    central_ends = None
     if sent[Source.CENTRAL]:
-        central = calls.matrix(LEVEL, [sent[Source.CENTRAL].get(lab) for lab in labs])
+        reads = [sent[Source.CENTRAL].get(lab) for lab in labs]
+        amounts = call_matrices(lambda field: calls.matrix(field, reads))
+        central = amounts.pop(LEVEL.name)
+        central_ends = stated_ends(challenge.definition, **amounts)
 
     voided, overrides = _rulings(session, challenge)
     reference_labs = tuple(lab.code for lab in enrolled if lab.is_reference)
@@ -121,6 +126,7 @@ def read_calls(session: Session, challenge: Challenge) -> ChallengeCalls:
         reference=_staff_reference(cores),
         reference_ends=_reference_ends(cores),
         central=central,
+        central_ends=central_ends,
         positions=_positions(cores),
         date=challenge.round.held_on,
         voided=voided,

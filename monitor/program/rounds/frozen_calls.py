@@ -24,6 +24,7 @@ ARRAYS = {
     "reference": "i1",
     "reference_ends": "<f4",
     "central": "i1",
+    "central_ends": "<f4",
     "positions": "<i2",
 }
 SEQUENCES = ("labs", "cores", "cases", "absent", "ruled_sound")

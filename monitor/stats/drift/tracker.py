@@ -10,8 +10,10 @@ from monitor.stats.drift.beliefs import CONFIRM_WITHIN, SHIFTS, Beliefs
 from monitor.stats.drift.noise import GUESS, Noise, discounted, estimate_noise
 from monitor.stats.drift.scores import LEAST_INFORMATION, Scores, amount_scores_by_style, call_scores
 from monitor.stats.drift.shadows import Shadows
+from monitor.stats.robust import NORMAL_MAD
 
 LEAST_LABS = 5
+CLEARLY = 2.5  # standard errors
 GROSS_Z = 3.5  # a lab this far out in one round is not a peer in it
 DECISIVE = 1.5  # evidence that confirms a drift without a second flag
 UNCONFIRMED = 0.9  # the most evidence shown in a round that does not add to it
@@ -67,6 +69,7 @@ class Tracker:
         by_call, erratic = self._compare(labs, calls, cases, sound)
         by_amount = amount_scores_by_style(calls, amounts, cases, by_call.peers, coarse)
         totals = np.array([by_call.totals(), by_amount.totals()]) * ~erratic
+        totals[1, 0] -= self._common_change(labs, totals[1], by_amount.peers) * totals[1, 1]
         self.history[:, :, -1, labs] = totals * by_call.peers
         noise = self._noise()
         self.call_variance = noise.lasting + noise.run
@@ -106,13 +109,32 @@ class Tracker:
         if sound is not None and (real & sound).sum() >= LEAST_LABS:
             real &= sound
         trusted = real & ~self.suspect[labs]
-        scores = call_scores(calls, cases, trusted if trusted.sum() >= LEAST_LABS else real)
+        # If most labs look suspect, it is the few that they were compared with that have moved.
+        enough = trusted.sum() >= max(LEAST_LABS, real.sum() / 2)
+        scores = call_scores(calls, cases, trusted if enough else real)
         score, information = discounted(scores.totals(), self.call_variance)
         erratic = scores.erratic()
         peers = scores.peers & ~erratic & (np.abs(score) < GROSS_Z * np.sqrt(information + LEAST_INFORMATION))
         if LEAST_LABS - 1 <= peers.sum() < scores.peers.sum():
             scores = call_scores(calls, cases, peers)
         return scores, erratic
+
+    def _common_change(self, labs: Indices, amounts: Floats, peers: Mask) -> float:
+        """How far the middle lab's amounts have moved from its own habit, if clearly at all.
+
+        Scores are ranks, so when some labs fall together, all the others rise without having changed.
+        """
+        score, information = amounts
+        past_score, past_information = self.history[1][..., labs].sum(axis=1)
+        known = peers & (information > 0) & (past_information > 0)
+        if known.sum() < LEAST_LABS:
+            return 0
+        change = score[known] / information[known] - past_score[known] / past_information[known]
+        middle = float(np.median(change))
+        # From the side that the fallen labs do not stretch.
+        beyond = np.abs(change - middle)[np.sign(change - middle) == np.sign(middle)]
+        sd = NORMAL_MAD * float(np.median(beyond)) if beyond.size else 0
+        return middle if abs(middle) > CLEARLY * sd / np.sqrt(known.sum()) else 0
 
     def _noise(self) -> Noise:
         """A spell with one flag counts as flagged until its time to be confirmed has passed."""

@@ -50,6 +50,26 @@ def test_a_slide_that_was_seen_says_whether_it_is_the_stain_or_the_reading(asses
     )
 
 
+@pytest.mark.parametrize(
+    ("amount", "title"), [(3, "is under-staining"), (70, "is misreading"), (np.nan, "may be under-staining")]
+)
+def test_where_only_amounts_are_wrong_it_takes_the_assessors_amounts_to_tell(amount, title):
+    central = np.full((40, 10), -2, dtype=np.int8)
+    ends = np.full((2, 40, 10), np.nan, dtype=np.float32)
+    central[STRONG, 0] = 1
+    ends[:, STRONG, 0] = amount
+    labs = {"007": changed(ER_SLIDE, STRONG, "3%"), **copies(ER_SLIDE, 9)}
+    assert (
+        to_act_on(typed(ER, labs, central=central, central_ends=ends))["007"].title == f"Lab 007 {title} ER"
+    )
+
+
+@pytest.mark.parametrize("fall", [-0.6, -1.2])
+def test_the_rest_do_not_seem_to_rise_when_a_quarter_of_the_labs_fall_a_little(fall):
+    found = accused(rounds(lambda number, lab: fall * (lab >= 18 and number >= 3)), since=3)
+    assert sum(kind == "over_staining" for _, kind in found) <= 2  # of 72 lab-rounds
+
+
 def test_for_a_repair_protein_too_much_stain_is_the_graver_fault():
     slide = ["lost"] * 12 + ["retained"] * 28
     labs = {"hides": changed(slide, range(6), "retained"), "loses": changed(slide, range(12, 18), "lost")}
@@ -97,6 +117,11 @@ def test_a_lasting_lean_within_the_ordinary_spread_is_not_acted_on():
 def test_a_lab_that_matches_the_reference_is_not_over_staining_because_its_peers_fell(fall, sound):
     found = accused(rounds(lambda number, lab: fall * (lab >= sound and number >= 3), staff=True))
     assert "over_staining" not in {kind for _, kind in found}
+
+
+def test_a_mild_fall_of_every_lab_is_seen_against_the_staffs_reference():
+    [concern] = to_act_on(*rounds(lambda number, _: -1.1 * (number >= 4), count=4, staff=True)).values()
+    assert (concern.lab, concern.kind) == (None, "under_staining")
 
 
 def test_a_lab_that_repairs_its_stain_is_left_alone():

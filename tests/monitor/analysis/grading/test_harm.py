@@ -143,6 +143,13 @@ def test_a_core_that_ran_out_is_not_held_against_the_labs_with_deep_sections():
     assert (row(found, lab="deep00")["ran_out"], row(found, lab="deep00")["withheld_cases"]) == (8, 0)
 
 
+def test_labs_that_differ_widely_in_the_tissue_that_they_lose_are_not_withholding():
+    rng = np.random.default_rng(0)
+    lost = rng.random((60, 40)) < rng.uniform(0.02, 0.3, (60, 1))
+    labs = {f"{lab:02d}": changed(ER_SLIDE, np.flatnonzero(own), "U") for lab, own in enumerate(lost)}
+    assert not assess(typed(ER, labs)).withheld.beyond_chance.any()
+
+
 def test_tolerances_grow_with_the_scatter_of_the_programs_own_labs():
     rng = np.random.default_rng(0)
     truth = np.exp(rng.uniform(np.log(6), np.log(45), 40))
