@@ -71,9 +71,10 @@ def _beyond_other_labs(extra: Floats) -> Mask:
     """Real labs differ in how much tissue they lose by more than chance, and that is no withholding."""
     if len(extra) < FEWEST_LABS_FOR_SPREAD:
         return np.ones(len(extra), dtype=bool)
-    # The spread is taken below the middle, where labs that withhold cannot widen it.
-    one_sd_below, middle = np.quantile(extra, [0.16, 0.5])
-    return extra > SDS_BETWEEN_LABS * (middle - one_sd_below)
+    # The spread is taken among those that lost less than expected, where labs that withhold cannot widen it.
+    fewer = extra[extra <= 0]
+    sd = np.sqrt((fewer**2).mean()) if fewer.size else 0
+    return extra > SDS_BETWEEN_LABS * sd
 
 
 def _chance_of_losing(lost: Mask, offered: Mask, peers: Mask) -> Floats:
