@@ -108,11 +108,21 @@ def run_import(service: Service, lease: work.Lease) -> None:
         return
     with service.write() as tx:
         row = tx.get(Import, batch.id, with_for_update=True)
-        if row and (row.state, row.choices) == (batch.state, batch.choices):
-            # One that an obstacle stopped half way can only be undone.
-            begun = row.calls or row.lab_ids or row.reference_core_ids
-            row.state = ImportState.IMPORTED if begun else ImportState.PREVIEWED
+        if row is None or (row.state, row.choices) != (batch.state, batch.choices):
+            return
+        if row.calls or row.lab_ids or row.reference_core_ids:
+            _stop_half_way(tx, row, shown.problems)
+        else:
+            row.state = ImportState.PREVIEWED
             row.preview = shown.model_dump(mode="json")
+
+
+def _stop_half_way(tx: Session, batch: Import, problems: Sequence[str]) -> None:
+    """It can only be undone. Until then the rounds that it stored count, so their analyses follow."""
+    confirmed = Preview.model_validate(batch.preview)
+    batch.state = ImportState.IMPORTED
+    batch.preview = confirmed.model_copy(update={"problems": list(problems)}).model_dump(mode="json")
+    _refresh(tx, batch)
 
 
 def read_files(

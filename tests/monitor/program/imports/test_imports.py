@@ -1,4 +1,5 @@
 import datetime as dt
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -174,6 +175,32 @@ def test_an_interrupted_import_is_finished_by_running_it_again(world, monkeypatc
     load(world, past(["1", "2"]))
     batch = world.one(Import)
     assert (batch.state, batch.calls, len(world.all(StoredCall))) == (ImportState.IMPORTED, 360, 360)
+
+
+def test_the_rounds_of_an_import_that_an_obstacle_stopped_are_analysed_until_it_is_undone(world, monkeypatch):
+    store_round = store.store_round
+
+    def until_the_worker_dies(tx, actor, batch, round_):
+        if round_.name == "1":
+            raise KeyboardInterrupt
+        store_round(tx, actor, batch, round_)
+
+    upload = Upload("old.csv", past(["1", "2"]).to_csv(index=False).encode())
+    import_id = world.do(imports.upload, world.coordinator, [upload]).id
+    world.settle()
+    world.do(imports.confirm, world.coordinator, import_id)
+    monkeypatch.setattr(store, "store_round", until_the_worker_dies)
+    with pytest.raises(KeyboardInterrupt):
+        imports.run_import(world.service, SimpleNamespace(subject_id=import_id))
+    monkeypatch.undo()
+    world.draft_round("1")  # takes the name before the next try
+    world.settle()
+
+    assert "already runs a round of this name" in world.one(Import).preview["problems"][0]
+    assert publishing.seen_verdicts(world, "002") == {"2": "satisfactory"}
+    undo(world, import_id)
+    world.settle()
+    assert publishing.seen_verdicts(world, "002") == {}
 
 
 def test_a_round_with_amended_reports_stays(world):
