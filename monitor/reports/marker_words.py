@@ -6,10 +6,11 @@ from itertools import groupby
 
 from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.grading.assessment import assess
+from monitor.analysis.grading.cores import central_spans
 from monitor.analysis.grading.severity import stretch
-from monitor.intake.bands import bands, value_label
+from monitor.intake.bands import bands, level_label, value_label
 from monitor.intake.harm import Ratios, Severity
-from monitor.intake.markers import Marker
+from monitor.intake.markers import NOT_REPORTED, Marker
 
 MOST_BANDS_SPELLED = 6
 
@@ -24,6 +25,22 @@ def leaning(marker: Marker, *, low: bool) -> str:
     if marker.scale in ("binary", "nominal"):
         return f"{marker.name} “{sides(marker)[0 if low else 1]}” too often"
     return f"{marker.name} too {'low' if low else 'high'}"
+
+
+def central_values(challenge: ChallengeCalls, lab: str) -> dict[str, str]:
+    """By core, what assessors read on the lab's slide: the amount or the pattern, where they gave one."""
+    if challenge.central is None or lab not in challenge.labs:
+        return {}
+    column = challenge.labs.index(lab)
+    read = central_spans(challenge)
+    values = {}
+    for row, core in enumerate(challenge.cores):
+        level = int(challenge.central[row, column])
+        if read.called[row, column]:
+            values[core] = value_label(challenge.marker, read.low[row, column], read.high[row, column])
+        elif level != NOT_REPORTED:
+            values[core] = level_label(challenge.marker, level)
+    return values
 
 
 def tolerance(challenge: ChallengeCalls) -> str:

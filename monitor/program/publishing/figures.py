@@ -19,7 +19,7 @@ CODES = (
     *("verdict", "previous_verdict", "computed", "reference_source", "source", "ruling"),
     *("call", "reference", "reference_label", "central_read", "outcome", "direction"),
     *("grading", "level", "urgency"),
-    *("call_value", "reference_value", "peers_range", "severity"),
+    *("call_value", "central_value", "reference_value", "peers_range", "severity"),
     *("review_from", "review_until", "protocol_in_doubt"),
     *("kind", "cause", "since", "pattern", "sensitivity_target", "specificity_target"),
 )

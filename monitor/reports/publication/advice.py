@@ -1,5 +1,6 @@
 """What a lab should do about one marker's result, most pressing first. It follows the lab's one concern."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from monitor.analysis.concerns import FEWEST_CORES_SEEN
@@ -60,13 +61,27 @@ def _investigation(marker: Marker, findings: Findings, wrong: Sequence[Row]) -> 
         shown = [concern["message"] for concern in findings["concerns"] if concern["kind"] == kind]
         yield from _staining(marker, kind, seen, next(iter(shown), None))
     elif kind == Kind.DISCORDANT:
-        yield (
-            "The errors follow no one direction, so the stain or its reading may be the cause. Check the "
-            "controls and the order of entry, and have a second reader score the missed cores."
-        )
+        yield _discordance(marker, wrong)
     if misread:
         cores = counted(misread, "misread core")
         yield f"Go over the {cores} with a second reader: assessors found the stain sound there."
+
+
+def _discordance(marker: Marker, wrong: Sequence[Row]) -> str:
+    """A wrong pattern has no direction, and can come from a weak stain or a strong one."""
+    finding = "The errors follow no one direction."
+    if marker.scale == "nominal":
+        finding = f"The lab is reporting the wrong {marker.name} pattern."
+    causes = Counter(core["cause"] for core in wrong)
+    if causes["staining"] >= max(FEWEST_CORES_SEEN, causes["reading"]):
+        return (
+            f"{finding} Assessors read the slide, and found the fault in the stain. Check the controls, "
+            "the antigen retrieval, and the antibody's dilution and lot."
+        )
+    return (
+        f"{finding} The stain or its reading may be the cause. Check the controls and the order of entry, "
+        "and have a second reader score the missed cores."
+    )
 
 
 def _trouble(marker: Marker, findings: Findings, wrong: Sequence[Row]) -> tuple[str | None, bool]:

@@ -20,7 +20,7 @@ from monitor.intake.harm import Severity
 from monitor.intake.markers import PROTOCOL_FIELDS
 from monitor.reports.faults import Faults
 from monitor.reports.lab_record import records
-from monitor.reports.marker_words import sides
+from monitor.reports.marker_words import central_values, sides
 from monitor.reports.publication.advice import next_steps
 from monitor.reports.publication.facts import NO_VERDICT
 from monitor.reports.publication.findings import Findings, Row
@@ -156,6 +156,7 @@ class LabFindings:
         ranks = self.graded.calls.marks.severity[:, column].tolist()
         ran_out = assess(self._challenge).ran_out[:, column].tolist()
         wrong = {one.core: one for one in self.graded.calls.wrong_cores(lab)}
+        central = central_values(self._challenge, lab)
         for row, core in enumerate(self.graded.cores):
             error = wrong.get(core["core"])
             judged = ranks[row] >= AGREES
@@ -169,6 +170,7 @@ class LabFindings:
                 "cause": error and error.cause,
                 "peers_right": error.peers_agreeing if error and self.graded.crowded else math.nan,
                 "call_value": self.graded.calls.value(row, column),
+                "central_value": error and central.get(error.core),
                 "reference_value": core["reference_value"],
                 "peers_range": core["peers_range"],
                 "severity": list(Severity)[ranks[row]].value if judged else None,

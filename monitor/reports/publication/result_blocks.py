@@ -21,6 +21,7 @@ CENTRAL_FINDINGS = {
     "reading": "assessors who read the slide agreed with the reference, so it was misread",
 }
 FEWEST_TO_GATHER = 10  # missed cores, before equal ones share a row
+MOST_WITH_ASSESSORS = 24  # missed cores; beside more, their reads would take the report to a third page
 RECORD_KEY = "How much of each round's slide agreed with the reference."
 
 
@@ -52,13 +53,20 @@ def missed_summary(own: Findings) -> str:
     if not cores:
         graded = any(core["outcome"] == "right" for core in own["cores"])
         is_graded = graded and not own["verdicts"][0]["awaits_ruling"]
-        return f"{marker}: no core was missed." if is_graded else f"{marker}: no call could be graded."
+        if not is_graded:
+            return f"{marker}: no call could be graded."
+        if any(core["withheld"] for core in own["cores"]):
+            return f"{marker}: no core that has a result was missed."
+        return f"{marker}: no core was missed."
     majors = sum(core["severity"] == Severity.MAJOR for core in cores)
     of_them = f", {majors} with a major error" if majors else ""
     sentences = [f"{marker}: {counted(len(cores), 'missed core')}{of_them}."]
     for cause, finding in CENTRAL_FINDINGS.items():
         if count := sum(core["cause"] == cause for core in cores):
             sentences.append(f"On {count}, {finding}.")
+    misread = [core["core"] for core in cores if core["cause"] == "reading"]
+    if len(cores) > MOST_WITH_ASSESSORS and 0 < len(misread) < len(cores):
+        sentences.append(f"Misread: {', '.join(misread)}.")
     return " ".join(sentences)
 
 
@@ -72,10 +80,9 @@ def missed_table(own: Findings, cores: Sequence[Row], caption: str = "") -> List
     if own["verdicts"][0]["grading"] == "harm":
         columns["Major"] = ["Yes" if core["severity"] == Severity.MAJOR else "No" for core in cores]
     # Where assessors read just what the lab did throughout, the summary has said all.
-    if any(core["central_read"] for core in cores) and any(
-        core["central_read"] != core["call"] for core in cores
-    ):
-        columns["Assessors"] = [core["central_read"] or MISSING for core in cores]
+    read = [core["central_value"] for core in cores]
+    if any(read) and read != columns["Lab"] and len(cores) <= MOST_WITH_ASSESSORS:
+        columns["Assessors"] = [value or MISSING for value in read]
 
     rows = [[core["core"], *cells] for core, *cells in zip(cores, *columns.values(), strict=True)]
     alike = defaultdict(list)

@@ -71,7 +71,9 @@ def worst_case(reread=False):
         rounds[-1].percent[:, 1] = 0
         rounds[-1] = replace(rounds[-1], voided=frozenset(("A1", "A2")))
         if reread:
-            rounds[-1] = replace(rounds[-1], central=rounds[-1].level)
+            central = rounds[-1].level.copy()
+            central[::3] = 1  # a third of the cores were misread
+            rounds[-1] = replace(rounds[-1], central=central)
         series.append(rounds)
     moves = [
         Move(marker=name, lab="002", before="not evaluable", after="unsatisfactory")
@@ -100,6 +102,7 @@ def test_the_worst_report_for_two_markers_fits_two_pages_and_lists_every_missed_
     text = " ".join(page.extract_text() for page in pages)
     missed = [core["core"] for core in findings.of_lab("002")["cores"] if core["outcome"] == "wrong"]
     assert len(missed) > 90
+    assert ("Misread: " in text) == reread
     listed = text.replace(",", " ").split()
     assert all(listed.count(core) >= missed.count(core) for core in missed)
     assert [word for word in ("Lean", "GEE", "Kappa", "Pooled", "interval", "p =") if word in text] == []
@@ -193,3 +196,36 @@ def test_a_flat_round_says_so_and_calls_no_error_major():
 )
 def test_the_tolerance_in_force_is_spelled_out(marker, expected):
     assert expected in tolerance(one_round([], marker=marker))
+
+
+def p53_round(reported, read=None):
+    """Lab L0 reports one pattern for six null cases, and assessors may have read its slide."""
+    p53 = PRESETS["p53"]
+    truth = np.array([p53.grades.index(name) for name in ["null"] * 6 + ["wild type"] * 14], dtype=np.float32)
+    score = np.tile(truth[:, None], 8)
+    score[:6, 0] = p53.grades.index(reported)
+    challenge = challenge_of(
+        score > 0, truth > 0, marker=p53, score=score, reference_ends=np.stack([truth] * 2)
+    )
+    if read is None:
+        return challenge
+    seen = np.full(score.shape, np.nan, dtype=np.float32)
+    seen[:6, 0] = p53.grades.index(read)
+    central = np.where(np.isnan(seen), -2, seen > 0).astype(np.int8)
+    return replace(challenge, central=central, central_ends=np.stack([seen] * 2))
+
+
+def test_a_wrong_pattern_is_not_said_to_go_both_ways_or_to_be_in_doubt_once_seen():
+    unseen = printed(findings_of([p53_round("wild type")]))
+    assert "the wrong p53 pattern. The stain or its reading may be the cause." in unseen
+    seen = printed(findings_of([p53_round("wild type", read="wild type")]))
+    assert "found the fault in the stain" in seen
+    assert "may be the cause" not in seen
+
+
+def test_a_missed_core_shows_the_pattern_that_assessors_read():
+    assert "1 overexpression null null No null" in printed(findings_of([p53_round("overexpression", "null")]))
+
+
+def test_a_lab_that_left_cores_blank_is_not_told_that_it_missed_none():
+    assert "no core that has a result was missed" in printed(findings_of([one_round([(slice(20), 0, -2)])]))
