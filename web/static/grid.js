@@ -1,6 +1,7 @@
 // The entry grid: keys, pasting, and drafts. Reading what was typed is the server's job.
 const form = document.getElementById("entry");
 const STEPS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
+const LONGEST_IN_FULL_TYPE = 8; // characters
 
 function setUp(grid) {
   const cells = [...grid.querySelectorAll("input[data-row]")];
@@ -15,6 +16,15 @@ function setUp(grid) {
   function count() {
     const filled = cells.filter((cell) => cell.value.trim()).length;
     grid.querySelector("[data-count]").textContent = `${filled} of ${cells.length} cores entered.`;
+  }
+
+  // An uploaded entry can be as long as "positive; 50.0%". It gets small type, and then wider cores.
+  function fit() {
+    grid.style.removeProperty("--widest");
+    for (const cell of cells) cell.classList.toggle("long", cell.value.length > LONGEST_IN_FULL_TYPE);
+    const clipped = cells.filter((cell) => cell.scrollWidth > cell.clientWidth);
+    const widest = Math.max(0, ...clipped.map((cell) => cell.scrollWidth));
+    grid.style.setProperty("--widest", `${widest}px`);
   }
 
   function changed() {
@@ -85,6 +95,7 @@ function setUp(grid) {
     if (places) {
       for (const [place, value] of places) place.value = value.trim();
       changed();
+      fit();
     } else {
       form.elements.pasted.value = text;
       form.requestSubmit(document.getElementById("read-file"));
@@ -95,7 +106,9 @@ function setUp(grid) {
   grid.addEventListener("paste", onPaste);
   grid.addEventListener("input", changed);
   for (const cell of cells) cell.addEventListener("focus", () => cell.select());
+  grid.addEventListener("change", fit);
   count();
+  fit();
 }
 
 // What the server has not confirmed stays in this browser, and is put back after a reload.

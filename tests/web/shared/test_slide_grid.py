@@ -191,3 +191,17 @@ def test_the_keys_of_a_repair_protein_are_its_own(site, world, chromium):
         page.click("#review")
         understood = page.locator(".call").all_inner_texts()
     assert understood[:5] == ["Retained", "Lost", "Lost", "Retained", "Uninterpretable"]
+
+
+def test_uploaded_entries_are_shown_whole_when_the_lab_goes_back_to_change_one(site, world, chromium):
+    round_id = world.open_round()
+    table = "Core,Result,Percent,Intensity\nA1,positive,50.0,\nA2,positive,100.0,weak\nA3,negative,0,\n"
+    with site.browser_page(chromium, world.labs["002"], viewport={"width": 1100, "height": 700}) as page:
+        page.goto(f"/lab/rounds/{round_id}/upload")
+        page.fill("#pasted", table)
+        page.click("#read-file")
+        page.get_by_role("button", name="Change something").click()
+        page.wait_for_function("() => document.querySelector('[data-count]')?.textContent")
+        cells = page.locator("input[data-row]")
+        assert cells.first.input_value() == "positive; 50.0%"
+        assert cells.evaluate_all("all => all.filter(one => one.scrollWidth > one.clientWidth).length") == 0
