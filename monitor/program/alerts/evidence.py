@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from monitor.analysis.challenge import ChallengeCalls
+from monitor.analysis.grading.assessment import assess
 from monitor.analysis.grading.cores import WrongCore, wrong_cores
 from monitor.analysis.rules.catalogue import RULES
 from monitor.analysis.stored import MarkerAnalysis
@@ -17,6 +20,7 @@ from monitor.program.rounds.counting import in_order
 from monitor.program.tables.alerts import Alert, AlertEvent, AlertFlag
 from monitor.program.tables.people import Lab
 from monitor.program.tables.rounds import Challenge, Round, Slide
+from monitor.reports.marker_words import central_values
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,8 @@ class Evidence:
     verdict: dict[str, Any] | None = None
     results: list[dict[str, Any]] = field(default_factory=list)  # one per cut-off
     wrong: list[WrongCore] = field(default_factory=list)  # the gravest first
+    central: dict[str, str] = field(default_factory=dict)  # by core, what assessors read
+    withheld: list[str] = field(default_factory=list)  # graded cores without a result that had not run out
     # Of a group:
     labs: list[ListedLab] = field(default_factory=list)
     shared: str | None = None  # "lot 4471"
@@ -115,8 +121,19 @@ def _add_lab(
     evidence.slide = session.scalar(
         select(Slide).filter_by(challenge_id=evidence.challenge.id, lab_id=lab.id)
     )
-    wrong = wrong_cores(load_calls(session, evidence.challenge), lab.code)
-    evidence.wrong = sorted(wrong, key=lambda core: -core.severity.rank)
+    calls = load_calls(session, evidence.challenge)
+    evidence.wrong = sorted(wrong_cores(calls, lab.code), key=lambda core: -core.severity.rank)
+    evidence.central = central_values(calls, lab.code)
+    evidence.withheld = _withheld_cores(calls, lab.code)
+
+
+def _withheld_cores(calls: ChallengeCalls, lab: str) -> list[str]:
+    if lab not in calls.labs:
+        return []
+    column = calls.labs.index(lab)
+    assessment = assess(calls)
+    withheld = (calls.level[:, column] < 0) & assessment.graded & ~assessment.ran_out[:, column]
+    return list(compress(calls.cores, withheld))
 
 
 def _add_group(session: Session, evidence: Evidence, alert: Alert, analysis: MarkerAnalysis | None) -> None:

@@ -11,7 +11,7 @@ from monitor.program.tables.alerts import Alert, AlertState, Standing
 from monitor.program.tables.operations import Mail, Queue
 from monitor.program.tables.people import Lab, Role
 from monitor.program.tables.rounds import Challenge, SplitChoice
-from tests.support.publishing import publish, undrawn  # noqa: F401
+from tests.support.publishing import mark_imported, publish, undrawn  # noqa: F401
 from tests.support.site import Site, words
 from tests.support.world import CORES, OVER, RIGHT, UNDER
 from workers import jobs
@@ -208,6 +208,26 @@ def test_a_split_is_one_alert_that_shows_the_camps_and_closes_with_the_ruling(bi
     big.settle()
     assert big.one(Alert, id=split.id).state == AlertState.CLEARED
     assert set(open_alerts(big)) == {"group:clone B"}
+
+
+def test_a_split_in_imported_history_leads_to_its_ruling(big):
+    round_id = big.open_round(reference=None)
+    send(big, round_id, CODES[:8])
+    send(big, round_id, CODES[8:], UNDER)
+    big.close(round_id)
+    mark_imported(big, round_id)
+    (split,) = open_alerts(big).values()
+    shown = page(big, f"/staff/alerts/{split.id}")
+    assert "Rule on the split" in shown
+    assert "give a reference" not in shown
+
+
+def test_an_alert_lists_the_cores_that_were_withheld(big):
+    round_id = big.open_round()
+    send(big, round_id, CODES[1:])
+    send(big, round_id, ["001"], RIGHT | dict.fromkeys(CORES[:8], "U"))
+    shown = page(big, f"/staff/alerts/{open_alerts(big)['lab:001'].id}")
+    assert "Blank or uninterpretable: A1, A2, A3, A4, A5, A6, A7, A8." in shown
 
 
 def test_a_refit_that_changes_nothing_costs_the_same_queries_however_many_alerts_there_are(big):
