@@ -196,7 +196,8 @@ def test_the_rounds_of_an_import_that_an_obstacle_stopped_are_analysed_until_it_
     world.draft_round("1")  # takes the name before the next try
     world.settle()
 
-    assert "already runs a round of this name" in world.one(Import).preview["problems"][0]
+    with world.read() as session:
+        assert "already runs a round" in session.get(Import, import_id).preview["problems"][0]
     assert publishing.seen_verdicts(world, "002") == {"2": "satisfactory"}
     undo(world, import_id)
     world.settle()
