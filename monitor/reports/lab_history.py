@@ -41,7 +41,8 @@ def history_blocks(
     for place, analysis in enumerate(taken):
         detail = _marker(analysis, markers[analysis.marker], results[analysis.marker], lab, f"forest-{place}")
         blocks.append(Folded(f"{analysis.marker}: accuracy, drift and comparison with peers", list(detail)))
-    comparison = [*bias_blocks(results), *_between_markers(taken, lab)]
+    ordered = [one for one in taken if markers[one.marker].scale != "nominal"]  # a pattern is never "lower"
+    comparison = [*bias_blocks(results), *_between_markers(ordered, lab)]
     return [*blocks, Folded("Which way the calls err, round by round", comparison)]
 
 

@@ -59,8 +59,6 @@ def _result(own: Findings) -> Iterator[Block]:
     cores = result_blocks.missed(own)
     yield result_blocks.missed_table(own, cores[:CORES_SHOWN], summary) if cores else Paragraph(summary)
     if rest := cores[CORES_SHOWN:]:
-        yield Folded(
-            f"The other {counted(len(rest), 'missed core')}", [result_blocks.missed_table(own, rest)]
-        )
+        yield Folded(counted(len(rest), "more missed core"), [result_blocks.missed_table(own, rest)])
     if uncalled := list(result_blocks.without_a_result(own)):
         yield Folded("Cores with no result", uncalled)

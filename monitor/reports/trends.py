@@ -91,7 +91,7 @@ def quality_blocks(marker: str, tables: Tables, round: str | None = None) -> lis
         subject, key = _subject(marker, tables, row["cutoff"]), {"round": name, "cutoff": row["cutoff"]}
         blocks += _doubtful(subject, _where(tables["doubtful_cores"], **key))
         blocks += _repeatability(subject, row)
-        blocks += _groups(subject, _where(tables["protocol_groups"], **key))
+        blocks += _groups(subject, usual_definition(marker), _where(tables["protocol_groups"], **key))
     return blocks
 
 
@@ -195,7 +195,7 @@ def _repeatability(subject: str, row: pd.Series) -> Iterator[Block]:
         )
 
 
-def _groups(subject: str, groups: pd.DataFrame) -> Iterator[Block]:
+def _groups(subject: str, marker: Marker, groups: pd.DataFrame) -> Iterator[Block]:
     rows = [
         [
             f"{one.field.capitalize()} {one.value}",
@@ -210,9 +210,8 @@ def _groups(subject: str, groups: pd.DataFrame) -> Iterator[Block]:
         caption = (
             f"{subject}: recent errors by protocol. Groups of under {SMALLEST_GROUP} labs are not shown."
         )
-        yield Table(
-            ["Group", "Labs", "Positives missed", "Negatives overcalled", "Flagged as"], rows, caption
-        )
+        errors = [f"Wrongly {word}" for word in sides(marker)]
+        yield Table(["Group", "Labs", *errors, "Flagged as"], rows, caption)
 
 
 def _where(table: pd.DataFrame, **values: str) -> pd.DataFrame:
