@@ -32,6 +32,10 @@ class Actor:
     def sees_answers(self, round_: Round) -> bool:
         return self.sees_unpublished or (self.manages and round_.state == RoundState.PUBLISHED)
 
+    def sees_lock(self, round_: Round, lab_id: int) -> bool:
+        """Only an early warning locks a slide, so a lock tells how that lab did."""
+        return self.lab_id == lab_id or self.sees_answers(round_)
+
     def judges(self, lab_id: int | None) -> bool:
         return self.lab_id is None or self.lab_id != lab_id
 

@@ -11,6 +11,7 @@ from monitor.errors import Conflict, InputError, NotFound
 from monitor.program.core import audit_trail, dates, mail
 from monitor.program.core.access import (
     Actor,
+    require_answers,
     require_judge,
     require_manager,
     require_own_or_manager,
@@ -195,6 +196,8 @@ def excuse(tx: Session, actor: Actor, slide_id: int, reason: str) -> None:
 def reinstate(tx: Session, actor: Actor, slide_id: int, reason: str) -> None:
     """Undo an excusal or a lock."""
     slide = _judged(tx, actor, slide_id)
+    if slide.locked_at or not slide.excused:
+        require_answers(actor, slide.challenge.round)  # unlocking weighs the lab's provisional results
     values: dict[str, object] = {"excused": None, "locked_at": None}
     if slide.excused and slide.challenge.round.state == RoundState.PUBLISHED:
         values["absent"] = True  # the scheduler marks only closed rounds

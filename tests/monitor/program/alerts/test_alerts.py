@@ -2,7 +2,7 @@ import pytest
 from sqlalchemy.exc import IntegrityError
 
 from monitor.analysis.rules.kinds import Urgency
-from monitor.errors import Conflict, InputError, NotFound
+from monitor.errors import Conflict, Forbidden, InputError, NotFound
 from monitor.program.alerts import actions, inbox, watching
 from monitor.program.rounds import slides
 from monitor.program.submissions import central_reads
@@ -235,3 +235,18 @@ def test_staining_is_stated_as_fact_only_once_the_slide_was_seen(world):
     world.do(central_reads.record, world.assessor, slide.challenge_id, blind_code, as_stained)
     seen = settled_alert(world, "002")
     assert (seen.id, seen.title) == (alert.id, "Lab 002 is under-staining ER")
+
+
+def test_staff_of_a_lab_cannot_tell_which_other_lab_was_warned(site, world):
+    round_id, alert = flagged(world)
+    slide_id = world.slide_id(round_id, "002")
+    pages = (f"/staff/rounds/{round_id}/labs", f"/staff/slides/{slide_id}")
+    insider = site.client(world.insider)
+    before = [words(insider.get(page)) for page in pages]
+    world.do(actions.warn_lab, world.coordinator, alert.id, "Patients are at risk")
+
+    assert [words(insider.get(page)) for page in pages] == before
+    assert all("Locked" in words(site.client(world.coordinator).get(page)) for page in pages)
+    for code in ("002", "003"):  # the refusal must not tell them apart either
+        with pytest.raises(Forbidden):
+            world.do(slides.reinstate, world.insider, world.slide_id(round_id, code), "Let them correct it")
