@@ -109,10 +109,18 @@ def _store_slides(refit: Refit, alert: Alert, concerns: Sequence[Concern]) -> No
 def _describe_trouble(refit: Refit, alert: Alert, concerns: Sequence[Concern]) -> None:
     latest = concerns[-1]
     _take_words(alert, latest)
-    alert.urgency = latest.urgency.raised() if len(concerns) > 1 else latest.urgency
+    alert.urgency = _urgency(refit.facts, concerns)
     troubled_rounds = [latest.round] + [refit.round_names[flag.round_id] for flag in follow_ups(alert)]
     recovered = all(refit.facts.recovered(name, labs_of(latest)) for name in troubled_rounds)
     alert.standing = Standing.RECOVERED if recovered else Standing.CURRENT
+
+
+def _urgency(facts: AlertFacts, concerns: Sequence[Concern]) -> Urgency:
+    """A milder concern does not calm an earlier one, unless a sound round has ended that."""
+    *earlier, latest = concerns
+    lasting = [one for one in earlier if not facts.recovered(one.round, labs_of(one))]
+    gravest = min((one.urgency for one in (*lasting, latest)), key=list(Urgency).index)
+    return gravest.raised() if earlier else gravest
 
 
 def _describe_what_is_left(refit: Refit, alert: Alert) -> None:

@@ -250,3 +250,11 @@ def test_staff_of_a_lab_cannot_tell_which_other_lab_was_warned(site, world):
     for code in ("002", "003"):  # the refusal must not tell them apart either
         with pytest.raises(Forbidden):
             world.do(slides.reinstate, world.insider, world.slide_id(round_id, code), "Let them correct it")
+
+
+def test_a_lab_cannot_calm_its_urgent_alert_by_withholding_cores_in_the_next_round(world):
+    round_id, alert = flagged(world)
+    world.close(round_id)
+    world.submit_all(world.open_round("2"), {"002": RIGHT | dict.fromkeys(CORES[:20], "")})
+    later = settled_alert(world, "002")
+    assert (later.id, later.kind, later.urgency) == (alert.id, "cores_withheld", Urgency.URGENT)
