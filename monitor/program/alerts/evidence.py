@@ -20,6 +20,7 @@ from monitor.program.rounds.counting import in_order
 from monitor.program.tables.alerts import Alert, AlertEvent, AlertFlag
 from monitor.program.tables.people import Lab
 from monitor.program.tables.rounds import Challenge, Round, Slide
+from monitor.reports.faults import Fault, Faults
 from monitor.reports.marker_words import central_values
 
 
@@ -29,6 +30,7 @@ class ListedLab:
     slide: Slide | None  # in the latest round that lists it
     verdict: dict[str, Any] | None  # a row of the `verdicts` table
     last_word: AlertEvent | None  # between it and staff
+    fault: Fault | None  # which that round is part of
 
 
 @dataclass(frozen=True)
@@ -155,11 +157,13 @@ def _add_group(session: Session, evidence: Evidence, alert: Alert, analysis: Mar
     slides = {(round_id, slide.lab_id): slide for slide, round_id in session.execute(query)}
     round_names = [round_.name for round_ in latest.values()]
     verdicts = _verdicts(analysis, round_names, [lab.code for lab in labs]) if analysis else {}
+    faults = Faults(analysis, {lab.code for lab in labs}) if analysis else None
     for lab in labs:
         listed_in = latest.get(lab.id)
         slide = slides.get((listed_in.id, lab.id)) if listed_in else None
         verdict = verdicts.get((listed_in.name, lab.code)) if listed_in else None
-        evidence.labs.append(ListedLab(lab, slide, verdict, last_words.get(lab.id)))
+        fault = faults.during(lab.code, listed_in.name) if faults and listed_in else None
+        evidence.labs.append(ListedLab(lab, slide, verdict, last_words.get(lab.id), fault))
 
 
 def _verdicts(

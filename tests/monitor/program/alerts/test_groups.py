@@ -222,6 +222,15 @@ def test_a_split_in_imported_history_leads_to_its_ruling(big):
     assert "give a reference" not in shown
 
 
+def test_a_lots_alert_says_from_when_each_lab_should_review_its_patients(big):
+    earlier = big.open_round("1")
+    send(big, earlier, [code for code in CODES if code != "002"])
+    big.close(earlier)
+    _, lot = bad_lot(big, "2")
+    shown = page(big, f"/staff/alerts/{lot.id}")
+    assert (shown.count("Its last validation"), shown.count("(round 1)")) == (1, 3)
+
+
 def test_an_alert_lists_the_cores_that_were_withheld(big):
     round_id = big.open_round()
     send(big, round_id, CODES[1:])
