@@ -66,7 +66,8 @@ def definitions(path):
     """Each table's and index's SQL as a set of parts: a rebuild reorders constraints, and rewraps lines."""
     found = {}
     for name, sql in query(path, "SELECT name, sql FROM sqlite_master WHERE sql IS NOT NULL"):
-        found[name] = {part.strip(", \t") for part in re.split(PART_ENDS, sql.replace('"', "").strip())}
+        plain = sql.replace('"', "").replace("DEFAULT ('')", "DEFAULT ''").strip()
+        found[name] = {part.strip(", \t") for part in re.split(PART_ENDS, plain)}
     return found
 
 
@@ -98,7 +99,9 @@ def test_a_rebuilt_table_keeps_its_indexes_and_constraints(database, next_migrat
     before = definitions(database)
     next_migration(REBUILD.format(names=list(Base.metadata.tables)))
     migrated(data_dir=database.parent)
-    assert definitions(database) == before
+    after = definitions(database)
+    assert {name: parts ^ after[name] for name, parts in before.items() if parts != after[name]} == {}
+    assert after.keys() == before.keys()
 
 
 def test_the_migrations_leave_the_checks_and_partial_indexes_that_the_tables_declare(

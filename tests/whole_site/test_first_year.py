@@ -99,7 +99,7 @@ def test_from_an_empty_install_to_an_amended_report(chromium, setup_link):
         type_calls(labs[code], keys, "Send")
         expect(labs[code].get_by_role("heading", level=1)).to_contain_text("Receipt")
     follow(staff, "Alerts", "Lab 007 may be under-staining ER")
-    expect(staff.get_by_text("6 of 12 positive cores").first).to_be_visible()
+    expect(staff.get_by_text("too low in 6 of 20 cases").first).to_be_visible()
 
     lab = labs["002"]
     follow(lab, "Results")

@@ -39,6 +39,7 @@ def test_a_frozen_challenge_keeps_every_field():
     extras = {"voided": frozenset({"A1"}), "overrides": {"A2": 1}, "issued": {"001": "satisfactory"}}
     extras |= {"low": plain.score - 1, "high": plain.score + 1, "reference_ends": plain.score[:, :2].T}
     extras |= {"answers": {"A3": {"1+": "major"}}, "ruled_sound": ("001", "002"), "sections": {"001": 7}}
+    extras |= {"central_ends": np.array([plain.score, plain.score + 1])}
     calls = replace(plain, central=plain.level[::-1], percent=plain.score / 3, absent=("009",), **extras)
     thawed = frozen_calls.thaw(frozen_calls.freeze(calls))
     for field in fields(calls):
