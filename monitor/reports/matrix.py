@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.analysis.challenge import ChallengeCalls
-from monitor.analysis.grading.assessment import assess
+from monitor.analysis.grading.assessment import assess, call_spans
 from monitor.analysis.grading.cores import error_grid, marks
 from monitor.analysis.grading.reference import grade
 from monitor.analysis.grading.severity import ERROR, MAJOR, TOLERATED
@@ -36,11 +36,22 @@ def call_matrix(challenge: ChallengeCalls, labs: Collection[str]) -> CallMatrix:
     kind_of = np.argmax([calls[:, columns] for _, _, calls in kinds], axis=0)
     cells = [cell for cell, _, _ in kinds]
     shown = [kinds[kind] for kind in np.unique(kind_of)]
+    results = _typical_results(challenge)
+    rows = sorted(order.cores, key=lambda row: -results[row])  # equal ones stay in the order of their votes
     return CallMatrix(
         labs=[challenge.labs[column] for column in columns],
-        rows=[(challenge.cores[row], [cells[kind] for kind in kind_of[row].tolist()]) for row in order.cores],
+        rows=[(challenge.cores[row], [cells[kind] for kind in kind_of[row].tolist()]) for row in rows],
         key=[(cell, meaning) for cell, meaning, _ in shown if cell[1] != meaning],
     )
+
+
+def _typical_results(challenge: ChallengeCalls) -> NDArray[np.float64]:
+    """By core: the reference's, or else the median lab's. A core with neither comes last."""
+    assessment = assess(challenge)
+    reference = assessment.reference
+    median = call_spans(challenge).median()
+    results = np.where(assessment.graded[:, None], reference.low + reference.high, median.low + median.high)
+    return np.nan_to_num(results[:, 0] / 2, nan=-np.inf)
 
 
 def _differences(challenge: ChallengeCalls) -> list[Kind]:
