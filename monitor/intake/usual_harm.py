@@ -1,5 +1,6 @@
 """The table of differences that a marker is graded by until staff give it one of their own."""
 
+import math
 from collections.abc import Callable
 from functools import lru_cache
 
@@ -11,15 +12,18 @@ from monitor.intake.presets import marker_key
 AGREES, TOLERATED, ERROR, MAJOR = Severity
 
 # Endocrine treatment turns on 1%. Its benefit is certain over 10%, and in doubt up to there.
-HORMONE_RECEPTOR = Harm(
-    edges=(Edge(at=10, over=True), Edge(at=50)),
-    table=(
-        (AGREES, ERROR, MAJOR, MAJOR),
-        (ERROR, AGREES, TOLERATED, TOLERATED),
-        (MAJOR, TOLERATED, AGREES, TOLERATED),
-        (MAJOR, MAJOR, TOLERATED, AGREES),
-    ),
+HORMONE_RECEPTOR = (
+    (AGREES, ERROR, MAJOR, MAJOR),
+    (ERROR, AGREES, TOLERATED, TOLERATED),
+    (MAJOR, TOLERATED, AGREES, TOLERATED),
+    (MAJOR, MAJOR, TOLERATED, AGREES),
 )
+# Where its weak, moderate and strong bands begin. An H-score is at most three times the percentage.
+RECEPTOR_BANDS = {
+    "percent": (Edge(at=1), Edge(at=10, over=True), Edge(at=50)),
+    "allred": (Edge(at=3), Edge(at=5), Edge(at=7)),
+    "h_score": (Edge(at=1), Edge(at=30, over=True), Edge(at=150)),
+}
 # Expert labs' Ki-67 values on the same tumours differ severalfold, so only a factor tells.
 PROLIFERATION = Ratios(tolerated=2.25, points=5, error=2.75, major=3.5)
 # PD-L1 is estimated by eye, and 45% against 55% is no difference in staining.
@@ -36,8 +40,8 @@ def with_harm(marker: Marker) -> Marker:
 def _usual(marker: Marker) -> Harm:
     name = marker_key(marker.name)
     thresholds = [cutoff.threshold for cutoff in marker.cutoffs]
-    if name in ("er", "pr") and marker.scale == "percent" and thresholds == [1]:
-        return HORMONE_RECEPTOR
+    if name in ("er", "pr") and marker.scale in RECEPTOR_BANDS:
+        return _of_a_receptor(marker)
     if marker.scale == "nominal":
         return _tabled(marker, _between_patterns)
     if len(marker.grades) >= FEWEST_GRADES_FOR_SLACK and len(thresholds) == len(marker.grades) - 1:
@@ -48,6 +52,29 @@ def _usual(marker: Marker) -> Harm:
     elif name.startswith("pdl1") and not marker.in_steps:
         ratios = NEAR_A_CUTOFF
     return _tabled(marker, _by_cutoffs_crossed, ratios)
+
+
+def _of_a_receptor(marker: Marker) -> Harm:
+    """Its bands are the same wherever a program cuts, so a lost strong tumour is always a major error."""
+    edges = tuple(edge for edge in RECEPTOR_BANDS[marker.scale] if not _is_cut_at(marker, edge))
+    # Only the edges matter to `bands`, and the table is what is being made.
+    banded = marker.model_copy(update={"harm": Harm(table=(), edges=edges)})
+    return _tabled(banded, _between_receptor_bands).model_copy(update={"edges": edges})
+
+
+def _is_cut_at(marker: Marker, edge: Edge) -> bool:
+    if marker.in_steps:
+        return any(math.ceil(cutoff.threshold) == edge.at for cutoff in marker.cutoffs)
+    return any(cutoff.threshold == edge.at for cutoff in marker.cutoffs)
+
+
+def _between_receptor_bands(marker: Marker, reference: int, reported: int) -> Severity:
+    def strength(band: int) -> int:
+        return sum(bands(marker)[band].low >= edge.at for edge in RECEPTOR_BANDS[marker.scale])
+
+    if HORMONE_RECEPTOR[strength(reference)][strength(reported)] == MAJOR:
+        return MAJOR
+    return _by_cutoffs_crossed(marker, reference, reported)
 
 
 def _tabled(

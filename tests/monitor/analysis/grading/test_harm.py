@@ -7,13 +7,19 @@ from monitor.analysis.grading.assessment import assess
 from monitor.analysis.grading.cores import wrong_cores
 from monitor.analysis.grading.verdicts import challenge_verdicts
 from monitor.analysis.thresholds import Thresholds
+from monitor.intake.bands import bands
 from monitor.intake.harm import Harm, Severity
-from monitor.intake.markers import Marker
+from monitor.intake.markers import Cutoff, Marker
 from monitor.intake.presets import PRESETS
+from monitor.intake.usual_harm import with_harm
 from tests.support.labs import ER, HER2, row
 from tests.support.typed import ER_SLIDE, HER2_SLIDE, STRONG, WEAK, changed, copies, typed, verdicts
 
 KI67, MLH1, P53 = map(PRESETS.get, ("Ki-67", "MLH1", "p53"))
+TPS = PRESETS["PD-L1 TPS"]
+ALLRED = Marker(name="ER", scale="allred", cutoffs=(Cutoff(threshold=3),))
+H_SCORE = Marker(name="PgR", scale="h_score")
+ER_AT_10 = Marker(name="ER", scale="percent", cutoffs=(Cutoff(threshold=10),))
 
 
 def severity(marker, reference, reported):
@@ -41,6 +47,17 @@ def verdict(marker, slide, reported, peers=5, **fields):
         (ER, "positive", "negative", "error"),
         (ER, "0%", "1%", "error"),
         (ER, "0%", "30%", "major"),
+        (ALLRED, "8", "0", "major"),
+        (ALLRED, "8", "3", "major"),
+        (ALLRED, "8", "5", "tolerated"),
+        (ALLRED, "4", "2", "error"),
+        (H_SCORE, "200", "0", "major"),
+        (H_SCORE, "200", "5", "major"),
+        (H_SCORE, "20", "0", "error"),
+        (ER_AT_10, "90%", "3%", "major"),
+        (ER_AT_10, "30%", "0%", "major"),
+        (ER_AT_10, "30%", "8%", "error"),
+        (ER_AT_10, "5%", "0%", "tolerated"),
         (HER2, "3+", "2+", "tolerated"),
         (HER2, "0", "1+", "tolerated"),
         (HER2, "3+", "1+", "major"),
@@ -59,6 +76,14 @@ def verdict(marker, slide, reported, peers=5, **fields):
 )
 def test_each_marker_says_what_a_difference_is_worth(marker, reference, reported, expected):
     assert severity(marker, reference, reported) == expected
+
+
+@pytest.mark.parametrize("scale", ["percent", "allred", "h_score"])
+@pytest.mark.parametrize("threshold", [0.5, 1, 2.5, 3, 5, 8])
+def test_a_receptors_usual_table_can_be_stored_wherever_it_is_cut(scale, threshold):
+    marker = with_harm(Marker(name="ER", scale=scale, cutoffs=(Cutoff(threshold=threshold),)))
+    assert Marker.model_validate(marker.model_dump()) == marker
+    assert all(band.low <= band.high for band in bands(marker))
 
 
 def test_staffs_own_table_replaces_the_usual_one():
