@@ -27,7 +27,7 @@ class Edge(BaseModel, frozen=True, extra="forbid"):
 
 
 class Ratios(BaseModel, frozen=True, extra="forbid"):
-    """For a marker whose sound readings differ by a factor. Each applies only where both gave an amount."""
+    """For a marker whose sound readings differ by a factor. Each applies where either is an amount."""
 
     tolerated: FiniteFloat = Field(gt=1, le=100)  # up to this factor, even across a cut-off
     points: FiniteFloat = Field(0, ge=0)  # or up to this many points, since 2% is twice 1%

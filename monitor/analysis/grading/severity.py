@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from monitor.analysis.grading.spans import Spans, distances, nearest
 from monitor.analysis.thresholds import Thresholds
-from monitor.intake.bands import bands
+from monitor.intake.bands import bands, level_ends
 from monitor.intake.harm import Ratios, Severity
 from monitor.intake.markers import Marker
 from monitor.stats.arrays import Floats, Indices, Mask
@@ -20,6 +20,7 @@ NOT_JUDGED = -1
 AGREES, TOLERATED, ERROR, MAJOR = (severity.rank for severity in Severity)
 
 USUAL_SLIDE = 40  # cases
+NEARLY_A_LEVEL = 0.85  # of its width
 # Tolerances grow with the scatter of the round's sound labs, in SDs of one call.
 SDS_TOLERATED = 2.4
 MOST_STRETCH = 2  # of a factor's logarithm
@@ -36,7 +37,8 @@ def severities(marker: Marker, reference: Spans, calls: Spans, scatter: float = 
     table = np.array([[severity.rank for severity in row] for row in marker.harm.table], dtype=np.int8)
     ranks = table[band_of(marker, true), band_of(marker, reported)]
     if marker.harm.ratios:
-        measured = reference.stated & calls.stated
+        # Two neighbouring levels touch, so no factor lies between them.
+        measured = _is_amount(marker, reference) | _is_amount(marker, calls)
         by_ratio = _by_ratio(ranks, true, reported, marker.harm.ratios, stretch(marker.harm.ratios, scatter))
         ranks = np.where(measured, by_ratio, ranks)
     if scatter:
@@ -45,6 +47,12 @@ def severities(marker: Marker, reference: Spans, calls: Spans, scatter: float = 
         crossed = _level_of(marker, true) != _level_of(marker, reported)
         ranks = np.where((ranks == MAJOR) & by_chance, np.where(crossed, ERROR, TOLERATED), ranks)
     return np.where(np.isnan(reported), NOT_JUDGED, ranks).astype(np.int8)
+
+
+def _is_amount(marker: Marker, spans: Spans) -> Mask:
+    """Whether a value says more than its level. "1-49%" does not, and is graded as a word is."""
+    widths = np.array([high - low for low, high in level_ends(marker)])
+    return spans.high - spans.low < NEARLY_A_LEVEL * widths[_level_of(marker, spans.low)]
 
 
 def _level_of(marker: Marker, values: Floats) -> Indices:
