@@ -24,6 +24,7 @@ from monitor.analysis.grading.severity import (
     worst_by_case,
 )
 from monitor.analysis.grading.spans import Spans, distances, nearest, spans_of, stated_ends, styles
+from monitor.analysis.grading.telling import TellingCores, refutes, telling_cores, without_slack
 from monitor.analysis.grading.withheld import Withheld, find_withheld, ran_out
 from monitor.intake.markers import NOT_REPORTED, Marker
 from monitor.intake.usual_harm import with_harm
@@ -57,6 +58,7 @@ class Assessment:
     severity: Ranks
     direction: NDArray[np.int8]  # -1 reported too low, +1 too high
     accepted: Mask  # staff named this answer as acceptable
+    telling: list[TellingCores]
     tally: Tally  # in cases
     ran_out: Mask
     withheld: Withheld
@@ -95,9 +97,15 @@ def _assess(challenge: ChallengeCalls) -> Assessment:
 
     given, graded = _reference(challenge, marker, calls.of_labs(voters), staff, scatter)
     reference = _with_amounts(challenge, marker, given, calls.of_labs(camps.peers), scatter)
-    severity = severities(marker, reference.where(graded[:, None]), calls, scatter)
+    graded_reference = reference.where(graded[:, None])
+    severity = severities(marker, graded_reference, calls, scatter)
     by_staff = staffs_answers(marker, challenge.cores, challenge.answers, calls)
     severity = np.where((by_staff != NOT_JUDGED) & (severity > 0), by_staff, severity)
+    accepted = by_staff == TOLERATED
+    telling = telling_cores(marker, graded_reference, scatter)
+    for _, blanket, cores in telling:
+        found = refutes(marker, calls, blanket, scatter) | accepted
+        severity = without_slack(severity, cores, found, challenge.cases)
     true, reported = nearest(reference, calls)
 
     gone = ran_out(challenge)
@@ -111,7 +119,8 @@ def _assess(challenge: ChallengeCalls) -> Assessment:
         scatter=scatter,
         severity=severity,
         direction=np.sign(np.nan_to_num(reported - true)).astype(np.int8),
-        accepted=by_staff == TOLERATED,
+        accepted=accepted,
+        telling=telling,
         tally=Tally.of(worst_by_case(challenge.cases, severity)),
         ran_out=gone,
         withheld=find_withheld(challenge, available),

@@ -13,7 +13,7 @@ import pandas as pd
 
 from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.columns import Columns, estimate_columns, repeated, text
-from monitor.analysis.grading.assessment import Assessment, assess
+from monitor.analysis.grading.assessment import assess
 from monitor.analysis.grading.reference import Grading, grade, roster, with_absent
 from monitor.analysis.grading.severity import (
     AGREES,
@@ -22,14 +22,11 @@ from monitor.analysis.grading.severity import (
     TOLERATED,
     falls_short,
     majors_that_fail,
-    severities,
     worst_by_case,
 )
 from monitor.analysis.grading.sources import why_no_reference
-from monitor.analysis.grading.spans import Spans
 from monitor.analysis.tables import VERDICTS
 from monitor.analysis.thresholds import Thresholds
-from monitor.intake.bands import level_label
 from monitor.stats.agreement import kappa
 from monitor.stats.arrays import Mask
 from monitor.stats.exact import ratio
@@ -130,7 +127,7 @@ def _harm_scores(challenge: ChallengeCalls) -> list[Score] | None:
     graded = worst_by_case(challenge.cases, offered).sum(axis=0).tolist()
     cases = int(worst_by_case(challenge.cases, assessment.graded).sum())
     limit = majors_that_fail(challenge.thresholds, cases)
-    telling = [_telling(challenge, name, cores, offered) for name, cores in _telling_cores(assessment)]
+    telling = [_telling(challenge, name, cores, offered) for name, _, cores in assessment.telling]
     judged = assessment.tally.judged.tolist()
     errors = assessment.tally.errors.tolist()
     majors = assessment.tally.majors.tolist()
@@ -144,24 +141,6 @@ def _harm_scores(challenge: ChallengeCalls) -> list[Score] | None:
             )
         )
     return scores
-
-
-def _telling_cores(assessment: Assessment) -> list[tuple[str, Mask]]:
-    """The cores that a dead stain would get wrong and, where loss is the finding, a blanket "retained"."""
-    marker = assessment.marker
-    top_level = len(marker.cutoffs)
-    blanket_answers = {0.0: level_label(marker, 1) if top_level == 1 else "clearly positive"}
-    if marker.abnormal == "low":
-        blanket_answers[marker.highest] = level_label(marker, 0)
-    found = []
-    for value, name in blanket_answers.items():
-        everywhere = np.full(assessment.reference.low.shape, value)
-        blanket = Spans(everywhere, everywhere, np.ones(everywhere.shape, dtype=bool))
-        ranks = severities(marker, assessment.reference, blanket, assessment.scatter)[:, 0]
-        # Of Ki-67, even a low core shows a dead stain. But the cases that matter are those past the cut-off.
-        crosses = (assessment.reference.low[:, 0] >= marker.cutoffs[0].threshold) != bool(value)
-        found.append((name, assessment.graded & (ranks >= ERROR) & crosses))
-    return found
 
 
 def _telling(challenge: ChallengeCalls, name: str, cores: Mask, offered: Mask) -> list[Telling]:
