@@ -12,7 +12,6 @@ from monitor.analysis.grading import sources
 from monitor.analysis.grading.camps import Camps, find_camps
 from monitor.analysis.grading.severity import (
     ERROR,
-    NOT_JUDGED,
     TOLERATED,
     Ranks,
     Tally,
@@ -21,6 +20,7 @@ from monitor.analysis.grading.severity import (
     scatter_of,
     severities,
     staffs_answers,
+    with_answers,
     worst_by_case,
 )
 from monitor.analysis.grading.spans import Spans, distances, nearest, spans_of, stated_ends, styles
@@ -100,7 +100,7 @@ def _assess(challenge: ChallengeCalls) -> Assessment:
     graded_reference = reference.where(graded[:, None])
     severity = severities(marker, graded_reference, calls, scatter)
     by_staff = staffs_answers(marker, challenge.cores, challenge.answers, calls)
-    severity = np.where((by_staff != NOT_JUDGED) & (severity > 0), by_staff, severity)
+    severity = with_answers(severity, by_staff)
     accepted = by_staff == TOLERATED
     telling = telling_cores(marker, graded_reference, scatter)
     for _, blanket, cores in telling:
@@ -159,8 +159,7 @@ def _reference(
         reference, graded = _consensus(challenge, marker, votes, scatter)
 
     overridden = np.array([core in challenge.overrides for core in challenge.cores], dtype=bool)[:, None]
-    levels = np.array([challenge.overrides.get(core, NOT_REPORTED) for core in challenge.cores], dtype=int)
-    override = spans_of(marker, levels[:, None])
+    override = sources.overrides(challenge, marker)
     reference = override.where(overridden, otherwise=reference)
     graded = np.where(overridden[:, 0], override.called[:, 0], graded)
 

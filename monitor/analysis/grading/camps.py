@@ -1,7 +1,7 @@
 """Find labs that fail together, so that they are nobody's peers and cannot bend the reference.
 
 Labs form two camps when they stand far apart for their spread, and the typical slide of one would fail
-against that of the other.
+against that of the other, or lies across a cut-off from it on many cases.
 """
 
 from collections.abc import Iterator
@@ -10,14 +10,33 @@ from dataclasses import dataclass
 import numpy as np
 
 from monitor.analysis.challenge import ChallengeCalls
-from monitor.analysis.grading.severity import Tally, severities, worst_by_case
-from monitor.analysis.grading.sources import LEAST_PARTICIPANTS, among_labs, electorate, reference_source
-from monitor.analysis.grading.spans import Spans, distances
+from monitor.analysis.grading.severity import (
+    ERROR,
+    TOLERATED,
+    Ranks,
+    Tally,
+    case_weights,
+    levels_of,
+    severities,
+    staffs_answers,
+    with_answers,
+    worst_by_case,
+)
+from monitor.analysis.grading.sources import (
+    LEAST_PARTICIPANTS,
+    among_labs,
+    electorate,
+    overrides,
+    reference_source,
+)
+from monitor.analysis.grading.spans import Spans, distances, nearest
+from monitor.analysis.grading.telling import refutes
 from monitor.intake.markers import Marker
 from monitor.stats.arrays import Floats, Mask
 from monitor.stats.robust import best_division
 
 LARGEST_MINORITY = 1 / 3
+MOST_ACROSS = 0.25  # of the cases; each may be tolerated, but so many change who is treated
 MOST_PASSES = 8
 LEAST_SEEN = 0.3  # of what tells the camps apart; a lab that called less is placed in neither
 FEWEST_TO_DIVIDE = 4
@@ -29,6 +48,10 @@ class Split:
 
     lower: Mask  # the one that reports less
     upper: Mask
+
+    def typical(self, calls: Spans) -> tuple[Spans, Spans]:
+        """Each camp's median slide."""
+        return calls.of_labs(self.lower).median(), calls.of_labs(self.upper).median()
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,9 +73,11 @@ def find_camps(challenge: ChallengeCalls, marker: Marker, calls: Spans, staff: S
             break
         unsound = _unsound_camp(challenge, marker, calls, staff, split)
         if unsound is None:
-            unsound = _minority(split, peers, calling)
-        if unsound is None and staff is not None and _both_fail(challenge, marker, calls, staff, split):
-            break  # the reference does say who is right: neither
+            unsound = _minority(marker, calls, split, peers, calling)
+        if unsound is None:
+            unsound = _overruled(challenge, marker, calls, split)
+        if unsound is None and staff is not None and _grades_both(challenge, marker, calls, staff, split):
+            break
         if unsound is None:
             return Camps(peers, None if challenge.ruled_sound else split)
         peers &= ~unsound
@@ -63,7 +88,11 @@ def _divide(challenge: ChallengeCalls, marker: Marker, calls: Spans, labs: Mask)
     if labs.sum() < FEWEST_TO_DIVIDE:
         return None
     own = calls.of_labs(labs)
-    distance = distances(marker, own.median(), own)
+    if marker.scale == "nominal":  # one abnormal pattern for another is no distance, but can make a camp
+        true, reported = nearest(own.median(), own)
+        distance = np.sign(reported - true)
+    else:
+        distance = distances(marker, own.median(), own)
     candidates = []
     for pattern in _patterns(distance):
         seen = pattern**2 @ ~np.isnan(distance)
@@ -77,7 +106,9 @@ def _divide(challenge: ChallengeCalls, marker: Marker, calls: Spans, labs: Mask)
             upper = np.isin(np.arange(len(labs)), columns[division.upper])
             candidates.append((division.separation, Split(lower, upper)))
     for _, split in sorted(candidates, key=lambda candidate: -candidate[0]):
-        if _differ_harmfully(challenge, marker, calls, split):
+        lower_slide, upper_slide = split.typical(calls)
+        often_across = _share_across(challenge, marker, lower_slide, upper_slide) > MOST_ACROSS
+        if often_across or _differ_harmfully(challenge, marker, calls, split):
             return split
     return None
 
@@ -105,8 +136,7 @@ def _needed_separation(labs: int) -> float:
 
 
 def _differ_harmfully(challenge: ChallengeCalls, marker: Marker, calls: Spans, split: Split) -> bool:
-    lower = calls.of_labs(split.lower).median()
-    upper = calls.of_labs(split.upper).median()
+    lower, upper = split.typical(calls)
     return _fails(challenge, marker, lower, upper) or _fails(challenge, marker, upper, lower)
 
 
@@ -115,7 +145,21 @@ def _fails(challenge: ChallengeCalls, marker: Marker, reference: Spans, typical:
 
 
 def _tally(challenge: ChallengeCalls, marker: Marker, reference: Spans, typical: Spans) -> Tally:
-    return Tally.of(worst_by_case(challenge.cases, severities(marker, reference, typical)))
+    return Tally.of(worst_by_case(challenge.cases, _severities(challenge, marker, reference, typical)))
+
+
+def _severities(challenge: ChallengeCalls, marker: Marker, reference: Spans, typical: Spans) -> Ranks:
+    by_staff = staffs_answers(marker, challenge.cores, challenge.answers, typical)
+    return with_answers(severities(marker, reference, typical), by_staff)
+
+
+def _share_across(challenge: ChallengeCalls, marker: Marker, reference: Spans, typical: Spans) -> float:
+    """Of the cases, those that lie across a cut-off one way, less those that do the other way."""
+    true, reported = nearest(reference, typical)
+    side = np.sign(levels_of(marker, reported) - levels_of(marker, true))[:, 0]
+    accepted = staffs_answers(marker, challenge.cores, challenge.answers, typical) == TOLERATED
+    weights = case_weights(challenge.cases) * ~np.isnan(reported[:, 0])
+    return abs(weights @ (side * ~accepted[:, 0])) / max(weights.sum(), 1)
 
 
 def _unsound_camp(
@@ -129,25 +173,51 @@ def _unsound_camp(
         if len(rejected) == 1:
             return rejected[0]
     if staff is not None:
-        tallies = [_tally(challenge, marker, staff, calls.of_labs(camp).median()) for camp in camps]
+        tallies = [_tally(challenge, marker, staff, slide) for slide in split.typical(calls)]
         harms = [int(tally.errors[0] + tally.majors[0]) for tally in tallies]
         # One error either way is chance. A reference in words cannot choose between amounts.
-        return camps[int(np.argmax(harms))] if abs(harms[0] - harms[1]) > 1 else None
+        if abs(harms[0] - harms[1]) > 1:
+            return camps[int(np.argmax(harms))]
+        across = [_share_across(challenge, marker, staff, slide) for slide in split.typical(calls)]
+        return camps[int(np.argmax(across))] if abs(across[0] - across[1]) > MOST_ACROSS / 2 else None
     if reference_source(challenge) == "reference_labs":
         votes = [int((camp & electorate(challenge)).sum()) for camp in camps]
         return camps[int(np.argmin(votes))] if votes[0] != votes[1] else None
     return None
 
 
-def _both_fail(challenge: ChallengeCalls, marker: Marker, calls: Spans, staff: Spans, split: Split) -> bool:
-    typical = [calls.of_labs(camp).median() for camp in (split.lower, split.upper)]
-    return all(_fails(challenge, marker, staff, slide) for slide in typical)
+def _grades_both(challenge: ChallengeCalls, marker: Marker, calls: Spans, staff: Spans, split: Split) -> bool:
+    """Whether a reference that favours neither camp still settles it: both are wrong, or both will do."""
+    both_fail = all(_fails(challenge, marker, staff, slide) for slide in split.typical(calls))
+    return both_fail or not _differ_harmfully(challenge, marker, calls, split)
 
 
-def _minority(split: Split, peers: Mask, calling: Mask) -> Mask | None:
+def _minority(marker: Marker, calls: Spans, split: Split, peers: Mask, calling: Mask) -> Mask | None:
     """The smaller camp, if it is small enough for the rest to be trusted."""
-    smaller = min(split.lower, split.upper, key=np.sum)
+    smaller, larger = sorted((split.lower, split.upper), key=np.sum)
+    # A slide is made to have positive cases. Labs that found none may all have dead stains.
+    finds = [refutes(marker, calls.of_labs(camp).median(), 0).any() for camp in (smaller, larger)]
+    if finds == [True, False]:
+        return None
     left = (peers & ~smaller).sum()
     if smaller.sum() <= LARGEST_MINORITY * peers.sum() + 1e-9 and 2 * left > calling.sum():
         return smaller
+    return None
+
+
+def _overruled(challenge: ChallengeCalls, marker: Marker, calls: Spans, split: Split) -> Mask | None:
+    """The camp that staff's overrides go against, on most of the cores that the two dispute."""
+    lower, upper = split.typical(calls)
+    disputed = np.maximum(
+        _severities(challenge, marker, lower, upper), _severities(challenge, marker, upper, lower)
+    )
+    disputed = disputed >= ERROR
+    given = overrides(challenge, marker)
+    lower_wrong, upper_wrong = (severities(marker, given, slide) >= ERROR for slide in (lower, upper))
+    for camp, alone_wrong in (
+        (split.lower, lower_wrong & ~upper_wrong),
+        (split.upper, upper_wrong & ~lower_wrong),
+    ):
+        if 2 * (disputed & alone_wrong).sum() > disputed.sum():
+            return camp
     return None

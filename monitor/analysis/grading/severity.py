@@ -44,7 +44,7 @@ def severities(marker: Marker, reference: Spans, calls: Spans, scatter: float = 
     if scatter:
         # A difference that sound labs make by chance on this slide is not a major error.
         by_chance = np.abs(distances(marker, reference, calls)) < SDS_TO_BE_MAJOR * scatter
-        crossed = _level_of(marker, true) != _level_of(marker, reported)
+        crossed = levels_of(marker, true) != levels_of(marker, reported)
         ranks = np.where((ranks == MAJOR) & by_chance, np.where(crossed, ERROR, TOLERATED), ranks)
     return np.where(np.isnan(reported), NOT_JUDGED, ranks).astype(np.int8)
 
@@ -52,10 +52,10 @@ def severities(marker: Marker, reference: Spans, calls: Spans, scatter: float = 
 def _is_amount(marker: Marker, spans: Spans) -> Mask:
     """Whether a value says more than its level. "1-49%" does not, and is graded as a word is."""
     widths = np.array([high - low for low, high in level_ends(marker)])
-    return spans.high - spans.low < NEARLY_A_LEVEL * widths[_level_of(marker, spans.low)]
+    return spans.high - spans.low < NEARLY_A_LEVEL * widths[levels_of(marker, spans.low)]
 
 
-def _level_of(marker: Marker, values: Floats) -> Indices:
+def levels_of(marker: Marker, values: Floats) -> Indices:
     return np.searchsorted([cutoff.threshold for cutoff in marker.cutoffs], values, side="right")
 
 
@@ -123,6 +123,11 @@ def staffs_answers(
             covered = by_band[first : last + 1]
             ranks[row, lab] = TOLERATED if TOLERATED in covered else covered.min()
     return ranks
+
+
+def with_answers(ranks: Ranks, by_staff: Ranks) -> Ranks:
+    """Staff's word on a core replaces the table's, unless the call agrees with the reference."""
+    return np.where((by_staff != NOT_JUDGED) & (ranks > AGREES), by_staff, ranks)
 
 
 def case_weights(cases: Sequence[str]) -> Floats:

@@ -3,6 +3,8 @@
 import numpy as np
 
 from monitor.analysis.challenge import ChallengeCalls
+from monitor.analysis.grading.spans import Spans, spans_of
+from monitor.intake.markers import NOT_REPORTED, Marker
 from monitor.stats.arrays import Mask
 
 # With fewer, one bad lab's dissent ungrades the very cores that it got wrong.
@@ -11,6 +13,12 @@ LEAST_PARTICIPANTS = 5
 
 def voided(challenge: ChallengeCalls) -> Mask:
     return np.array([core in challenge.voided for core in challenge.cores], dtype=bool)
+
+
+def overrides(challenge: ChallengeCalls, marker: Marker) -> Spans:
+    """The references that staff set on single cores."""
+    levels = np.array([challenge.overrides.get(core, NOT_REPORTED) for core in challenge.cores], dtype=int)
+    return spans_of(marker, levels[:, None])
 
 
 def among_labs(challenge: ChallengeCalls, codes: tuple[str, ...]) -> Mask:

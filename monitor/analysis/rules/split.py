@@ -26,9 +26,10 @@ def find(view: RoundView) -> Iterator[Flag]:
     both = split.lower | split.upper
     camps = [_camp(challenge, "less", split.lower, both), _camp(challenge, "more", split.upper, both)]
     lower, upper = (_describe(camp) for camp in camps)
-    message = (
-        f"The labs fall into two camps on {challenge.marker.name}: {lower} report less, and {upper} more."
-    )
+    how = f"{lower} report less, and {upper} more"
+    if challenge.marker.scale == "nominal":
+        how = f"{lower} report one set of patterns, and {upper} another"
+    message = f"The labs fall into two camps on {challenge.marker.name}: {how}."
     if awaits_ruling(challenge):
         message += " Nothing says which camp is right, so no lab has a verdict until staff rule."
     else:

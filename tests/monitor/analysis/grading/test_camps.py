@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from monitor.analysis.grading.verdicts import awaits_ruling
 from monitor.analysis.thresholds import Thresholds
+from monitor.intake.presets import PRESETS
 from tests.support.labs import ER, HER2
 from tests.support.typed import (
     ER_SLIDE,
@@ -24,6 +25,8 @@ from tests.support.typed import (
 
 DEAD = ["0%"] * 40
 WEAKENED = changed(ER_SLIDE, WEAK, "0%")
+P53_SLIDE = ["wild type"] * 20 + ["overexpression"] * 12 + ["null"] * 8
+A_GRADE_LOW = ["0"] * 24 + ["1+"] * 10 + ["2+"] * 6
 TRUTH = [float(entry[:-1]) for entry in ER_SLIDE]
 
 
@@ -40,6 +43,7 @@ def in_words(slide):
         (ER, ER_SLIDE, changed(ER_SLIDE, STRONG, "3%")),
         (ER, ER_SLIDE, ER_SLIDE[::-1]),
         (HER2, HER2_SLIDE, changed(HER2_SLIDE, range(34, 40), "0")),
+        (PRESETS["p53"], P53_SLIDE, changed(P53_SLIDE, range(20, 32), "null")),
     ],
 )
 def test_a_third_of_the_labs_failing_together_do_not_ungrade_what_they_missed(marker, sound, faulty):
@@ -105,3 +109,30 @@ def test_labs_that_only_scatter_never_hold_up_a_round_and_their_order_does_not_m
     assert not awaits_ruling(typed(ER, labs))
     labs |= copies(WEAKENED, count // 2, "bad")
     assert verdicts(typed(ER, labs)) == verdicts(typed(ER, dict(reversed(labs.items()))))
+
+
+def test_a_majority_that_found_no_positive_case_cannot_fail_the_labs_that_did():
+    assert awaits_ruling(typed(ER, copies(ER_SLIDE, 3) | copies(DEAD, 9, "bad")))
+
+
+def test_half_the_labs_a_grade_lower_is_a_split_though_each_slip_is_tolerated():
+    low = copies(A_GRADE_LOW, 6, "bad")
+    labs = copies(HER2_SLIDE, 6) | low
+    assert awaits_ruling(typed(HER2, labs))
+    [concern] = to_act_on(typed(HER2, labs, HER2_SLIDE)).values()
+    assert (concern.kind, concern.labs) == ("under_staining", tuple(low))
+
+
+def test_overrides_of_most_disputed_cores_settle_a_split():
+    bad = copies(WEAKENED, 6, "bad")
+    labs = copies(ER_SLIDE, 6) | bad
+    assert awaits_ruling(typed(ER, labs, overrides={f"c{core}": 1 for core in WEAK[:4]}))
+    settled = typed(ER, labs, overrides={f"c{core}": 1 for core in WEAK[:5]})
+    assert with_verdict(settled, "unsatisfactory") == list(bad)
+
+
+def test_a_split_ends_when_staff_accept_both_answers():
+    either = {"under 1%": "tolerated", "1% to 10%": "tolerated"}
+    labs = copies(ER_SLIDE, 6) | copies(WEAKENED, 6, "bad")
+    challenge = typed(ER, labs, answers={f"c{core}": either for core in WEAK})
+    assert set(verdicts(challenge).values()) == {"satisfactory"}
