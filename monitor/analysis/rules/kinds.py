@@ -59,6 +59,14 @@ STAINING: dict[str, Meaning] = {
 DISCORDANCE: dict[str, Meaning] = {
     Kind.DISCORDANT: Meaning("{who} disagreed with the {marker} reference", Urgency.ROUTINE)
 }
+WITHHOLDING: dict[str, Meaning] = {
+    Kind.CORES_WITHHELD: Meaning(
+        title="{who} gave no {marker} result for cores that others could read",
+        urgency=Urgency.ROUTINE,
+        advice="Look again at the cores without a result. If the tissue lifted, check section adhesion, "
+        "baking and antigen retrieval. If it is there, it needs a call, however weak.",
+    )
+}
 
 
 def directional_kind(marker: Marker, sign: float) -> Kind:

@@ -6,7 +6,7 @@ import numpy as np
 
 from monitor.analysis.grading.assessment import assess
 from monitor.analysis.rules.flags import Flag
-from monitor.analysis.rules.kinds import DISCORDANCE, STAINING, Kind, Level
+from monitor.analysis.rules.kinds import DISCORDANCE, STAINING, WITHHOLDING, Kind, Level
 from monitor.analysis.rules.rule import RoundView, Rule
 
 FEWEST_LABS = 5
@@ -15,6 +15,7 @@ HOW: dict[str, str] = {
     Kind.UNDER_STAINING: "too low",
     Kind.OVER_STAINING: "too high",
     Kind.DISCORDANT: "wrongly",
+    Kind.CORES_WITHHELD: "on too few cores",
 }
 
 
@@ -48,7 +49,7 @@ RULE = Rule(
     "widespread",
     "Many labs at once",
     find,
-    STAINING | DISCORDANCE,
+    STAINING | DISCORDANCE | WITHHOLDING,
     makes_a_bad_round=False,
     group_name="Many labs",
 )

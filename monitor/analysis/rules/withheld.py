@@ -7,7 +7,7 @@ import numpy as np
 from monitor.analysis.grading.assessment import assess
 from monitor.analysis.grading.severity import falls_short
 from monitor.analysis.rules.flags import Flag
-from monitor.analysis.rules.kinds import Kind, Level, Meaning, Urgency
+from monitor.analysis.rules.kinds import WITHHOLDING, Kind, Level
 from monitor.analysis.rules.rule import RoundView, Rule, slide_flag
 from monitor.wording import counted
 
@@ -23,26 +23,15 @@ def find(view: RoundView) -> Iterator[Flag]:
         called - tally.errors, called + withheld.extra.round(), challenge.thresholds.pass_mark
     )
     for lab in np.flatnonzero(withheld.beyond_chance).tolist():
+        usual = round(withheld.expected[lab])
         finding = (
             f"gave no {challenge.marker.name} result for {counted(withheld.cases[lab], 'case')}, where "
-            f"another lab would have lost about {withheld.expected[lab]:.0f}. The tissue may have lifted, or "
-            "the stain may have been too weak to call."
+            f"another lab would have lost {f'about {usual}' if usual else 'hardly any'}. The tissue may have "
+            "lifted, or the stain may have been too weak to call."
         )
         level = Level.ACT if decisive[lab] else Level.WATCH
         evidence = {"cases": withheld.cases[lab], "expected": withheld.expected[lab]}
         yield slide_flag(view, lab, RULE, Kind.CORES_WITHHELD, finding, level, **evidence)
 
 
-RULE = Rule(
-    "withheld",
-    "Cores without a result",
-    find,
-    {
-        Kind.CORES_WITHHELD: Meaning(
-            title="{who} gave no {marker} result for cores that others could read",
-            urgency=Urgency.ROUTINE,
-            advice="Look again at the cores without a result. If the tissue lifted, check section adhesion, "
-            "baking and antigen retrieval. If it is there, it needs a call, however weak.",
-        )
-    },
-)
+RULE = Rule("withheld", "Cores without a result", find, WITHHOLDING)

@@ -5,7 +5,17 @@ from hypothesis import given
 from monitor.analysis.analyze import analyze_marker
 from monitor.intake.presets import PRESETS
 from tests.support.labs import ER, programs
-from tests.support.typed import ER_SLIDE, STRONG, WEAK, changed, copies, noisy_percentages, to_act_on, typed
+from tests.support.typed import (
+    ER_SLIDE,
+    STRONG,
+    WEAK,
+    changed,
+    copies,
+    noisy_percentages,
+    to_act_on,
+    typed,
+    with_verdict,
+)
 
 WEAKENED = changed(ER_SLIDE, [*WEAK, *STRONG[:3]], "0%")
 TRUTH = [0] * 10 + [15, 25, 40, 60, 80] * 6
@@ -157,3 +167,11 @@ def test_each_flag_is_the_evidence_of_one_concern_and_later_rounds_change_none(p
     assert all(one.level == "act" for one in concerns if "act" in {flag.level for flag in one.flags})
     first_alone = analyze_marker(challenges[:1]).state.concerns
     assert first_alone == [one for one in concerns if one.round == challenges[0].round]
+
+
+def test_half_the_labs_withholding_the_weak_cores_do_not_pass_and_are_one_concern():
+    shy = copies(changed(ER_SLIDE, WEAK, "U"), 6, "shy")
+    challenge = typed(ER, copies(ER_SLIDE, 6) | shy, ER_SLIDE)
+    [concern] = to_act_on(challenge).values()
+    assert (concern.kind, concern.labs) == ("cores_withheld", tuple(shy))
+    assert with_verdict(challenge, "not evaluable") == list(shy)
