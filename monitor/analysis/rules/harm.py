@@ -34,7 +34,9 @@ def _flag(view: RoundView, assessment: Assessment, lab: int) -> Flag:
     kind = directional_kind(challenge.marker, lean) if one_way else Kind.DISCORDANT
 
     how = "wrongly"
-    if one_way:
+    if one_way and challenge.marker.scale == "binary":  # "retained" is not an amount that can be too high
+        how = f"wrongly as {challenge.marker.words[int(lean > 0)]}"
+    elif one_way:
         how = "too low" if lean < 0 else "too high"
     cases = counted(tally.judged[lab], "case")
     finding = f"reported {challenge.marker.name} {how} in {tally.errors[lab]} of {cases}"
@@ -43,7 +45,9 @@ def _flag(view: RoundView, assessment: Assessment, lab: int) -> Flag:
 
     # On a hard slide many labs fall under the pass mark, and that is a question for the reference.
     p = _chance_among_peers(challenge, assessment, lab)
-    its_own = p <= SIGNIFICANCE or not assessment.camps.peers[lab]
+    others = np.delete(assessment.severity[wrong], lab, axis=1)
+    shared = (others >= ERROR).any()  # among few labs, even errors that are its alone have a large p
+    its_own = p <= SIGNIFICANCE or not assessment.camps.peers[lab] or not shared
     grave = majors >= majors_that_fail(challenge.thresholds, int(tally.judged[lab]))
     if not (its_own or grave):
         finding += ", though other labs missed the same cases"

@@ -175,3 +175,12 @@ def test_half_the_labs_withholding_the_weak_cores_do_not_pass_and_are_one_concer
     [concern] = to_act_on(challenge).values()
     assert (concern.kind, concern.labs) == ("cores_withheld", tuple(shy))
     assert with_verdict(challenge, "not evaluable") == list(shy)
+
+
+@pytest.mark.parametrize("peers", [0, 9])
+def test_a_lab_that_fails_on_cases_that_nobody_else_missed_is_acted_on(peers):
+    slide = ["retained"] * 19 + ["lost"]
+    labs = {"007": ["retained"] * 20} | copies(slide, peers)
+    message = to_act_on(typed(PRESETS["MSH2"], labs, slide))["007"].message
+    assert "wrongly as retained in 1 of 20 cases" in message
+    assert "other labs" not in message
