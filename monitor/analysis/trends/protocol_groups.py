@@ -51,6 +51,8 @@ class Group:
     members: Mask
     known: Mask  # labs that reported this field
     errors: CaseErrors  # over the recent rounds in which each lab had its present value
+    rounds: int  # the most that a member has of those
+    latest: CaseErrors  # in this round alone
 
 
 @dataclass(frozen=True)
@@ -181,7 +183,9 @@ def _groups_by(field: str, recent: Sequence[Grading], errors: Sequence[CaseError
     for code, size in zip(*np.unique(codes[-1, known], return_counts=True), strict=True):
         if size >= SMALLEST_GROUP:
             members = known & (codes[-1] == code)
-            groups.append(Group(field, spellings[members.argmax()], members, known, errors_since))
+            rounds = int(counts[:, members].sum(axis=0).max())
+            value = spellings[members.argmax()]
+            groups.append(Group(field, value, members, known, errors_since, rounds, errors[-1]))
     return groups
 
 
@@ -195,10 +199,12 @@ def _p_value(group: Group, side: int, remaining: Mask) -> float:
     # On a clean slide, a stray error or two beside one very bad lab would be enough for the ranks.
     if 2 * (inside & (group.errors.wrong[side] > 0)).sum() <= inside.sum():
         return 1
-    theirs = group.errors.share(inside)[side]
-    others = group.errors.share(outside)[side]
-    if not theirs >= max(LEAST_RATIO * others, others + LEAST_DIFFERENCE):
-        return 1
+    # Earlier rounds add evidence, but cannot keep a group in trouble once it has put things right.
+    for errors in (group.errors, group.latest):
+        theirs = errors.share(inside)[side]
+        others = errors.share(outside)[side]
+        if not theirs >= max(LEAST_RATIO * others, others + LEAST_DIFFERENCE):
+            return 1
     _, which, ties = np.unique(
         group.errors.excess[side, labs].round(9), return_inverse=True, return_counts=True
     )

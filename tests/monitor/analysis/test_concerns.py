@@ -184,3 +184,15 @@ def test_a_lab_that_fails_on_cases_that_nobody_else_missed_is_acted_on(peers):
     message = to_act_on(typed(PRESETS["MSH2"], labs, slide))["007"].message
     assert "wrongly as retained in 1 of 20 cases" in message
     assert "other labs" not in message
+
+
+def test_a_bad_lot_is_left_alone_from_the_round_in_which_its_labs_are_right():
+    def round_of(name, slide):
+        lot = copies(slide, 5, "lot")
+        labs = lot | copies(ER_SLIDE, 14)
+        protocols = {lab: {"lot": "A1" if lab in lot else "B2"} for lab in labs}
+        return typed(ER, labs, round=name, protocols=protocols)
+
+    bad_rounds = [round_of("1", WEAKENED), round_of("2", WEAKENED)]
+    assert "over 2 rounds" in to_act_on(*bad_rounds)["lot A1"].message
+    assert not to_act_on(*bad_rounds, round_of("3", ER_SLIDE))
