@@ -11,6 +11,7 @@ from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.grading.assessment import assess
 from monitor.analysis.grading.severity import case_weights, falls_short
 from monitor.analysis.grading.sources import least_votes, reference_source, voided, why_no_reference
+from monitor.intake.bands import level_label
 from monitor.intake.markers import NOT_REPORTED, Cutoff
 from monitor.stats.arrays import Floats
 
@@ -41,7 +42,9 @@ class Grading:
     def sides(self) -> tuple[str, str]:
         """What a call under this cut-off is called, and one that reaches it."""
         marker = self.challenge.marker
-        return marker.words if len(marker.cutoffs) == 1 else ("negative", "positive")
+        top = len(marker.cutoffs)
+        # Not "positive": to a pathologist, HER2 1+ is negative whichever cut-off is meant.
+        return level_label(marker, 0, self.index), level_label(marker, self.index + 1, top)
 
     @property
     def key(self) -> dict[str, str]:

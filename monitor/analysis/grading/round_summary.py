@@ -1,6 +1,7 @@
 """A round as a whole, with what staff should know before they publish it."""
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -24,10 +25,11 @@ def round_columns(grading: Grading, judgements: Sequence[Judgement], bias: Bias)
     challenge = grading.challenge
     verdicts = [one.verdict for one in judgements]
     failed = verdicts.count(Verdict.UNSATISFACTORY)
-    passed = verdicts.count(Verdict.SATISFACTORY)
     tested = ~np.isnan(bias.columns["gee_p"])
     warnings = (
-        [*_reference_warnings(grading), *_result_warnings(failed, passed, bias)] if challenge.labs else []
+        [*_reference_warnings(grading), *_result_warnings(challenge, verdicts, bias)]
+        if challenge.labs
+        else []
     )
     return {
         "round": text([challenge.round]),
@@ -67,9 +69,10 @@ def _reference_warnings(grading: Grading) -> Iterator[str]:
     cores = (~voided(challenge)).sum()
     if 2 * graded < cores:
         yield f"Most cores are ungraded ({cores - graded} of {cores}), so verdicts rest on few calls."
+    where = " at that cut-off" if len(challenge.marker.cutoffs) > 1 else ""
     for call, measure in enumerate(("specificity", "sensitivity")):
         if grading.graded.any() and call not in grading.reference:
-            yield f"No core is graded {grading.sides[call]}, so this round cannot measure {measure}."
+            yield f"No core is graded {grading.sides[call]}, so this round cannot measure {measure}{where}."
     if run_out := assessment.ran_out.any(axis=1).sum():
         yield f"{counted(run_out, 'core')} ran out in the deepest sections. Those labs are not blamed for it."
 
@@ -82,8 +85,12 @@ def _tolerated_factor(challenge: ChallengeCalls) -> float:
     return float(harm.ratios.tolerated ** stretch(harm.ratios, assessment.scatter))
 
 
-def _result_warnings(failed: int, passed: int, bias: Bias) -> Iterator[str]:
-    if failed >= max(HARD_SLIDE_LABS, HARD_SLIDE_SHARE * (failed + passed)):
+def _result_warnings(challenge: ChallengeCalls, verdicts: Sequence[Verdict], bias: Bias) -> Iterator[str]:
+    failed = verdicts.count(Verdict.UNSATISFACTORY)
+    passed = verdicts.count(Verdict.SATISFACTORY)
+    # Labs that stand far from the rest fail for reasons of their own, which says nothing about the slide.
+    sound_failed = list(compress(verdicts, assess(challenge).camps.peers)).count(Verdict.UNSATISFACTORY)
+    if sound_failed >= max(HARD_SLIDE_LABS, HARD_SLIDE_SHARE * (sound_failed + passed)):
         yield (
             f"{failed} of {failed + passed} labs are unsatisfactory. The slide may be unusually hard, "
             "or a reference call wrong: review the cores that many labs missed."

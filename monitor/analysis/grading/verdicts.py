@@ -214,9 +214,10 @@ def _on_telling_cases(score: Score, thresholds: Thresholds) -> Judgement | None:
             reason = f"No {name} case could be graded, and the others alone cannot pass a stain."
             return Judgement(Verdict.NOT_EVALUABLE, reason)
         if not judged or falls_short(judged, offered, min(0.5, thresholds.least_called)):
+            few = f"Only {judged}" if judged else "None"
             return Judgement(
                 Verdict.NOT_EVALUABLE,
-                f"Only {judged} of the {counted(offered, f'{name} case')} had a call, and the others alone "
+                f"{few} of the {counted(offered, f'{name} case')} had a call, and the others alone "
                 "cannot pass a stain.",
             )
     return None

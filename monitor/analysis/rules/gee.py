@@ -24,16 +24,16 @@ def _flag(view: RoundView, grading: Grading, bias: Bias, lab: int) -> Flag:
     tp, fn, fp, tn = grading.counts[:, lab]
     negative, positive = grading.sides
     if bias.direction[lab] < 0:
-        errors = f"{fn} of {counted(tp + fn, f'{positive} core')} {negative}"
+        errors = f"{negative} in {fn} of {counted(tp + fn, 'core')} that the reference has as {positive}"
     else:
-        errors = f"{fp} of {counted(tn + fp, f'{negative} core')} {positive}"
+        errors = f"{positive} in {fp} of {counted(tn + fp, 'core')} that the reference has as {negative}"
     # The model also sees calls on ungraded cores, which explains a flag that rests on few errors.
     ungraded = (~np.isnan(grading.calls[~grading.graded, lab])).sum()
     also = f", counting {counted(ungraded, 'ungraded core')} too," if ungraded else ""
     row = {name: values[lab] for name, values in bias.columns.items()}
     finding = (
-        f"called {errors} for {grading.subject}, and its calls{also} lean that way more than chance explains "
-        f"({p_clause(row['gee_p'])})."
+        f"called {grading.challenge.marker.name} {errors}, and its calls{also} lean that way more than "
+        f"chance explains ({p_clause(row['gee_p'])})."
     )
     kind = directional_kind(grading.challenge.marker, bias.direction[lab])
     return cutoff_flag(view, grading, lab, RULE, kind, finding, gee=read_estimate(row, "gee"))

@@ -67,8 +67,8 @@ def _for_errors(grading: Grading, worse: WorseGroup) -> Flag:
     truth, call = (positive, negative) if kind == Kind.UNDER_STAINING else (negative, positive)
     when = f" over {group.rounds} rounds" if group.rounds > 1 else ""
     message = (
-        f"For {grading.subject}{when}, the {labs} labs that use {group.field} {group.value} called {share:.0%} of "
-        f"the reference's {truth} cores {call}, {compared}."
+        f"For {grading.subject}{when}, the {labs} labs that use {group.field} {group.value} called "
+        f"{share:.0%} of the reference's {truth} cores {call}, {compared}."
     )
     return _flag(grading, group, group.members, kind, message, evidence)
 

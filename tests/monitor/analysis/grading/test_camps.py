@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from monitor.analysis.analyze import analyze_marker
 from monitor.analysis.grading.verdicts import awaits_ruling
 from monitor.analysis.thresholds import Thresholds
 from monitor.intake.presets import PRESETS
@@ -136,3 +137,8 @@ def test_a_split_ends_when_staff_accept_both_answers():
     labs = copies(ER_SLIDE, 6) | copies(WEAKENED, 6, "bad")
     challenge = typed(ER, labs, answers={f"c{core}": either for core in WEAK})
     assert set(verdicts(challenge).values()) == {"satisfactory"}
+
+
+def test_labs_that_fail_far_from_the_rest_do_not_make_the_slide_look_hard():
+    challenge = typed(ER, copies(ER_SLIDE, 8) | copies(DEAD, 4, "bad"))
+    assert "unusually hard" not in analyze_marker([challenge]).rounds["warnings"].item()

@@ -24,7 +24,9 @@ def test_a_lean_is_flagged_in_its_direction_among_five_labs(wrong, kind, referen
 
 def test_a_flag_says_what_went_wrong_and_on_which_cores():
     flag = row(analyze_marker(history(UNDER)).flags, rule="gee")
-    assert flag["message"].startswith("Lab 007 called 8 of 24 positive cores negative for ER")
+    assert flag["message"].startswith(
+        "Lab 007 called ER negative in 8 of 24 cores that the reference has as positive"
+    )
     assert json.loads(flag["evidence"])["false_negatives"] == [f"c{n}" for n in range(8)]
 
 
