@@ -50,7 +50,12 @@ def _explains(group: Sequence[Flag], concern: Concern) -> bool:
         return False
     if leading.kind == Kind.LABS_SPLIT:  # in either camp, a lab differs from the middle
         return concern.level == Level.WATCH
-    return concern.kind == leading.kind
+    # These say that something is wrong but not what, and the group's concern does.
+    unspecific = concern.kind == Kind.PERSISTENT or (concern.kind, concern.level) == (
+        Kind.DISCORDANT,
+        Level.WATCH,
+    )
+    return concern.kind == leading.kind or unspecific
 
 
 def _of_lab(challenge: ChallengeCalls, lab: str, flags: Sequence[Flag], failed: bool) -> Concern:

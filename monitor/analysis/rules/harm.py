@@ -6,8 +6,16 @@ import numpy as np
 
 from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.grading.assessment import Assessment, assess
-from monitor.analysis.grading.severity import AGREES, ERROR, MAJOR, majors_that_fail, worst_by_case
-from monitor.analysis.grading.verdicts import failed_by_harm
+from monitor.analysis.grading.severity import (
+    AGREES,
+    ERROR,
+    MAJOR,
+    NOT_JUDGED,
+    Tally,
+    majors_that_fail,
+    worst_by_case,
+)
+from monitor.analysis.grading.verdicts import awaits_ruling, failed_by_harm
 from monitor.analysis.rules.flags import Flag
 from monitor.analysis.rules.kinds import DISCORDANCE, STAINING, Kind, Level, directional_kind
 from monitor.analysis.rules.rule import RoundView, Rule, slide_flag
@@ -22,7 +30,19 @@ def find(view: RoundView) -> Iterator[Flag]:
     challenge = view.challenge
     assessment = assess(challenge)
     for lab in np.flatnonzero(failed_by_harm(challenge)).tolist():
-        yield _flag(view, assessment, lab)
+        if not _only_sides_with_its_camp(challenge, assessment, lab):
+            yield _flag(view, assessment, lab)
+
+
+def _only_sides_with_its_camp(challenge: ChallengeCalls, assessment: Assessment, lab: int) -> bool:
+    """While the labs are split, what most of a lab's camp reported is not yet known to be wrong."""
+    split = assessment.camps.split
+    if split is None or not awaits_ruling(challenge) or not (split.lower | split.upper)[lab]:
+        return False
+    camp = split.lower if split.lower[lab] else split.upper
+    shared = 2 * (assessment.severity[:, camp] >= ERROR).sum(axis=1, keepdims=True) > camp.sum()
+    own = np.where(shared, NOT_JUDGED, assessment.severity[:, [lab]])
+    return not Tally.of(worst_by_case(challenge.cases, own)).fails(challenge.thresholds)[0]
 
 
 def _flag(view: RoundView, assessment: Assessment, lab: int) -> Flag:

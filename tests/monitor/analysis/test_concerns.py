@@ -196,3 +196,8 @@ def test_a_bad_lot_is_left_alone_from_the_round_in_which_its_labs_are_right():
     bad_rounds = [round_of("1", WEAKENED), round_of("2", WEAKENED)]
     assert "over 2 rounds" in to_act_on(*bad_rounds)["lot A1"].message
     assert not to_act_on(*bad_rounds, round_of("3", ER_SLIDE))
+
+
+def test_a_split_accuses_no_lab_of_what_puts_it_in_its_camp():
+    found = to_act_on(typed(ER, copies(ER_SLIDE, 2) | copies(["0%"] * 40, 10, "dead")))
+    assert [one.kind for one in found.values()] == ["labs_split"]
