@@ -90,19 +90,24 @@ def _bullets(items: list[str]) -> Bullets:
 
 
 def _rounds(analysis: MarkerAnalysis) -> Iterator[Block]:
-    rounds = _named(analysis.rounds, "round")
-    to_act_on = _to_act_on(analysis.concerns)["round"].value_counts().to_dict()
+    """A row per round, since a verdict is on the whole slide however many cut-offs it has."""
+    rounds = analysis.rounds
+    least_without_lean = rounds.groupby("round")["not_differing"].min()
+    graded = analysis.cores.groupby("round")["graded"].sum()
+    verdicts = analysis.verdicts
+    failed = verdicts.loc[verdicts["verdict"] == Verdict.UNSATISFACTORY, "round"].value_counts()
+    to_act_on = _to_act_on(analysis.concerns)["round"].value_counts()
     rows = [
         [
-            row["name"] + (" (educational)" if row["educational"] else ""),
+            row["round"] + (" (educational)" if row["educational"] else ""),
             str(row["labs"]),
-            f"{row['graded']} of {row['cores']}",
+            f"{graded.get(row['round'], 0)} of {row['cores']}",
             SOURCES[row["source"]],
-            percent(row["not_differing"], 0),
-            str(row["unsatisfactory"]),
+            percent(least_without_lean[row["round"]], 0),
+            str(failed.get(row["round"], 0)),
             str(to_act_on.get(row["round"], 0)),
         ]
-        for row in rounds.to_dict("records")
+        for row in rounds.drop_duplicates("round").to_dict("records")
     ]
     yield Table(
         ["Round", "Labs", "Cores graded", "Reference", "No lean either way", "Unsatisfactory", "To act on"],

@@ -61,7 +61,8 @@ def _flag(view: RoundView, assessment: Assessment, lab: int) -> Flag:
     cases = counted(tally.judged[lab], "case")
     finding = f"reported {challenge.marker.name} {how} in {tally.errors[lab]} of {cases}"
     if majors := tally.majors[lab]:
-        finding += f", {majors} of them by enough to change treatment"
+        which = f"{majors} of them " if majors < tally.errors[lab] else ""
+        finding += f", {which}by enough to change treatment"
 
     # On a hard slide many labs fall under the pass mark, and that is a question for the reference.
     p = _chance_among_peers(challenge, assessment, lab)
