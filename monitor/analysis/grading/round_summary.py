@@ -88,9 +88,10 @@ def _tolerated_factor(challenge: ChallengeCalls) -> float:
 def _result_warnings(challenge: ChallengeCalls, verdicts: Sequence[Verdict], bias: Bias) -> Iterator[str]:
     failed = verdicts.count(Verdict.UNSATISFACTORY)
     passed = verdicts.count(Verdict.SATISFACTORY)
-    # Labs that stand far from the rest fail for reasons of their own, which says nothing about the slide.
+    # A few labs that stand far from the rest fail for reasons of their own, and not for the slide's.
     sound_failed = list(compress(verdicts, assess(challenge).camps.peers)).count(Verdict.UNSATISFACTORY)
-    if sound_failed >= max(HARD_SLIDE_LABS, HARD_SLIDE_SHARE * (sound_failed + passed)):
+    most_failed = failed >= max(HARD_SLIDE_LABS, passed + 1)
+    if most_failed or sound_failed >= max(HARD_SLIDE_LABS, HARD_SLIDE_SHARE * (sound_failed + passed)):
         yield (
             f"{failed} of {failed + passed} labs are unsatisfactory. The slide may be unusually hard, "
             "or a reference call wrong: review the cores that many labs missed."

@@ -37,10 +37,14 @@ def severities(marker: Marker, reference: Spans, calls: Spans, scatter: float = 
     table = np.array([[severity.rank for severity in row] for row in marker.harm.table], dtype=np.int8)
     ranks = table[band_of(marker, true), band_of(marker, reported)]
     if marker.harm.ratios:
+        true_is_amount = _is_amount(marker, reference)
+        call_is_amount = _is_amount(marker, calls)
+        power = stretch(marker.harm.ratios, scatter)
+        by_ratio = _by_ratio(
+            ranks, true, reported, marker.harm.ratios, power, true_is_amount & call_is_amount
+        )
         # Two neighbouring levels touch, so no factor lies between them.
-        measured = _is_amount(marker, reference) | _is_amount(marker, calls)
-        by_ratio = _by_ratio(ranks, true, reported, marker.harm.ratios, stretch(marker.harm.ratios, scatter))
-        ranks = np.where(measured, by_ratio, ranks)
+        ranks = np.where(true_is_amount | call_is_amount, by_ratio, ranks)
     if scatter:
         # A difference that sound labs make by chance on this slide is not a major error.
         by_chance = np.abs(distances(marker, reference, calls)) < SDS_TO_BE_MAJOR * scatter
@@ -64,17 +68,21 @@ def band_of(marker: Marker, values: Floats) -> Indices:
     return np.searchsorted(starts, values, side="right")
 
 
-def _by_ratio(ranks: Ranks, true: Floats, reported: Floats, ratios: Ratios, power: float) -> Ranks:
+def _by_ratio(
+    ranks: Ranks, true: Floats, reported: Floats, ratios: Ratios, power: float, both_amounts: Mask
+) -> Ranks:
     larger = np.maximum(true, reported)
     smaller = np.minimum(true, reported)
 
-    def beyond(factor: float | None) -> Mask:
+    def beyond(factor: Floats | float | None) -> Mask:
         if factor is None:
             return np.zeros(ranks.shape, dtype=bool)
         return (larger > factor**power * smaller) & (larger - smaller > ratios.points)
 
     in_table = ranks >= ERROR
-    ranks = np.where(beyond(ratios.tolerated), ranks, np.minimum(ranks, TOLERATED))
+    # The value behind a word lies past the cut-off that stands in for it, so a word has half the room.
+    tolerated = np.where(both_amounts, ratios.tolerated, np.sqrt(ratios.tolerated))
+    ranks = np.where(beyond(tolerated), ranks, np.minimum(ranks, TOLERATED))
     ranks = np.where(beyond(ratios.error), np.maximum(ranks, ERROR), ranks)
     return np.where(beyond(ratios.major) & in_table, MAJOR, ranks)
 

@@ -69,7 +69,7 @@ def verdict(marker, slide, reported, peers=5, **fields):
         (KI67, "40%", "10%", "major"),
         (KI67, "21%", "low", "tolerated"),  # as "19%" is
         (KI67, "high", "19%", "tolerated"),
-        (KI67, "50%", "low", "error"),
+        (KI67, "35%", "low", "error"),
         (KI67, "high", "low", "error"),
         (KI67, ">=20%", "<20%", "error"),
         (TPS, "1-49%", "<1%", "error"),
