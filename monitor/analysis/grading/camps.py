@@ -1,7 +1,7 @@
 """Find labs that fail together, so that they are nobody's peers and cannot bend the reference.
 
 Labs form two camps when they stand far apart for their spread, and the typical slide of one would fail
-against that of the other, or lies across a cut-off from it on many cases.
+against that of the other, or lies across a cut-off from it on most cases.
 """
 
 from collections.abc import Iterator
@@ -36,10 +36,11 @@ from monitor.stats.arrays import Floats, Mask
 from monitor.stats.robust import best_division
 
 LARGEST_MINORITY = 1 / 3
-MOST_ACROSS = 0.25  # of the cases; each may be tolerated, but so many change who is treated
+MOST_ACROSS = 0.5  # of the cases; each may be tolerated, but so many change who is treated
 MOST_PASSES = 8
 LEAST_SEEN = 0.3  # of what tells the camps apart; a lab that called less is placed in neither
 FEWEST_TO_DIVIDE = 4
+FEWEST_IN_A_MILD_CAMP = 3  # one or two that differ only by what is tolerated are left to the rule on leans
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,9 +107,9 @@ def _divide(challenge: ChallengeCalls, marker: Marker, calls: Spans, labs: Mask)
             upper = np.isin(np.arange(len(labs)), columns[division.upper])
             candidates.append((division.separation, Split(lower, upper)))
     for _, split in sorted(candidates, key=lambda candidate: -candidate[0]):
-        lower_slide, upper_slide = split.typical(calls)
-        often_across = _share_across(challenge, marker, lower_slide, upper_slide) > MOST_ACROSS
-        if often_across or _differ_harmfully(challenge, marker, calls, split):
+        if _differ_harmfully(challenge, marker, calls, split) or _differ_widely(
+            challenge, marker, calls, split
+        ):
             return split
     return None
 
@@ -138,6 +139,12 @@ def _needed_separation(labs: int) -> float:
 def _differ_harmfully(challenge: ChallengeCalls, marker: Marker, calls: Spans, split: Split) -> bool:
     lower, upper = split.typical(calls)
     return _fails(challenge, marker, lower, upper) or _fails(challenge, marker, upper, lower)
+
+
+def _differ_widely(challenge: ChallengeCalls, marker: Marker, calls: Spans, split: Split) -> bool:
+    if min(split.lower.sum(), split.upper.sum()) < FEWEST_IN_A_MILD_CAMP:
+        return False
+    return _share_across(challenge, marker, *split.typical(calls)) > MOST_ACROSS
 
 
 def _fails(challenge: ChallengeCalls, marker: Marker, reference: Spans, typical: Spans) -> bool:
