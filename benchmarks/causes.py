@@ -50,9 +50,9 @@ def healthy(seed: int, shares: Shares) -> None:
     flags, leads = analysis.flags, analysis.tables["leads"]
     for cause in dict.fromkeys(cause for cause, _ in CAUSES.values()):
         offered = leads[leads["cause"] == cause].drop_duplicates(["round", "lab"])
-        shares[f"Healthy lab-rounds with the lead {cause}"].append(len(offered) / lab_rounds)
-    alerted = flags.dropna(subset="lab").drop_duplicates(["round", "lab"])
-    shares["Healthy lab-rounds with a flag of any rule"].append(len(alerted) / lab_rounds)
+        shares[f"Healthy lab-rounds with the cause {cause}"].append(len(offered) / lab_rounds)
+    acted_on = analysis.concerns.query("level == 'act'").dropna(subset="lab")
+    shares["Healthy lab-rounds with a concern to act on"].append(len(acted_on) / lab_rounds)
     grouped = flags.loc[flags["rule"] == "protocol", "round"].nunique()
     shares["Healthy rounds with a protocol flag"].append(grouped / SCHEME.rounds)
 
@@ -71,7 +71,7 @@ def faulty_labs(seed: int, shares: Shares) -> None:
     )
     for cause in dict.fromkeys(cause for cause, _ in CAUSES.values()):
         share = (wrong["cause"] == cause).sum() / (rounds * len(UNEXPLAINED))
-        shares[f"Rounds of labs faulty for another reason with the lead {cause}"].append(share)
+        shares[f"Rounds of labs faulty for another reason with the cause {cause}"].append(share)
     grouped = analysis.flags[
         (analysis.flags["rule"] == "protocol") & (analysis.flags["round"].astype(int) >= ONSET)
     ]

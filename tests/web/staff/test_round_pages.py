@@ -105,8 +105,8 @@ def test_a_labs_history_shows_each_marker_and_pooled_accuracy(site, world):
     world.settle()
     staff, url = site.client(world.coordinator), f"/staff/labs/{world.lab_ids['002']}"
     page = staff.get(url)
-    assert "All rounds added up 12 of 20 (60.0%) 10 of 10 (100%)" in words(page)
-    assert "All rounds added up 20 of 20 (100%) 10 of 10 (100%)" in words(page)
+    assert "All rounds added up 12 of 20 (60.0%) 10 of 10 (100.0%)" in words(page)
+    assert "All rounds added up 20 of 20 (100.0%) 10 of 10 (100.0%)" in words(page)
     assert all(staff.get(url + image["src"]).status_code == 200 for image in soup(page).select("figure img"))
 
 
