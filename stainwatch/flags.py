@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 NUMBERS: dict[str, click.ParamType] = {"integer": click.INT, "number": click.FLOAT}
 
 
-class Share(click.ParamType):
+class ShareFlag(click.ParamType):
     name = "share"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
@@ -85,7 +85,7 @@ def _type(schema: "Schema") -> click.ParamType:
     if "enum" in schema:
         return click.Choice(schema["enum"])
     if schema.get("format") == "share":
-        return Share()
+        return ShareFlag()
     return NUMBERS.get(schema["type"], click.STRING)
 
 

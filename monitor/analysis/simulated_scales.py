@@ -17,7 +17,7 @@ KI67_PER_LEVEL = 0.25  # in the logarithm of the percentage
 
 
 @dataclass(frozen=True)
-class Grading:
+class SimulatedScale:
     """A scale of grades or patterns, from the faintest stain to the strongest."""
 
     shown: tuple[int, ...]  # places among the marker's grades
@@ -26,13 +26,13 @@ class Grading:
     shares: tuple[float, ...]  # of cases
 
 
-GRADINGS: dict[tuple[str, ...], Grading] = {
-    HER2_GRADES: Grading((0, 1, 2, 3), (0, 4, 8), (-3, 2, 6, 11.5), (0.35, 0.2, 0.15, 0.3)),
-    HER2_GRADES_WITH_ULTRALOW: Grading(
+GRADINGS: dict[tuple[str, ...], SimulatedScale] = {
+    HER2_GRADES: SimulatedScale((0, 1, 2, 3), (0, 4, 8), (-3, 2, 6, 11.5), (0.35, 0.2, 0.15, 0.3)),
+    HER2_GRADES_WITH_ULTRALOW: SimulatedScale(
         (0, 1, 2, 3, 4), (-4, 0, 4, 8), (-7, -2, 2, 6, 11.5), (0.2, 0.15, 0.2, 0.15, 0.3)
     ),
     # A faint stain makes wild type look null, and a strong one makes it look overexpressed.
-    PRESETS["p53"].grades: Grading((2, 0, 1), (0, 6), (-3.5, 3, 9.5), (0.15, 0.5, 0.35)),
+    PRESETS["p53"].grades: SimulatedScale((2, 0, 1), (0, 6), (-3.5, 3, 9.5), (0.15, 0.5, 0.35)),
 }
 
 

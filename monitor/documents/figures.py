@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-Box = tuple[float, float, float, float]  # left, bottom, width and height, in inches
+PlotBox = tuple[float, float, float, float]  # left, bottom, width and height, in inches
 
 WIDTH = 7.0  # inches
 INK, MUTED, RULE = "#1d2733", "#566273", "#d5dbe3"
@@ -56,7 +56,7 @@ def repeated_chart(draw: Callable[Concatenate["Figure", P], None]) -> Callable[P
     return _rendering(draw, cache(partial(_new_figure, None)))
 
 
-def place_axes(figure: "Figure", boxes: Sequence[Box], style: Callable[["Axes"], None]) -> list["Axes"]:
+def place_axes(figure: "Figure", boxes: Sequence[PlotBox], style: Callable[["Axes"], None]) -> list["Axes"]:
     """An empty Axes in each box. Those that the figure has are used again; `style` prepares a new one."""
     for axes in figure.axes:
         axes.set_visible(False)

@@ -29,7 +29,7 @@ class Landmark:
 
 
 @dataclass(frozen=True)
-class Fault:
+class FaultSpell:
     rounds: tuple[str, ...]  # from the onset
     sound_before: Landmark | None  # None if the lab had no sound round before it
     sound_after: Landmark | None  # None while it lasts
@@ -79,18 +79,18 @@ class Faults:
     def recent_rounds(self, lab: str) -> Sequence[str]:
         return self._judged[lab][-RECENT_ROUNDS:]
 
-    def latest(self, lab: str) -> Fault | None:
+    def latest(self, lab: str) -> FaultSpell | None:
         return next(iter(self._newest_first(lab)), None)
 
-    def recent(self, lab: str) -> Fault | None:
+    def recent(self, lab: str) -> FaultSpell | None:
         """The latest fault, unless the lab has been sound for long since."""
         fault = self.latest(lab)
         return fault if fault and fault.rounds[-1] in self.recent_rounds(lab) else None
 
-    def during(self, lab: str, round_name: str) -> Fault | None:
+    def during(self, lab: str, round_name: str) -> FaultSpell | None:
         return next((fault for fault in self._newest_first(lab) if round_name in fault.rounds), None)
 
-    def _newest_first(self, lab: str) -> list[Fault]:
+    def _newest_first(self, lab: str) -> list[FaultSpell]:
         faults = []
         earlier = list(self._judged[lab])
         sound_after = None
@@ -105,7 +105,9 @@ class Faults:
                 rounds.insert(0, earlier.pop())
                 began = [rounds[0], *self._drifting_since[lab, rounds[0]]]
                 onset = min(onset, *(self._place[name] for name in began))
-            faults.append(Fault(tuple(rounds), self._landmark(earlier[-1]) if earlier else None, sound_after))
+            faults.append(
+                FaultSpell(tuple(rounds), self._landmark(earlier[-1]) if earlier else None, sound_after)
+            )
         return faults
 
     def _landmark(self, round_name: str) -> Landmark:

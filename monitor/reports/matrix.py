@@ -15,7 +15,7 @@ from monitor.intake.bands import level_label
 from monitor.intake.markers import NOT_REPORTED, UNINTERPRETABLE, Marker
 
 Cell = tuple[str, str]  # style and symbol
-Kind = tuple[Cell, str, NDArray[np.bool_]]  # with its meaning, and the calls that are of it
+CellKind = tuple[Cell, str, NDArray[np.bool_]]  # with its meaning, and the calls that are of it
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def _typical_results(challenge: ChallengeCalls) -> NDArray[np.float64]:
     return np.nan_to_num(results[:, 0] / 2, nan=-np.inf)
 
 
-def _differences(challenge: ChallengeCalls) -> list[Kind]:
+def _differences(challenge: ChallengeCalls) -> list[CellKind]:
     marked = marks(grade(challenge))
     major = marked.severity == MAJOR
     error = marked.severity == ERROR
@@ -77,9 +77,9 @@ def _differences(challenge: ChallengeCalls) -> list[Kind]:
     ]
 
 
-def _calls(challenge: ChallengeCalls) -> list[Kind]:
+def _calls(challenge: ChallengeCalls) -> list[CellKind]:
     marker = challenge.marker
-    kinds: list[Kind] = [(("none", "○"), "the core had run out", assess(challenge).ran_out)]
+    kinds: list[CellKind] = [(("none", "○"), "the core had run out", assess(challenge).ran_out)]
     for level in range(len(marker.cutoffs), NOT_REPORTED - 1, -1):
         kinds.append((_cell(marker, level), level_label(marker, level), challenge.level == level))
     return kinds

@@ -10,7 +10,7 @@ from stainwatch.output import deliver, output_options
 from stainwatch.progress import progress_bar
 
 
-class Accuracy(click.ParamType):
+class AccuracyFlag(click.ParamType):
     """A number, with or without a percent sign."""
 
     name = "float"
@@ -26,7 +26,7 @@ class Accuracy(click.ParamType):
     cls=OptionsCommand,
     options="monitor.studies.marker_panels.options:AuditOptions",
     spellings={"markers": ["--markers", "--genes"]},
-    types={"claimed": Accuracy()},
+    types={"claimed": AccuracyFlag()},
 )
 @output_options
 def command(as_json: bool, out: Path | None, **study: Any) -> None:

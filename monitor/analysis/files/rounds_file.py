@@ -19,8 +19,8 @@ from monitor.intake.presets import find_marker
 
 LARGEST_FILE = 200_000_000
 
-Level = Annotated[int, Field(ge=-2, le=127)]
-Place = Annotated[int, Field(ge=0, le=10_000)]
+CallLevel = Annotated[int, Field(ge=-2, le=127)]
+GridIndex = Annotated[int, Field(ge=0, le=10_000)]
 
 # How rounds were graded when an export had no word for it.
 BEFORE_GRADING_BY_HARM = ThresholdChanges(grading="flat", voting="every_lab")
@@ -38,16 +38,16 @@ class RoundSetup(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=T
     order: int | None = None  # used when all of a marker's rounds have one
     labs: tuple[str, ...] | None = None
     cores: dict[str, str] | None = None  # core -> case, in the slide's order
-    positions: dict[str, tuple[Place, Place]] | None = None
+    positions: dict[str, tuple[GridIndex, GridIndex]] | None = None
     voided: tuple[str, ...] = ()
-    overrides: dict[str, Level] = {}
+    overrides: dict[str, CallLevel] = {}
     absent: tuple[str, ...] = ()
     issued: dict[str, Verdict] = {}
-    central: dict[str, dict[str, Level]] = {}  # lab -> core -> level
+    central: dict[str, dict[str, CallLevel]] = {}  # lab -> core -> level
     central_amounts: dict[str, dict[str, tuple[FiniteFloat, FiniteFloat]]] = {}  # the least and the most
     answers: dict[str, dict[str, Severity]] = {}  # core -> band -> severity, in place of the marker's table
     ruled_sound: tuple[str, ...] = ()  # the labs whose consensus counts when the labs split
-    sections: dict[str, Place] = {}  # lab -> how deep in the block its slide was cut
+    sections: dict[str, GridIndex] = {}  # lab -> how deep in the block its slide was cut
 
     @property
     def predates_grading_by_harm(self) -> bool:

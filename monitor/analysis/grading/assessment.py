@@ -13,8 +13,8 @@ from monitor.analysis.grading.camps import Camps, find_camps
 from monitor.analysis.grading.severity import (
     ERROR,
     TOLERATED,
+    ErrorTally,
     Ranks,
-    Tally,
     case_weights,
     falls_short,
     scatter_of,
@@ -59,7 +59,7 @@ class Assessment:
     direction: NDArray[np.int8]  # -1 reported too low, +1 too high
     accepted: Mask  # staff named this answer as acceptable
     telling: list[TellingCores]
-    tally: Tally  # in cases
+    tally: ErrorTally  # in cases
     ran_out: Mask
     withheld: Withheld
     leans: Leans
@@ -121,7 +121,7 @@ def _assess(challenge: ChallengeCalls) -> Assessment:
         direction=np.sign(np.nan_to_num(reported - true)).astype(np.int8),
         accepted=accepted,
         telling=telling,
-        tally=Tally.of(worst_by_case(challenge.cases, severity)),
+        tally=ErrorTally.of(worst_by_case(challenge.cases, severity)),
         ran_out=gone,
         withheld=find_withheld(challenge, available),
         leans=_leans(challenge, marker, reference, given, calls, camps.peers),

@@ -13,8 +13,8 @@ from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.grading.severity import (
     ERROR,
     TOLERATED,
+    ErrorTally,
     Ranks,
-    Tally,
     case_weights,
     levels_of,
     severities,
@@ -40,6 +40,7 @@ MOST_ACROSS = 0.5  # of the cases; each may be tolerated, but so many change who
 MOST_PASSES = 8
 LEAST_SEEN = 0.3  # of what tells the camps apart; a lab that called less is placed in neither
 FEWEST_TO_DIVIDE = 4
+FEWEST_SHARED_ERRORS = 3
 FEWEST_IN_A_MILD_CAMP = 3  # one or two that differ only by what is tolerated are left to the rule on leans
 
 
@@ -107,9 +108,8 @@ def _divide(challenge: ChallengeCalls, marker: Marker, calls: Spans, labs: Mask)
             upper = np.isin(np.arange(len(labs)), columns[division.upper])
             candidates.append((division.separation, Split(lower, upper)))
     for _, split in sorted(candidates, key=lambda candidate: -candidate[0]):
-        if _differ_harmfully(challenge, marker, calls, split) or _differ_widely(
-            challenge, marker, calls, split
-        ):
+        tests = (_differ_harmfully, _differ_widely, _few_err_together)
+        if any(matters(challenge, marker, calls, split) for matters in tests):
             return split
     return None
 
@@ -138,7 +138,13 @@ def _needed_separation(labs: int) -> float:
 
 def _differ_harmfully(challenge: ChallengeCalls, marker: Marker, calls: Spans, split: Split) -> bool:
     lower, upper = split.typical(calls)
-    return _fails(challenge, marker, lower, upper) or _fails(challenge, marker, upper, lower)
+    tallies = _tally(challenge, marker, lower, upper), _tally(challenge, marker, upper, lower)
+    return any(tally.fails(challenge.thresholds)[0] and _is_a_pattern(tally) for tally in tallies)
+
+
+def _is_a_pattern(tally: ErrorTally) -> bool:
+    """One or two borderline cases divide any labs cleanly, and on a short slide they can fail it."""
+    return bool(tally.errors[0] >= FEWEST_SHARED_ERRORS or tally.majors[0] > 1)
 
 
 def _differ_widely(challenge: ChallengeCalls, marker: Marker, calls: Spans, split: Split) -> bool:
@@ -147,12 +153,21 @@ def _differ_widely(challenge: ChallengeCalls, marker: Marker, calls: Spans, spli
     return _share_across(challenge, marker, *split.typical(calls)) > MOST_ACROSS
 
 
+def _few_err_together(challenge: ChallengeCalls, marker: Marker, calls: Spans, split: Split) -> bool:
+    """A minority's shared errors may be too few to fail it, but its votes would still hide them."""
+    few, rest = sorted((split.lower, split.upper), key=np.sum)
+    if not FEWEST_IN_A_MILD_CAMP <= few.sum() <= LARGEST_MINORITY * (few | rest).sum() + 1e-9:
+        return False
+    tally = _tally(challenge, marker, calls.of_labs(rest).median(), calls.of_labs(few).median())
+    return _is_a_pattern(tally)
+
+
 def _fails(challenge: ChallengeCalls, marker: Marker, reference: Spans, typical: Spans) -> bool:
     return bool(_tally(challenge, marker, reference, typical).fails(challenge.thresholds)[0])
 
 
-def _tally(challenge: ChallengeCalls, marker: Marker, reference: Spans, typical: Spans) -> Tally:
-    return Tally.of(worst_by_case(challenge.cases, _severities(challenge, marker, reference, typical)))
+def _tally(challenge: ChallengeCalls, marker: Marker, reference: Spans, typical: Spans) -> ErrorTally:
+    return ErrorTally.of(worst_by_case(challenge.cases, _severities(challenge, marker, reference, typical)))
 
 
 def _severities(challenge: ChallengeCalls, marker: Marker, reference: Spans, typical: Spans) -> Ranks:

@@ -14,7 +14,7 @@ from monitor.intake.markers import Marker
 from monitor.stats.arrays import Floats, Indices, Mask
 
 Ranks = NDArray[np.int8]  # of severities
-Counts = NDArray[np.intp]
+PerLab = NDArray[np.intp]
 
 NOT_JUDGED = -1
 AGREES, TOLERATED, ERROR, MAJOR = (severity.rank for severity in Severity)
@@ -155,15 +155,15 @@ def worst_by_case(cases: Sequence[str], values: NDArray) -> NDArray:
 
 
 @dataclass(frozen=True, eq=False)
-class Tally:
+class ErrorTally:
     """Per lab, in cases or in cores."""
 
-    judged: Counts
-    errors: Counts  # major ones too
-    majors: Counts
+    judged: PerLab
+    errors: PerLab  # major ones too
+    majors: PerLab
 
     @classmethod
-    def of(cls, ranks: Ranks) -> "Tally":
+    def of(cls, ranks: Ranks) -> "ErrorTally":
         return cls((ranks >= AGREES).sum(axis=0), (ranks >= ERROR).sum(axis=0), (ranks == MAJOR).sum(axis=0))
 
     def fails(self, thresholds: Thresholds) -> Mask:

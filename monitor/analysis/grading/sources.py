@@ -64,8 +64,9 @@ def why_no_reference(challenge: ChallengeCalls) -> str | None:
 
 
 def least_votes(challenge: ChallengeCalls) -> int:
-    """A participant's lone vote is no consensus: it could only agree with itself."""
-    return 2 if reference_source(challenge) == "participants" else 1
+    """A participant's lone vote could only agree with itself, unless staff ruled that lab sound."""
+    by_participants = reference_source(challenge) == "participants"
+    return 2 if by_participants and among_labs(challenge, challenge.ruled_sound).sum() != 1 else 1
 
 
 def _staff_have_called(challenge: ChallengeCalls) -> bool:

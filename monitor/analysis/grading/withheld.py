@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from monitor.analysis.challenge import ChallengeCalls
-from monitor.analysis.grading.severity import Counts, worst_by_case
+from monitor.analysis.grading.severity import PerLab, worst_by_case
 from monitor.stats.arrays import Floats, Mask
 from monitor.stats.exact import upper_tail
 
@@ -25,7 +25,7 @@ SHARE_LOST_BELOW = 0.8
 class Withheld:
     """Per lab, in cases. Cores that ran out are not counted."""
 
-    cases: Counts
+    cases: PerLab
     expected: Floats  # at the rate of the other labs on the same cases
     beyond_chance: Mask
 
@@ -87,7 +87,7 @@ def _chance_of_losing(lost: Mask, offered: Mask, peers: Mask) -> Floats:
     return offered * (others_lost + PRIOR_LABS * overall) / (others_offered + PRIOR_LABS)
 
 
-def _unusual(cases: Counts, chance: Floats, significance: float) -> Mask:
+def _unusual(cases: PerLab, chance: Floats, significance: float) -> Mask:
     unusual = cases - chance.sum(axis=0) >= FEWEST_EXTRA
     if unusual.any():
         unusual[unusual] = upper_tail(chance[:, unusual], cases[unusual]) <= significance

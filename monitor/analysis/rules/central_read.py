@@ -6,7 +6,7 @@ import numpy as np
 
 from monitor.analysis.grading.assessment import assess
 from monitor.analysis.grading.cores import central_findings, central_spans
-from monitor.analysis.grading.severity import ERROR, Tally, severities, worst_by_case
+from monitor.analysis.grading.severity import ERROR, ErrorTally, severities, worst_by_case
 from monitor.analysis.rules.flags import Flag
 from monitor.analysis.rules.kinds import STAINING, Kind, Level, Meaning, Urgency
 from monitor.analysis.rules.rule import RoundView, Rule, slide_flag
@@ -31,7 +31,9 @@ def find(view: RoundView) -> Iterator[Flag]:
     central = severities(assessment.marker, reference, read, assessment.scatter)
     # A bare "positive" says nothing of an amount that the lab got wrong.
     read_otherwise = read.stated | (read.called & (challenge.central != challenge.level))
-    reread = Tally.of(worst_by_case(challenge.cases, np.where(read_otherwise, central, assessment.severity)))
+    reread = ErrorTally.of(
+        worst_by_case(challenge.cases, np.where(read_otherwise, central, assessment.severity))
+    )
     stain_sound = ~reread.fails(challenge.thresholds)
 
     for lab in np.flatnonzero(mostly_misread & stain_sound).tolist():

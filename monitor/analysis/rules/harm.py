@@ -11,7 +11,7 @@ from monitor.analysis.grading.severity import (
     ERROR,
     MAJOR,
     NOT_JUDGED,
-    Tally,
+    ErrorTally,
     majors_that_fail,
     worst_by_case,
 )
@@ -42,7 +42,7 @@ def _only_sides_with_its_camp(challenge: ChallengeCalls, assessment: Assessment,
     camp = split.lower if split.lower[lab] else split.upper
     shared = 2 * (assessment.severity[:, camp] >= ERROR).sum(axis=1, keepdims=True) > camp.sum()
     own = np.where(shared, NOT_JUDGED, assessment.severity[:, [lab]])
-    return not Tally.of(worst_by_case(challenge.cases, own)).fails(challenge.thresholds)[0]
+    return not ErrorTally.of(worst_by_case(challenge.cases, own)).fails(challenge.thresholds)[0]
 
 
 def _flag(view: RoundView, assessment: Assessment, lab: int) -> Flag:
@@ -72,6 +72,8 @@ def _flag(view: RoundView, assessment: Assessment, lab: int) -> Flag:
     grave = majors >= majors_that_fail(challenge.thresholds, int(tally.judged[lab]))
     if not (its_own or grave):
         finding += ", though other labs missed the same cases"
+    if challenge.thresholds.grading == "flat":
+        finding += ". That is by the marker's table of differences, which this round's verdicts do not use"
     cores = np.array(challenge.cores)
     return slide_flag(
         view,

@@ -26,7 +26,7 @@ ERRATIC = "The calls were wrong in both directions, so this round says nothing a
 SPLIT = "The labs are split, so there is no telling whose results have moved."
 PEERS_MOVED = "The lab matches the reference. It is its peers that have moved."
 PUT_RIGHT = "The lab has come back in line with the reference."
-ITS_HABIT = "The lab has always leaned this way, and by no more than labs ordinarily differ."
+ITS_HABIT = "The lab has leaned this way since its first round, so it is no drift."
 # In SDs between labs.
 ORDINARY = 2
 WAS_OUT = 2.25

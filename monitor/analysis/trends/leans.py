@@ -21,6 +21,7 @@ ROUNDS_POOLED = 5
 ROUNDS_REMEMBERED = 10
 LOWEST_LIMIT = 2.8  # SDs
 FALSE_ALARMS = 0.0045  # per healthy lab and side, at most, in a small program
+EFFICIENCY = 0.75  # of the robust SD, beside the usual one
 MANY_LABS = 100
 WORTH_A_SECOND_LOOK = 2  # SDs
 # However alike the labs are, a lean under about three times this is nothing that a pathologist would see.
@@ -146,7 +147,9 @@ def _ordinary(challenge: ChallengeCalls) -> tuple[Style, Mask]:
 
 def _limit(labs: int) -> float:
     """In SDs. A lean lasts, so it takes more labs, not more rounds, to know the spread well."""
-    return max(LOWEST_LIMIT, float(stdtrit(labs - 1, 1 - FALSE_ALARMS) * np.sqrt(1 + 1 / labs)))
+    return max(
+        LOWEST_LIMIT, float(stdtrit(EFFICIENCY * (labs - 1), 1 - FALSE_ALARMS) * np.sqrt(1 + 1 / labs))
+    )
 
 
 def peers_have_moved(challenge: ChallengeCalls, sign: float) -> bool:

@@ -12,6 +12,7 @@ from scipy.special import ndtr
 
 from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.columns import Columns
+from monitor.analysis.grading.assessment import assess
 from monitor.analysis.grading.reference import Grading
 from monitor.analysis.rules.kinds import Kind
 from monitor.analysis.tables import PROTOCOL_GROUPS
@@ -82,7 +83,8 @@ def plain(value: str) -> str:
 def protocol_groups(series: Sequence[Grading]) -> list[Group]:
     """The groups of the last round of `series`."""
     challenge = series[-1].challenge
-    if not challenge.protocols or challenge.thresholds.educational:
+    # In a split the disputed cores are ungraded, and both camps would look faultless.
+    if not challenge.protocols or challenge.thresholds.educational or assess(challenge).camps.split:
         return []
     counting = [grading for grading in series if not grading.challenge.thresholds.educational]
     recent = counting[-ROUNDS_POOLED:]

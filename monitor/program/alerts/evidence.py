@@ -20,21 +20,21 @@ from monitor.program.rounds.counting import in_order
 from monitor.program.tables.alerts import Alert, AlertEvent, AlertFlag
 from monitor.program.tables.people import Lab
 from monitor.program.tables.rounds import Challenge, Round, Slide
-from monitor.reports.faults import Fault, Faults
+from monitor.reports.faults import Faults, FaultSpell
 from monitor.reports.marker_words import central_values
 
 
 @dataclass(frozen=True)
-class ListedLab:
+class GroupMember:
     lab: Lab
     slide: Slide | None  # in the latest round that lists it
     verdict: dict[str, Any] | None  # a row of the `verdicts` table
     last_word: AlertEvent | None  # between it and staff
-    fault: Fault | None  # which that round is part of
+    fault: FaultSpell | None  # which that round is part of
 
 
 @dataclass(frozen=True)
-class Entry:
+class TimelineItem:
     """An event, or the same message to each lab of a group."""
 
     event: AlertEvent
@@ -56,7 +56,7 @@ class Evidence:
     central: dict[str, str] = field(default_factory=dict)  # by core, what assessors read
     withheld: list[str] = field(default_factory=list)  # graded cores without a result that had not run out
     # Of a group:
-    labs: list[ListedLab] = field(default_factory=list)
+    labs: list[GroupMember] = field(default_factory=list)
     shared: str | None = None  # "lot 4471"
     camps: list[dict[str, Any]] = field(default_factory=list)
 
@@ -76,11 +76,11 @@ def gather(session: Session, alert: Alert, analysis: MarkerAnalysis | None) -> E
     return evidence
 
 
-def timeline(alert: Alert) -> list[Entry]:
-    entries: list[Entry] = []
+def timeline(alert: Alert) -> list[TimelineItem]:
+    entries: list[TimelineItem] = []
     for event in threads.events_of(alert):
         if not (entries and _is_same_message(entries[-1].event, event)):
-            entries.append(Entry(event, []))
+            entries.append(TimelineItem(event, []))
         about = event.lab or event.alert.lab
         if about and alert.lab is None:
             entries[-1].labs.append(about.code)
@@ -163,7 +163,7 @@ def _add_group(session: Session, evidence: Evidence, alert: Alert, analysis: Mar
         slide = slides.get((listed_in.id, lab.id)) if listed_in else None
         verdict = verdicts.get((listed_in.name, lab.code)) if listed_in else None
         fault = faults.during(lab.code, listed_in.name) if faults and listed_in else None
-        evidence.labs.append(ListedLab(lab, slide, verdict, last_words.get(lab.id), fault))
+        evidence.labs.append(GroupMember(lab, slide, verdict, last_words.get(lab.id), fault))
 
 
 def _verdicts(

@@ -17,7 +17,7 @@ SlideKey = tuple[str, str]  # a round's name and a lab's code
 
 
 @dataclass(frozen=True)
-class Outcome:
+class RoundOutcome:
     """How one lab did in one round."""
 
     verdict: str
@@ -45,7 +45,7 @@ def labs_in_trouble(concern: Concern) -> set[str]:
 @dataclass
 class AlertFacts:
     rounds: dict[str, ChallengeCalls] = field(default_factory=dict)  # those that count, oldest first
-    outcomes: dict[SlideKey, Outcome] = field(default_factory=dict)
+    outcomes: dict[SlideKey, RoundOutcome] = field(default_factory=dict)
     to_act_on: dict[str, list[Concern]] = field(default_factory=dict)  # by subject, oldest round first
     watched: dict[str, list[Concern]] = field(default_factory=dict)  # likewise
     flags: dict[SlideKey, list[Flag]] = field(default_factory=dict)  # at either level
@@ -115,11 +115,11 @@ def gather_facts(analysis: MarkerAnalysis | None, challenges: Sequence[Challenge
     return facts
 
 
-def _outcomes(analysis: MarkerAnalysis) -> dict[SlideKey, Outcome]:
+def _outcomes(analysis: MarkerAnalysis) -> dict[SlideKey, RoundOutcome]:
     names = ["round", "lab", "verdict", "error_cases", "withheld_cases", "major_cases"]
     outcomes = {}
     for round_name, lab, verdict, wrong, withheld, major in analysis.verdicts[names].to_numpy().tolist():
-        outcomes[round_name, lab] = Outcome(verdict, wrong + withheld, major)
+        outcomes[round_name, lab] = RoundOutcome(verdict, wrong + withheld, major)
     return outcomes
 
 

@@ -20,7 +20,7 @@ from monitor.program.tables.cohorts import CohortReport, CohortVersion
 from monitor.program.tables.impact import Impact, MarkerLink
 from monitor.program.tables.people import Lab
 from monitor.program.tables.rounds import ProgramMarker
-from monitor.reports.faults import Fault, Faults
+from monitor.reports.faults import Faults, FaultSpell
 from monitor.reports.present_accuracy import Period, present_accuracy
 from monitor.studies.prognosis.impact import ACCURACY, ImpactBasis, lab_impact
 from monitor.studies.prognosis.report.impact import impact_blocks, summary_cells
@@ -54,7 +54,7 @@ class PatientCard:
     """What one marker's results mean for a lab's patients. At least one part is there."""
 
     marker: ProgramMarker
-    fault: Fault | None
+    fault: FaultSpell | None
     impact: LabImpact | None  # it needs a linked cohort
 
 

@@ -11,10 +11,10 @@ from sqlalchemy.exc import DBAPIError
 
 from monitor.program.tables.submissions import StoredCall
 
-Columns = Mapping[str, np.ndarray | Sequence[object]]
+BulkColumns = Mapping[str, np.ndarray | Sequence[object]]
 
 
-def insert_calls(connection: Connection, columns: Columns) -> None:
+def insert_calls(connection: Connection, columns: BulkColumns) -> None:
     """`columns` holds equally many values for each column, by name. None and NaN are stored as NULL."""
     target = f"{StoredCall.__tablename__} ({', '.join(columns)})"
     driver_error = connection.dialect.loaded_dbapi.Error
@@ -28,7 +28,7 @@ def insert_calls(connection: Connection, columns: Columns) -> None:
         raise DBAPIError.instance(f"INSERT INTO {target}", None, error, driver_error) from error
 
 
-def _insert_rows(connection: Connection, target: str, columns: Columns) -> None:
+def _insert_rows(connection: Connection, target: str, columns: BulkColumns) -> None:
     # The driver takes only Python's own numbers. SQLite itself turns NaN into NULL.
     plain = [values.tolist() if isinstance(values, np.ndarray) else values for values in columns.values()]
     places = ", ".join("?" * len(columns))
@@ -37,7 +37,7 @@ def _insert_rows(connection: Connection, target: str, columns: Columns) -> None:
     cursor.close()
 
 
-def _copy_csv(connection: Connection, target: str, columns: Columns) -> None:
+def _copy_csv(connection: Connection, target: str, columns: BulkColumns) -> None:
     table = pa.table({name: pa.array(values, from_pandas=True) for name, values in columns.items()})
     text = io.BytesIO()
     pyarrow.csv.write_csv(table, text)

@@ -27,7 +27,7 @@ CODES = (
 RowKey = tuple[tuple[str, ...], int]  # a row's keys, and how many rows before it have the same
 
 
-class Comparison:
+class FigureComparison:
     """Gathers the differences of several tables, and what could not be compared."""
 
     def __init__(self, changed_methods: Collection[str]) -> None:

@@ -19,7 +19,7 @@ from monitor.analysis.stored import FORMAT, MarkerAnalysis
 from monitor.jsonable import jsonable
 from monitor.program.core.service import Service
 from monitor.program.publishing import changed_inputs, lost_rows, methods, publications, snapshots
-from monitor.program.publishing.figures import SUBJECT, Comparison
+from monitor.program.publishing.figures import SUBJECT, FigureComparison
 from monitor.program.publishing.published_reports import checksum, code_of
 from monitor.program.rounds import frozen_calls
 from monitor.program.rounds.challenges import read_calls
@@ -128,7 +128,7 @@ def _recompute(
     """Refit the snapshots, and compare their tables and any reports that were cut from them."""
     challenge_calls = frozen_calls.load(session, snapshots.cited([one.inputs for one in stored]))
     fitted = [analysis for one in stored if (analysis := snapshots.fit(one.inputs, challenge_calls))]
-    comparison = Comparison({name for one in stored for name in methods.changed_since(one.inputs)})
+    comparison = FigureComparison({name for one in stored for name in methods.changed_since(one.inputs)})
     if facts and reports:
         if lost := facts.markers.keys() - {analysis.marker for analysis in fitted}:
             check.differences.append(f"The snapshot of {', '.join(sorted(lost))} is missing.")
@@ -140,7 +140,7 @@ def _recompute(
     check.notes.extend(comparison.notes)
 
 
-def _compare_reports(comparison: Comparison, reports: Reports, findings: RoundFindings) -> None:
+def _compare_reports(comparison: FigureComparison, reports: Reports, findings: RoundFindings) -> None:
     recomputed = {}
     for lab in reports:
         again = findings.summary() if lab is None else findings.of_lab(lab)
@@ -167,7 +167,9 @@ def _stacked(reports: Reports, readers: Sequence[str | None]) -> dict[str, pd.Da
     return {name: pd.DataFrame(rows) for name, rows in tables.items()}
 
 
-def _compare_history(comparison: Comparison, check: Check, snapshot: Snapshot, again: MarkerAnalysis) -> None:
+def _compare_history(
+    comparison: FigureComparison, check: Check, snapshot: Snapshot, again: MarkerAnalysis
+) -> None:
     """The tables behind labs' history pages."""
     if snapshot.inputs["format"] != FORMAT:
         check.notes.append(

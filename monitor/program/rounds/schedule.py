@@ -24,7 +24,7 @@ REMINDER_LEAD = dt.timedelta(days=3)
 
 
 @dataclass(frozen=True)
-class Step:
+class ScheduledStep:
     title: str
     due: Callable[[Session], list[int]]  # round ids
     act: Callable[[Session, Actor, int], None]
@@ -65,10 +65,10 @@ def _remind(tx: Session, actor: Actor, round_id: int) -> None:
 
 
 STEPS = {
-    "open": Step("Open rounds", _due_to_open, rounds.open_round),
-    "remind": Step("Remind labs that have not submitted", _due_for_reminder, _remind),
-    "close": Step("Close rounds and start their final analysis", _due_to_close, rounds.close_round),
-    "absent": Step("Mark non-participation", _with_absentees, slides.mark_absent),
+    "open": ScheduledStep("Open rounds", _due_to_open, rounds.open_round),
+    "remind": ScheduledStep("Remind labs that have not submitted", _due_for_reminder, _remind),
+    "close": ScheduledStep("Close rounds and start their final analysis", _due_to_close, rounds.close_round),
+    "absent": ScheduledStep("Mark non-participation", _with_absentees, slides.mark_absent),
 }
 
 
@@ -85,7 +85,7 @@ def note_run(tx: Session, job: str, *, acted: bool) -> None:
     tx.execute(row.on_conflict_do_update(index_elements=["job"], set_=times))
 
 
-def _run(service: Service, step: Step) -> bool:
+def _run(service: Service, step: ScheduledStep) -> bool:
     with service.read() as session:
         due = step.due(session)
     acted = False

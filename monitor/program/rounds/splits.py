@@ -28,7 +28,7 @@ from monitor.stats.arrays import Mask
 
 
 @dataclass(frozen=True)
-class Share:
+class SharedProtocol:
     """A part of the protocol that sets a camp apart."""
 
     field: str
@@ -39,7 +39,7 @@ class Share:
 @dataclass(frozen=True)
 class Camp:
     labs: list[str]
-    shares: list[Share]
+    shares: list[SharedProtocol]
 
 
 @dataclass(frozen=True)
@@ -169,7 +169,7 @@ def _camp(calls: ChallengeCalls, members: Mask, among: Mask) -> Camp:
     shared = shared_by(calls, members, among, SHARED_SIGNIFICANCE)
     return Camp(
         labs=[calls.labs[column] for column in np.flatnonzero(members)],
-        shares=[Share(one.field, one.value, one.inside) for one in shared],
+        shares=[SharedProtocol(one.field, one.value, one.inside) for one in shared],
     )
 
 

@@ -13,17 +13,19 @@ from monitor.stats.frailty.model import JointModel
 from monitor.stats.frailty.quadrature import marginalise
 
 # What is known of the recurrences by t: exactly these; at least these; or nothing.
-Kind = Literal["exactly", "at_least", "ignored"]
-KINDS: tuple[Kind, ...] = get_args(Kind)
+RiskKind = Literal["exactly", "at_least", "ignored"]
+KINDS: tuple[RiskKind, ...] = get_args(RiskKind)
 
 
-def death_risk(model: JointModel, intervals: Intervals, t: ArrayLike, w: ArrayLike, kind: Kind) -> np.ndarray:
+def death_risk(
+    model: JointModel, intervals: Intervals, t: ArrayLike, w: ArrayLike, kind: RiskKind
+) -> np.ndarray:
     """Each patient's risk and its 95% limits (3 × patients), by the delta method on log(−log(1 − risk))."""
     return -np.expm1(-model.limits(*window_hazard(model, intervals, t, w, kind)))
 
 
 def window_hazard(
-    model: JointModel, intervals: Intervals, t: ArrayLike, w: ArrayLike, kind: Kind
+    model: JointModel, intervals: Intervals, t: ArrayLike, w: ArrayLike, kind: RiskKind
 ) -> tuple[np.ndarray, np.ndarray]:
     """−log(1 − risk) and its gradient (parameters × patients). Nothing after `t` is looked at."""
     now = np.broadcast_to(np.asarray(t, float), len(intervals))
@@ -58,7 +60,7 @@ def require_followed(time: float, follow_up: float) -> None:
         )
 
 
-def _known_spells(model: JointModel, intervals: Intervals, now: np.ndarray, kind: Kind) -> Spells:
+def _known_spells(model: JointModel, intervals: Intervals, now: np.ndarray, kind: RiskKind) -> Spells:
     until = now[intervals.patient]
     seen = intervals.recurred & (intervals.stop <= until)
     if kind == "at_least":

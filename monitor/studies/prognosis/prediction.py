@@ -12,7 +12,7 @@ from monitor.sheets.source import FILE_LIMITS, Limits, Source
 from monitor.sheets.table import SheetTable, read_table
 from monitor.stats.estimate import Estimate
 from monitor.stats.frailty.intervals import Intervals
-from monitor.stats.frailty.prediction import KINDS, Kind, death_risk, followed, require_followed
+from monitor.stats.frailty.prediction import KINDS, RiskKind, death_risk, followed, require_followed
 from monitor.studies.cohort import INTERVALS_PATIENT, find_column
 from monitor.studies.prognosis.intervals import STOP, USUAL_HEADERS, IntervalColumns, read_intervals
 from monitor.studies.prognosis.options import Window
@@ -31,7 +31,7 @@ class Predictions:
     horizon: float
     patients: pd.DataFrame  # id, at, recurrences, note, and each kind of risk with its _low and _high
 
-    def risk(self, patient: int, kind: Kind) -> Estimate:
+    def risk(self, patient: int, kind: RiskKind) -> Estimate:
         return Estimate(*self.patients.loc[patient, [kind, f"{kind}_low", f"{kind}_high"]])
 
     def recurrences(self, patient: int) -> np.ndarray:
@@ -41,12 +41,12 @@ class Predictions:
             (rows.patient == patient) & rows.recurred & (rows.stop <= self.patients["at"][patient])
         ]
 
-    def looking_ahead(self, patient: int) -> tuple[np.ndarray, dict[Kind, np.ndarray]]:
+    def looking_ahead(self, patient: int) -> tuple[np.ndarray, dict[RiskKind, np.ndarray]]:
         """Times up to the horizon, and the risk (with limits) of dying by each."""
         at, ahead = self.patients["at"][patient], np.linspace(0, self.horizon, CURVE_POINTS + 1)
         return at + ahead, self._curves(patient, np.full_like(ahead, at), ahead)
 
-    def looking_back(self, patient: int) -> tuple[np.ndarray, dict[Kind, np.ndarray]]:
+    def looking_back(self, patient: int) -> tuple[np.ndarray, dict[RiskKind, np.ndarray]]:
         """Times since entry, and the risk over one horizon as it would have been judged at each."""
         at, jumps = self.patients["at"][patient], self.recurrences(patient)
         times = np.unique([*np.linspace(0, at, CURVE_POINTS + 1), *jumps, *(jumps * (1 - 1e-6))])
@@ -68,7 +68,7 @@ class Predictions:
             {"horizon": self.horizon, "unit": self.model.unit, "notice": AUDIT_ONLY, "patients": patients}
         )
 
-    def _curves(self, patient: int, at: np.ndarray, ahead: np.ndarray) -> dict[Kind, np.ndarray]:
+    def _curves(self, patient: int, at: np.ndarray, ahead: np.ndarray) -> dict[RiskKind, np.ndarray]:
         copies = self.intervals.take(np.full(len(at), patient))
         return {kind: death_risk(self.model.joint, copies, at, ahead, kind) for kind in KINDS}
 

@@ -12,7 +12,7 @@ from monitor.stats.frailty.brier import outcomes
 from monitor.stats.frailty.fit import fit_for_prediction
 from monitor.stats.frailty.intervals import Intervals
 from monitor.stats.frailty.model import JointModel
-from monitor.stats.frailty.prediction import KINDS, Kind, death_risk
+from monitor.stats.frailty.prediction import KINDS, RiskKind, death_risk
 from monitor.stats.frailty.problem import Specification
 from monitor.studies.calibration.result import Calibration
 from monitor.studies.calibration.validation import calibrate_predictions
@@ -32,8 +32,8 @@ class BrierScore:
     deaths: int
     observed_risk: float
     null: float  # of giving everyone the observed risk
-    brier: dict[Kind, float]
-    gain: dict[Kind, Estimate]
+    brier: dict[RiskKind, float]
+    gain: dict[RiskKind, Estimate]
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,9 @@ def validate(
     return PredictionScores(held_out, scores, replace(calibration, predictor="the joint model"))
 
 
-def _risks(intervals: Intervals, folds: Sequence[Fold], at: float, horizon: float) -> dict[Kind, np.ndarray]:
+def _risks(
+    intervals: Intervals, folds: Sequence[Fold], at: float, horizon: float
+) -> dict[RiskKind, np.ndarray]:
     """For the patients alive at `at`."""
     alive = intervals.follow_up > at
     risks = {kind: np.full(len(intervals), np.nan) for kind in KINDS}
@@ -95,7 +97,7 @@ def _risks(intervals: Intervals, folds: Sequence[Fold], at: float, horizon: floa
 
 
 def _score(
-    time: np.ndarray, died: np.ndarray, risks: dict[Kind, np.ndarray], at: float, horizon: float
+    time: np.ndarray, died: np.ndarray, risks: dict[RiskKind, np.ndarray], at: float, horizon: float
 ) -> BrierScore:
     seen = outcomes(time, died, at + horizon)
     return BrierScore(

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from monitor.analysis.analyze import analyze_marker
-from monitor.analysis.grading.verdicts import awaits_ruling
+from monitor.analysis.grading.verdicts import awaits_ruling, challenge_verdicts
 from monitor.analysis.thresholds import Thresholds
 from monitor.intake.presets import PRESETS
 from tests.support.labs import ER, HER2
@@ -52,6 +52,16 @@ def test_a_third_of_the_labs_failing_together_do_not_ungrade_what_they_missed(ma
     challenge = typed(marker, copies(sound, 8) | bad)
     assert with_verdict(challenge, "unsatisfactory") == list(bad)
     assert len(with_verdict(challenge, "satisfactory")) == 8
+
+
+def test_a_quarter_that_miss_too_few_cores_to_fail_still_have_them_counted():
+    challenge = typed(ER, copies(ER_SLIDE, 9) | copies(changed(ER_SLIDE, WEAK[:4], "0%"), 3, "bad"))
+    assert challenge_verdicts(challenge)["error_cases"].tolist() == [0] * 9 + [4] * 3
+
+
+def test_staff_can_rule_for_the_one_lab_whose_stain_worked():
+    challenge = typed(ER, {"007": ER_SLIDE} | copies(DEAD, 5, "dead"), ruled_sound=("007",))
+    assert with_verdict(challenge, "satisfactory") == ["007"]
 
 
 def test_a_far_camp_does_not_hide_a_nearer_one():

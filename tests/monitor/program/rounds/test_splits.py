@@ -58,7 +58,7 @@ def obstacles(world, round_id):
 def test_the_camps_show_what_they_share_and_where_they_differ(world):
     camps = camps_of(world, split_round(world))
     assert (camps.less.labs, camps.more.labs) == (LESS, MORE)
-    assert camps.less.shares == [splits.Share("lot", "L7", 3)]
+    assert camps.less.shares == [splits.SharedProtocol("lot", "L7", 3)]
     assert [(one.core, one.less, one.more) for one in camps.cores] == [
         (core, "negative", "positive") for core in CORES[:12]
     ]
