@@ -1,9 +1,12 @@
 """Everything known about one marker in one round: the unit that analyses are built from."""
 
 import datetime
+import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from functools import wraps
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +15,8 @@ from monitor.analysis.thresholds import Thresholds
 from monitor.intake.call_fields import ANALYSED_FIELDS, CallField
 from monitor.intake.harm import Severity
 from monitor.intake.markers import Marker
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +53,27 @@ class ChallengeCalls:
     sections: Mapping[str, int] = field(
         default_factory=dict
     )  # lab -> how deep in the block its slide was cut
+
+
+def once_per_challenge(work_out: Callable[[ChallengeCalls], T]) -> Callable[[ChallengeCalls], T]:
+    """Keep the result for as long as the challenge lives. The result must not refer to the challenge.
+
+    A worker keeps its challenges between refits, so only the one that changed is worked out again.
+    """
+    kept: WeakKeyDictionary[ChallengeCalls, T] = WeakKeyDictionary()
+    lock = threading.Lock()
+
+    @wraps(work_out)
+    def remembered(challenge: ChallengeCalls) -> T:
+        with lock:
+            if challenge in kept:
+                return kept[challenge]
+        result = work_out(challenge)
+        with lock:
+            kept[challenge] = result
+        return result
+
+    return remembered
 
 
 def call_matrices(matrix_of: Callable[[CallField], NDArray]) -> dict[str, Any]:

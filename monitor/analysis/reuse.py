@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from monitor.analysis.challenge import ChallengeCalls
+from monitor.analysis.challenge import ChallengeCalls, once_per_challenge
 from monitor.analysis.columns import Columns
 from monitor.analysis.rules.flags import Flag
 from monitor.analysis.stored import Checkpoint, MarkerAnalysis
@@ -69,9 +69,18 @@ def fingerprints(
     """
     beside = defaultdict(list)
     for other in others:
-        calls_alone = dataclasses.replace(other, protocols={}, issued={}, absent=())
-        beside[other.round].append(_digest(calls_alone))
-    return [_digest([_digest(one), sorted(beside[one.round]), rules]) for one in challenges]
+        beside[other.round].append(_digest_of_calls(other))
+    return [_digest([_digest_of_all(one), sorted(beside[one.round]), rules]) for one in challenges]
+
+
+@once_per_challenge
+def _digest_of_all(challenge: ChallengeCalls) -> str:
+    return _digest(challenge)
+
+
+@once_per_challenge
+def _digest_of_calls(challenge: ChallengeCalls) -> str:
+    return _digest(dataclasses.replace(challenge, protocols={}, issued={}, absent=()))
 
 
 def _digest(value: object) -> str:

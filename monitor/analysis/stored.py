@@ -124,7 +124,8 @@ def _state_from(frames: Tables) -> RefitState:
 
 
 def _pack(frame: pd.DataFrame) -> bytes:
-    table = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1).replace_schema_metadata()
+    # Column by column: `Table.from_pandas` spends longer on its metadata than on these small tables.
+    table = pa.table({name: pa.array(column.array, from_pandas=True) for name, column in frame.items()})
     sink = pa.BufferOutputStream()
     options = pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
     with pa.ipc.new_stream(sink, table.schema, options=options) as writer:

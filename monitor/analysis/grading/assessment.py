@@ -1,13 +1,11 @@
 """One challenge on the marker's whole scale: who is sound, what is right, and how far off each call is."""
 
-import threading
 from dataclasses import dataclass
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.analysis.challenge import ChallengeCalls
+from monitor.analysis.challenge import ChallengeCalls, once_per_challenge
 from monitor.analysis.grading import sources
 from monitor.analysis.grading.camps import Camps, find_camps
 from monitor.analysis.grading.severity import (
@@ -65,21 +63,6 @@ class Assessment:
     leans: Leans
 
 
-# A worker keeps its challenges between refits, so only the one that changed is assessed again.
-_assessed: WeakKeyDictionary[ChallengeCalls, Assessment] = WeakKeyDictionary()
-_lock = threading.Lock()
-
-
-def assess(challenge: ChallengeCalls) -> Assessment:
-    with _lock:
-        assessment = _assessed.get(challenge)
-    if assessment is None:
-        assessment = _assess(challenge)
-        with _lock:
-            _assessed[challenge] = assessment
-    return assessment
-
-
 def call_spans(challenge: ChallengeCalls) -> Spans:
     """The labs' calls. A voided core has none."""
     level = np.where(sources.voided(challenge)[:, None], NOT_REPORTED, challenge.level)
@@ -87,7 +70,8 @@ def call_spans(challenge: ChallengeCalls) -> Spans:
     return spans_of(challenge.marker, level, ends)
 
 
-def _assess(challenge: ChallengeCalls) -> Assessment:
+@once_per_challenge
+def assess(challenge: ChallengeCalls) -> Assessment:
     marker = with_harm(challenge.marker)
     calls = call_spans(challenge)
     staff = _staff_reference(challenge)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from monitor.analysis.challenge import ChallengeCalls
+from monitor.analysis.challenge import ChallengeCalls, once_per_challenge
 from monitor.analysis.columns import Columns, estimate_columns, repeated, text
 from monitor.analysis.grading.assessment import assess
 from monitor.analysis.grading.reference import Grading, grade, roster, with_absent
@@ -106,7 +106,12 @@ def judge(gradings: Sequence[Grading]) -> list[list[Judgement]]:
     challenge = gradings[0].challenge
     if challenge.thresholds.grading == "flat":
         return [_judge_roster(challenge, _flat_scores(grading)) for grading in gradings]
-    return [_judge_roster(challenge, _harm_scores(challenge))] * len(gradings)
+    return [_judge_by_harm(challenge)] * len(gradings)
+
+
+@once_per_challenge
+def _judge_by_harm(challenge: ChallengeCalls) -> list[Judgement]:
+    return _judge_roster(challenge, _harm_scores(challenge))
 
 
 def _flat_scores(grading: Grading) -> list[Score] | None:

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from monitor.analysis.challenge import ChallengeCalls
+from monitor.analysis.challenge import ChallengeCalls, once_per_challenge
 from monitor.analysis.columns import Columns
 from monitor.analysis.grading.assessment import assess
 from monitor.analysis.grading.sources import LEAST_PARTICIPANTS, reference_source
@@ -50,12 +51,10 @@ class LeansByRound:
 
     def __init__(self, counting: Sequence[ChallengeCalls]) -> None:
         self._counting = list(counting)
-        self._scores: dict[ChallengeCalls, LeanScores] = {}
 
     def __getitem__(self, challenge: ChallengeCalls) -> LeanScores:
-        if challenge not in self._scores:
-            self._scores[challenge] = _lean_scores(self._counting[: self._counting.index(challenge) + 1])
-        return self._scores[challenge]
+        so_far = self._counting[: self._counting.index(challenge) + 1]
+        return _lean_scores(tuple(so_far[-ROUNDS_POOLED:]))
 
     def far_from_reference(self, challenge: ChallengeCalls, sign: float) -> Mask:
         """The labs that lie well to one side of a reference that their peers have left too.
@@ -90,16 +89,17 @@ def lasting_z(recent: Floats) -> Floats:
     return mean / np.maximum(robust_sd(mean[rounds > 0]), 1 / np.sqrt(rounds.clip(1)))
 
 
-def _lean_scores(so_far: Sequence[ChallengeCalls]) -> LeanScores:
+@lru_cache(maxsize=8 * ROUNDS_REMEMBERED)  # for several markers, whose earlier rounds outlive a refit
+def _lean_scores(recent: tuple[ChallengeCalls, ...]) -> LeanScores:
     """For the last of these rounds, which all count."""
-    challenge = so_far[-1]
+    challenge = recent[-1]
     assessment = assess(challenge)
     leans = assessment.leans
     style, ordinary = _ordinary(challenge)
     if not ordinary.any():
         return LeanScores(leans.of_labs, np.nan, np.nan, np.full(len(challenge.labs), np.nan), np.nan)
 
-    codes, deviations = _pooled(so_far[-ROUNDS_POOLED:], style)
+    codes, deviations = _pooled(recent, style)
     least_spread = LEAST_SPREAD * step(assessment.marker)
     spread = max(robust_sd(deviations), least_spread)
     centre = float(np.median(leans.of_labs[ordinary]))
@@ -129,6 +129,7 @@ def _pooled(recent: Sequence[ChallengeCalls], style: Style) -> tuple[NDArray, Fl
     return np.concatenate(codes), np.concatenate(deviations)
 
 
+@once_per_challenge
 def _ordinary(challenge: ChallengeCalls) -> tuple[Style, Mask]:
     """The sound labs that state their results most finely. Words and ranges would understate the spread."""
     assessment = assess(challenge)
