@@ -8,6 +8,8 @@ from flask.testing import FlaskClient
 from werkzeug.serving import make_server
 
 from monitor.program.tables.people import User
+from tests.support import thrift
+from web import throttle
 from web.app import create_app
 
 
@@ -43,6 +45,9 @@ class Site:
     def __init__(self, world):
         self.world = world
         self.app = create_app(world.service)
+        # The limiter outlives each test's app, and would remember a Redis that an earlier test stopped.
+        throttle._limiter._storage_dead = False
+        self.app.jinja_env.bytecode_cache = thrift.TEMPLATES
         self.app.test_client_class = Client
         self.app.config.update(TESTING=True, WTF_CSRF_ENABLED=False)
 

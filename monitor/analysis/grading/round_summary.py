@@ -90,7 +90,7 @@ def _result_warnings(challenge: ChallengeCalls, verdicts: Sequence[Verdict], bia
     passed = verdicts.count(Verdict.SATISFACTORY)
     # A few labs that stand far from the rest fail for reasons of their own, and not for the slide's.
     sound_failed = list(compress(verdicts, assess(challenge).camps.peers)).count(Verdict.UNSATISFACTORY)
-    most_failed = failed >= max(HARD_SLIDE_LABS, passed + 1)
+    most_failed = failed >= max(HARD_SLIDE_LABS, passed)
     if most_failed or sound_failed >= max(HARD_SLIDE_LABS, HARD_SLIDE_SHARE * (sound_failed + passed)):
         yield (
             f"{failed} of {failed + passed} labs are unsatisfactory. The slide may be unusually hard, "

@@ -5,7 +5,7 @@ import pytest
 from monitor.errors import Conflict
 from monitor.intake.harm import Severity
 from monitor.intake.markers import Cutoff, Marker
-from monitor.intake.usual_harm import HORMONE_RECEPTOR
+from monitor.intake.usual_harm import HORMONE_RECEPTOR, with_harm
 from monitor.program.rounds import answers, arrays, defaults, rounds
 from monitor.program.tables.operations import Work
 from monitor.program.tables.rounds import Core, CoreAnswers, Program, ProgramMarker, Round
@@ -34,7 +34,7 @@ def test_a_draft_follows_a_new_cutoff_with_its_reference_and_an_open_round_does_
     change_er(world, CUT_AT_TEN)
     assert world.challenge(draft).definition.cutoffs[0].threshold == 10
     assert levels(world, draft) == [0, 1, 0, 0]
-    assert world.challenge(opened).definition.harm == HORMONE_RECEPTOR
+    assert world.challenge(opened).definition.harm.table == HORMONE_RECEPTOR
     assert levels(world, opened) == [1, 1, 1, 0]
 
 
@@ -44,7 +44,7 @@ def test_a_draft_that_an_earlier_release_left_stale_catches_up_as_it_opens(world
         tx.get_one(ProgramMarker, world.challenge(draft).marker_id).definition = CUT_AT_TEN
     world.do(rounds.open_round, world.coordinator, draft)
     assert levels(world, draft) == [0, 1, 0, 0]
-    assert len(world.challenge(draft).definition.harm.table) == 2
+    assert world.challenge(draft).definition == with_harm(CUT_AT_TEN)
 
 
 def test_a_reference_that_no_longer_reads_is_kept_and_holds_the_round_back(world):
