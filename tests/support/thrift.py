@@ -39,8 +39,3 @@ def thrifty():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Rule, "_compile_builder", when_first_used)
         yield
-
-
-def pytest_collection_modifyitems(items):
-    """The slowest first, so that no worker is left alone with them at the end."""
-    items.sort(key=lambda item: not item.nodeid.startswith(("tests/test_drill", "tests/whole_site")))
