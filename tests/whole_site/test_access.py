@@ -1,9 +1,11 @@
 """Every route against every role. A new route fails here until it is listed."""
 
+import datetime as dt
 import io
 import re
 import zipfile
 
+from monitor.program.operations import status
 from monitor.program.rounds import arrays
 from monitor.program.tables.operations import Mail, Queue
 from monitor.program.tables.people import Role
@@ -180,7 +182,9 @@ def test_a_lab_sees_no_case_id_and_no_other_labs_name(furnished):
         assert not re.search(rb"case-\d|Synthetic hospital 00[^2]|Lab 00[^2]", content), address
 
 
-def test_staff_from_a_lab_learn_nothing_of_an_open_rounds_answers(furnished):
+def test_staff_from_a_lab_learn_nothing_of_an_open_rounds_answers(furnished, monkeypatch):
+    # No scheduler runs here, and Status would otherwise notice that between the two looks.
+    monkeypatch.setattr(status, "PATIENCE", dt.timedelta(days=1))
     world, round_id = furnished.world, furnished.arguments["round_id"]
     challenge = world.challenge(round_id)
     everything_seen_by(furnished, world.insider)
