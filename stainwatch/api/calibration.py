@@ -7,10 +7,13 @@ from typing import Any
 from monitor.errors import InputError
 from monitor.sheets.source import Source
 from monitor.sheets.table import SheetTable, read_table
-from monitor.studies import cohort
 from monitor.studies.calibration.options import CalibrationOptions
 from monitor.studies.calibration.result import Calibration
 from monitor.studies.calibration.run import calibrate_cohort
+from monitor.studies.cohort.columns import optional_column, require_column
+from monitor.studies.cohort.follow_up import START, STATUS, TIME
+from monitor.studies.cohort.ids import PATIENT
+from monitor.studies.cohort.predictions import PREDICTED
 from monitor.studies.independence import judge
 
 
@@ -99,8 +102,8 @@ def calibrate(
     table = _read(source, chosen, sheet)
     others = None if development is None else _read(development, chosen, None)
     # Only ids can show that a Cox model was fitted on other patients. Nothing else needs them.
-    find_ids = cohort.optional_column if others is None else cohort.require_column
-    found = find_ids(table, patient, cohort.PATIENT, "Patient id")
+    find_ids = optional_column if others is None else require_column
+    found = find_ids(table, patient, PATIENT, "Patient id")
     id_column = found if patient or chosen.predictor == "cox" else None
     result = calibrate_cohort(table, chosen, id_column=id_column, development=others)
     notes = (*_repeated_ids(table, found), *result.notes)
@@ -123,6 +126,6 @@ def _read(source: Source, options: CalibrationOptions, sheet: str | None) -> She
     chosen = filter(None, (options.predicted, options.status, options.time, options.start))
     return read_table(
         source,
-        optional=[*chosen, *cohort.PREDICTED, *cohort.STATUS, *cohort.TIME, *cohort.START],
+        optional=[*chosen, *PREDICTED, *STATUS, *TIME, *START],
         sheet=sheet,
     )

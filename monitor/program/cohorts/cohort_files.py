@@ -13,7 +13,9 @@ from monitor.program.tables.cohorts import CohortVersion
 from monitor.sheets.sheet import listed
 from monitor.sheets.source import BULK_LIMITS, Upload
 from monitor.sheets.table import SheetTable, read_table
-from monitor.studies.cohort import PATIENT, identifying_columns, read_patients, require_column
+from monitor.studies.cohort.columns import require_column
+from monitor.studies.cohort.identifying import identifying_columns
+from monitor.studies.cohort.ids import PATIENT, read_patients
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from monitor.program.cohorts import cohort_files
 from monitor.program.cohorts.stored_options import recipe_of
 from monitor.program.tables.cohorts import CohortReport, CohortVersion, ReportState
-from monitor.studies.cohort import same_patients
+from monitor.studies.cohort.ids import same_patients
 from monitor.studies.independence import EarlierUse, Independence, ModelUse, judge
 
 

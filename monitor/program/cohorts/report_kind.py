@@ -12,7 +12,7 @@ from monitor.documents.document import Document
 from monitor.options import Options, Progress, no_progress
 from monitor.program.tables.cohorts import CohortReport
 from monitor.sheets.table import SheetTable
-from monitor.studies.cohort import read_patients
+from monitor.studies.cohort.ids import read_patients
 from monitor.studies.independence import ModelUse
 
 

@@ -13,7 +13,7 @@ from monitor.program.core.access import Actor, require_manager
 from monitor.program.core.database import fetch
 from monitor.program.core.service import Service
 from monitor.program.tables.cohorts import Cohort, Seal
-from monitor.studies.cohort import require_column
+from monitor.studies.cohort.columns import require_column
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,8 @@ from typing import Literal
 from pydantic import Field
 
 from monitor.options import ColumnName, ColumnNames, Options, usually
-from monitor.studies import cohort
+from monitor.studies.cohort.follow_up import DEATH_DATE, END, START, STATUS, TIME
+from monitor.studies.cohort.predictions import PREDICTED
 
 MOST_FACTORS = 30
 
@@ -30,16 +31,16 @@ class CalibrationOptions(Options):
         None,
         title="Predicted column",
         description="Shares or percentages.",
-        json_schema_extra=usually(cohort.PREDICTED),
+        json_schema_extra=usually(PREDICTED),
     )
     status: ColumnName | None = Field(
-        None, title="Status", description="1 or dead; 0 or alive.", json_schema_extra=usually(cohort.STATUS)
+        None, title="Status", description="1 or dead; 0 or alive.", json_schema_extra=usually(STATUS)
     )
     time: ColumnName | None = Field(
         None,
         title="Follow-up time",
         description="To death or last contact.",
-        json_schema_extra=usually(cohort.TIME),
+        json_schema_extra=usually(TIME),
     )
     in_tool: ColumnNames = Field(
         (), max_length=MOST_FACTORS, title="Factors that the tool uses", description="Tested together."
@@ -63,14 +64,14 @@ class CalibrationOptions(Options):
         None,
         title="Date of diagnosis or surgery",
         description="In place of a follow-up time.",
-        json_schema_extra=usually(cohort.START),
+        json_schema_extra=usually(START),
     )
-    end: ColumnName | None = Field(None, title="Date of last contact", json_schema_extra=usually(cohort.END))
+    end: ColumnName | None = Field(None, title="Date of last contact", json_schema_extra=usually(END))
     death_date: ColumnName | None = Field(
         None,
         title="Date of death",
         description="Can stand in for the status.",
-        json_schema_extra=usually(cohort.DEATH_DATE),
+        json_schema_extra=usually(DEATH_DATE),
     )
     size: ColumnName | None = Field(
         None,

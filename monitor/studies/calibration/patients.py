@@ -8,9 +8,20 @@ from numpy.typing import NDArray
 
 from monitor.errors import InputError
 from monitor.sheets.table import SheetTable
-from monitor.studies import cohort
 from monitor.studies.calibration.options import CalibrationOptions
-from monitor.studies.cohort import FollowUpColumns, optional_column, require_column
+from monitor.studies.cohort.columns import find_column, optional_column, require_column
+from monitor.studies.cohort.covariates import read_covariates
+from monitor.studies.cohort.follow_up import (
+    DEATH_DATE,
+    END,
+    START,
+    STATUS,
+    TIME,
+    FollowUpColumns,
+    read_follow_up,
+)
+from monitor.studies.cohort.ids import read_patients
+from monitor.studies.cohort.units import unit_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,27 +41,27 @@ def read_scored_patients(
         if name in columns.names and name != columns.start:
             raise InputError(f"'{name}' is part of the outcome, so it cannot also be a factor.")
     ids = _ids(table, id_column)
-    years, died = cohort.read_follow_up(table, columns)
-    return ScoredPatients(table, ids, years, died, cohort.read_covariates(table, options.in_tool))
+    years, died = read_follow_up(table, columns)
+    return ScoredPatients(table, ids, years, died, read_covariates(table, options.in_tool))
 
 
 def _ids(table: SheetTable, name: str | None) -> NDArray:
     if name is None:
         return np.arange(len(table)).astype(str)
-    ids = cohort.read_patients(table, name)
+    ids = read_patients(table, name)
     message = "This patient has an earlier row. Calibration takes one row per patient."
     table.refuse(pd.Index(ids).duplicated(), name, message)
     return ids
 
 
 def _follow_up_columns(table: SheetTable, options: CalibrationOptions) -> FollowUpColumns:
-    start = optional_column(table, options.start, cohort.START, "Date of diagnosis")
-    if options.time or not start or (not options.start and cohort.find_column(table, *cohort.TIME)):
-        time = require_column(table, options.time, cohort.TIME, "Follow-up time (or dates)")
-        status = require_column(table, options.status, cohort.STATUS, "Status")
-        return FollowUpColumns(status, time, options.unit or cohort.unit_of(time))
-    end = require_column(table, options.end, cohort.END, "Date of last contact")
-    death_date = optional_column(table, options.death_date, cohort.DEATH_DATE, "Date of death")
+    start = optional_column(table, options.start, START, "Date of diagnosis")
+    if options.time or not start or (not options.start and find_column(table, *TIME)):
+        time = require_column(table, options.time, TIME, "Follow-up time (or dates)")
+        status = require_column(table, options.status, STATUS, "Status")
+        return FollowUpColumns(status, time, options.unit or unit_of(time))
+    end = require_column(table, options.end, END, "Date of last contact")
+    death_date = optional_column(table, options.death_date, DEATH_DATE, "Date of death")
     find_status = optional_column if death_date else require_column
-    status_or_none = find_status(table, options.status, cohort.STATUS, "Status")
+    status_or_none = find_status(table, options.status, STATUS, "Status")
     return FollowUpColumns(status_or_none, start=start, end=end, death_date=death_date)

@@ -12,9 +12,10 @@ from monitor.stats.cox import CoxFit, fit_cox
 from monitor.stats.design import Design
 from monitor.stats.estimate import Estimate
 from monitor.stats.nottingham import NPI_HORIZON, nottingham_index, nottingham_survival
-from monitor.studies import cohort
 from monitor.studies.calibration.options import CalibrationOptions
 from monitor.studies.calibration.patients import ScoredPatients
+from monitor.studies.cohort.columns import lacks, read_numbers, require_column
+from monitor.studies.cohort.predictions import PREDICTED, RISK
 from monitor.studies.factors import spelled_like
 from monitor.studies.independence import ModelUse
 
@@ -52,10 +53,8 @@ def predict(
 
 def _from_column(table: SheetTable, options: CalibrationOptions) -> PredictedSurvival:
     is_risk = options.predictor == "risk"
-    name = cohort.require_column(
-        table, options.predicted, cohort.RISK if is_risk else cohort.PREDICTED, "Predictions"
-    )
-    shares, given = np.full(len(table), np.nan), ~cohort.lacks(table, name)
+    name = require_column(table, options.predicted, RISK if is_risk else PREDICTED, "Predictions")
+    shares, given = np.full(len(table), np.nan), ~lacks(table, name)
     shares[given] = table.take(given).proportions(name)
     model = ModelUse(f"Predictions in '{name}'", (), external=True, identity=f"column {name}")
     return PredictedSurvival("the tool", 1 - shares if is_risk else shares, model)
@@ -64,11 +63,9 @@ def _from_column(table: SheetTable, options: CalibrationOptions) -> PredictedSur
 def _nottingham(table: SheetTable, options: CalibrationOptions) -> PredictedSurvival:
     if options.horizon != NPI_HORIZON:
         raise InputError(f"The Nottingham Prognostic Index predicts survival at {NPI_HORIZON} years only.")
-    size = _size_in_mm(table, cohort.require_column(table, options.size, SIZE, "Tumour size"))
-    nodes = cohort.read_numbers(
-        table, cohort.require_column(table, options.nodes, NODES, "Positive nodes"), low=0
-    )
-    grade = _grades(table, cohort.require_column(table, options.grade, ("grade",), "Grade"))
+    size = _size_in_mm(table, require_column(table, options.size, SIZE, "Tumour size"))
+    nodes = read_numbers(table, require_column(table, options.nodes, NODES, "Positive nodes"), low=0)
+    grade = _grades(table, require_column(table, options.grade, ("grade",), "Grade"))
     note = (
         "The Nottingham Prognostic Index predicts death from breast cancer, in patients treated in the "
         "1990s. If the status counts deaths from any cause, expect it to look optimistic."
@@ -79,7 +76,7 @@ def _nottingham(table: SheetTable, options: CalibrationOptions) -> PredictedSurv
 
 
 def _size_in_mm(table: SheetTable, name: str) -> NDArray:
-    size = cohort.read_numbers(table, name, low=0, high=500)
+    size = read_numbers(table, name, low=0, high=500)
     if "cm" in name.lower():
         return size * 10
     if "mm" not in name.lower() and pd.Series(size).median() < SMALLEST_MEDIAN_MM:
@@ -92,7 +89,7 @@ def _size_in_mm(table: SheetTable, name: str) -> NDArray:
 def _grades(table: SheetTable, name: str) -> NDArray:
     text = pd.Series(table.text(name, blank_ok=True)).str.lower()
     grades = text.str.replace(r"^(grade|g)\s*|[.,]0+$", "", regex=True).map(GRADES).to_numpy(float)
-    table.refuse(np.isnan(grades) & ~cohort.lacks(table, name), name, "A grade is 1, 2 or 3.")
+    table.refuse(np.isnan(grades) & ~lacks(table, name), name, "A grade is 1, 2 or 3.")
     return grades
 
 

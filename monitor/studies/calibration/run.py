@@ -16,7 +16,8 @@ from monitor.studies.calibration.patients import ScoredPatients, read_scored_pat
 from monitor.studies.calibration.predictors import predict
 from monitor.studies.calibration.result import Calibration
 from monitor.studies.calibration.validation import calibrate_predictions
-from monitor.studies.cohort import read_covariates, require_column
+from monitor.studies.cohort.columns import require_column
+from monitor.studies.cohort.covariates import read_covariates
 from monitor.studies.factors import as_factors, per_factor, spelled_like
 from monitor.studies.independence import ModelUse
 

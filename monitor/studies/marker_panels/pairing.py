@@ -8,7 +8,7 @@ import pandas as pd
 from monitor.errors import InputError
 from monitor.sheets.sheet import listed
 from monitor.sheets.table import SheetTable
-from monitor.studies.cohort import read_patients
+from monitor.studies.cohort.ids import read_patients
 from monitor.studies.marker_panels.samples import (
     SampleColumns,
     Samples,

@@ -10,7 +10,8 @@ import numpy as np
 from monitor.errors import InputError
 from monitor.sheets.sheet import key, listed
 from monitor.sheets.table import SheetTable
-from monitor.studies.cohort import ID_PATTERNS, SAMPLE_ID_PATTERN, identifying_columns, read_patients
+from monitor.studies.cohort.identifying import identifying_columns
+from monitor.studies.cohort.ids import ID_PATTERNS, SAMPLE_ID_PATTERN, read_patients
 
 LARGEST = 1e100  # beyond this, or its inverse, squares leave the range of floating point
 FEWEST_TO_TELL = 5  # values that follow a pattern, before the pattern is believed

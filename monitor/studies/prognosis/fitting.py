@@ -12,7 +12,8 @@ from monitor.stats.design import Design
 from monitor.stats.frailty.fit import JointFit, fit_joint
 from monitor.stats.frailty.intervals import Intervals
 from monitor.stats.frailty.problem import Specification
-from monitor.studies.cohort import PER_YEAR, require_column
+from monitor.studies.cohort.columns import require_column
+from monitor.studies.cohort.units import PER_YEAR
 from monitor.studies.factors import as_factors, per_factor
 from monitor.studies.prognosis.intervals import (
     DEATH,

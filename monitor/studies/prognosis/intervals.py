@@ -9,16 +9,11 @@ import pandas as pd
 
 from monitor.sheets.table import SheetTable
 from monitor.stats.frailty.intervals import Intervals
-from monitor.studies.cohort import (
-    ALIVE,
-    DEAD,
-    INTERVALS_PATIENT,
-    PER_YEAR,
-    optional_column,
-    read_covariates,
-    read_patients,
-    require_column,
-)
+from monitor.studies.cohort.columns import optional_column, require_column
+from monitor.studies.cohort.covariates import read_covariates
+from monitor.studies.cohort.events import ALIVE, DEAD
+from monitor.studies.cohort.ids import INTERVALS_PATIENT, read_patients
+from monitor.studies.cohort.units import PER_YEAR
 
 # The usual headers of each column, the likeliest first.
 START = ("t.start", "start", "start_time", "time_start", "start_date", "from")

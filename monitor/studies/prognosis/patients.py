@@ -11,7 +11,8 @@ from monitor.errors import PROBLEMS_SHOWN
 from monitor.sheets.sheet import listed, quote
 from monitor.sheets.table import SheetTable
 from monitor.sheets.values import Numbers, read_dates
-from monitor.studies.cohort import START, find_column, folded, require_column
+from monitor.studies.cohort.columns import find_column, folded, require_column
+from monitor.studies.cohort.follow_up import START
 from monitor.studies.prognosis.intervals import Unit, days_in
 
 # Not "recurrences": such a column usually holds their number, which would be read as a time.

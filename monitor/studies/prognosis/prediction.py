@@ -13,7 +13,8 @@ from monitor.sheets.table import SheetTable, read_table
 from monitor.stats.estimate import Estimate
 from monitor.stats.frailty.intervals import Intervals
 from monitor.stats.frailty.prediction import KINDS, RiskKind, death_risk, followed, require_followed
-from monitor.studies.cohort import INTERVALS_PATIENT, find_column
+from monitor.studies.cohort.columns import find_column
+from monitor.studies.cohort.ids import INTERVALS_PATIENT
 from monitor.studies.prognosis.intervals import STOP, USUAL_HEADERS, IntervalColumns, read_intervals
 from monitor.studies.prognosis.options import Window
 from monitor.studies.prognosis.patients import NO_UNIT, RECURRENCES, read_known_covariates, read_recurrences

@@ -11,7 +11,7 @@ from monitor.intake.markers import Marker
 from monitor.reports.faults import RECENT_ROUNDS
 from monitor.reports.marker_words import sides
 from monitor.reports.present_accuracy import Period
-from monitor.studies.cohort import PER_YEAR
+from monitor.studies.cohort.units import PER_YEAR
 from monitor.studies.prognosis.impact import ImpactBasis
 from monitor.studies.prognosis.report.wording import duration
 from monitor.wording import interval, number, percent

@@ -1,0 +1,48 @@
+"""Finding a cohort's columns, and reading cells that may say that a value is not known."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from monitor.errors import InputError, Problem
+from monitor.sheets.table import SheetTable
+
+NO_VALUE = ("", "unknown", "missing", "not available", "not known", "?")
+
+
+def find_column(table: SheetTable, *names: str) -> str | None:
+    """The first of these headers that the table has."""
+    return next(filter(None, map(table.find, names)), None)
+
+
+def require_column(table: SheetTable, chosen: str | None, usual: Sequence[str], what: str) -> str:
+    """The column that the user chose or, failing a choice, the one with a usual header."""
+    if found := find_column(table, *([chosen] if chosen else usual)):
+        return found
+    raise InputError(Problem(table.no_column(chosen or usual[0]), what))
+
+
+def optional_column(table: SheetTable, chosen: str | None, usual: Sequence[str], what: str) -> str | None:
+    return require_column(table, chosen, usual, what) if chosen else find_column(table, *usual)
+
+
+def lacks(table: SheetTable, name: str) -> NDArray:
+    """Rows whose cell is blank, or says in words that the value is not known."""
+    text = pd.Index(folded(table.text(name, blank_ok=True)), object)
+    return table.missing(name) | text.isin(NO_VALUE)
+
+
+def read_numbers(
+    table: SheetTable, name: str, low: float | None = None, high: float | None = None
+) -> NDArray:
+    """NaN where the value is not known."""
+    values, given = np.full(len(table), np.nan), ~lacks(table, name)
+    values[given] = table.take(given).numbers(name, low=low, high=high, blank_ok=True)
+    return values
+
+
+def folded(text: Sequence[str] | NDArray) -> NDArray:
+    codes, distinct = pd.factorize(np.asarray(text, object))
+    return np.array([" ".join(one.casefold().split()).rstrip(".") for one in distinct], object)[codes]
