@@ -37,6 +37,13 @@ class Table:
     rows: Sequence[Sequence[str]]
     caption: str = ""
 
+    @classmethod
+    def with_notes(cls, columns: Sequence[str], rows: Sequence[Sequence[str]], caption: str) -> "Table":
+        """Each row ends in a note. The column is shown only if there is one."""
+        if any(row[-1] for row in rows):
+            return cls((*columns, "Note"), rows, caption)
+        return cls(columns, [row[:-1] for row in rows], caption)
+
 
 @dataclass(frozen=True)
 class Listing(Table):

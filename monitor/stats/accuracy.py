@@ -22,6 +22,7 @@ DRAWS = 200
 DRAW_TOLERANCE = 5e-3  # of the worst draw's intercept; far below the noise of 200 draws
 BATCH_CELLS = 150_000  # draws x patients worked on at once: small enough to stay in the processor's cache
 FEWEST_IN_BATCH = 10
+NO_DRAWS = "too few bootstrap draws had both outcomes to give an interval"
 
 
 @dataclass(frozen=True)
@@ -33,8 +34,10 @@ class Accuracy:
     baseline_inaccuracy: float  # with a single intercept, in the same patients
     explained_variation: Estimate  # the share of the baseline's inaccuracy that the groups remove
     auc: Estimate
+    baseline_auc: float  # of the predictions alone, in the same patients and with the same weights
     brier: Estimate  # of the tool's own predictions, with nothing refitted
     skipped_draws: int  # with one outcome only, or a group that nobody was followed through
+    note: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,14 +109,16 @@ def accuracy(patients: Patients, groups: Sequence[NDArray], counts: NDArray, *, 
     inaccuracy, baseline, explained, brier, area = zip(values, errors, strict=True)
     return Accuracy(
         sum(map(len, groups if weighted else known)),
-        share_with_limits(*inaccuracy),
+        _share(*inaccuracy),
         baseline[0],
         _normal(*explained),
         _weighted_auc(*area, scored.alive)
         if weighted and math.isfinite(area[0])
         else delong(fitted, scored.alive),
-        share_with_limits(*brier),
+        float(auc(models[0].fitted, scored.alive, whole[0])),
+        _share(*brier),
         skipped,
+        None if scored.alive.any() and not scored.alive.all() else "an AUC needs both outcomes",
     )
 
 
@@ -121,7 +126,11 @@ def _weighted_auc(area: float, se: float, alive: NDArray) -> Estimate:
     """A lone death is the same in every usable draw, so the bootstrap would miss most of the error."""
     if min(alive.sum(), (~alive).sum()) < 2:
         return Estimate(area, note=NEEDS_TWO)
-    return share_with_limits(area, se)
+    return _share(area, se)
+
+
+def _share(share: float, se: float) -> Estimate:
+    return Estimate(share, note=NO_DRAWS) if math.isnan(se) else share_with_limits(share, se)
 
 
 def _weights(group: Patients, counts: NDArray) -> NDArray:
@@ -151,4 +160,6 @@ def _bootstrap(
 def _normal(estimate: float, se: float) -> Estimate:
     if math.isnan(estimate):
         return Estimate(note="needs both outcomes")
+    if math.isnan(se):
+        return Estimate(estimate, note=NO_DRAWS)
     return Estimate(estimate, estimate - Z95 * se, estimate + Z95 * se, se)

@@ -6,11 +6,13 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import chdtrc, logit
+from scipy.special import logit
 
+from monitor.stats.chi_square import NO_TEST, ChiSquare
 from monitor.stats.estimate import Estimate
 from monitor.stats.exact import clopper_pearson
 from monitor.stats.logistic import deviance_of, fit_logistic
+from monitor.stats.sparse import RARE, WARIER, confirmed, is_thin, too_few
 from monitor.stats.survival import censoring_weights, kaplan_meier, status_at
 
 CLIP = 1e-6  # a prediction of 0 or 1 has no log odds
@@ -50,17 +52,6 @@ class Patients:
 
 
 @dataclass(frozen=True)
-class ChiSquare:
-    name: str
-    chi2: float = math.nan
-    df: int = 0
-
-    @property
-    def p(self) -> float:
-        return float(chdtrc(self.df, max(self.chi2, 0))) if self.df else math.nan
-
-
-@dataclass(frozen=True)
 class GroupCalibration:
     """The line relates observed to predicted log odds. A perfect tool has intercept 0 and slope 1."""
 
@@ -69,7 +60,7 @@ class GroupCalibration:
     unknown: int
     predicted: float
     observed: Estimate
-    test: ChiSquare = ChiSquare("none")
+    test: ChiSquare = NO_TEST
     intercept: Estimate = field(default_factory=Estimate)
     slope: Estimate = field(default_factory=Estimate)
     notes: tuple[str, ...] = ()
@@ -92,48 +83,82 @@ def share_alive(patients: Patients) -> Estimate:
 def complete_case_calibration(everyone: Patients) -> GroupCalibration:
     """Drops patients of unknown status. The likelihood ratio test, or the score test if no line fits."""
     patients = everyone[everyone.known]
-    n, alive, unknown = len(patients), int(patients.alive.sum()), len(everyone) - len(patients)
-    observed = share_alive(patients)
-    if not n:
-        return GroupCalibration(0, 0, unknown, math.nan, observed, notes=(str(observed.note),))
-    group = (n, alive, unknown, float(patients.predicted.mean()), observed)
-    if obstacle := _no_line(patients):
-        return GroupCalibration(*group, score_test(patients), *_without_line(obstacle), (obstacle,))
+    predicted = float(patients.predicted.mean()) if len(patients) else math.nan
+    unknown = len(everyone) - len(patients)
+    group = GroupCalibration(
+        len(patients), int(patients.alive.sum()), unknown, predicted, share_alive(patients)
+    )
+    if not len(patients):
+        return _without_line(group, str(group.observed.note))
+    if len(everyone) <= RARE:
+        return _without_line(group, too_few(len(everyone)))
     fit = fit_logistic(_line(patients), patients.alive, offset=patients.log_odds)
-    test = ChiSquare("likelihood ratio", deviance_of(patients.log_odds, patients.alive) - fit.deviance, 2)
-    return GroupCalibration(*group, test, *_coefficients(fit.coef, fit.cov))
+    score = score_test(patients)
+    ratio = ChiSquare(
+        "likelihood ratio", deviance_of(patients.log_odds, patients.alive) - fit.deviance, score.df
+    )
+    if _no_line(patients):
+        return _tested(group, patients, score, ratio, fit.coef, fit.cov)
+    return _tested(group, patients, ratio, score, fit.coef, fit.cov)
 
 
 def censoring_aware_calibration(patients: Patients) -> GroupCalibration:
     """Everyone counts. Censoring is estimated within this group, since it often differs between groups."""
-    alive, unknown = int(patients.alive.sum()), int((~patients.known).sum())
-    group = (len(patients), alive, unknown, float(patients.predicted.mean()), observed_survival(patients))
+    alive = int(patients.alive.sum())
+    unknown = int((~patients.known).sum())
+    predicted = float(patients.predicted.mean())
+    group = GroupCalibration(len(patients), alive, unknown, predicted, observed_survival(patients))
     if not patients.followed:
-        return GroupCalibration(*group, notes=("nobody was followed to the horizon",))
-    notes = (f"only {alive} followed to the horizon",) if unknown and alive < FEW_FOLLOWED else ()
+        return _without_line(group, "nobody was followed to the horizon")
+    if len(patients) <= RARE:
+        return _without_line(group, too_few(len(patients)))
+    if unknown and alive < FEW_FOLLOWED:
+        group = replace(group, notes=(f"only {alive} followed to the horizon",))
     weights = censoring_weights(patients.time, patients.died, patients.horizon)
-    test, known = score_test(patients, weights), patients[patients.known]
-    if obstacle := _no_line(known):
-        return GroupCalibration(*group, test, *_without_line(obstacle), (*notes, obstacle))
-    fit = fit_logistic(_line(known), known.alive, offset=known.log_odds, weights=weights[patients.known])
-    return GroupCalibration(*group, test, *_coefficients(fit.coef, fit.robust_cov), notes)
+    score = score_test(patients, weights)
+    known = patients[patients.known]
+    weights = weights[patients.known]
+    fit = fit_logistic(_line(known), known.alive, offset=known.log_odds, weights=weights)
+    # Weights stretch the deviance by about as much as they inflate the variance (Rao and Scott 1981).
+    stretch = float(variance_inflation(patients.predicted, known.alive, weights).mean())
+    fall = deviance_of(known.log_odds, known.alive, weights) - fit.deviance
+    ratio = ChiSquare("likelihood ratio", fall / stretch, score.df)
+    return _tested(group, known, score, ratio, fit.coef, fit.robust_cov)
 
 
 def score_test(patients: Patients, weights: NDArray | None = None) -> ChiSquare:
-    """Tests intercept 0 and slope 1 with no fit. Censoring weights inflate each outcome's variance."""
+    """Tests intercept 0 and slope 1 with no fit."""
     x, p = _line(patients)[:, : 1 + _varies(patients)], patients.predicted
     residual, variance = patients.alive - p, p * (1 - p)
     if weights is not None:
-        of_survivor, of_death = _typical_weights(patients, weights)
-        residual, variance = residual * weights, variance * ((1 - p) * of_survivor + p * of_death)
+        residual = residual * weights
+        variance = variance * variance_inflation(p, patients.alive, weights)
     score = residual @ x
     return ChiSquare("score", float(score @ np.linalg.solve((x.T * variance) @ x, score)), x.shape[1])
 
 
-def _typical_weights(patients: Patients, weights: NDArray) -> tuple[float, float]:
-    of_survivor = float(weights.max())  # weights only grow with follow-up
-    of_dead = weights[patients.known & ~patients.alive]
-    return of_survivor, float(of_dead @ of_dead / of_dead.sum()) if len(of_dead) else of_survivor
+def variance_inflation(chance: NDArray, alive: NDArray, weights: NDArray) -> NDArray:
+    """How much a group's censoring weights inflate the variance of an outcome with each `chance`."""
+    of_survivor = weights.max()  # weights only grow with follow-up
+    of_dead = weights[~alive]
+    of_death = of_dead @ of_dead / of_dead.sum() if of_dead.any() else of_survivor
+    return (1 - chance) * of_survivor + chance * of_death
+
+
+def _without_line(group: GroupCalibration, why: str) -> GroupCalibration:
+    return replace(group, intercept=Estimate(note=why), slope=Estimate(note=why), notes=(*group.notes, why))
+
+
+def _tested(
+    group: GroupCalibration, known: Patients, usual: ChiSquare, check: ChiSquare, coef: NDArray, cov: NDArray
+) -> GroupCalibration:
+    test = confirmed(usual, check) if is_thin(known.predicted) else usual
+    group = replace(group, test=test, notes=group.notes if test is usual else (*group.notes, WARIER))
+    obstacle = _no_line(known)
+    if obstacle or not np.isfinite(coef).all():
+        return _without_line(group, obstacle or "the predictions all but separate survivors from deaths")
+    intercept, slope = _coefficients(coef, cov)
+    return replace(group, intercept=intercept, slope=slope)
 
 
 def _line(patients: Patients) -> NDArray:
@@ -154,10 +179,6 @@ def _no_line(known: Patients) -> str | None:
     if survivors.min() >= dead.max() or dead.min() >= survivors.max():
         return "complete separation of survivors from deaths by the predictions, so no calibration line"
     return None
-
-
-def _without_line(obstacle: str) -> tuple[Estimate, Estimate]:
-    return Estimate(note=obstacle), Estimate(note=obstacle)
 
 
 def _coefficients(coef: NDArray, cov: NDArray) -> tuple[Estimate, Estimate]:

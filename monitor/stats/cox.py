@@ -1,15 +1,18 @@
 """Cox's proportional hazards model, and the survival that it predicts."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from monitor.errors import InputError
+from monitor.stats.chi_square import ChiSquare
 from monitor.stats.design import require_full_rank
 from monitor.stats.estimate import Estimate
+from monitor.stats.sparse import Support
 
 LAST_STEP = 1e-4  # Newton's error is about the square of it
 MOST_STEPS = 50
@@ -65,6 +68,29 @@ def fit_cox(
     return CoxFit(
         dict(zip(terms, estimates, strict=True)), centre, times, hazard, covariance / scale, int(died.sum())
     )
+
+
+def reportable_terms(
+    fit: CoxFit, x: NDArray, time: NDArray, died: NDArray, support: Mapping[str, Support]
+) -> dict[str, Estimate]:
+    """The fit's log hazard ratios, with none for a rare term and the warier test for a thin one."""
+    return {
+        term: support[term].judge(wald, died.mean(), partial(_likelihood_ratio, fit, x, time, died, column))
+        for column, (term, wald) in enumerate(fit.terms.items())
+    }
+
+
+def _likelihood_ratio(fit: CoxFit, x: NDArray, time: NDArray, died: NDArray, column: int) -> ChiSquare:
+    from statsmodels.duration.hazard_regression import PHReg
+
+    spread = x.std(axis=0)
+    standard = (x - fit.centre) / spread
+    others = np.arange(x.shape[1]) != column
+    without = np.zeros(x.shape[1])
+    if others.any():
+        without[others] = _maximise(standard[:, others], time, died, None)[0]
+    model = PHReg(time, standard, status=died.astype(int), ties="efron")
+    return ChiSquare("likelihood ratio", 2 * (model.loglike(fit.coef * spread) - model.loglike(without)), 1)
 
 
 def _maximise(

@@ -9,6 +9,7 @@ from natsort import natsorted, ns
 from numpy.typing import NDArray
 
 from monitor.errors import InputError
+from monitor.stats.sparse import RARE, Support
 
 COLLINEAR = 1e-10  # share of a column's sum of squares that the earlier columns leave unexplained
 
@@ -20,8 +21,21 @@ class Design:
     levels: Mapping[str, Sequence[str] | None]  # per column; None for a number
 
     @classmethod
-    def learn(cls, covariates: pd.DataFrame) -> "Design":
-        return cls({name: _levels(values) for name, values in covariates.items()})
+    def learn(cls, covariates: pd.DataFrame, patient: NDArray | None = None) -> "Design":
+        """`patient` numbers each row's patient from 0, where they have several."""
+        return cls({name: _levels(values, patient) for name, values in covariates.items()})
+
+    def support(self, covariates: pd.DataFrame, patient: NDArray | None = None) -> dict[str, Support]:
+        """How many patients each term rests on."""
+        numbered = np.arange(len(covariates)) if patient is None else patient
+        found = []
+        for name, levels in self.levels.items():
+            if levels is None:
+                found.append(Support.of_number(covariates[name].to_numpy(float), numbered))
+            else:
+                reference, *others = _patients_at(levels, covariates[name], patient)
+                found += [Support.of_level(size, reference) for size in others]
+        return dict(zip(self.terms, found, strict=True))
 
     @property
     def terms(self) -> list[str]:
@@ -64,7 +78,7 @@ def require_full_rank(x: NDArray, terms: Sequence[str]) -> None:
         raise InputError(*problems)
 
 
-def _levels(values: pd.Series) -> list[str] | None:
+def _levels(values: pd.Series, patient: NDArray | None) -> list[str] | None:
     if pd.api.types.is_numeric_dtype(values):
         return None
     if isinstance(values.dtype, pd.CategoricalDtype):
@@ -75,7 +89,19 @@ def _levels(values: pd.Series) -> list[str] | None:
         raise InputError(
             f"'{values.name}' is the same for every patient, so it has no effect to estimate. Leave it out."
         )
+    # Against a rare reference, every other level's ratio would rest on its few patients.
+    sizes = _patients_at(levels, values, patient)
+    common = [level for level, size in zip(levels, sizes, strict=True) if size > RARE]
+    if len(common) > 1:
+        levels.remove(common[0])
+        levels.insert(0, common[0])
     return levels
+
+
+def _patients_at(levels: Sequence[str], values: pd.Series, patient: NDArray | None) -> list[int]:
+    codes = pd.Index(levels).get_indexer(values)
+    patient = np.arange(len(values)) if patient is None else patient
+    return [len(np.unique(patient[codes == code])) for code in range(len(levels))]
 
 
 def _encode(values: pd.Series, levels: Sequence[str] | None) -> NDArray:

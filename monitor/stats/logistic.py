@@ -40,7 +40,8 @@ def fit_logistic(
     fitted = expit(log_odds)
     cov = np.linalg.inv(_information(used, weights * fitted * (1 - fitted)))
     influence = (used * (weights * (y - fitted))[:, None]) @ cov
-    coef[cov.diagonal() * (used**2).mean(axis=0) > UNBOUNDED_VARIANCE] = np.nan
+    # Scaled by a column's largest value: its mean would hide the separation of a rare level.
+    coef[cov.diagonal() * (used**2).max(axis=0) > UNBOUNDED_VARIANCE] = np.nan
     robust_cov = influence.T @ influence
     if kept.all():
         return LogisticFit(coef, cov, robust_cov, deviance, len(coef), fitted)

@@ -4,16 +4,19 @@ The model is: log odds of surviving = intercept + the factors' levels + the pred
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.stats.calibration import ChiSquare, Patients
+from monitor.stats.calibration import Patients, variance_inflation
+from monitor.stats.chi_square import NO_TEST, ChiSquare
 from monitor.stats.design import independent_columns
 from monitor.stats.estimate import Estimate
 from monitor.stats.logistic import LogisticFit, fit_logistic
+from monitor.stats.sparse import RARE, WARIER, confirmed, confirmed_estimate, is_thin, too_few
+from monitor.stats.survival import censoring_weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,9 +24,16 @@ class Factor:
     name: str
     levels: Sequence[str]  # the preferred reference first
     codes: NDArray  # per patient, an index into `levels`, or -1 if missing
+    rare: Mapping[str, int]  # the levels too small to test, with their patients in the whole cohort
+
+    @classmethod
+    def of(cls, name: str, levels: Sequence[str], codes: NDArray) -> "Factor":
+        sizes = np.bincount(codes[codes >= 0], minlength=len(levels)).tolist()
+        rare = {level: size for level, size in zip(levels, sizes, strict=True) if 0 < size <= RARE}
+        return cls(name, levels, codes, rare)
 
     def __getitem__(self, rows: NDArray) -> "Factor":
-        return Factor(self.name, self.levels, self.codes[rows])
+        return Factor(self.name, self.levels, self.codes[rows], self.rare)
 
     def groups(self) -> dict[str, NDArray]:
         """The rows of each level that has any."""
@@ -41,36 +51,118 @@ class FactorEffect:
     note: str | None = None
 
 
+@dataclass(frozen=True, eq=False)
+class _Model:
+    patients: Patients
+    weights: NDArray | None
+    x: NDArray
+
+    def fit(self, columns: NDArray | slice = slice(None)) -> LogisticFit:
+        patients = self.patients
+        return fit_logistic(
+            self.x[:, columns], patients.alive, offset=patients.log_odds, weights=self.weights
+        )
+
+
 def offset_model(
     patients: Patients, factors: Sequence[Factor], weights: NDArray | None
 ) -> list[FactorEffect]:
     """The factors together, in patients whose status and factors are all known.
 
     Without weights each factor gets a likelihood ratio test. Weighted deviances are not chi-square, so with
-    weights it gets a Wald test on the sandwich covariance.
+    weights it gets a Wald test on the sandwich covariance. A rare level keeps a term of its own, so that it
+    moves no other, but is neither tested nor reported.
     """
     if not len(patients):
         note = "no patient of known status has a value for every factor in the model"
-        return [FactorEffect(factor.name, 0, None, {}, ChiSquare("none"), note) for factor in factors]
-    levels = [_reference_first(factor.groups(), patients.alive) for factor in factors]
+        return [FactorEffect(factor.name, 0, None, {}, NO_TEST, note) for factor in factors]
+    levels = [_reference_first(factor, patients.alive) for factor in factors]
     owner = np.repeat(np.arange(-1, len(factors)), [1, *(len(groups) - 1 for groups in levels)])
     x = _indicators(len(patients), [rows for groups in levels for rows in list(groups.values())[1:]])
-    fit = fit_logistic(x, patients.alive, offset=patients.log_odds, weights=weights)
-    cov = fit.cov if weights is None else fit.robust_cov
-    effects = []
-    for index, (factor, groups) in enumerate(zip(factors, levels, strict=True)):
-        own = owner == index
-        reference, *others = groups
-        coef, own_cov = np.where(_identified(x, own), fit.coef[own], np.nan), cov[np.ix_(own, own)]
-        ratios = {
-            level: _ratio(coef[term], own_cov[term, term], patients.alive[groups[level]])
-            for term, level in enumerate(others)
-        }
-        test = _likelihood_ratio(patients, x[:, ~own], fit) if weights is None else _wald(coef, own_cov)
-        effects.append(
-            FactorEffect(factor.name, len(patients), reference, ratios, test, _caveat(test, others))
-        )
-    return effects
+    model = _Model(patients, weights, x)
+    full = model.fit()
+    return [
+        _effect(model, full, factor, groups, owner == index)
+        for index, (factor, groups) in enumerate(zip(factors, levels, strict=True))
+    ]
+
+
+def marker_alone(patients: Patients, factor: Factor, *, weighted: bool) -> tuple[FactorEffect, list[str]]:
+    """One factor's own model, with censoring estimated per level, and the levels that could not be in it."""
+    weights = np.zeros(len(patients))
+    unfollowed = []
+    for level, rows in factor.groups().items():
+        group = patients[rows]
+        if group.followed if weighted else group.known.any():
+            weights[rows] = censoring_weights(group.time, group.died, group.horizon)
+        else:
+            unfollowed.append(level)
+    used = weights > 0
+    [effect] = offset_model(patients[used], [factor[used]], weights[used] if weighted else None)
+    return effect, unfollowed
+
+
+def _effect(
+    model: _Model, full: LogisticFit, factor: Factor, groups: dict[str, NDArray], own: NDArray
+) -> FactorEffect:
+    reference, *others = groups
+    common = [level for level in others if level not in factor.rare]
+    tested = own.copy()
+    tested[own] = [level in common for level in others]
+    coef = np.where(_identified(model.x, tested), full.coef[tested], np.nan)
+    cov = (full.cov if model.weights is None else full.robust_cov)[np.ix_(tested, tested)]
+    reduced = model.fit(~tested)
+    ratio_test = ChiSquare("likelihood ratio", reduced.deviance - full.deviance, full.rank - reduced.rank)
+    usual = ratio_test if model.weights is None else _wald(coef, cov)
+    ratios = {
+        level: _ratio(coef[term], cov[term, term], model.patients.alive[groups[level]])
+        for term, level in enumerate(common)
+    }
+    test = usual
+    if usual.df and any(is_thin(reduced.fitted[groups[level]]) for level in (reference, *common)):
+        for level, column in zip(common, np.flatnonzero(tested), strict=True):
+            alone = np.arange(len(tested)) == column
+            if ratios[level].se:
+                ratios[level] = confirmed_estimate(ratios[level], *_checks(model, full, groups, alone))
+        test = confirmed(usual, *_checks(model, full, groups, tested))
+    ratios |= {
+        level: Estimate(note=too_few(size)) for level, size in factor.rare.items() if level != reference
+    }
+    notes = [_caveat(test, common, factor.rare), None if test is usual else WARIER]
+    note = "; ".join(filter(None, notes)) or None
+    return FactorEffect(
+        factor.name, len(model.patients), reference, ratios, test if test.df else NO_TEST, note
+    )
+
+
+def _checks(model: _Model, full: LogisticFit, groups: dict[str, NDArray], tested: NDArray) -> list[ChiSquare]:
+    """Score and likelihood ratio tests of some columns, with variances from the model without them.
+
+    The sandwich takes its variance from the residuals, and a small level's own term all but removes those.
+    """
+    reduced = model.fit(~tested)
+    df = full.rank - reduced.rank
+    if not df:
+        return []
+    alive = model.patients.alive
+    chance = reduced.fitted
+    weights = np.ones(len(alive)) if model.weights is None else model.weights
+    information = weights * chance * (1 - chance)
+    variance = information.copy()
+    for rows in groups.values():
+        variance[rows] *= variance_inflation(chance[rows], alive[rows], weights[rows])
+    # What is left of the tested columns once the others are allowed for.
+    root = np.sqrt(information)[:, None]
+    others = model.x[:, ~tested]
+    left = model.x[:, tested] - others @ np.linalg.lstsq(others * root, model.x[:, tested] * root)[0]
+    score = (weights * (alive - chance)) @ left
+    score_cov = (left.T * variance) @ left
+    # Weights stretch the deviance by about as much as they inflate the variance (Rao and Scott 1981).
+    stretch = np.trace(np.linalg.pinv((left.T * information) @ left, hermitian=True) @ score_cov) / df
+    return [
+        ChiSquare("score", float(score @ np.linalg.pinv(score_cov, hermitian=True) @ score), df),
+        ChiSquare("likelihood ratio", float((reduced.deviance - full.deviance) / max(stretch, 1)), df),
+    ]
 
 
 def as_ratio(log: Estimate) -> Estimate:
@@ -79,10 +171,15 @@ def as_ratio(log: Estimate) -> Estimate:
     return Estimate(estimate, low, high, p=log.p, note=log.note)
 
 
-def _reference_first(groups: dict[str, NDArray], alive: NDArray) -> dict[str, NDArray]:
-    """Against a level with one outcome no odds ratio would exist, so the first with both is the reference."""
-    mixed = (level for level, rows in groups.items() if 0 < alive[rows].sum() < len(rows))
-    reference = next(mixed, next(iter(groups)))
+def _reference_first(factor: Factor, alive: NDArray) -> dict[str, NDArray]:
+    """Odds ratios are taken against the first level that is not rare and has both outcomes."""
+    groups = factor.groups()
+
+    def unfitness(level: str) -> tuple[bool, bool]:
+        outcomes = alive[groups[level]]
+        return level in factor.rare, bool(outcomes.all() or not outcomes.any())
+
+    reference = min(groups, key=unfitness)
     return {reference: groups[reference]} | groups
 
 
@@ -107,11 +204,6 @@ def _ratio(coef: float, variance: float, alive: NDArray) -> Estimate:
     return Estimate(note="cannot be told apart from the other factors")
 
 
-def _likelihood_ratio(patients: Patients, without: NDArray, full: LogisticFit) -> ChiSquare:
-    reduced = fit_logistic(without, patients.alive, offset=patients.log_odds)
-    return ChiSquare("likelihood ratio", reduced.deviance - full.deviance, full.rank - reduced.rank)
-
-
 def _wald(coef: NDArray, cov: NDArray) -> ChiSquare:
     finite = np.isfinite(coef)
     if not finite.any():
@@ -120,9 +212,12 @@ def _wald(coef: NDArray, cov: NDArray) -> ChiSquare:
     return ChiSquare("Wald", float(chi2), int(finite.sum()))
 
 
-def _caveat(test: ChiSquare, others: list[str]) -> str | None:
-    if not others:
-        return "only one level is present"
+def _caveat(test: ChiSquare, common: list[str], rare: Mapping[str, int]) -> str | None:
+    small = ", ".join(f"'{level}' ({size})" for level, size in rare.items())
+    if not common:
+        return f"no test, because too few patients have {small}" if rare else "only one level is present"
     if not test.df:
         return "no level has an odds ratio, so there is no test"
-    return "the test leaves out levels that have no odds ratio" if test.df < len(others) else None
+    if test.df < len(common):
+        return "the test leaves out levels that have no odds ratio"
+    return f"the test leaves out {small}: too few patients" if rare else None

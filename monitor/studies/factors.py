@@ -1,15 +1,22 @@
 """Columns as factors: measurements cut into bands, and the reference level first."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from monitor.errors import InputError
 from monitor.sheets.table import SheetTable
+from monitor.stats.sparse import RARE
+from monitor.wording import counted
 
 FEW_VALUES = 6  # a numeric column with no more than these holds codes, such as a grade
+SHORTEST_WORD = 4  # shorter levels that differ by a letter are codes, such as M and F
+# What tells graded levels apart: "grade 2" is no slip for "grade 3", nor "stage IIb" for "stage IIa".
+GRADING = re.compile(r"\d+[a-d]?|[-+<>≤≥]|\b[ivx]+[a-d]?\b|\b\w\b")
 
 
 def as_factors(
@@ -45,6 +52,39 @@ def spelled_like(model: pd.DataFrame, covariates: pd.DataFrame) -> pd.DataFrame:
             )
         matched[name] = values
     return pd.DataFrame(matched)
+
+
+def term_label(term: str) -> str:
+    """A model's term `column=level` as a report prints it, since `size=>50` reads as "50 or more"."""
+    return term.replace("=", ": ", 1)
+
+
+def suspected_typos(covariates: pd.DataFrame, patient: NDArray | None = None) -> list[str]:
+    """A sentence for each rare level that is one slip of the keys from a commoner one.
+
+    `patient` is each row's patient, where they have several.
+    """
+    rows = pd.Series(np.arange(len(covariates)) if patient is None else patient, covariates.index)
+    found = []
+    for name, values in covariates.select_dtypes("category").items():
+        sizes = rows.groupby(values, observed=True).nunique().sort_values(ascending=False)
+        for level, size in sizes[sizes <= RARE].items():
+            commoner = sizes.index[sizes > size]
+            if alike := [other for other in commoner if _one_slip_apart(str(level), str(other))]:
+                found.append(
+                    f"In '{name}', '{level}' ({counted(size, 'patient')}) looks like a typo of '{alike[0]}'. "
+                    "It was taken as a level of its own. If it is a typo, correct the file."
+                )
+    return found
+
+
+def _one_slip_apart(first: str, second: str) -> bool:
+    """A letter added, dropped, changed or moved."""
+    words = [first.casefold(), second.casefold()]
+    if max(map(len, words)) < SHORTEST_WORD or GRADING.findall(words[0]) != GRADING.findall(words[1]):
+        return False
+    shortened = [{word[:cut] + word[cut + 1 :] for cut in range(len(word) + 1)} for word in words]
+    return not shortened[0].isdisjoint(shortened[1])
 
 
 def _factor(values: pd.Series, cuts: str | None) -> pd.Categorical:

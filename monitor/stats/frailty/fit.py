@@ -1,14 +1,16 @@
 """Maximum penalised likelihood, with standard errors."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 from scipy.optimize import brentq
 
 from monitor.errors import InputError
+from monitor.stats.chi_square import NO_TEST, ChiSquare
 from monitor.stats.design import require_full_rank
 from monitor.stats.estimate import Z95, Estimate
 from monitor.stats.frailty.intervals import Intervals
@@ -34,6 +36,7 @@ class JointFit:
     smoothing: tuple[float, float]
     sandwich_se: np.ndarray  # from H⁻¹·I·H⁻¹, with I the unpenalised information
     robust_se: np.ndarray  # from H⁻¹·(Σ score·scoreᵀ)·H⁻¹
+    likelihood_ratio: Callable[[int], ChiSquare]  # refits, to test the parameter at this index against 0
 
 
 def fit_joint(intervals: Intervals, terms: Sequence[str], specification: Specification) -> JointFit:
@@ -60,6 +63,7 @@ def fit_joint(intervals: Intervals, terms: Sequence[str], specification: Specifi
         smoothing=problem.smoothing,
         sandwich_se=np.sqrt(np.maximum((covariance @ information * covariance).sum(axis=1), 0)),
         robust_se=np.linalg.norm(covariance @ likelihood.scores(top.parameters), axis=1),
+        likelihood_ratio=partial(_likelihood_ratio, likelihood, top, box),
     )
 
 
@@ -68,6 +72,11 @@ def fit_for_prediction(intervals: Intervals, specification: Specification) -> Jo
     problem = FitProblem(intervals, specification)
     top, _ = problem.solve()
     return problem.model(top, np.zeros_like(top.hessian))
+
+
+def _likelihood_ratio(likelihood: Likelihood, top: Point, box: Box, index: int) -> ChiSquare:
+    held = maximise(likelihood, top.parameters, box.holding(index, 0.0))
+    return ChiSquare("likelihood ratio", 2 * (top.value - held.value), 1) if held else NO_TEST
 
 
 def _require_bounded(model: JointModel, intervals: Intervals, terms: Sequence[str]) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from monitor.stats.estimate import Z95
+from monitor.stats.sparse import RARE, carriers
 
 FEWEST_PAIRS = 5
 FEWEST_PER_OUTCOME = 3
@@ -16,6 +17,7 @@ COLUMNS = [
     *("correlation", "correlation_low", "correlation_high", "spearman", "effect_first", "effect_second"),
     *("interaction", "interaction_low", "interaction_high", "p"),
 ]
+INFERENCE = ("correlation_low", "correlation_high", "interaction_low", "interaction_high", "p")
 
 
 def compare_platforms(first: np.ndarray, second: np.ndarray, outcome: np.ndarray) -> pd.DataFrame:
@@ -39,6 +41,11 @@ def compare_platforms(first: np.ndarray, second: np.ndarray, outcome: np.ndarray
             notes[columns] = f"fewer than {FEWEST_PER_OUTCOME} patients of an outcome have both values"
         else:
             table[columns, 4:] = np.column_stack(_interactions(a, b, outcome[rows]))
+        rare = np.array(columns)[
+            _rests_on_few(*(values[np.ix_(rows, columns)] for values in (first, second)))
+        ]
+        table[np.ix_(rare, [COLUMNS.index(name) for name in INFERENCE])] = np.nan
+        notes[rare] = f"it varies, or differs between the platforms, in {RARE} patients or fewer"
     found = pd.DataFrame(table, columns=COLUMNS)
     tested = found["p"].notna()
     for name, method in (("p_holm", "holm"), ("p_fdr", "fdr_bh")):
@@ -53,6 +60,13 @@ def _varies(values: np.ndarray, paired: np.ndarray) -> np.ndarray:
     return values.max(axis=0, where=paired, initial=-np.inf) > values.min(
         axis=0, where=paired, initial=np.inf
     )
+
+
+def _rests_on_few(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Per marker: whether all but a few patients share one value, or one difference between the platforms."""
+    counts = np.array([carriers(values) for values in (first, second, second - first)])
+    few = (counts > 0) & (counts <= RARE) & (counts < len(first))
+    return np.asarray(few.any(axis=0))
 
 
 def _sharing_patients(paired: np.ndarray, columns: np.ndarray) -> list[list[int]]:

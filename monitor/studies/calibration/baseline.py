@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.special import rel_entr
 
-from monitor.stats.calibration import ChiSquare
+from monitor.stats.chi_square import ChiSquare
+from monitor.stats.sparse import RARE, WARIER, confirmed
 
 MISSING_LEVEL = "(missing)"
 SPARSE = 5  # an expected count below this makes the chi-square test rough
@@ -19,6 +21,7 @@ class FactorCounts:
     counts: dict[str, list[int]]  # per level, patients in each group
     p: float  # Pearson's chi-square, among patients who have a value
     approximate: bool
+    note: str | None
 
 
 @dataclass(frozen=True)
@@ -44,11 +47,20 @@ def _count(values: pd.Series, group: NDArray, groups: int) -> FactorCounts:
     return FactorCounts(str(values.name), present, *_pearson(counts[:-1]))
 
 
-def _pearson(counts: NDArray) -> tuple[float, bool]:
-    counts = counts[np.ix_(counts.any(axis=1), counts.any(axis=0))]
-    if min(counts.shape) < 2:
-        return math.nan, False
-    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
-    df = (counts.shape[0] - 1) * (counts.shape[1] - 1)
-    test = ChiSquare("Pearson", ((counts - expected) ** 2 / expected).sum(), df)
-    return test.p, bool(expected.min() < SPARSE)
+def _pearson(counts: NDArray) -> tuple[float, bool, str | None]:
+    """Among the levels and groups that are not rare."""
+    common = counts[np.ix_(counts.sum(axis=1) > RARE, counts.sum(axis=0) > RARE)]
+    common = common[np.ix_(common.any(axis=1), common.any(axis=0))]
+    some_rare = common.sum() < counts.sum()
+    if min(common.shape) < 2:
+        return math.nan, False, "too few patients to test" if some_rare else "nothing to compare"
+    expected = np.outer(common.sum(axis=1), common.sum(axis=0)) / common.sum()
+    df = (common.shape[0] - 1) * (common.shape[1] - 1)
+    usual = ChiSquare("Pearson", ((common - expected) ** 2 / expected).sum(), df)
+    check = ChiSquare("likelihood ratio", 2 * rel_entr(common, expected).sum(), df)
+    approximate = bool(expected.min() < SPARSE)
+    test = confirmed(usual, check) if approximate else usual
+    notes = [f"without levels or groups of {RARE} patients or fewer"] if some_rare else []
+    if test is not usual:
+        notes.append(WARIER)
+    return test.p, approximate, "; ".join(notes) or None

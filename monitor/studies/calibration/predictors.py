@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from monitor.errors import InputError
 from monitor.sheets.table import SheetTable
-from monitor.stats.cox import CoxFit, fit_cox
+from monitor.stats.cox import CoxFit, fit_cox, reportable_terms
 from monitor.stats.design import Design
 from monitor.stats.estimate import Estimate
 from monitor.stats.nottingham import NPI_HORIZON, nottingham_index, nottingham_survival
@@ -99,7 +99,9 @@ def _cox(patients: ScoredPatients, development: ScoredPatients, horizon: float) 
     fit = _fit(design, development, usable, horizon)
     survival = fit.survival(design.matrix(spelled_like(development.in_tool, patients.in_tool)), horizon)
     model = ModelUse("Cox model", (), fitted_on=development.ids[usable].tolist())
-    return PredictedSurvival("the Cox model", survival, model, hazard_ratios=fit.terms)
+    return PredictedSurvival(
+        "the Cox model", survival, model, hazard_ratios=_hazard_ratios(fit, design, development)
+    )
 
 
 def _cross_validated_cox(patients: ScoredPatients, options: CalibrationOptions) -> PredictedSurvival:
@@ -123,7 +125,16 @@ def _cross_validated_cox(patients: ScoredPatients, options: CalibrationOptions) 
         "Overall agreement is then all but certain, and says nothing of how the model would do elsewhere."
     )
     model = ModelUse("Cox model", (), fitted_on=patients.ids[usable].tolist(), cross_validated=True)
-    return PredictedSurvival("the Cox model", survival, model, (note,), whole.terms)
+    return PredictedSurvival(
+        "the Cox model", survival, model, (note,), _hazard_ratios(whole, design, patients)
+    )
+
+
+def _hazard_ratios(fit: CoxFit, design: Design, patients: ScoredPatients) -> dict[str, Estimate]:
+    rows = _complete(patients)
+    covariates = patients.in_tool[rows]
+    x = design.matrix(covariates)
+    return reportable_terms(fit, x, patients.years[rows], patients.died[rows], design.support(covariates))
 
 
 def _complete(patients: ScoredPatients) -> NDArray:

@@ -8,7 +8,8 @@ import pandas as pd
 
 from monitor.jsonable import jsonable
 from monitor.stats.accuracy import DRAWS, Accuracy
-from monitor.stats.calibration import ChiSquare, GroupCalibration
+from monitor.stats.calibration import GroupCalibration
+from monitor.stats.chi_square import ChiSquare
 from monitor.stats.estimate import Estimate
 from monitor.stats.offset_models import FactorEffect, as_ratio
 from monitor.studies.calibration.baseline import Comparison
@@ -38,6 +39,7 @@ class MarkerModel:
     effect: FactorEffect
     accuracy: Accuracy | None
     left_out: Sequence[str]  # levels in which nobody was followed to the horizon
+    rare: Sequence[str]  # levels of too few patients, which `accuracy` leaves out as well
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,8 @@ class Validation:
                 "bins": self.bins,
                 "in_tool": map(_effect, self.in_tool),
                 "added": [
-                    _effect(one.effect) | {"accuracy": one.accuracy, "left_out": one.left_out}
+                    _effect(one.effect)
+                    | {"accuracy": one.accuracy, "left_out": one.left_out, "rare": one.rare}
                     for one in self.added
                 ],
             }

@@ -18,7 +18,7 @@ from monitor.studies.calibration.result import Calibration
 from monitor.studies.calibration.validation import calibrate_predictions
 from monitor.studies.cohort.columns import require_column
 from monitor.studies.cohort.covariates import read_covariates
-from monitor.studies.factors import as_factors, per_factor, spelled_like
+from monitor.studies.factors import as_factors, per_factor, spelled_like, suspected_typos
 from monitor.studies.independence import ModelUse
 
 
@@ -61,7 +61,7 @@ def calibrate_cohort(
         )
     return replace(
         result,
-        notes=(*_exclusions(patients, used), *predictions.notes, *result.notes),
+        notes=(*_exclusions(patients, used), *suspected_typos(factors), *predictions.notes, *result.notes),
         predictor=predictions.name,
         hazard_ratios=predictions.hazard_ratios,
         baseline=baseline,

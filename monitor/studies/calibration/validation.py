@@ -16,7 +16,7 @@ from monitor.stats.calibration import (
     complete_case_calibration,
     observed_survival,
 )
-from monitor.stats.offset_models import Factor, FactorEffect, offset_model
+from monitor.stats.offset_models import Factor, FactorEffect, marker_alone, offset_model
 from monitor.stats.survival import censoring_weights
 from monitor.studies.calibration.result import Bin, Calibration, MarkerModel, Subgroup, Validation
 
@@ -82,7 +82,7 @@ def _clipping_note(predicted: NDArray) -> tuple[str, ...]:
 
 def _factors(frame: pd.DataFrame | None) -> list[Factor]:
     columns = [] if frame is None else [(str(name), pd.Categorical(values)) for name, values in frame.items()]
-    return [Factor(name, list(map(str, values.categories)), values.codes) for name, values in columns]
+    return [Factor.of(name, list(map(str, values.categories)), values.codes) for name, values in columns]
 
 
 def _validate(
@@ -121,16 +121,8 @@ def _joint_model(patients: Patients, factors: Sequence[Factor], weighted: bool) 
 
 
 def _marker_model(patients: Patients, factor: Factor, counts: NDArray, weighted: bool) -> MarkerModel:
-    groups, weights, left_out = [], np.zeros(len(patients)), []
-    for level, rows in factor.groups().items():
-        group = patients[rows]
-        if group.followed if weighted else group.known.any():
-            groups.append(rows)
-            weights[rows] = censoring_weights(group.time, group.died, group.horizon)
-        else:
-            left_out.append(level)
-    used = weights > 0
-    [effect] = offset_model(patients[used], [factor[used]], weights[used] if weighted else None)
-    return MarkerModel(
-        effect, accuracy(patients, groups, counts, weighted=weighted) if groups else None, left_out
-    )
+    effect, unfollowed = marker_alone(patients, factor, weighted=weighted)
+    # An intercept of their own would fit a few patients all but perfectly, and flatter the marker.
+    groups = [rows for level, rows in factor.groups().items() if level not in (*unfollowed, *factor.rare)]
+    scores = accuracy(patients, groups, counts, weighted=weighted) if groups else None
+    return MarkerModel(effect, scores, unfollowed, list(factor.rare))

@@ -46,7 +46,7 @@ class PlatformsResult:
 
 def _nested(row: dict[Any, Any]) -> dict[str, Any]:
     for name, p in (("correlation", None), ("interaction", row.pop("p"))):
-        note = row["note"] if np.isnan(row[name]) else None
+        note = row["note"] if np.isnan(row[f"{name}_low"]) else None
         row[name] = Estimate(row[name], row.pop(f"{name}_low"), row.pop(f"{name}_high"), p=p, note=note)
     return row
 

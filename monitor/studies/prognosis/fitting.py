@@ -14,7 +14,7 @@ from monitor.stats.frailty.intervals import Intervals
 from monitor.stats.frailty.problem import Specification
 from monitor.studies.cohort.columns import require_column
 from monitor.studies.cohort.units import PER_YEAR
-from monitor.studies.factors import as_factors, per_factor
+from monitor.studies.factors import as_factors, per_factor, suspected_typos
 from monitor.studies.prognosis.intervals import (
     DEATH,
     IntervalColumns,
@@ -40,10 +40,10 @@ class PreparedCohort:
 
     @property
     def design(self) -> Design:
-        return Design.learn(self.covariates)
+        return Design.learn(self.covariates, self.intervals.patient)
 
     def with_covariates(self, covariates: pd.DataFrame) -> "PreparedCohort":
-        design = Design.learn(covariates)
+        design = Design.learn(covariates, self.intervals.patient)
         if len(design.terms) > MOST_TERMS:
             raise InputError(f"The covariates make {len(design.terms)} terms; the most is {MOST_TERMS}.")
         return replace(
@@ -113,4 +113,4 @@ def _require_events_at_each_level(cohort: PreparedCohort) -> None:
         if len(found) and not count
     ]
     if problems:
-        raise InputError(*problems)
+        raise InputError(*suspected_typos(cohort.covariates, rows.patient), *problems)

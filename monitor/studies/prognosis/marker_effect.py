@@ -14,11 +14,14 @@ from monitor.stats.frailty.intervals import Intervals
 from monitor.stats.frailty.model import JointModel
 from monitor.stats.frailty.prediction import require_followed, window_hazard
 from monitor.stats.impact import MarkerEffect, TrueStatus
+from monitor.stats.sparse import RARE
 from monitor.stats.survival import kaplan_meier
+from monitor.studies.factors import suspected_typos
 from monitor.studies.prognosis.fitting import PreparedCohort, fit_cohort, read_cohort, suitable_time
 from monitor.studies.prognosis.impact import ImpactBasis
 from monitor.studies.prognosis.intervals import read_complete_covariates
 from monitor.studies.prognosis.options import MarkerStatusOptions, PrognosisOptions
+from monitor.wording import counted
 
 POSITIVE = ("positive", "pos", "+", *YES)
 
@@ -32,6 +35,7 @@ def impact_basis(
     column, rows, positive = str(status.name), cohort.intervals, status.to_numpy()[cohort.order]
     changed = positive != positive[rows.first][rows.patient]
     table.refuse(cohort.order[changed], column, "The patient's marker status differs from their first row.")
+    _require_both_sides(column, positive[rows.first])
     others = cohort.covariates.drop(columns=column, errors="ignore")
     marked = others.assign(
         **{column: pd.Categorical.from_codes(positive.astype(int), ["negative", "positive"])}
@@ -58,6 +62,15 @@ def read_marker(table: SheetTable, marker: MarkerStatusOptions) -> pd.Series:
     return positive
 
 
+def _require_both_sides(column: str, positive: np.ndarray) -> None:
+    for side, patients in (("positive", int(positive.sum())), ("negative", int((~positive).sum()))):
+        if patients <= RARE:
+            raise InputError(
+                f"By '{column}', the {side} side has only {counted(patients, 'patient')}. That is too few to "
+                f"tell how the marker bears on survival: each side needs more than {RARE}."
+            )
+
+
 def _positive_values(values: pd.Series, lowest: str) -> pd.Series:
     if not lowest and values.isin([0, 1]).all():
         return values == 1
@@ -74,7 +87,8 @@ def _positive_levels(values: pd.Series, named: str) -> pd.Series:
         wanted = [level for level in levels if level in POSITIVE]
     if not wanted or not set(wanted) <= set(levels):
         raise InputError(
-            f"Say which levels of '{values.name}' are positive. It has: {listed(list(levels.values()))}."
+            f"Say which levels of '{values.name}' are positive. It has: {listed(list(levels.values()))}.",
+            *suspected_typos(values.to_frame()),
         )
     return values.isin([levels[level] for level in wanted])
 

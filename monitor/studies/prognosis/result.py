@@ -62,6 +62,7 @@ class Prognosis:
     counts: PatientCounts
     fit: JointFit
     model: PrognosisModel
+    joint: dict[Event, dict[str, Estimate]]  # log hazard ratios
     cox: dict[str, Estimate]  # log hazard ratios for death, from a model without frailty
     curves: pd.DataFrame  # curve, time, estimate, low, high
     validation: PredictionScores
@@ -71,10 +72,7 @@ class Prognosis:
 
     def effects(self, event: Event) -> dict[str, Estimate]:
         """Log hazard ratios, by term."""
-        joint = self.model.joint
-        return dict(
-            zip(self.model.design.terms, map(joint.wald, joint.coefficient_indices(event)), strict=True)
-        )
+        return self.joint[event]
 
     @property
     def coefficients(self) -> pd.DataFrame:

@@ -5,16 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from monitor.errors import InputError
 from monitor.options import Progress, no_progress
 from monitor.sheets.table import SheetTable
-from monitor.stats.cox import fit_cox
-from monitor.stats.estimate import Estimate
 from monitor.stats.frailty.baselines import Splines
 from monitor.stats.frailty.intervals import Intervals
 from monitor.stats.frailty.model import EVENTS, JointModel
 from monitor.stats.frailty.prediction import death_risk, require_followed
 from monitor.stats.survival import kaplan_meier
+from monitor.studies.factors import suspected_typos
 from monitor.studies.independence import ModelUse
 from monitor.studies.prognosis.fitting import (
     PreparedCohort,
@@ -23,6 +21,7 @@ from monitor.studies.prognosis.fitting import (
     specification,
     suitable_time,
 )
+from monitor.studies.prognosis.hazard_ratios import cox_ratios, joint_ratios
 from monitor.studies.prognosis.options import PrognosisOptions
 from monitor.studies.prognosis.patients import read_known_covariates
 from monitor.studies.prognosis.result import PatientCounts, Prognosis, PrognosisModel
@@ -64,7 +63,8 @@ def build_prognosis(
         "Joint model", list(scored) if validation.scores else (), list(cohort.ids), held_out is None
     )
     curves, notes = _curves(fit.model, rows), _notes(cohort, counts)
-    return Prognosis(options, counts, fit, model, _cox(cohort), curves, validation, notes, use)
+    joint = {event: joint_ratios(cohort, fit, event) for event in EVENTS}
+    return Prognosis(options, counts, fit, model, joint, cox_ratios(cohort), curves, validation, notes, use)
 
 
 def _stored(joint: JointModel, cohort: PreparedCohort, at: float, horizon: float) -> PrognosisModel:
@@ -90,14 +90,6 @@ def _held_out(
     cohort = read_cohort(table, bare, id_column)
     x = model.design.matrix(read_known_covariates(table, model.levels, {}))
     return cohort.ids, replace(cohort.intervals, x=x[cohort.order])
-
-
-def _cox(cohort: PreparedCohort) -> dict[str, Estimate]:
-    rows, terms = cohort.intervals, cohort.design.terms
-    try:
-        return fit_cox(rows.x[rows.last], rows.follow_up, rows.died, terms).terms if terms else {}
-    except InputError as error:
-        return dict.fromkeys(terms, Estimate(note=str(error)))
 
 
 def _curves(model: JointModel, intervals: Intervals) -> pd.DataFrame:
@@ -132,7 +124,8 @@ def _average_survival(model: JointModel, intervals: Intervals, times: np.ndarray
 
 
 def _notes(cohort: PreparedCohort, counts: PatientCounts) -> list[str]:
-    rows, notes = cohort.intervals, []
+    rows = cohort.intervals
+    notes = suspected_typos(cohort.covariates, rows.patient)
     if cohort.first_only:
         notes.append(
             "Only each patient's first recurrence is counted, and time after it is not time at risk of "

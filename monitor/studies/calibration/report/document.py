@@ -95,7 +95,8 @@ def _offset_models(result: Calibration) -> list[Block]:
     text = (
         "Inaccuracy is the mean distance between a patient's outcome (1 alive, 0 dead) and their chance of "
         "surviving, once the predictions are shifted to fit this cohort. Explained is the share of it that "
-        "a marker removes. Both are measured on the patients they were fitted to, which flatters a marker."
+        "a marker removes. Both are measured on the patients they were fitted to, which flatters a marker. "
+        "Compare AUCs along a row, never down a column: each row has its own patients and censoring weights."
     )
     return [*blocks, Heading("Accuracy"), Paragraph(text), tables.accuracy_table(headline, "")]
 

@@ -13,10 +13,11 @@ WIDE = 0.2  # an interval for observed survival this wide cannot vouch for a too
 def verdict(result: Calibration) -> Callout:
     overall = result.headline.overall
     observed, tool = overall.observed, result.predictor[0].upper() + result.predictor[1:]
+    test = f"calibration test {p_clause(overall.test.p)}" if overall.test.df else "no calibration test"
     figures = (
         f"It predicted that {percent(overall.predicted)} of {overall.n:,} patients would be alive at "
         f"{result.horizon:g} {result.unit}; observed survival was {percent(observed.estimate)} (95% interval "
-        f"{percent(observed.low)} to {percent(observed.high)}; calibration test {p_clause(overall.test.p)})."
+        f"{percent(observed.low)} to {percent(observed.high)}; {test})."
     )
     off_on_average = not observed.low <= overall.predicted <= observed.high
     direction = "overestimate" if overall.predicted > observed.estimate else "underestimate"
@@ -27,9 +28,9 @@ def verdict(result: Calibration) -> Callout:
             else _fault_of_slope(overall.slope.low, overall.slope.high)
         )
         return Callout(f"{tool} {fault}. {figures}", "bad")
-    if off_on_average:
+    if off_on_average and overall.test.df:
         return Callout(f"{tool} may {direction} survival, but the evidence is not firm. {figures}", "warning")
-    if observed.high - observed.low > WIDE:
+    if observed.high - observed.low > WIDE or not overall.test.df:
         return Callout(
             f"Too few patients were followed to tell whether {result.predictor} is right. {figures}"
         )
@@ -64,6 +65,8 @@ def summary(result: Calibration) -> list[str]:
             lines.append(f"{effect.factor} adds to {result.predictor} ({p_clause(effect.test.p)}){doubt}.")
     if quiet := [effect.factor for effect in tested if effect.test.p >= SIGNIFICANT]:
         lines.append(f"No clear sign of adding to {result.predictor}: {', '.join(quiet)}.")
+    untested = [one.effect for one in headline.added if not one.effect.test.df]
+    lines += [f"{effect.factor}: {effect.note}." for effect in untested]
     return [*lines, *result.notes]
 
 

@@ -1,14 +1,14 @@
 """The tables of the calibration report."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from monitor.documents.document import Table
-from monitor.stats.accuracy import Accuracy
 from monitor.stats.estimate import Estimate
 from monitor.stats.offset_models import FactorEffect, as_ratio
 from monitor.studies.calibration.baseline import Comparison
 from monitor.studies.calibration.result import Subgroup, Validation
+from monitor.studies.factors import term_label
 from monitor.wording import MISSING, interval, number, p_value, percent
 
 precise = partial(number, digits=3)
@@ -44,7 +44,7 @@ def subgroup_table(subgroups: Sequence[Subgroup], caption: str) -> Table:
         )
         for one in subgroups
     ]
-    return _with_notes(("Subgroup", "Patients", "Predicted", "Observed", "p"), rows, caption)
+    return Table.with_notes(("Subgroup", "Patients", "Predicted", "Observed", "p"), rows, caption)
 
 
 def odds_ratio_table(effects: Sequence[FactorEffect], caption: str) -> Table:
@@ -56,33 +56,49 @@ def odds_ratio_table(effects: Sequence[FactorEffect], caption: str) -> Table:
             ("", "", level, interval(as_ratio(log)), "", log.note or "")
             for level, log in effect.log_odds_ratios.items()
         ]
-    return _with_notes(("Factor", "Patients", "Level", "Odds ratio", "p"), rows, caption)
+    return Table.with_notes(("Factor", "Patients", "Level", "Odds ratio", "p"), rows, caption)
 
 
 def accuracy_table(validation: Validation, caption: str) -> Table:
-    models: list[tuple[str, Accuracy, Sequence[str]]] = [("Predictions alone", validation.accuracy, ())]
-    models += [
-        (f"+ {one.effect.factor}", one.accuracy, one.left_out) for one in validation.added if one.accuracy
-    ]
+    tool = validation.accuracy
     rows = [
         (
-            name,
-            f"{one.n:,}",
-            f"{precise(one.inaccuracy.estimate)} ± {precise(one.inaccuracy.se)}",
-            f"{percent(one.explained_variation.estimate)} ± {percent(one.explained_variation.se)}"
-            if row
-            else MISSING,
-            interval(one.auc, precise),
-            _accuracy_note(one.skipped_draws, left_out),
+            "Predictions alone",
+            f"{tool.n:,}",
+            _with_se(tool.inaccuracy, precise),
+            MISSING,
+            interval(tool.auc, precise),
+            MISSING,
+            _accuracy_note(tool.skipped_draws),
         )
-        for row, (name, one, left_out) in enumerate(models)
     ]
-    return _with_notes(("Model", "Patients", "Inaccuracy ± SE", "Explained ± SE", "AUC"), rows, caption)
+    for marker in validation.added:
+        if found := marker.accuracy:
+            rows.append(
+                (
+                    f"+ {marker.effect.factor}",
+                    f"{found.n:,}",
+                    _with_se(found.inaccuracy, precise),
+                    _with_se(found.explained_variation, percent),
+                    precise(found.baseline_auc),
+                    interval(found.auc, precise),
+                    _accuracy_note(found.skipped_draws, marker.left_out, marker.rare),
+                )
+            )
+    columns = ("Model", "Patients", "Inaccuracy ± SE", "Explained ± SE", "AUC without", "AUC with marker")
+    return Table.with_notes(columns, rows, caption)
+
+
+def _with_se(value: Estimate, spell: Callable[[float | None], str]) -> str:
+    return f"{spell(value.estimate)} ± {spell(value.se)}"
 
 
 def hazard_ratio_table(terms: Mapping[str, Estimate]) -> Table:
-    rows = [(term, interval(as_ratio(log), precise), p_value(log.p)) for term, log in terms.items()]
-    return Table(("Term", "Hazard ratio of death", "p"), rows, "A number's ratio is per unit.")
+    rows = [
+        (term_label(term), interval(as_ratio(log), precise), p_value(log.p), log.note or "")
+        for term, log in terms.items()
+    ]
+    return Table.with_notes(("Term", "Hazard ratio of death", "p"), rows, "A number's ratio is per unit.")
 
 
 def baseline_table(comparison: Comparison) -> Table:
@@ -90,6 +106,8 @@ def baseline_table(comparison: Comparison) -> Table:
     rows = [("Patients", *(f"{size:,}" for size in sizes), "")]
     for one in comparison.factors:
         p = p_value(one.p) + " (small counts)" * one.approximate
+        if one.note and len(sizes) > 1:
+            p += f" ({one.note})"
         for row, (level, counts) in enumerate(one.counts.items()):
             cells = (
                 f"{count:,} ({percent(count / size, 0)})" for count, size in zip(counts, sizes, strict=True)
@@ -98,13 +116,10 @@ def baseline_table(comparison: Comparison) -> Table:
     return Table(("Factor", *comparison.groups, "p"), rows, comparison.title)
 
 
-def _accuracy_note(skipped: int, left_out: Sequence[str]) -> str:
-    notes = [f"without {', '.join(left_out)}: nobody was followed to the horizon"] if left_out else []
+def _accuracy_note(skipped: int, unfollowed: Sequence[str] = (), rare: Sequence[str] = ()) -> str:
+    reasons = {
+        "nobody was followed to the horizon": [level for level in unfollowed if level not in rare],
+        "too few patients": rare,
+    }
+    notes = [f"without {', '.join(levels)}: {reason}" for reason, levels in reasons.items() if levels]
     return "; ".join([*notes, f"{skipped} bootstrap draws skipped"] if skipped else notes)
-
-
-def _with_notes(columns: Sequence[str], rows: Sequence[Sequence[str]], caption: str) -> Table:
-    """Each row ends in a note. The column is shown only if there is one."""
-    if any(row[-1] for row in rows):
-        return Table((*columns, "Note"), rows, caption)
-    return Table(columns, [row[:-1] for row in rows], caption)

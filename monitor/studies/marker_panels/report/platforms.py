@@ -55,7 +55,9 @@ def _correlation(result: PlatformsResult) -> Callout:
 
 def _interaction(result: PlatformsResult) -> Callout:
     if not result.markers["p"].count():
-        return Callout("Too few patients have each outcome to compare the markers' links with it.", "warning")
+        return Callout(
+            "There are too few patients to compare the markers' links with the outcome.", "warning"
+        )
     if result.differing:
         return Callout(
             f"The link with the outcome depends on the platform for {listed(result.differing)}.", "bad"

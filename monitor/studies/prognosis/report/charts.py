@@ -8,6 +8,7 @@ import pandas as pd
 
 from monitor.documents.figures import BLUE, GREEN, INK, MUTED, ORANGE, svg_chart
 from monitor.stats.estimate import Estimate
+from monitor.studies.factors import term_label
 from monitor.studies.prognosis.report.wording import KIND_LABELS, time_axis
 
 if TYPE_CHECKING:
@@ -30,7 +31,8 @@ def hazard_ratio_chart(figure: "Figure", models: Mapping[str, Mapping[str, Estim
         axes.hlines(rows, low, high, color=colour, linewidth=1)
         axes.plot(ratio, rows, mark, color=colour, markersize=4, label=name)
     axes.axvline(1, linestyle="--", linewidth=1, color=MUTED)
-    axes.set_yticks(range(len(terms)), [term[:LONGEST_LABEL] for term in terms])
+    axes.set_yticks(range(len(terms)), [term_label(term)[:LONGEST_LABEL] for term in terms])
+    axes.plot([0.5, 2], [0, 0], alpha=0)  # gives the axis a range even if no term has a ratio
     axes.set_xscale("log", base=2)
     axes.xaxis.set_major_formatter("{x:g}")
     axes.set(ylim=(len(terms) - 0.5, -0.5), xlabel="Hazard ratio")

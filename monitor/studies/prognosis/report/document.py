@@ -7,6 +7,7 @@ from monitor.documents.document import Block, Bullets, Callout, Chart, Document,
 from monitor.stats.estimate import Estimate
 from monitor.stats.offset_models import as_ratio
 from monitor.studies.calibration.report.document import calibration_blocks
+from monitor.studies.factors import term_label
 from monitor.studies.independence_notice import independence_blocks
 from monitor.studies.prognosis.prediction import AUDIT_ONLY
 from monitor.studies.prognosis.report.charts import baseline_chart, hazard_ratio_chart, survival_chart
@@ -63,23 +64,25 @@ def _hazard_ratios(result: Prognosis) -> list[Block]:
     }
     if not result.cox:
         return []
-    rows = [
-        [term, _ratio(recurrence), p_value(recurrence.p), _ratio(death), p_value(death.p), _ratio(cox)]
-        for term, recurrence, death, cox in zip(
-            result.cox, *(one.values() for one in models.values()), strict=True
-        )
-    ]
-    references = [f"{name}={levels[0]}" for name, levels in result.model.levels.items() if levels]
+    rows = []
+    for term in result.cox:
+        recurrence, death, cox = effects = [one[term] for one in models.values()]
+        notes = "; ".join(dict.fromkeys(one.note for one in effects if one.note))
+        joint = [_ratio(recurrence), p_value(recurrence.p), _ratio(death), p_value(death.p)]
+        rows.append([term_label(term), *joint, _ratio(cox), notes])
+    references = [f"{name}: {levels[0]}" for name, levels in result.model.levels.items() if levels]
     text = (
         "A ratio above 1 means more, or earlier, events; a number's ratio is per unit. "
-        + (f"The reference levels are {', '.join(references)}. " if references else "")
+        + (f"The reference levels are {'; '.join(references)}. " if references else "")
         + "The joint model compares patients who are equally frail. The plain Cox model ignores frailty and "
         "recurrences, so its ratios usually lie nearer 1."
     )
     return [
         Heading("Hazard ratios"),
         Paragraph(text),
-        Table(["Term", "Recurrence", "p", "Death", "p", "Death, plain Cox"], rows, "With 95% intervals"),
+        Table.with_notes(
+            ["Term", "Recurrence", "p", "Death", "p", "Death, plain Cox"], rows, "With 95% intervals"
+        ),
         Chart("hazard_ratios", "Hazard ratios with 95% intervals.", partial(hazard_ratio_chart, models)),
     ]
 
@@ -168,7 +171,7 @@ def _score_rows(score: BrierScore, unit: str | None) -> list[list[str]]:
 def _curves(result: Prognosis) -> list[Block]:
     model = result.model
     centres = zip(model.design.terms, model.joint.centre, strict=True)
-    typical = "".join(f"{term} at {centre:.4g}, " for term, centre in centres if centre)
+    typical = "".join(f"{term_label(term)} at {centre:.4g}, " for term, centre in centres if centre)
     baseline = (
         f"Baseline curves with 95% bands, for a patient with {typical}a frailty of 1, and any other "
         "covariate at 0 or at its reference level. They are not the cohort's average."

@@ -80,11 +80,11 @@ def test_the_order_of_the_rows_changes_nothing_not_even_the_bootstrap():
 
 
 def test_separation_is_named_and_still_tested():
-    found = complete_case_calibration(group([0.2, 0.3, 0.7, 0.8], [DEAD, DEAD, ALIVE, ALIVE]))
+    found = complete_case_calibration(group([0.2, 0.3, 0.7, 0.8] * 3, [DEAD, DEAD, ALIVE, ALIVE] * 3))
     assert "separation" in found.slope.note
     # The residuals cancel, so only the slope's score counts.
     odds = logit([0.7, 0.8])
-    assert found.test.chi2 == pytest.approx((2 * odds @ [0.3, 0.2]) ** 2 / (2 * odds**2 @ [0.21, 0.16]))
+    assert found.test.chi2 == pytest.approx(3 * (2 * odds @ [0.3, 0.2]) ** 2 / (2 * odds**2 @ [0.21, 0.16]))
 
 
 def test_a_group_with_no_deaths_gets_exact_limits_and_a_score_test():
