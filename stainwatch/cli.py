@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 from monitor.errors import InputError
+from monitor.option_wording import with_flags
 from stainwatch import commands
 
 LONG_RUNNING = ("scheduler", "serve", "worker")
@@ -36,7 +37,13 @@ class Commands(click.Group):
         try:
             return super().invoke(ctx)
         except InputError as error:
-            raise BadInput(str(error)) from error
+            raise BadInput(with_flags(str(error), self._flags(ctx))) from error
+
+    def _flags(self, ctx: click.Context) -> dict[str, str]:
+        """How the command that ran spells each of its options."""
+        command = self.get_command(ctx, ctx.invoked_subcommand or "")
+        params = command.get_params(ctx) if command else []
+        return {str(one.name): one.opts[0] for one in params if isinstance(one, click.Option)}
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from monitor import wording
 from monitor.analysis.columns import read_estimate
 from monitor.analysis.rules.catalogue import rule_label
 from monitor.intake.import_choices import cutoffs_in_words
+from monitor.option_wording import with_labels
 from monitor.program.rounds.counting import in_order
 from monitor.program.rounds.notices import local_time
 from monitor.program.tables.rounds import Program
@@ -36,6 +37,7 @@ def init_app(app: Flask) -> None:
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True, "extensions": ["jinja2.ext.do"]}
     app.jinja_env.globals.update(navigation=_navigation, program=program)
     app.jinja_env.filters.update(
+        with_labels=with_labels,
         number=wording.number,
         percent=wording.percent,
         p_value=wording.p_value,

@@ -8,9 +8,11 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 from numpy.typing import ArrayLike, NDArray
 
 from monitor.errors import InputError, Problem
+from monitor.option_wording import setting
 from monitor.sheets.formats import read_sheets
 from monitor.sheets.header import MOST_PROBLEMS, Synonyms, data_rows, leading_rows, match_columns, no_column
 from monitor.sheets.sheet import CellIndices, Sheet, key, listed, quote
@@ -20,6 +22,17 @@ from monitor.sheets.values import ERROR, SPOILED_REMEDY, Numbers, is_missing, re
 YES = ("1", "yes", "y", "true", "t")
 NO = ("0", "no", "n", "false", "f")
 BLANK = "The value is missing. Fill it in, or delete the row."
+# As TCGA, cBioPortal and cancer registries write a blank.
+BRACKETED_BLANK = r"^\[(not [a-z]+|unknown|discrepancy|pending|missing)\]$|^'?--$"
+
+
+class SeveralSheets(InputError):
+    """More than one sheet of a workbook could be meant."""
+
+    def __init__(self, names: Sequence[str], option: str | None) -> None:
+        advice = f"Choose one, such as {setting(option, names[0])}." if option else "Keep only one of them."
+        super().__init__(f"Several sheets hold such a table: {listed(names)}. {advice}")
+        self.names = list(names)
 
 
 def read_table(
@@ -28,9 +41,13 @@ def read_table(
     optional: Synonyms | Sequence[str] = (),
     *,
     sheet: str | None = None,
+    sheet_option: str | None = "sheet",
     limits: Limits = FILE_LIMITS,
 ) -> "SheetTable":
-    """The one table in `source` that has the required columns, each under its name or a synonym."""
+    """The one table in `source` that has the required columns, each under its name or a synonym.
+
+    `sheet_option` is the caller's option for choosing the sheet, if it has one.
+    """
     wanted = {**_with_synonyms(optional), **_with_synonyms(required)}
     wanted = {name: wanted[name] for name in (*required, *optional)}
     tables = [_find_table(one, list(required), wanted) for one in read_sheets(source, limits, sheet)]
@@ -44,10 +61,7 @@ def read_table(
     most = max(sum(name in table for name in wanted) for table in filled)
     filled = [table for table in filled if sum(name in table for name in wanted) == most]
     if len(filled) > 1:
-        names = listed([table.sheet.name for table in filled])
-        raise InputError(
-            f"Several sheets hold such a table: {names}. Save the one to use as a file of its own."
-        )
+        raise SeveralSheets([table.sheet.name for table in filled], sheet_option)
     return filled[0]
 
 
@@ -181,16 +195,8 @@ class SheetTable:
                 self._report(values > high, [name], lambda text: f"{text} is too high: the most is {high:g}.")
         return values
 
-    def proportions(self, name: str, blank_ok: bool = False) -> NDArray[np.float64]:
-        """From 0 to 1. Bare numbers are percentages if most exceed 1, so one slip cannot rescale the rest."""
-        with self.checking():
-            values = self.numbers(name, blank_ok=blank_ok)
-            marked = self._numbers.percent[self._cells([name])[:, 0]]
-            bare = values[~marked & (values > 0)]
-            values = np.where(marked | (2 * (bare > 1).sum() > len(bare)), values / 100, values)
-            message = "{} is out of range. Give the whole column from 0 to 1, or from 0% to 100%."
-            self._report((values < 0) | (values > 1), [name], message.format)
-        return values
+    def has_percent_sign(self, name: str) -> NDArray[np.bool_]:
+        return self._numbers.percent[self._cells([name])[:, 0]]
 
     def counts(self, name: str) -> NDArray[np.int64]:
         """A count is whole, so 1,270 is 1270; and so is 1.270 where semicolons separate the cells."""
@@ -255,7 +261,8 @@ class SheetTable:
 
     @cached_property
     def _missing(self) -> NDArray[np.bool_]:
-        return is_missing(self.sheet.words)
+        bracketed = pc.match_substring_regex(self.sheet.words, BRACKETED_BLANK, ignore_case=True)
+        return is_missing(self.sheet.words) | bracketed.to_numpy(zero_copy_only=False)
 
     def _column(self, name: str) -> int:
         found = self.find(name)

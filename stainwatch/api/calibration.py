@@ -26,6 +26,7 @@ def calibrate(
     development: Source | None = None,
     patient: str | None = None,
     sheet: str | None = None,
+    development_sheet: str | None = None,
     **options: Any,
 ) -> Calibration:
     """Compare predicted with observed survival in a cohort.
@@ -44,15 +45,21 @@ def calibrate(
         Other patients, to fit a Cox model on. It implies ``predictor="cox"``.
     patient : str, optional
         The column of patients' ids, if its header does not say so.
-    sheet : str, optional
-        The sheet of a workbook.
-    predictor : {"survival", "risk", "npi", "cox"}, default "survival"
+    sheet, development_sheet : str, optional
+        The sheet of each workbook.
+    predictor : {"survival", "risk", "npi", "cox"}, optional
         What is validated: a column of predicted survival or of risk, the Nottingham Prognostic Index, or a
-        Cox model of the `in_tool` factors.
+        Cox model of the `in_tool` factors. By default a column, read as its header says and checked
+        against the deaths.
+    scale : {"shares", "percentages", "mixed"}, optional
+        Of the predictions. By default it is told from the values.
     predicted, status, time : str, optional
         The columns of predictions, of deaths and of follow-up time, if their headers are unusual.
-    unit : {"years", "months", "days"}, optional
-        Of `time`. Years, unless its header says otherwise.
+    died : str, optional
+        The values of `status` that mean death, such as ``"2"`` for R's coding. Any other value, such as a
+        competing cause, is censored. By default 1, yes or dead.
+    unit : {"years", "months", "weeks", "days"}, optional
+        Of `time`. By default as its header says, or else years if that is plausible.
     start, end, death_date : str, optional
         The columns of the dates of diagnosis, last contact and death, in place of `time`.
     size, nodes, grade : str, optional
@@ -99,11 +106,13 @@ def calibrate(
     if development is not None and options.setdefault("predictor", "cox") != "cox":
         raise InputError("Development patients are for fitting a Cox model. Choose the predictor 'cox'.")
     chosen = CalibrationOptions.parse(horizon=horizon, in_tool=in_tool, added=added, **options)
-    table = _read(source, chosen, sheet)
-    others = None if development is None else _read(development, chosen, None)
+    table = _read(source, chosen, sheet, "sheet")
+    others = (
+        None if development is None else _read(development, chosen, development_sheet, "development_sheet")
+    )
     # Only ids can show that a Cox model was fitted on other patients. Nothing else needs them.
     find_ids = optional_column if others is None else require_column
-    found = find_ids(table, patient, PATIENT, "Patient id")
+    found = find_ids(table, patient, PATIENT, "Patient id", option="patient")
     id_column = found if patient or chosen.predictor == "cox" else None
     result = calibrate_cohort(table, chosen, id_column=id_column, development=others)
     notes = (*_repeated_ids(table, found), *result.notes)
@@ -121,11 +130,12 @@ def _repeated_ids(table: SheetTable, name: str | None) -> list[str]:
     return [note] if repeats else []
 
 
-def _read(source: Source, options: CalibrationOptions, sheet: str | None) -> SheetTable:
+def _read(source: Source, options: CalibrationOptions, sheet: str | None, sheet_option: str) -> SheetTable:
     """The usual and the chosen headers help to find the right sheet and row."""
     chosen = filter(None, (options.predicted, options.status, options.time, options.start))
     return read_table(
         source,
         optional=[*chosen, *PREDICTED, *STATUS, *TIME, *START],
         sheet=sheet,
+        sheet_option=sheet_option,
     )

@@ -24,6 +24,7 @@ def select(
     split: str | None = None,
     patient: str | None = None,
     sheet: str | None = None,
+    held_out_sheet: str | None = None,
     progress: Progress = no_progress,
     **options: Any,
 ) -> MarkerPanelResult:
@@ -45,12 +46,15 @@ def select(
         A column that marks each sample train or test, in place of `held_out`.
     patient : str, optional
         The column of patients' ids, if its header does not say so.
-    sheet : str, optional
-        The sheet of a workbook.
+    sheet, held_out_sheet : str, optional
+        The sheet of each workbook.
     progress : callable, optional
         Called often as ``progress(share, step)``, with the share done and the step now running.
     positive : str, optional
         The outcome's positive value. By default 1 or yes, a word such as relapse, or else the rarer value.
+    negative : str, optional
+        For an outcome of more than two values: the negative ones, such as ``"0,2"``. `positive` can then list
+        several too, and samples with any other value are left out.
     markers : list of str, optional
         Use only these columns. By default every column of measurements is used.
     ignore : list of str, optional
@@ -92,7 +96,9 @@ def select(
     """
     chosen = MarkerPanelOptions.parse(outcome=outcome, features=features, **options)
     columns, table = chosen.sample_columns(patient), read_table(source, [chosen.outcome], sheet=sheet)
-    other = None if held_out is None else read_table(held_out, [chosen.outcome])
+    other = None
+    if held_out is not None:
+        other = read_table(held_out, [chosen.outcome], sheet=held_out_sheet, sheet_option="held_out_sheet")
     if split:
         if other is not None:
             raise InputError("Give the held-out set either as a file or as a column, not both.")
@@ -158,7 +164,14 @@ def audit(*, progress: Progress = no_progress, **study: Any) -> AuditResult:
 
 
 def platforms(
-    source: Source, second: Source | None = None, *, outcome: str, patient: str | None = None, **options: Any
+    source: Source,
+    second: Source | None = None,
+    *,
+    outcome: str,
+    patient: str | None = None,
+    sheet: str | None = None,
+    second_sheet: str | None = None,
+    **options: Any,
 ) -> PlatformsResult:
     """Compare markers that two platforms measured on the same patients.
 
@@ -172,10 +185,15 @@ def platforms(
         A column with two values, such as 1 and 0.
     patient : str, optional
         The column of patients' ids, if its header does not say so.
+    sheet, second_sheet : str, optional
+        The sheet of each workbook.
     platform : str, default "platform"
         The column that names each row's platform, when one table holds both.
     positive : str, optional
         The outcome's positive value. By default 1 or yes, a word such as relapse, or else the rarer value.
+    negative : str, optional
+        For an outcome of more than two values: the negative ones, such as ``"0,2"``. `positive` can then list
+        several too, and samples with any other value are left out.
     markers : list of str, optional
         Use only these columns. By default every column of measurements is used.
     ignore : list of str, optional
@@ -211,10 +229,12 @@ def platforms(
     chosen = PlatformsOptions.parse(outcome=outcome, **options)
     columns = chosen.sample_columns(patient)
     if second is None:
-        table = read_table(source, [chosen.outcome, chosen.platform])
+        table = read_table(source, [chosen.outcome, chosen.platform], sheet=sheet)
         return build_platforms(read_stacked(table, columns, chosen.platform))
     sides = read_pair(
-        read_table(source, [chosen.outcome]), read_table(second, optional=[chosen.outcome]), columns
+        read_table(source, [chosen.outcome], sheet=sheet),
+        read_table(second, optional=[chosen.outcome], sheet=second_sheet, sheet_option="second_sheet"),
+        columns,
     )
     names = (stem(source), stem(second))
     distinct = all(names) and names[0] != names[1]

@@ -46,9 +46,12 @@ def prognosis(
         The sheet of a workbook.
     start, stop, recurrence, death : str, optional
         The columns to use in place of t.start, t.stop, event and death.
+    recurred, died : str, optional
+        The values that mean a recurrence, and death, such as ``"2"`` for R's coding. Any other value, such
+        as a competing cause of death, is censored. By default 1 or yes.
     at_risk : str, optional
         A column that is 0 where a recurrence would not have been recorded.
-    unit : {"days", "months", "years"}, optional
+    unit : {"days", "weeks", "months", "years"}, optional
         Of the table's times. `predict` needs it to read dates.
     at, horizon : float, optional
         The time that predictions are scored from, and how far they look. By default they suit the follow-up.
@@ -111,6 +114,7 @@ def predict(
     horizon: float | None = None,
     *,
     sheet: str | None = None,
+    **options: Any,
 ) -> Predictions:
     """Predict each patient's risk of death from a fitted model. For audit, not for treatment decisions.
 
@@ -127,6 +131,10 @@ def predict(
         How far ahead to predict. By default the model's.
     sheet : str, optional
         The sheet of a workbook.
+    unit : {"days", "weeks", "months", "years"}, optional
+        Of the table's times, if it is not the model's. `at`, `horizon` and the results stay in the model's.
+    recurred, died : str, optional
+        In a cohort's layout, the values that mean a recurrence, and death. By default 1 or yes.
 
     Returns
     -------
@@ -168,7 +176,7 @@ def predict(
     True
     """
     fitted = model.model if isinstance(model, Prognosis) else PrognosisModel.from_report(_report(model))
-    window = Window.parse(at=at, horizon=horizon)
+    window = Window.parse(at=at, horizon=horizon, **options)
     return predict_patients(fitted, read_patient_table(fitted, source, sheet=sheet), window)
 
 

@@ -14,6 +14,7 @@ from stainwatch.output import INPUT_FILE, deliver, output_options
 @click.option("--development", type=INPUT_FILE, help="Other patients, to fit the Cox model on.")
 @click.option("--patient", metavar="COLUMN", help="The patients' ids, if the header does not say so.")
 @click.option("--sheet", help="The sheet of a workbook.")
+@click.option("--development-sheet", help="The sheet of the development workbook.")
 @output_options
 def command(file: Path, as_json: bool, out: Path | None, **options: Any) -> None:
     """Validate predicted survival on a cohort.

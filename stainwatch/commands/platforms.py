@@ -13,6 +13,8 @@ from stainwatch.output import INPUT_FILE, deliver, output_options
 @click.argument("file", type=INPUT_FILE)
 @click.argument("second", type=INPUT_FILE, required=False)
 @click.option("--patient", metavar="COLUMN", help="The patients' ids, if the header does not say so.")
+@click.option("--sheet", help="The sheet of a workbook.")
+@click.option("--second-sheet", help="The sheet of the second workbook.")
 @output_options
 def command(file: Path, second: Path | None, as_json: bool, out: Path | None, **options: Any) -> None:
     """Compare markers measured on two platforms.

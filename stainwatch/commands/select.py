@@ -16,6 +16,7 @@ from stainwatch.progress import progress_bar
 @click.option("--split", metavar="COLUMN", help="Marks each sample train or test, in place of --held-out.")
 @click.option("--patient", metavar="COLUMN", help="The patients' ids, if the header does not say so.")
 @click.option("--sheet", help="The sheet of a workbook.")
+@click.option("--held-out-sheet", help="The sheet of the held-out workbook.")
 @output_options
 def command(file: Path, as_json: bool, out: Path | None, **options: Any) -> None:
     """Build a marker panel, and validate it honestly.

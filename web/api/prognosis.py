@@ -14,8 +14,10 @@ from monitor.program.cohorts import impact, marker_links, predictions
 from monitor.program.core import work
 from monitor.program.tables.impact import MarkerLink, subjects
 from monitor.reports.present_accuracy import Period
+from monitor.studies.cohort.events import DeathValues, RecurrenceValues
+from monitor.studies.cohort.units import Unit
 from monitor.studies.prognosis.impact import ImpactBasis
-from monitor.studies.prognosis.options import MarkerStatusOptions, Window
+from monitor.studies.prognosis.options import MarkerStatusOptions, PredictionTimes
 from monitor.studies.prognosis.patients import MOST_RECURRENCES
 from monitor.studies.prognosis.report.impact import CAVEAT, assumptions
 from web.access import for_managers
@@ -44,7 +46,7 @@ class PatientIn(BaseModel, extra="forbid"):
     at: Time | None = None
 
 
-class PatientsIn(Window):
+class PatientsIn(PredictionTimes):
     patients: list[PatientIn] = Field(min_length=1, max_length=5000)
 
 
@@ -52,6 +54,10 @@ class PatientFileIn(BaseModel):
     file: UploadFile
     at: FiniteFloat | None = None
     horizon: FiniteFloat | None = None
+    sheet: CohortName | None = None
+    unit: Unit | None = None
+    recurred: RecurrenceValues = ""
+    died: DeathValues = ""
 
 
 class IntervalOut(BaseModel):
@@ -88,7 +94,9 @@ def predict(report_id: int, sent: PatientsIn) -> dict[str, Any]:
         predictions.Patient(one.id or str(number), one.factors, one.recurrences, one.entry, one.at)
         for number, one in enumerate(sent.patients, 1)
     ]
-    return predictions.for_patients(model, patients, at=sent.at, horizon=sent.horizon).to_dict()
+    return predictions.for_patients(
+        model, patients, at=sent.at, horizon=sent.horizon, unit=sent.unit
+    ).to_dict()
 
 
 @blueprint.post("/cohort-reports/<int:report_id>/predictions/file")
@@ -98,7 +106,7 @@ def predict(report_id: int, sent: PatientsIn) -> dict[str, Any]:
 def predict_for_file(report_id: int, sent: PatientFileIn) -> dict[str, Any]:
     """The same, for a file laid out as for `stainwatch predict`."""
     model = predictions.model_of(db(), actor(), report_id)
-    return predictions.for_file(model, uploaded(sent.file), at=sent.at, horizon=sent.horizon).to_dict()
+    return predictions.for_file(model, uploaded(sent.file), **sent.model_dump(exclude={"file"})).to_dict()
 
 
 # Linking a cohort to a marker

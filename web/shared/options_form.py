@@ -15,6 +15,7 @@ from monitor.sheets.sheet import key
 from web.shared.forms import CheckboxesField, errors_shown_on, percentage
 
 MOST_LISTED = 80  # with more columns, as in a file of genes, their names are typed
+MOST_OFFERED = 400  # in a list that takes one
 NOT_CHOSEN = SelectChoice("", "Not chosen")
 
 
@@ -78,6 +79,12 @@ class OptionsForm(FlaskForm):
                 raise
 
 
+def option_fields(options: type[Options], *names: str) -> dict[str, Field]:
+    """Some of the options, for a form that is put together by hand."""
+    schemas = options.schemas()
+    return {name: _value_field(schemas[name], schemas[name].get("default"), blank_ok=True) for name in names}
+
+
 def _value_field(schema: Schema, start: Any, *, blank_ok: bool) -> Field:
     label = schema["title"]
     description = schema.get("description", "")
@@ -108,12 +115,11 @@ def _column_field(name: str, schema: Schema, headers: Mapping[str, str], earlier
     label = schema["title"]
     description = schema.get("description", "")
     start = earlier.get(name, schema.get("default"))
-    typed = len(headers) > MOST_LISTED
     choices = [SelectChoice(header) for header in headers.values()]
 
     if schema["type"] == "array":
         ticked = _present(start or (), headers)
-        if typed:
+        if len(headers) > MOST_LISTED:
             description += " Type the columns' names, with commas between them."
             return StringField(label, description=description, default=", ".join(ticked))
         return CheckboxesField(label, description=description, choices=choices, default=ticked)
@@ -121,7 +127,7 @@ def _column_field(name: str, schema: Schema, headers: Mapping[str, str], earlier
     likely = [start] if name in earlier else [start, *schema.get("usually", ()), name]
     first = next(iter(_present(likely, headers)), "")
     checks = [] if "default" in schema else [InputRequired()]
-    if typed:
+    if len(headers) > MOST_OFFERED:
         return StringField(label, checks, description=description, default=first)
     return SelectField(label, checks, description=description, choices=[NOT_CHOSEN, *choices], default=first)
 

@@ -40,7 +40,7 @@ class ListOutcome:
 
 
 def read(source: Source) -> list[ListedLab]:
-    table = read_table(source, CODE, DETAILS, limits=LIMITS)
+    table = read_table(source, CODE, DETAILS, sheet_option=None, limits=LIMITS)
     details = [table.text(name, blank_ok=True) if name in table else [""] * len(table) for name in DETAILS]
     rows = enumerate(zip(table.text("code"), *details, strict=True))
     return [ListedLab(table.where(row, "code").partition(",")[0], *cells) for row, cells in rows]

@@ -45,7 +45,9 @@ def for_patients(model: PrognosisModel, patients: Sequence[Patient], **window: A
     return for_file(model, pd.DataFrame(rows, [one.id for one in patients]), **window)
 
 
-def for_file(model: PrognosisModel, source: Upload | pd.DataFrame, **window: Any) -> Predictions:
+def for_file(
+    model: PrognosisModel, source: Upload | pd.DataFrame, sheet: str | None = None, **window: Any
+) -> Predictions:
     return predict_patients(
-        model, read_patient_table(model, source, limits=UPLOAD_LIMITS), Window.parse(**window)
+        model, read_patient_table(model, source, sheet=sheet, limits=UPLOAD_LIMITS), Window.parse(**window)
     )

@@ -5,8 +5,10 @@ from typing import Literal
 from pydantic import Field
 
 from monitor.options import ColumnName, ColumnNames, Options, usually
+from monitor.studies.cohort.events import DeathValues
 from monitor.studies.cohort.follow_up import DEATH_DATE, END, START, STATUS, TIME
-from monitor.studies.cohort.predictions import PREDICTED
+from monitor.studies.cohort.predictions import PREDICTED, Scale
+from monitor.studies.cohort.units import Unit
 
 MOST_FACTORS = 30
 
@@ -15,9 +17,10 @@ class CalibrationOptions(Options):
     horizon: float = Field(
         10, gt=0, le=100, title="Horizon in years", description="The time that survival is predicted for."
     )
-    predictor: Literal["survival", "risk", "npi", "cox"] = Field(
-        "survival",
+    predictor: Literal["survival", "risk", "npi", "cox"] | None = Field(
+        None,
         title="Predictions",
+        description="Unless given, a column of survival or risk, as its header and the deaths show.",
         json_schema_extra={
             "labels": {
                 "survival": "A column of predicted survival",
@@ -34,13 +37,19 @@ class CalibrationOptions(Options):
         json_schema_extra=usually(PREDICTED),
     )
     status: ColumnName | None = Field(
-        None, title="Status", description="1 or dead; 0 or alive.", json_schema_extra=usually(STATUS)
+        None, title="Status", description="Whether the patient died.", json_schema_extra=usually(STATUS)
     )
+    died: DeathValues = ""
     time: ColumnName | None = Field(
         None,
         title="Follow-up time",
         description="To death or last contact.",
         json_schema_extra=usually(TIME),
+    )
+    unit: Unit | None = Field(
+        None,
+        title="Unit of follow-up time",
+        description="Unless given, as the column's name says, or else years if that is plausible.",
     )
     in_tool: ColumnNames = Field(
         (), max_length=MOST_FACTORS, title="Factors that the tool uses", description="Tested together."
@@ -54,11 +63,18 @@ class CalibrationOptions(Options):
     compare: ColumnName | None = Field(
         None, title="Cohorts to compare", description="A column that names each patient's cohort or hospital."
     )
-    unit: Literal["years", "months", "days"] | None = Field(
+    scale: Scale | None = Field(
         None,
-        title="Unit of follow-up time",
-        description="Years, unless the column's name says months or days.",
-        json_schema_extra={"section": "Dates, and other units of time"},
+        title="Scale of the predictions",
+        description="Unless given, it is told from the values.",
+        json_schema_extra={
+            "section": "Scale, and dates in place of a time",
+            "labels": {
+                "shares": "Shares, from 0 to 1",
+                "percentages": "Percentages, from 0 to 100",
+                "mixed": "Percentages where over 1, and otherwise shares",
+            },
+        },
     )
     start: ColumnName | None = Field(
         None,

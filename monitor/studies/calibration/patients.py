@@ -17,20 +17,28 @@ from monitor.studies.cohort.follow_up import (
     START,
     STATUS,
     TIME,
+    FollowUp,
     FollowUpColumns,
     read_follow_up,
 )
 from monitor.studies.cohort.ids import read_patients
-from monitor.studies.cohort.units import unit_of
 
 
 @dataclass(frozen=True, eq=False)
 class ScoredPatients:
     table: SheetTable
     ids: NDArray
-    years: NDArray  # NaN where the follow-up or the status is missing
-    died: NDArray
+    follow_up: FollowUp
     in_tool: pd.DataFrame
+
+    @property
+    def years(self) -> NDArray:
+        """NaN where the follow-up or the status is missing."""
+        return self.follow_up.years
+
+    @property
+    def died(self) -> NDArray:
+        return self.follow_up.died
 
 
 def read_scored_patients(
@@ -41,8 +49,8 @@ def read_scored_patients(
         if name in columns.names and name != columns.start:
             raise InputError(f"'{name}' is part of the outcome, so it cannot also be a factor.")
     ids = _ids(table, id_column)
-    years, died = read_follow_up(table, columns)
-    return ScoredPatients(table, ids, years, died, read_covariates(table, options.in_tool))
+    follow_up = read_follow_up(table, columns, options.died)
+    return ScoredPatients(table, ids, follow_up, read_covariates(table, options.in_tool))
 
 
 def _ids(table: SheetTable, name: str | None) -> NDArray:
@@ -57,11 +65,11 @@ def _ids(table: SheetTable, name: str | None) -> NDArray:
 def _follow_up_columns(table: SheetTable, options: CalibrationOptions) -> FollowUpColumns:
     start = optional_column(table, options.start, START, "Date of diagnosis")
     if options.time or not start or (not options.start and find_column(table, *TIME)):
-        time = require_column(table, options.time, TIME, "Follow-up time (or dates)")
-        status = require_column(table, options.status, STATUS, "Status")
-        return FollowUpColumns(status, time, options.unit or unit_of(time))
-    end = require_column(table, options.end, END, "Date of last contact")
+        time = require_column(table, options.time, TIME, "Follow-up time (or dates)", option="time")
+        status = require_column(table, options.status, STATUS, "Status", option="status")
+        return FollowUpColumns(status, time, options.unit)
+    end = require_column(table, options.end, END, "Date of last contact", option="end")
     death_date = optional_column(table, options.death_date, DEATH_DATE, "Date of death")
     find_status = optional_column if death_date else require_column
-    status_or_none = find_status(table, options.status, STATUS, "Status")
+    status_or_none = find_status(table, options.status, STATUS, "Status", option="status")
     return FollowUpColumns(status_or_none, start=start, end=end, death_date=death_date)

@@ -1,6 +1,6 @@
 """Where predictions come from: a column, the Nottingham Prognostic Index, or a Cox model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -14,8 +14,9 @@ from monitor.stats.estimate import Estimate
 from monitor.stats.nottingham import NPI_HORIZON, nottingham_index, nottingham_survival
 from monitor.studies.calibration.options import CalibrationOptions
 from monitor.studies.calibration.patients import ScoredPatients
+from monitor.studies.calibration.plausibility import check_predictions
 from monitor.studies.cohort.columns import lacks, read_numbers, require_column
-from monitor.studies.cohort.predictions import PREDICTED, RISK
+from monitor.studies.cohort.predictions import read_predictions
 from monitor.studies.factors import spelled_like
 from monitor.studies.independence import ModelUse
 
@@ -39,9 +40,15 @@ def predict(
     patients: ScoredPatients, development: ScoredPatients | None, options: CalibrationOptions
 ) -> PredictedSurvival:
     if options.predictor == "npi":
-        return _nottingham(patients.table, options)
+        index = _nottingham(patients.table, options)
+        doubts = check_predictions(patients, index.survival, None, options.horizon)
+        return replace(index, notes=(*doubts, *index.notes))
     if options.predictor != "cox":
-        return _from_column(patients.table, options)
+        column = read_predictions(patients.table, options.predicted, options.predictor, options.scale)
+        doubts = check_predictions(patients, column.survival, column, options.horizon)
+        name = column.name
+        model = ModelUse(f"Predictions in '{name}'", (), external=True, identity=f"column {name}")
+        return PredictedSurvival("the tool", column.survival, model, (*doubts, *column.notes))
     if not options.in_tool:
         raise InputError("A Cox model needs covariates. Choose them as the factors that the tool uses.")
     return (
@@ -51,21 +58,14 @@ def predict(
     )
 
 
-def _from_column(table: SheetTable, options: CalibrationOptions) -> PredictedSurvival:
-    is_risk = options.predictor == "risk"
-    name = require_column(table, options.predicted, RISK if is_risk else PREDICTED, "Predictions")
-    shares, given = np.full(len(table), np.nan), ~lacks(table, name)
-    shares[given] = table.take(given).proportions(name)
-    model = ModelUse(f"Predictions in '{name}'", (), external=True, identity=f"column {name}")
-    return PredictedSurvival("the tool", 1 - shares if is_risk else shares, model)
-
-
 def _nottingham(table: SheetTable, options: CalibrationOptions) -> PredictedSurvival:
     if options.horizon != NPI_HORIZON:
         raise InputError(f"The Nottingham Prognostic Index predicts survival at {NPI_HORIZON} years only.")
-    size = _size_in_mm(table, require_column(table, options.size, SIZE, "Tumour size"))
-    nodes = read_numbers(table, require_column(table, options.nodes, NODES, "Positive nodes"), low=0)
-    grade = _grades(table, require_column(table, options.grade, ("grade",), "Grade"))
+    size = _size_in_mm(table, require_column(table, options.size, SIZE, "Tumour size", option="size"))
+    nodes = read_numbers(
+        table, require_column(table, options.nodes, NODES, "Positive nodes", option="nodes"), low=0
+    )
+    grade = _grades(table, require_column(table, options.grade, ("grade",), "Grade", option="grade"))
     note = (
         "The Nottingham Prognostic Index predicts death from breast cancer, in patients treated in the "
         "1990s. If the status counts deaths from any cause, expect it to look optimistic."

@@ -13,6 +13,7 @@ from monitor.stats.survival import status_at
 from monitor.studies.calibration.baseline import Comparison, compare_groups
 from monitor.studies.calibration.options import CalibrationOptions
 from monitor.studies.calibration.patients import ScoredPatients, read_scored_patients
+from monitor.studies.calibration.plausibility import competing_risk_note
 from monitor.studies.calibration.predictors import predict
 from monitor.studies.calibration.result import Calibration
 from monitor.studies.calibration.validation import calibrate_predictions
@@ -61,7 +62,14 @@ def calibrate_cohort(
         )
     return replace(
         result,
-        notes=(*_exclusions(patients, used), *suspected_typos(factors), *predictions.notes, *result.notes),
+        notes=(
+            *_exclusions(patients, used),
+            *patients.follow_up.notes,
+            *competing_risk_note(patients.follow_up, used, options.horizon),
+            *suspected_typos(factors),
+            *predictions.notes,
+            *result.notes,
+        ),
         predictor=predictions.name,
         hazard_ratios=predictions.hazard_ratios,
         baseline=baseline,

@@ -1,5 +1,6 @@
 """Finding a cohort's columns, and reading cells that may say that a value is not known."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from monitor.errors import InputError, Problem
+from monitor.option_wording import setting
 from monitor.sheets.table import SheetTable
 
 NO_VALUE = ("", "unknown", "missing", "not available", "not known", "?")
@@ -17,15 +19,29 @@ def find_column(table: SheetTable, *names: str) -> str | None:
     return next(filter(None, map(table.find, names)), None)
 
 
-def require_column(table: SheetTable, chosen: str | None, usual: Sequence[str], what: str) -> str:
-    """The column that the user chose or, failing a choice, the one with a usual header."""
+def require_column(
+    table: SheetTable, chosen: str | None, usual: Sequence[str], what: str, option: str | None = None
+) -> str:
+    """The column that the user chose or, failing a choice, the one with a usual header.
+
+    `option` is the one that chooses it.
+    """
     if found := find_column(table, *([chosen] if chosen else usual)):
         return found
-    raise InputError(Problem(table.no_column(chosen or usual[0]), what))
+    advice = f" Give {setting(option, 'COLUMN')}." if option else ""
+    raise InputError(Problem(table.no_column(chosen or usual[0]) + advice, what))
 
 
-def optional_column(table: SheetTable, chosen: str | None, usual: Sequence[str], what: str) -> str | None:
-    return require_column(table, chosen, usual, what) if chosen else find_column(table, *usual)
+def optional_column(
+    table: SheetTable, chosen: str | None, usual: Sequence[str], what: str, option: str | None = None
+) -> str | None:
+    return require_column(table, chosen, usual, what, option) if chosen else find_column(table, *usual)
+
+
+def header_words(header: str) -> list[str]:
+    """Of "followUp_5yr": follow, up, 5, yr."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header)
+    return re.findall(r"[^\W\d_]+|\d+", spaced.casefold())
 
 
 def lacks(table: SheetTable, name: str) -> NDArray:

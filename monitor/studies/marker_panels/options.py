@@ -26,6 +26,13 @@ class MarkerOptions(Options):
         title="Positive value of the outcome",
         description="Unless given: 1 or yes, a word such as relapse, or else the rarer value.",
     )
+    negative: str | None = Field(
+        None,
+        max_length=200,
+        title="Negative values of the outcome",
+        description="Only for a column of more than two values. Both fields can then list several, as 0,2. "
+        "Samples with any other value are left out.",
+    )
     markers: ColumnNames = Field(
         (), title="Only these markers", description="If none is chosen, every column of measurements is used."
     )
@@ -33,8 +40,14 @@ class MarkerOptions(Options):
         (), title="Not markers", description="Above all, anything that was known only after the outcome."
     )
 
+    @model_validator(mode="after")
+    def _negative_needs_positive(self) -> Self:
+        if self.negative and not self.positive:
+            raise ValueError("Give the positive values of the outcome as well as the negative ones.")
+        return self
+
     def sample_columns(self, patient: str | None) -> SampleColumns:
-        return SampleColumns(self.outcome, self.positive, patient, self.markers, self.ignore)
+        return SampleColumns(self.outcome, self.positive, patient, self.markers, self.ignore, self.negative)
 
 
 class MarkerPanelOptions(MarkerOptions):

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from monitor.errors import InputError
+from monitor.option_wording import setting
 from monitor.sheets.sheet import key, listed
 from monitor.sheets.table import SheetTable
 from monitor.studies.cohort.identifying import identifying_columns
@@ -20,13 +21,18 @@ REPEATED_IDS = 8  # fewer values than this could be categories that happen to fo
 # Bookkeeping, and follow-up, which would give the outcome away. Matched as ID_PATTERNS are.
 OTHER_HEADER = re.compile(
     r"|unnamed\d+|index|row|no|number|rep|replicate|batch|plate|heldout|holdout|split|fold|status|event|death"
-    r"|died|dead|relapsed?|recurrence|predictedsurvival|(timeto|daysto|followup|survival).*"
+    r"|died|dead|alive|cens|censor|censored|cnsr|vitalstatus|eventfree"
+    r"|relapsed?|recurrence|predictedsurvival|(timeto|daysto|followup|survival).*"
     r"|(os|pfs|dfs|rfs|dmfs|time)(time|status|event|days|months|years)?"
 )
 
 YES = {"1", "yes", "y", "true", "positive", "pos", "+"}
 NO = {"0", "no", "n", "false", "negative", "neg", "-"}
 EVENTS = {"relapse", "relapsed", "early", "early relapse", "recurrence", "dead", "died", "poor", "case"}
+SORTING_ADVICE = (
+    f" Correct any slip, or give {setting('positive', 'VALUES')} and {setting('negative', 'VALUES')}. "
+    "Samples with any other value, such as a competing cause of death, are then left out."
+)
 
 
 @dataclass(frozen=True)
@@ -45,6 +51,7 @@ class SampleColumns:
     patient: str | None = None
     markers: Sequence[str] = ()  # the only candidates, if any are given
     ignore: Sequence[str] = ()
+    negative: str | None = None  # with `positive`, sorts a column of more than two values
 
 
 @dataclass(frozen=True)
@@ -75,9 +82,12 @@ def casefolded(names: np.ndarray) -> np.ndarray:
 
 def read_samples(table: SheetTable, columns: SampleColumns, like: Outcome | None = None) -> Samples:
     """`like` gives the outcome of a held-out set the meaning that it has in the training set."""
-    known = _known(table, columns.outcome, like)
-    meaning = like or _meaning(table, columns, known)
-    outcome = _outcomes(table, meaning, known)
+    if columns.negative:
+        meaning, known, outcome = _grouped_outcomes(table, columns)
+    else:
+        known = _known(table, columns.outcome, like)
+        meaning = like or _meaning(table, columns, known)
+        outcome = _outcomes(table, meaning, known)
     id_column, identified = find_ids(table, columns)
     if not identified:
         id_column = _repeated_ids(table, outcome, known) or id_column
@@ -91,7 +101,7 @@ def read_samples(table: SheetTable, columns: SampleColumns, like: Outcome | None
         Samples(ids, identified, markers, values, outcome, meaning)
         .rows(known & measured)
         .noting("Columns not used as markers, being empty, text, ids or follow-up", skipped)
-        .noting("Left out for having no outcome", ids[~known])
+        .noting(f"Left out for having {'neither' if columns.negative else 'no'} outcome", ids[~known])
         .noting("Left out for having no marker values", ids[known & ~measured])
     )
 
@@ -226,9 +236,26 @@ def _meaning(table: SheetTable, columns: SampleColumns, known: np.ndarray) -> Ou
         )
         raise InputError(
             f"The outcome {column} must have two values, such as 1 and 0, but has {len(counts):,}: {found}."
+            + SORTING_ADVICE * (len(counts) > 2)
         )
     negative, positive = _in_order(counts) if columns.positive is None else _named(spelling, columns.positive)
     return Outcome(column, spelling[positive], spelling[negative])
+
+
+def _grouped_outcomes(table: SheetTable, columns: SampleColumns) -> tuple[Outcome, np.ndarray, np.ndarray]:
+    """The meaning that the user stated, the rows that have either outcome, and the positive ones."""
+    column = _header(table, columns.outcome)
+    levels = _levels(table, column)
+    meaning = Outcome(column, columns.positive or "", columns.negative or "")
+    positive, negative = (
+        np.isin(levels, [_level(value) for value in values.split(",") if value.strip()])
+        for values in (meaning.positive, meaning.negative)
+    )
+    if (positive & negative).any():
+        raise InputError("A value of the outcome cannot be both positive and negative.")
+    if not (positive | negative).any():
+        raise InputError(f"The outcome has none of those values. It has: {listed(sorted(set(levels)))}.")
+    return meaning, positive | negative, positive
 
 
 def _in_order(counts: Counter[str]) -> list[str]:

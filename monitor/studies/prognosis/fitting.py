@@ -13,12 +13,11 @@ from monitor.stats.frailty.fit import JointFit, fit_joint
 from monitor.stats.frailty.intervals import Intervals
 from monitor.stats.frailty.problem import Specification
 from monitor.studies.cohort.columns import require_column
-from monitor.studies.cohort.units import PER_YEAR
+from monitor.studies.cohort.units import PER_YEAR, Unit
 from monitor.studies.factors import as_factors, per_factor, suspected_typos
 from monitor.studies.prognosis.intervals import (
     DEATH,
     IntervalColumns,
-    Unit,
     read_complete_covariates,
     read_intervals,
 )
@@ -37,6 +36,7 @@ class PreparedCohort:
     order: np.ndarray  # and the table's row for each
     unit: Unit | None
     first_only: bool
+    notes: tuple[str, ...] = ()  # on how the columns were read
 
     @property
     def design(self) -> Design:
@@ -53,8 +53,8 @@ class PreparedCohort:
 
 def read_cohort(table: SheetTable, options: PrognosisOptions, id_column: str | None = None) -> PreparedCohort:
     columns = IntervalColumns.find(table, options.model_dump() | {"patient": id_column})
-    require_column(table, columns.death, DEATH, "Death")
-    follow_up = read_intervals(table, columns, options.unit)
+    require_column(table, columns.death, DEATH, "Death", option="death")
+    follow_up = read_intervals(table, columns, options.unit, options.died, options.recurred)
     covariates = read_complete_covariates(table, options.covariates)
     if outcomes := [name for name in covariates if name in vars(columns).values()]:
         raise InputError(f"'{outcomes[0]}' describes the follow-up, so it cannot also be a covariate.")
@@ -67,7 +67,7 @@ def read_cohort(table: SheetTable, options: PrognosisOptions, id_column: str | N
     if first_only:
         intervals = intervals.until_first_recurrence()
     cohort = PreparedCohort(
-        follow_up.ids, intervals, pd.DataFrame(), follow_up.order, follow_up.unit, first_only
+        follow_up.ids, intervals, pd.DataFrame(), follow_up.order, follow_up.unit, first_only, follow_up.notes
     )
     return cohort.with_covariates(covariates.iloc[follow_up.order].reset_index(drop=True))
 

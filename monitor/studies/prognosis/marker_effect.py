@@ -16,6 +16,7 @@ from monitor.stats.frailty.prediction import require_followed, window_hazard
 from monitor.stats.impact import MarkerEffect, TrueStatus
 from monitor.stats.sparse import RARE
 from monitor.stats.survival import kaplan_meier
+from monitor.studies.cohort.columns import header_words
 from monitor.studies.factors import suspected_typos
 from monitor.studies.prognosis.fitting import PreparedCohort, fit_cohort, read_cohort, suitable_time
 from monitor.studies.prognosis.impact import ImpactBasis
@@ -24,6 +25,8 @@ from monitor.studies.prognosis.options import MarkerStatusOptions, PrognosisOpti
 from monitor.wording import counted
 
 POSITIVE = ("positive", "pos", "+", *YES)
+# In a header, these make 1 or yes the negative result.
+NEGATIVE_WORDS = {"negative", "neg", "loss", "lost", "absent", "deficient", "not", "non"}
 
 
 def impact_basis(
@@ -55,6 +58,12 @@ def impact_basis(
 def read_marker(table: SheetTable, marker: MarkerStatusOptions) -> pd.Series:
     """Whether each row is positive."""
     values = read_complete_covariates(table, [marker.column]).iloc[:, 0]
+    if not marker.positive.strip() and NEGATIVE_WORDS.intersection(header_words(str(values.name))):
+        example = "=0" if pd.api.types.is_numeric_dtype(values) else "no"
+        raise InputError(
+            f"Under the header '{values.name}', 1 or yes may mean that the marker is negative. Say which "
+            f"value is positive, such as {example}."
+        )
     read = _positive_values if pd.api.types.is_numeric_dtype(values) else _positive_levels
     positive = read(values, marker.positive.strip())
     if positive.nunique() < 2:
@@ -75,9 +84,13 @@ def _positive_values(values: pd.Series, lowest: str) -> pd.Series:
     if not lowest and values.isin([0, 1]).all():
         return values == 1
     try:
+        if lowest.startswith("="):
+            return values == float(lowest[1:])
         return values >= float(lowest.removeprefix(">=").strip("≥% "))
     except ValueError:
-        raise InputError(f"'{values.name}' holds numbers. Give the lowest value that is positive.") from None
+        raise InputError(
+            f"'{values.name}' holds numbers. Give the lowest value that is positive, or one code as =1."
+        ) from None
 
 
 def _positive_levels(values: pd.Series, named: str) -> pd.Series:

@@ -5,7 +5,9 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from monitor.options import ColumnName, ColumnNames, Options, usually
-from monitor.studies.prognosis.intervals import AT_RISK, DEATH, RECURRENCE, START, STOP, Unit
+from monitor.studies.cohort.events import DeathValues, RecurrenceValues
+from monitor.studies.cohort.units import Unit
+from monitor.studies.prognosis.intervals import AT_RISK, DEATH, RECURRENCE, START, STOP
 
 MOST_COVARIATES = 30
 
@@ -41,12 +43,14 @@ class PrognosisOptions(Options):
         description="1 if the interval ends in one.",
         json_schema_extra=usually(RECURRENCE),
     )
+    recurred: RecurrenceValues = ""
     death: ColumnName | None = Field(
         None,
         title="Death",
         description="1 on the last row of a patient who died.",
         json_schema_extra=usually(DEATH),
     )
+    died: DeathValues = ""
     at_risk: ColumnName | None = Field(
         None,
         title="At risk",
@@ -105,7 +109,7 @@ class PrognosisOptions(Options):
         return self
 
 
-class Window(Options):
+class PredictionTimes(Options):
     """The stretch of time that a stored model predicts for."""
 
     at: float | None = Field(
@@ -121,6 +125,18 @@ class Window(Options):
         title="Horizon",
         description="How far ahead to predict. Unless given, as in the model's report.",
     )
+    unit: Unit | None = Field(
+        None,
+        title="Unit of the patients' times",
+        description="If it is not the model's. The horizon and the results stay in the model's unit.",
+    )
+
+
+class Window(PredictionTimes):
+    """With the codes of a file that is laid out as a cohort."""
+
+    recurred: RecurrenceValues = ""
+    died: DeathValues = ""
 
 
 class MarkerStatusOptions(Options):
@@ -133,8 +149,8 @@ class MarkerStatusOptions(Options):
         "",
         max_length=200,
         title="Positive means",
-        description="The positive levels (2+, 3+), or the lowest positive value (10). Not needed for "
-        "positive/negative or 1/0.",
+        description="The positive levels (2+, 3+), or the lowest positive value (10). For one code alone, "
+        "write =0. Not needed for positive/negative or 1/0.",
     )
     horizon: float | None = Field(
         None, gt=0, title="Survival at", description="Time since entry. Unless given, it suits the follow-up."

@@ -7,19 +7,22 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from monitor.errors import PROBLEMS_SHOWN
+from monitor.errors import InputError
 from monitor.sheets.sheet import listed, quote
 from monitor.sheets.table import SheetTable
 from monitor.sheets.values import Numbers, read_dates
 from monitor.studies.cohort.columns import find_column, folded, require_column
 from monitor.studies.cohort.follow_up import START
-from monitor.studies.prognosis.intervals import Unit, days_in
+from monitor.studies.cohort.units import Unit, days_in, unit_doubt
 
 # Not "recurrences": such a column usually holds their number, which would be read as a time.
 RECURRENCES = ("recurrence_times", "recurrence_dates")
 AT = ("at", "prediction_time", "prediction_date")
 ENTRY = ("entry", *START)
 MOST_RECURRENCES = 200
+FEWEST_TO_DOUBT = 5  # patients with times
+# Times in the next larger unit all fall within this share of a model's follow-up.
+TOO_EARLY: dict[Unit, float] = {"days": 1 / 25, "weeks": 1 / 25, "months": 1 / 10, "years": 0}
 NO_UNIT = "Dates need the model's unit of time. Give times since entry, or refit the model with its unit."
 
 # A comma may be a decimal mark, and both it and a space occur inside dates. After a date's end they separate.
@@ -42,8 +45,37 @@ def read_known_covariates(
     return pd.DataFrame(found, index=range(len(table)))
 
 
-def read_recurrences(table: SheetTable, unit: Unit | None) -> tuple[list[list[float]], np.ndarray]:
-    """Each patient's recurrences, and the time to predict from (NaN if not given), counted from entry."""
+def to_model_unit(stated: Unit | None, unit: Unit | None) -> float:
+    """What to multiply the patients' times by. `unit` is the model's."""
+    if stated is None:
+        return 1.0
+    if unit is None:
+        raise InputError(
+            "The model has no unit of time, so times cannot be converted. Refit it with its unit."
+        )
+    return days_in(stated) / days_in(unit)
+
+
+def check_times_suit(name: str, latest: np.ndarray, unit: Unit | None, follow_up: float) -> None:
+    """`latest` is each patient's last time, or NaN, in a unit that was taken to be the model's."""
+    times = latest[np.isfinite(latest)]
+    if unit is None or len(times) < FEWEST_TO_DOUBT:
+        return
+    if times.max() < TOO_EARLY[unit] * follow_up or np.median(times) > follow_up:
+        cause = (
+            f"The patients' times run from {times.min():g} to {times.max():g}, but the model's cohort was "
+            f"followed for up to {follow_up:g} {unit}."
+        )
+        raise unit_doubt(name, cause, unit)
+
+
+def read_recurrences(
+    table: SheetTable, unit: Unit | None, stated: Unit | None = None
+) -> tuple[list[list[float]], np.ndarray]:
+    """Each patient's recurrences, and the time to predict from (NaN if not given), counted from entry.
+
+    They are returned in `unit`. Numbers in the table are in the `stated` one, if that is given.
+    """
     name = require_column(table, None, RECURRENCES, "Recurrences")
     at = find_column(table, *AT)
     cells = _texts(table, name)
@@ -56,7 +88,7 @@ def read_recurrences(table: SheetTable, unit: Unit | None) -> tuple[list[list[fl
     moments += [(row, at, text) for row, text in enumerate(_texts(table, at)) if at and text]
     recurrences: list[list[float]] = [[] for _ in cells]
     now = np.full(len(table), np.nan)
-    for (row, column, _), time in zip(moments, _since_entry(table, moments, unit), strict=True):
+    for (row, column, _), time in zip(moments, _since_entry(table, moments, unit, stated), strict=True):
         if column == name:
             recurrences[row].append(time)
         else:
@@ -82,7 +114,7 @@ def _split(cell: str) -> list[str]:
 
 
 def _since_entry(
-    table: SheetTable, moments: Sequence[tuple[int, str, str]], unit: Unit | None
+    table: SheetTable, moments: Sequence[tuple[int, str, str]], unit: Unit | None, stated: Unit | None
 ) -> list[float]:
     """A moment (row, column, text) is a time or a date. They are read together, to settle day and month."""
     texts = [text for *_, text in moments]
@@ -90,7 +122,7 @@ def _since_entry(
     column = find_column(table, *ENTRY)
     starts = _texts(table, column)
     dates = read_dates([*texts, *starts])
-    times, faults = numbers.values.tolist(), {}
+    times, faults = (numbers.values * to_model_unit(stated, unit)).tolist(), {}
     for i, (row, name, text) in enumerate(moments):
         if numbers.ambiguous[i]:
             faults[row, name] = f"{quote(text)} could be one time or two. Put a semicolon between times."
@@ -109,7 +141,7 @@ def _since_entry(
         if times[i] < 0:
             faults[row, name] = f"{quote(text)} is before the patient's entry."
     with table.checking():
-        for (row, name), message in list(faults.items())[:PROBLEMS_SHOWN]:
+        for (row, name), message in faults.items():
             table.refuse([row], name, message)
     return times
 

@@ -17,7 +17,14 @@ from monitor.studies.cohort.columns import find_column
 from monitor.studies.cohort.ids import INTERVALS_PATIENT
 from monitor.studies.prognosis.intervals import STOP, USUAL_HEADERS, IntervalColumns, read_intervals
 from monitor.studies.prognosis.options import Window
-from monitor.studies.prognosis.patients import NO_UNIT, RECURRENCES, read_known_covariates, read_recurrences
+from monitor.studies.prognosis.patients import (
+    NO_UNIT,
+    RECURRENCES,
+    check_times_suit,
+    read_known_covariates,
+    read_recurrences,
+    to_model_unit,
+)
 from monitor.studies.prognosis.result import PrognosisModel
 
 AUDIT_ONLY = "This is an audit tool. It is not for treatment decisions."
@@ -86,7 +93,9 @@ def predict_patients(model: PrognosisModel, table: SheetTable, window: Window) -
     default_at = model.at if window.at is None else window.at
     x = model.design.matrix(read_known_covariates(table, model.levels, model.ranges))
     by_interval = find_column(table, *STOP) and not find_column(table, *RECURRENCES)
-    ids, intervals, at = (_from_intervals if by_interval else _from_lists)(model, table, x, default_at)
+    ids, intervals, at = (_from_intervals if by_interval else _from_lists)(
+        model, table, x, default_at, window
+    )
     if model.first_only:
         intervals = intervals.until_first_recurrence()
     require_followed(at.min() + horizon, model.joint.follow_up)
@@ -122,9 +131,12 @@ def _risks(
 
 
 def _from_lists(
-    model: PrognosisModel, table: SheetTable, x: np.ndarray, default_at: float
+    model: PrognosisModel, table: SheetTable, x: np.ndarray, default_at: float, window: Window
 ) -> tuple[np.ndarray, Intervals, np.ndarray]:
-    recurrences, at = read_recurrences(table, model.unit)
+    recurrences, at = read_recurrences(table, model.unit, window.unit)
+    if window.unit is None:
+        latest = np.fmax(at, [max(times, default=np.nan) for times in recurrences])
+        check_times_suit(RECURRENCES[0], latest, model.unit, model.joint.follow_up)
     at = np.where(np.isnan(at), default_at, at)
     id_column = find_column(table, *INTERVALS_PATIENT)
     ids = table.text(id_column) if id_column else np.arange(1, len(table) + 1).astype(str)
@@ -132,10 +144,16 @@ def _from_lists(
 
 
 def _from_intervals(
-    model: PrognosisModel, table: SheetTable, x: np.ndarray, default_at: float
+    model: PrognosisModel, table: SheetTable, x: np.ndarray, default_at: float, window: Window
 ) -> tuple[np.ndarray, Intervals, np.ndarray]:
-    follow_up = read_intervals(table, IntervalColumns.find(table, {}), model.unit)
-    if follow_up.unit != model.unit:
+    columns = IntervalColumns.find(table, {})
+    factor = to_model_unit(window.unit, model.unit)
+    unit = window.unit or model.unit
+    follow_up = read_intervals(table, columns, unit, window.died, window.recurred)
+    if follow_up.unit != unit:
         raise InputError(NO_UNIT)
-    intervals = replace(follow_up.intervals, x=x[follow_up.order])
+    rows = follow_up.intervals
+    if window.unit is None:
+        check_times_suit(columns.stop, rows.follow_up, model.unit, model.joint.follow_up)
+    intervals = replace(rows, start=rows.start * factor, stop=rows.stop * factor, x=x[follow_up.order])
     return follow_up.ids, intervals, np.full(len(intervals), default_at)

@@ -13,8 +13,8 @@ from monitor.stats.design import Design
 from monitor.stats.estimate import Estimate
 from monitor.stats.frailty.fit import JointFit
 from monitor.stats.frailty.model import EVENTS, Event, JointModel
+from monitor.studies.cohort.units import Unit
 from monitor.studies.independence import Independence, ModelUse
-from monitor.studies.prognosis.intervals import Unit
 from monitor.studies.prognosis.options import PrognosisOptions
 from monitor.studies.prognosis.validation import PredictionScores
 

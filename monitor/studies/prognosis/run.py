@@ -125,7 +125,7 @@ def _average_survival(model: JointModel, intervals: Intervals, times: np.ndarray
 
 def _notes(cohort: PreparedCohort, counts: PatientCounts) -> list[str]:
     rows = cohort.intervals
-    notes = suspected_typos(cohort.covariates, rows.patient)
+    notes = [*cohort.notes, *suspected_typos(cohort.covariates, rows.patient)]
     if cohort.first_only:
         notes.append(
             "Only each patient's first recurrence is counted, and time after it is not time at risk of "

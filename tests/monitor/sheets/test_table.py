@@ -62,9 +62,9 @@ def test_every_bad_cell_is_named_once_and_all_at_once():
     assert cells == ["A2", "A3", "A4", "B2", "C2", "C3", "C4"]
 
 
-def test_one_slip_does_not_turn_proportions_into_percentages():
-    assert column("85", "40", "0,5", "90%").proportions("x").tolist() == [0.85, 0.4, 0.005, 0.9]
-    assert "(B4)" in problems(column("0.8", "0.9", "8.5").proportions, "x")[0]
+def test_a_registrys_bracketed_blanks_are_missing():
+    blanks = ["[Not Available]", "[Not Evaluated]", "[Unknown]", "[not applicable]", "'--"]
+    assert column(*blanks, "[3]", "7").missing("x").tolist() == [True] * 5 + [False] * 2
 
 
 def test_flags_take_the_callers_words():

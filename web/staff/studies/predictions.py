@@ -13,7 +13,9 @@ from wtforms.widgets import NumberInput
 
 from monitor.documents.spreadsheet import render_xlsx
 from monitor.errors import InputError
+from monitor.option_wording import with_labels
 from monitor.program.cohorts import marker_links, predictions
+from monitor.studies.prognosis.options import Window
 from monitor.studies.prognosis.prediction import AUDIT_ONLY, Predictions
 from monitor.studies.prognosis.report.prediction import prediction_document
 from monitor.studies.prognosis.result import PrognosisModel
@@ -21,6 +23,7 @@ from web.access import for_managers
 from web.context import actor, db
 from web.shared import forms
 from web.shared.downloads import download
+from web.shared.options_form import option_fields
 
 blueprint = Blueprint("predictions", __name__, url_prefix="/staff/cohorts/reports/<int:report_id>/predict")
 
@@ -51,7 +54,10 @@ def file(report_id: int) -> ResponseReturnValue:
     if form.validate_on_submit():
         with forms.errors_shown_on(form):
             upload = forms.uploaded(form["file"].data)
-            result = predictions.for_file(model, upload, at=form["at"].data, horizon=form["horizon"].data)
+            stated = {name: form[name].data for name in ("sheet", *Window.model_fields) if form[name].data}
+            result = predictions.for_file(model, upload, **stated)
+        labels = Window.schemas() | {"sheet": {"title": "Sheet"}}
+        form.form_errors[:] = [with_labels(message, labels) for message in form.form_errors]
     if result and form["output"].data == "xlsx":
         return download(render_xlsx(result.tables()), "predictions.xlsx")
     return _page(report_id, model, form, result)
@@ -115,6 +121,8 @@ def _file_fields(model: PrognosisModel) -> dict[str, Field]:
         "file": FileField("File", [FileRequired()], description="CSV or Excel, up to 20,000 rows."),
         "at": _time(model, "Alive at", model.at),
         "horizon": _time(model, "Horizon", model.horizon),
+        "sheet": forms.line("Sheet", required=False, description="Only for a workbook with several tables."),
+        **option_fields(Window, "unit", "recurred", "died"),
         "output": RadioField("Results", choices=outputs, default="page"),
     }
 

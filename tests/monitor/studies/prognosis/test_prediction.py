@@ -58,3 +58,17 @@ def test_both_curves_end_at_the_predicted_risk_and_a_recurrence_raises_it():
     for kind in RISKS:
         assert [ahead[kind][0, -1], back[kind][0, -1]] == pytest.approx([result.risk(0, kind).estimate] * 2)
     assert back["exactly"][0, times >= 600][0] > 1.2 * back["exactly"][0, times < 600][-1]
+
+
+@pytest.mark.parametrize("layout", ["intervals", "lists"])
+def test_patients_times_in_another_unit_are_refused_until_it_is_stated(layout):
+    days = breast_cohort()[:40]
+    times = ["t.start", "t.stop"]
+    if layout == "lists":
+        days = pd.DataFrame([PATIENT | {"recurrence_times": 150 * n, "at": 1000} for n in range(1, 7)])
+        times = ["recurrence_times", "at"]
+    months = days.assign(**{name: days[name] * 12 / 365.25 for name in times})
+    with pytest.raises(stainwatch.InputError, match='unit="months"'):
+        stainwatch.predict(months, breast_prognosis())
+    stated = stainwatch.predict(months, breast_prognosis(), unit="months").patients[RISKS]
+    pd.testing.assert_frame_equal(stated, stainwatch.predict(days, breast_prognosis()).patients[RISKS])
