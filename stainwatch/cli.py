@@ -37,7 +37,8 @@ class Commands(click.Group):
         try:
             return super().invoke(ctx)
         except InputError as error:
-            raise BadInput(with_flags(str(error), self._flags(ctx))) from error
+            message = "\n".join([str(error), *getattr(error, "__notes__", ())])
+            raise BadInput(with_flags(message, self._flags(ctx))) from error
 
     def _flags(self, ctx: click.Context) -> dict[str, str]:
         """How the command that ran spells each of its options."""

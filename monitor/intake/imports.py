@@ -127,9 +127,7 @@ class _Merger:
             results = read_results(source, replace(self.options, defaults=defaults), limits=limits)
         except InputError as error:
             self._note_rounds(error.markers if isinstance(error, FaultyResults) else {})
-            self.past.problems += [
-                replace(one, where=", ".join(filter(None, (file, one.where)))) for one in error.problems
-            ]
+            self.past.problems += [one.in_file(file) for one in error.problems]
             return
         self._note_rounds(results.markers)
         self.past.dates |= results.dates

@@ -15,7 +15,7 @@ SUMMARY_ROWS = frozenset(
     {"total", "totals", "subtotal", "grandtotal", "sum", "mean", "average", "pooled", "overall"}
 )
 MOST_SUMMARIES = 5  # a word that starts more rows is a value: the lab SUM, a total mastectomy
-MOST_PROBLEMS = 1_000
+MOST_PROBLEMS = 10_000  # of one check; a lab's submission has no more results
 
 
 def leading_rows(sheet: Sheet) -> Iterator[tuple[int, list[str]]]:
@@ -41,8 +41,11 @@ def no_column(name: str, headers: Iterable[str]) -> str:
     return f"There is no column {quote(name)}. The columns are: {listed([one for one in headers if one])}."
 
 
-def data_rows(sheet: Sheet, header: int) -> CellIndices:
-    """The rows below the header, less empty ones, repeats of the header, totals and footnotes."""
+def data_rows(sheet: Sheet, header: int, width: int = 0) -> CellIndices:
+    """The rows below the header, less empty ones, repeats of the header, totals and footnotes.
+
+    `width` is that of a header whose second row names more columns than its first.
+    """
     counts = sheet.filled.sum(axis=1, dtype=np.int32)
     rows = header + 1 + np.flatnonzero(counts[header + 1 :])
     if sheet.index is not None:
@@ -55,7 +58,7 @@ def data_rows(sheet: Sheet, header: int) -> CellIndices:
         rows = np.setdiff1d(rows, repeats, assume_unique=True)
     rows = rows[: len(rows) - _footer_length(sheet, rows, counts, len(named))]
     if sheet.separator:
-        _refuse_overflow(sheet, rows, named[-1] + 1)
+        _refuse_overflow(sheet, rows, max(width, named[-1] + 1))
     return rows
 
 

@@ -16,6 +16,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from monitor.errors import Address
+
 CellIndices = NDArray[np.integer]
 
 LONGEST_QUOTE = 40
@@ -58,11 +60,15 @@ class Sheet:
         if self.index is not None:
             line = f"index {self.index[row - 1]}" if row else "header"
             return f"{line}, column {header}" if header else line
-        sheet = f"sheet {self.name}, " if self.name else ""
-        if column is None:
-            return f"{sheet}row {row + 1}"
-        cell = f"{column_letters(column)}{row + 1}"
-        return f"{sheet}row {row + 1}, column {header} ({cell})" if header else f"{sheet}cell {cell}"
+        letters = "" if column is None else column_letters(column)
+        words = f"row {row + 1}"
+        if letters:
+            words = f"{words}, column {header} ({letters}{row + 1})" if header else f"cell {letters}{row + 1}"
+        address = Address(f"sheet {self.name}, {words}" if self.name else words)
+        address.sheet = self.name
+        address.row = int(row) + 1
+        address.column = letters
+        return address
 
 
 def encode(texts: pa.Array | pa.ChunkedArray) -> tuple[NDArray[np.int32], pa.Array]:

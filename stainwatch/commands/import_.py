@@ -109,6 +109,6 @@ def _report(shown: "Preview", outcome: str) -> str:
     from tabulate import tabulate
 
     if shown.problems:
-        raise InputError(*shown.problems)
+        raise InputError(*shown.problems, *shown.options)
     table = tabulate([one.cells() for one in shown.challenges], shown.COLUMNS, disable_numparse=True)
     return "\n".join([*shown.file_notes, table, "", *shown.summary(), *shown.notes, outcome])

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
-from monitor.errors import PROBLEMS_SHOWN, Problem
+from monitor.errors import Problem, cause_lines, option_lines
 from monitor.intake.import_choices import cutoffs_in_words
 from monitor.intake.imports import Choices, Past, PastChallenge, PastRound
 from monitor.intake.results import LONGEST_LABEL
@@ -82,7 +82,8 @@ class Preview(BaseModel):
     new_markers: list[str]
     notes: list[str]
     file_notes: list[str]
-    problems: list[str]
+    problems: list[str]  # a line for each cause
+    options: list[str] = []  # that settle them on the command line
 
     @property
     def new_calls(self) -> int:
@@ -131,7 +132,6 @@ def preview(session: Session, past: Past, choices: Choices) -> Preview:
     new_labs = [lab for lab in past.labs if lab not in codes]
     problems += _lab_problems(new_labs, codes, choices)
     markers = set(session.scalars(select(ProgramMarker.name)))
-    shown = [str(problem) for problem in problems[:PROBLEMS_SHOWN]]
     return Preview(
         challenges=challenges,
         found=[
@@ -146,7 +146,8 @@ def preview(session: Session, past: Past, choices: Choices) -> Preview:
         new_markers=sorted({one.marker for one in challenges} - markers),
         notes=past.notes + _undated_note(challenges),
         file_notes=past.file_notes,
-        problems=shown + [f"... and {len(problems) - len(shown):,} more."] * (len(problems) > len(shown)),
+        problems=cause_lines(problems),
+        options=option_lines(problems),
     )
 
 
