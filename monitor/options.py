@@ -28,9 +28,12 @@ def no_progress(share: float, step: str) -> None:
     """For callers with nobody watching."""
 
 
-def usually(headers: Iterable[str]) -> dict[str, Any]:
-    """For a column's `json_schema_extra`: the headers that are tried if none is chosen."""
-    return {"usually": list(headers)}
+def usually(headers: Iterable[str], *, needed: bool = False) -> dict[str, Any]:
+    """For a column's `json_schema_extra`: the headers that are tried if none is chosen.
+
+    A form unfolds the section of a `needed` column that it could not find.
+    """
+    return {"usually": list(headers), "needed": needed}
 
 
 class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True):

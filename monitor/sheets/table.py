@@ -114,6 +114,10 @@ class SheetTable:
     def where(self, row: int, name: str) -> str:
         return self._where(row, self._column(name))
 
+    def extent(self) -> tuple[CellIndices, CellIndices]:
+        """The sheet's rows that hold the header and the data, and its columns that have a header."""
+        return np.append(self._header, self._rows), np.flatnonzero(self.sheet.filled[self._header])
+
     def take(self, rows: ArrayLike) -> "SheetTable":
         """The rows that a mask or a list picks. Messages keep the file's row numbers."""
         part = copy(self)

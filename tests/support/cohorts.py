@@ -10,6 +10,14 @@ from monitor.studies.calibration.synthetic import simulate_cohort
 
 PATIENTS = simulate_cohort(160, seed=4)
 SOUTH = int((PATIENTS.hospital == "South").sum())
+IDENTIFYING = [
+    *("mrn", "medical_record_number", "nhs_number", "Hospital No.", "ssn", "National ID"),
+    *("Name", "patient_name", "first_name", "last_name", "full_name", "surname", "Forename", "Initials"),
+    *("Patient's name", "Name of patient", "Name (last, first)", "Surname, first name"),
+    *("date_of_birth", "birth_date", "dob", "D.O.B. (dd/mm/yyyy)", "Patient DOB"),
+    *("address", "Address line 1", "Postcode", "Postal code", "ZIP code", "Home address"),
+    *("phone", "telephone", "Mobile number", "email", "E-mail address"),
+]
 
 
 def attached(patients=PATIENTS):

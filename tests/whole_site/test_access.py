@@ -38,7 +38,7 @@ ASSESSORS = """
     reads.enter reads.index reads.save_draft
 """
 ADMINISTRATORS = """
-    cohorts.erase
+    api_cohorts.delete_cohort cohorts.delete cohorts.erase
 """
 MANAGERS = """
     alerts.acknowledge alerts.act alerts.assign alerts.inbox alerts.show api_alerts.act_on_alert
@@ -56,6 +56,7 @@ MANAGERS = """
     api_rounds.open_round api_rounds.reschedule api_rounds.set_array_map api_rounds.set_reference
     appeals.index appeals.show arrays.array_map arrays.reference claim_audits.index claim_audits.pdf
     claim_audits.show cohort_reports.file cohort_reports.map_columns cohort_reports.show cohorts.add_version
+    api_cohorts.rename_cohort cohorts.rename
     cohorts.index cohorts.seal cohorts.show cohorts.upload exports.everything imports.discard imports.index
     imports.preview imports.undo lab_history.show labs.add labs.add_many labs.caseload labs.edit labs.index
     manage.index manage.settings markers.add markers.edit markers.index

@@ -12,7 +12,7 @@ from monitor.program.cohorts import cohort_files, cohort_reports, cohorts, seals
 from monitor.program.cohorts.kinds import all_kinds
 from monitor.program.tables.cohorts import CohortReport
 from monitor.studies.independence import Label
-from web.access import for_managers
+from web.access import for_administrators, for_managers
 from web.context import API_PREFIX, actor, db, service, write
 from web.shared.downloads import download
 from web.shared.forms import uploaded
@@ -38,7 +38,7 @@ class CohortVersionOut(BaseModel, from_attributes=True):
 
 
 class SealOut(BaseModel, from_attributes=True):
-    size: int
+    size: int = Field(description="The held-out patients in the latest version.")
     by_column: str | None
     by_value: str | None
     sealed_by: str
@@ -97,6 +97,10 @@ class CohortIn(CohortVersionIn):
     name: CohortName
 
 
+class CohortChanges(BaseModel, extra="forbid"):
+    name: CohortName
+
+
 class SealIn(BaseModel, extra="forbid"):
     """Either a random share of the patients, or those with a value in a column."""
 
@@ -133,14 +137,35 @@ def get_cohort(cohort_id: int) -> dict[str, Any]:
     return _cohort(cohort_id)
 
 
+@blueprint.patch("/cohorts/<int:cohort_id>")
+@for_managers
+@blueprint.input(CohortChanges, arg_name="sent")
+@blueprint.output(CohortOut)
+def rename_cohort(cohort_id: int, sent: CohortChanges) -> dict[str, Any]:
+    """Rename a cohort."""
+    with write() as tx:
+        cohorts.rename(tx, actor(), cohort_id, sent.name)
+    return _cohort(cohort_id)
+
+
+@blueprint.delete("/cohorts/<int:cohort_id>")
+@for_administrators
+@blueprint.output({}, status_code=204)
+def delete_cohort(cohort_id: int) -> str:
+    """Delete a cohort's files and reports for good. The record of which ids its reports used stays."""
+    with write() as tx:
+        cohorts.delete_cohort(tx, actor(), cohort_id)
+    return ""
+
+
 @blueprint.post("/cohorts/<int:cohort_id>/versions")
 @for_managers
 @blueprint.input(CohortVersionIn, location="files", arg_name="sent")
 @blueprint.output(CohortOut, status_code=201)
 def upload_version(cohort_id: int, sent: CohortVersionIn) -> dict[str, Any]:
     """Upload a new version. The reports are made again, and the earlier ones stay."""
-    usual = cohorts.get(db(), actor(), cohort_id).latest.id_column
-    file = cohort_files.check(uploaded(sent.file), sent.id_column, sent.sheet, usual=usual)
+    last = cohorts.get(db(), actor(), cohort_id).latest
+    file = cohort_files.check(uploaded(sent.file), sent.id_column, sent.sheet, last=last)
     with write() as tx:
         cohorts.add_version(tx, actor(), cohort_id, file)
     return _cohort(cohort_id)

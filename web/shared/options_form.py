@@ -66,6 +66,10 @@ class OptionsForm(FlaskForm):
             found.setdefault(heading, []).append(self[name])
         return found
 
+    def needs_attention(self, fields: Sequence[Field]) -> bool:
+        """Whether one of them must name a column, and no header suggested which."""
+        return any(self.schemas[field.name].get("needed") and not field.data for field in fields)
+
     @contextmanager
     def marking_errors(self) -> Iterator[None]:
         """As `errors_shown_on`, and a problem with one option also marks its field."""

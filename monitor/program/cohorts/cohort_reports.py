@@ -9,7 +9,7 @@ from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
 from monitor.documents.document import Callout, Document
-from monitor.errors import Conflict, InputError, Problem
+from monitor.errors import Conflict, InputError, NotFound, Problem
 from monitor.options import Options
 from monitor.program.cohorts.kinds import kind_named
 from monitor.program.cohorts.stored_options import options_of
@@ -86,7 +86,10 @@ def refit(tx: Session, actor: Actor, version: CohortVersion) -> None:
 
 def get(session: Session, actor: Actor, report_id: int) -> CohortReport:
     require_manager(actor)
-    return fetch(session, CohortReport, report_id)
+    report = fetch(session, CohortReport, report_id)
+    if report.version.cohort.deleted_at:
+        raise NotFound("This report was deleted with its cohort.")
+    return report
 
 
 def finished(session: Session, actor: Actor, report_id: int) -> CohortReport:
@@ -99,6 +102,13 @@ def finished(session: Session, actor: Actor, report_id: int) -> CohortReport:
 def of_cohort(session: Session, cohort_id: int) -> list[CohortReport]:
     """Newest first."""
     return list(session.scalars(_of_cohort(cohort_id)))
+
+
+def last_choices(session: Session, cohort_id: int, kind: str) -> dict[str, Any]:
+    """What was chosen for the cohort's latest report of this kind that did not fail."""
+    of_kind = _of_cohort(cohort_id).where(CohortReport.kind == kind, CohortReport.state != ReportState.FAILED)
+    last = session.scalars(of_kind.limit(1)).first()
+    return {name: value for name, value in last.options.items() if value is not None} if last else {}
 
 
 def held_out_uses(session: Session, cohort_id: int) -> list[CohortReport]:

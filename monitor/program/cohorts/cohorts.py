@@ -1,18 +1,18 @@
-"""Upload cohorts and their new versions. All of it is for staff only."""
+"""Upload, rename and delete cohorts and their versions. All of it is for staff only."""
 
-from hashlib import sha256
-
-from sqlalchemy import select
+from sqlalchemy import delete, select, update
+from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session, selectinload
 
-from monitor.errors import Conflict, Forbidden, InputError, Problem
+from monitor.errors import Conflict, Forbidden, InputError, NotFound, Problem
 from monitor.program.cohorts import cohort_reports, seals
 from monitor.program.cohorts.cohort_files import CohortFile
 from monitor.program.core import audit_trail
 from monitor.program.core.access import Actor, require_manager
 from monitor.program.core.database import fetch, upsert
 from monitor.program.tables.base import now
-from monitor.program.tables.cohorts import Cohort, CohortVersion
+from monitor.program.tables.cohorts import Cohort, CohortReport, CohortVersion, ReportState, Seal
+from monitor.program.tables.impact import MarkerLink
 from monitor.program.tables.people import Role
 
 LONGEST_NAME = 100
@@ -21,19 +21,22 @@ LONGEST_NAME = 100
 def all_cohorts(session: Session, actor: Actor) -> list[Cohort]:
     require_manager(actor)
     loaded = selectinload(Cohort.versions), selectinload(Cohort.seal)
-    return list(session.scalars(select(Cohort).options(*loaded).order_by(Cohort.name)))
+    return list(
+        session.scalars(select(Cohort).filter_by(deleted_at=None).options(*loaded).order_by(Cohort.name))
+    )
 
 
 def get(session: Session, actor: Actor, cohort_id: int, *, lock: bool = False) -> Cohort:
     require_manager(actor)
-    return fetch(session, Cohort, cohort_id, lock=lock)
+    cohort = fetch(session, Cohort, cohort_id, lock=lock)
+    if cohort.deleted_at:
+        raise NotFound("This cohort was deleted.")
+    return cohort
 
 
 def create(tx: Session, actor: Actor, name: str, file: CohortFile) -> Cohort:
     require_manager(actor)
-    name = " ".join(name.split())
-    if not 0 < len(name) <= LONGEST_NAME or not name.isprintable():
-        raise InputError(Problem(f"Give the cohort a name of up to {LONGEST_NAME} characters.", core="name"))
+    name = _checked_name(name)
     cohort_id = tx.scalar(upsert(tx, Cohort).values(name=name).on_conflict_do_nothing().returning(Cohort.id))
     if cohort_id is None:
         raise Conflict(f"There is already a cohort named {name}. Upload the file as a new version of it.")
@@ -46,7 +49,7 @@ def add_version(tx: Session, actor: Actor, cohort_id: int, file: CohortFile) -> 
     """The cohort's reports are made again from the new file, and the earlier ones stay."""
     cohort = get(tx, actor, cohort_id, lock=True)
     last = cohort.latest
-    same = (last.sha256, last.id_column, last.sheet) == (_digest(file), file.id_column, file.sheet)
+    same = (last.sha256, last.id_column, last.sheet) == (file.sha256, file.id_column, file.sheet)
     if same and not last.erased_at:
         raise Conflict(f"This is the same file as version {last.number}.")
     if cohort.seal:
@@ -70,25 +73,64 @@ def erase(tx: Session, actor: Actor, version_id: int) -> CohortVersion:
     return version
 
 
+def rename(tx: Session, actor: Actor, cohort_id: int, name: str) -> Cohort:
+    cohort = get(tx, actor, cohort_id, lock=True)
+    name = _checked_name(name)
+    try:
+        audit_trail.change(tx, actor, "renamed cohort", name, cohort, {"name": name})
+        tx.flush()
+    except IntegrityError:
+        raise Conflict(f"There is already a cohort named {name}.") from None
+    return cohort
+
+
+def delete_cohort(tx: Session, actor: Actor, cohort_id: int) -> None:
+    """Erase its files and its reports' results.
+
+    The ids that each report used stay. Otherwise, deleting a cohort and uploading it again would make a
+    spent held-out set look fresh.
+    """
+    if actor.role != Role.ADMINISTRATOR:
+        raise Forbidden("Only an administrator can delete a cohort.")
+    cohort = get(tx, actor, cohort_id, lock=True)
+    its_reports = CohortReport.version_id.in_([version.id for version in cohort.versions])
+    if link := tx.scalars(select(MarkerLink).join(CohortReport).where(its_reports)).first():
+        raise Conflict(f"Patient impact for {link.marker.name} comes from this cohort. Unlink it first.")
+    for version in cohort.versions:
+        erase(tx, actor, version.id)
+    unfinished = update(CohortReport).where(its_reports, CohortReport.state == ReportState.PENDING)
+    tx.execute(unfinished.values(state=ReportState.FAILED, finished_at=now(), step=None))
+    tx.execute(
+        update(CohortReport).where(its_reports).values(result={}, document={}, workbook=b"", problems=[])
+    )
+    tx.execute(delete(Seal).filter_by(cohort_id=cohort.id))
+    audit_trail.record(tx, actor, "deleted cohort", cohort.name, before={"versions": len(cohort.versions)})
+    cohort.deleted_at = now()
+    cohort.name = f"{cohort.name}, deleted cohort {cohort.id}"  # frees the name, and later reports cite this
+
+
+def _checked_name(name: str) -> str:
+    name = " ".join(name.split())
+    if not 0 < len(name) <= LONGEST_NAME or not name.isprintable():
+        raise InputError(Problem(f"Give the cohort a name of up to {LONGEST_NAME} characters.", core="name"))
+    return name
+
+
 def _store(tx: Session, actor: Actor, cohort: Cohort, file: CohortFile) -> CohortVersion:
     version = CohortVersion(
         number=len(cohort.versions) + 1,
-        file_name="".join(filter(str.isprintable, file.upload.name))[-LONGEST_NAME:],
+        file_name="".join(filter(str.isprintable, file.name))[-LONGEST_NAME:],
         sheet=file.sheet,
-        sha256=_digest(file),
+        sha256=file.sha256,
         id_column=file.id_column,
         rows=len(file.ids),
         patients=len(set(file.ids)),
         uploaded_by=actor.name,
         columns=file.table.names,
-        content=file.upload.content,
+        content=file.content,
     )
     cohort.versions.append(version)
     tx.flush()
     after = {"version": version.number, "patients": version.patients, "sha256": version.sha256}
     audit_trail.record(tx, actor, "uploaded cohort", cohort.name, after=after)
     return version
-
-
-def _digest(file: CohortFile) -> str:
-    return sha256(file.upload.content).hexdigest()

@@ -12,7 +12,8 @@ from monitor.program.core import audit_trail
 from monitor.program.core.access import Actor, require_manager
 from monitor.program.core.database import fetch
 from monitor.program.core.service import Service
-from monitor.program.tables.cohorts import Cohort, Seal
+from monitor.program.tables.cohorts import Cohort, CohortVersion, Seal
+from monitor.sheets.sheet import listed, quote
 from monitor.studies.cohort.columns import require_column
 
 
@@ -23,6 +24,12 @@ class SealRule:
     share: float | None = None
     column: str | None = None
     value: str | None = None
+
+
+def size_of(actor: Actor, version: CohortVersion, rule: SealRule) -> int:
+    """How many patients the rule would seal. Nothing is kept, so a random draw cannot be tried out."""
+    require_manager(actor)
+    return len(_choose(cohort_files.whole(version), rule))
 
 
 def seal(service: Service, actor: Actor, cohort_id: int, rule: SealRule) -> Seal:
@@ -65,13 +72,17 @@ def carry_over(seal: Seal, file: CohortFile) -> None:
     if sealed.issuperset(file.ids):
         raise InputError("Every patient in this file is held out, which leaves none to work with.")
     seal.patients = sorted(sealed)
-    seal.size = len(sealed)
+    seal.size = len(sealed.intersection(file.ids))
 
 
 def _choose(file: CohortFile, rule: SealRule) -> list[str]:
     everyone = list(set(file.ids))
     if rule.column and rule.value and rule.share is None:
-        chosen = _matching(file, require_column(file.table, rule.column, (), "Column"), rule.value)
+        column = require_column(file.table, rule.column, (), "Column")
+        chosen = _matching(file, column, rule.value)
+        if not chosen:
+            values = listed(sorted(set(file.table.text(column, blank_ok=True)) - {""}))
+            raise InputError(f"No patient has {quote(rule.value)} in '{column}'. Its values are: {values}.")
     elif rule.share is not None and 0 < rule.share < 1 and rule.column is rule.value is None:
         # With no seed to choose, nobody can try splits until one looks good.
         chosen = set(random.SystemRandom().sample(everyone, round(rule.share * len(everyone))))

@@ -17,10 +17,13 @@ class ReportState(StrEnum):
 
 
 class Cohort(Base):
+    """A deleted one keeps its row, emptied: its reports still say whose outcomes have been seen."""
+
     __tablename__ = "cohorts"
 
     id: Mapped[int] = mapped_column(primary_key=True)
     name: Mapped[str] = mapped_column(unique=True)
+    deleted_at: Mapped[dt.datetime | None]
 
     versions: Mapped[list["CohortVersion"]] = relationship(
         back_populates="cohort", order_by="CohortVersion.number"
@@ -66,14 +69,14 @@ class Seal(Base):
     cohort_id: Mapped[int] = mapped_column(ForeignKey("cohorts.id"), primary_key=True)
     by_column: Mapped[str | None]  # none if they were drawn at random
     by_value: Mapped[str | None]
-    size: Mapped[int]
+    size: Mapped[int]  # how many of them the latest version has
     sealed_by: Mapped[str]
     sealed_at: Mapped[dt.datetime] = mapped_column(default=now)
     patients: Mapped[list[Any]] = mapped_column(deferred=True)
 
 
 class CohortReport(Base):
-    """Never changed once done, and never deleted: it is the record of whose outcomes have been seen."""
+    """The record of whose outcomes have been seen. Once done, only deleting its cohort changes it."""
 
     __tablename__ = "cohort_reports"
     __table_args__ = (CheckConstraint("(state = 'pending') = (finished_at IS NULL)", name="finished"),)

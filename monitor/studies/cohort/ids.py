@@ -7,7 +7,6 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import bdtrc
 
-from monitor.sheets.sheet import key
 from monitor.sheets.table import SheetTable
 from monitor.studies.cohort.columns import folded
 from monitor.studies.cohort.identifying import HOSPITAL_NUMBER
@@ -36,7 +35,7 @@ SAMPLE_ID_PATTERN = re.compile(
 )
 ID_PATTERNS = (
     re.compile(f"{_PERSON}|.{{0,20}}{_PERSON}.{{0,20}}{_ID}|(pat|pt|subj|case){_ID}|pid|usubjid"),
-    re.compile("|".join(map(key, HOSPITAL_NUMBER))),
+    HOSPITAL_NUMBER,
     re.compile("id|identifier|recordid|studyid|case"),
     SAMPLE_ID_PATTERN,
 )

@@ -34,21 +34,25 @@ class PrognosisOptions(Options):
         description="How far ahead to predict. Unless given, it suits the follow-up.",
     )
     start: ColumnName | None = Field(
-        None, title="Start of interval", json_schema_extra=usually(START) | {"section": "Columns"}
+        None,
+        title="Start of interval",
+        json_schema_extra=usually(START, needed=True) | {"section": "Columns, and their codes"},
     )
-    stop: ColumnName | None = Field(None, title="End of interval", json_schema_extra=usually(STOP))
+    stop: ColumnName | None = Field(
+        None, title="End of interval", json_schema_extra=usually(STOP, needed=True)
+    )
     recurrence: ColumnName | None = Field(
         None,
         title="Recurrence",
         description="1 if the interval ends in one.",
-        json_schema_extra=usually(RECURRENCE),
+        json_schema_extra=usually(RECURRENCE, needed=True),
     )
     recurred: RecurrenceValues = ""
     death: ColumnName | None = Field(
         None,
         title="Death",
         description="1 on the last row of a patient who died.",
-        json_schema_extra=usually(DEATH),
+        json_schema_extra=usually(DEATH, needed=True),
     )
     died: DeathValues = ""
     at_risk: ColumnName | None = Field(

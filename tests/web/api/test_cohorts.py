@@ -41,3 +41,14 @@ def test_a_labs_token_reaches_no_cohort(site, world):
     assert {
         client.get(f"/api/v1/{path}").status_code for path in ("cohorts", "cohorts/1", "cohort-reports/1")
     } == {403}
+
+
+def test_a_script_is_told_which_option_names_the_ids_and_can_rename_and_delete(site, world):
+    client = api(site, world.administrator)
+    coded = PATIENTS[:5].rename(columns={"patient_id": "code"})
+    refused = client.post("/api/v1/cohorts", data={"name": "Trial", "file": attached(coded)})
+    assert 'id_column="COLUMN"' in refused.json["detail"]["problems"][0]["message"]
+    client.post("/api/v1/cohorts", data={"name": "Trial", "file": attached(coded), "id_column": "code"})
+    assert client.patch("/api/v1/cohorts/1", json={"name": "Audit"}).json["name"] == "Audit"
+    assert client.delete("/api/v1/cohorts/1").status_code == 204
+    assert client.get("/api/v1/cohorts/1").status_code == 404

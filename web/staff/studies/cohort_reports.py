@@ -5,7 +5,7 @@ from typing import Any
 from flask import Blueprint, Response, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from monitor.program.cohorts import cohort_reports, cohorts
+from monitor.program.cohorts import cohort_files, cohort_reports, cohorts
 from monitor.program.cohorts.kinds import kind_named
 from monitor.program.cohorts.report_kind import ReportKind
 from web.access import for_managers
@@ -23,14 +23,16 @@ blueprint = Blueprint("cohort_reports", __name__, url_prefix="/staff/cohorts")
 def map_columns(cohort_id: int, kind_name: str) -> ResponseReturnValue:
     cohort, kind = cohorts.get(db(), actor(), cohort_id), kind_named(kind_name)
     form_class = HeldOutForm if cohort.seal and kind.scores_held_out else OptionsForm
-    form = form_class.of(kind.options, cohort.latest.columns, _starting_options(kind))
+    earlier = _starting_options(kind) or cohort_reports.last_choices(db(), cohort_id, kind.name)
+    form = form_class.of(kind.options, cohort.latest.columns, earlier)
     if form.validate_on_submit():
         options = form.chosen()
         held_out = isinstance(form, HeldOutForm) and form.use_held_out_set.data
         with form.marking_errors(), write() as tx:
             report = cohort_reports.request(tx, actor(), cohort_id, kind.name, options, held_out=held_out)
             return redirect(url_for(".show", report_id=report.id))
-    return forms.show("staff/studies/cohorts/mapping.html", form, cohort=cohort, kind=kind)
+    excerpt = cohort_files.first_rows(db(), cohort.latest)
+    return forms.show("staff/studies/cohorts/mapping.html", form, cohort=cohort, kind=kind, excerpt=excerpt)
 
 
 @blueprint.get("/reports/<int:report_id>")

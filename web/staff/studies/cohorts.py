@@ -1,11 +1,12 @@
-"""Upload cohorts and their versions, and seal a held-out set."""
+"""Upload, rename and delete cohorts, and seal a held-out set."""
 
-from flask import Blueprint, flash, redirect, render_template, url_for
+from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_wtf import FlaskForm
 from sqlalchemy.orm import Session
 
-from monitor.program.cohorts import cohort_files, cohort_reports, cohorts, seals
+from monitor.errors import InputError
+from monitor.program.cohorts import cohort_reports, cohorts, seals
 from monitor.program.cohorts.kinds import all_kinds
 from monitor.program.core.database import fetch
 from monitor.program.tables.cohorts import CohortVersion
@@ -13,9 +14,11 @@ from monitor.studies.independence_notice import LABELS
 from web.access import for_administrators, for_managers
 from web.context import actor, db, service, write
 from web.shared import forms
-from web.staff.studies.cohort_forms import CohortForm, SealForm, VersionForm
+from web.staff.studies.cohort_forms import CohortForm, DeleteForm, RenameForm, SealForm, VersionForm
 
 blueprint = Blueprint("cohorts", __name__, url_prefix="/staff/cohorts")
+
+UPLOAD_PAGE = "staff/studies/cohorts/upload.html"
 
 
 @blueprint.get("")
@@ -30,12 +33,12 @@ def upload() -> ResponseReturnValue:
     form = CohortForm()
     if form.validate_on_submit():
         with forms.errors_shown_on(form):
-            file = _checked(form)
-            with write() as tx:
-                cohort = cohorts.create(tx, actor(), form.name.data, file)
-            flash("Uploaded. Choose a report, or first seal some patients for a later test.")
-            return redirect(_page(cohort.id))
-    return forms.show("form.html", form, title="Upload a cohort", submit="Upload", back=url_for(".index"))
+            if file := form.checked_file():
+                with write() as tx:
+                    cohort = cohorts.create(tx, actor(), form.name.data, file)
+                flash("Uploaded. Choose a report, or first seal some patients for a later test.")
+                return _uploaded(cohort.id)
+    return forms.show(UPLOAD_PAGE, form, title="Upload a cohort", back=url_for(".index"))
 
 
 @blueprint.get("/<int:cohort_id>")
@@ -59,29 +62,37 @@ def add_version(cohort_id: int) -> ResponseReturnValue:
     cohort, form = cohorts.get(db(), actor(), cohort_id), VersionForm()
     if form.validate_on_submit():
         with forms.errors_shown_on(form):
-            file = _checked(form, cohort.latest.id_column)
-            with write() as tx:
-                version = cohorts.add_version(tx, actor(), cohort_id, file)
-            flash(f"Uploaded as version {version.number}.")
-            return redirect(_page(cohort_id))
+            if file := form.checked_file(cohort.latest):
+                with write() as tx:
+                    version = cohorts.add_version(tx, actor(), cohort_id, file)
+                flash(f"Uploaded as version {version.number}.")
+                return _uploaded(cohort_id)
     intro = (
         "Upload the whole cohort again, with the same patient ids. Its reports are made again from the new "
         "file, except those on the held-out set. Earlier reports stay."
     )
     title = f"New version of {cohort.name}"
-    return forms.show("form.html", form, title=title, intro=intro, submit="Upload", back=_page(cohort_id))
+    return forms.show(UPLOAD_PAGE, form, title=title, intro=intro, back=_page(cohort_id))
 
 
 @blueprint.route("/<int:cohort_id>/seal", methods=["GET", "POST"])
 @for_managers
 def seal(cohort_id: int) -> ResponseReturnValue:
     cohort, form = cohorts.get(db(), actor(), cohort_id), SealForm()
+    if cohort.seal:
+        flash("This cohort already has a held-out set. A seal cannot be changed or lifted.")
+        return redirect(_page(cohort_id))
+    form.offer(cohort.latest.columns)
     if form.validate_on_submit():
-        marked = seals.SealRule(column=form.column.data, value=form.value.data)
-        rule = seals.SealRule(share=(form.share.data or 0) / 100) if form.by.data == "share" else marked
         with forms.errors_shown_on(form):
+            rule = form.rule()
+            if form.confirmed_version.data != str(cohort.latest.number):
+                size = seals.size_of(actor(), cohort.latest, rule)
+                page = "staff/studies/cohorts/confirm_seal.html"
+                return forms.show(page, form, cohort=cohort, rule=rule, size=size)
             flash(f"Sealed {seals.seal(service(), actor(), cohort_id, rule).size:,} patients.")
             return redirect(_page(cohort_id))
+    form.confirmed_version.data = ""  # whatever is sent next has not been confirmed
     intro = (
         "No report will see these patients until you choose to score a model on them. A seal cannot be "
         "lifted."
@@ -89,7 +100,44 @@ def seal(cohort_id: int) -> ResponseReturnValue:
     if cohort_reports.of_cohort(db(), cohort_id):
         intro += " Patients whom this cohort's reports have used can no longer give an independent test."
     title = f"Seal a held-out set of {cohort.name}"
-    return forms.show("form.html", form, title=title, intro=intro, submit="Seal", back=_page(cohort_id))
+    return forms.show("form.html", form, title=title, intro=intro, submit="Continue", back=_page(cohort_id))
+
+
+@blueprint.route("/<int:cohort_id>/rename", methods=["GET", "POST"])
+@for_managers
+def rename(cohort_id: int) -> ResponseReturnValue:
+    cohort = cohorts.get(db(), actor(), cohort_id)
+    form = RenameForm(obj=cohort)
+
+    def act(tx: Session) -> str:
+        return _page(cohorts.rename(tx, actor(), cohort_id, form.name.data).id)
+
+    return forms.form_page(form, act, done="Renamed.", title=f"Rename {cohort.name}", back=_page(cohort_id))
+
+
+@blueprint.route("/<int:cohort_id>/delete", methods=["GET", "POST"])
+@for_administrators
+def delete(cohort_id: int) -> ResponseReturnValue:
+    name = cohorts.get(db(), actor(), cohort_id).name
+    form = DeleteForm()
+
+    def act(tx: Session) -> str:
+        if form.name.data != name:
+            raise InputError(f"That is not this cohort's name. Type {name} to delete it.")
+        cohorts.delete_cohort(tx, actor(), cohort_id)
+        return url_for(".index")
+
+    return forms.form_page(
+        form,
+        act,
+        done=f"{name} was deleted.",
+        title=f"Delete {name}",
+        intro="Its files and reports are removed for good. The record of which ids each report used stays, "
+        "so uploading these patients again does not make them an independent test.",
+        submit="Delete the cohort",
+        danger=True,
+        back=_page(cohort_id),
+    )
 
 
 @blueprint.route("/versions/<int:version_id>/erase", methods=["GET", "POST"])
@@ -112,9 +160,11 @@ def erase(version_id: int) -> ResponseReturnValue:
     )
 
 
-def _checked(form: VersionForm, usual: str = "") -> cohort_files.CohortFile:
-    upload = forms.uploaded(form.file.data)
-    return cohort_files.check(upload, form.id_column.data or None, form.sheet.data or None, usual=usual)
+def _uploaded(cohort_id: int) -> ResponseReturnValue:
+    """The page's script goes on by itself: following a redirect would use up the flashed message."""
+    if request.accept_mimetypes.best == "application/json":
+        return {}, 201, {"Location": _page(cohort_id)}
+    return redirect(_page(cohort_id))
 
 
 def _page(cohort_id: int) -> str:

@@ -4,9 +4,9 @@ import pytest
 
 from monitor.errors import InputError
 from monitor.sheets.table import read_table
-from monitor.studies.cohort.identifying import IDENTIFYING
 from monitor.studies.marker_panels.samples import SampleColumns, read_sets
 from monitor.studies.marker_panels.synthetic import synthetic_samples
+from tests.support.cohorts import IDENTIFYING
 
 
 @pytest.fixture

@@ -5,11 +5,13 @@ import pytest
 from pypdf import PdfReader
 
 from monitor.program.cohorts.kinds import all_kinds
-from monitor.program.tables.cohorts import CohortReport
-from tests.support.cohorts import PATIENTS, SOUTH, attached, build, upload
-from tests.support.site import soup, words
+from monitor.program.tables.cohorts import CohortReport, CohortVersion, Seal
+from tests.monitor.program.cohorts.test_cohort_files import KEY, workbook
+from tests.support.cohorts import PATIENTS, SOUTH, attached, build, request, upload
+from tests.support.site import fields_of, soup, words
 
 MAPPING = "/staff/cohorts/1/reports/calibration"
+SEAL = "/staff/cohorts/1/seal"
 
 
 @pytest.fixture
@@ -65,13 +67,65 @@ def test_a_wrong_option_is_marked_and_nothing_is_queued(staff, world):
 
 def test_the_cohort_page_lists_each_use_of_the_held_out_set(staff, world):
     upload(world)
-    assert f"Sealed {SOUTH} patients" in words(
-        staff.send("/staff/cohorts/1/seal", by="column", column="hospital", value="South")
-    )
+    asked = staff.send(SEAL, by="column", column="hospital", value="South")
+    assert f"seals {SOUTH} of the 160 patients in version 1: those whose hospital is South" in words(asked)
+    assert world.all(Seal) == []
+    assert f"Sealed {SOUTH} patients" in words(staff.send(SEAL, **fields_of(asked)))
+    sealed_ids = set(PATIENTS.patient_id[PATIENTS.hospital == "South"])
+    first_ids = [row.td.text for row in soup(staff.get(MAPPING)).select("tbody tr")]
+    assert first_ids == [one for one in PATIENTS.patient_id if one not in sealed_ids][:5]
     staff.send(MAPPING, **as_shown(staff.get(MAPPING)), use_held_out_set="y")
     assert "Their uses: Report 1" in words(
         staff.send("/staff/cohorts/1/versions", file=attached(PATIENTS[1:]))
     )
+
+
+def test_nothing_is_sealed_by_default_or_against_what_was_typed(staff, world):
+    upload(world)
+    typed = fields_of(staff.get(SEAL)) | {"column": "hospital", "value": "South"}
+    assert "Choose one" in words(staff.send(SEAL, **typed))
+    assert "also gave a column" in words(staff.send(SEAL, **typed, by="share"))
+    assert "Its values are: North, South" in words(staff.send(SEAL, **typed | {"value": "S"}, by="column"))
+    asked = staff.send(SEAL, by="share", share="25")
+    assert "seals 40 of the 160 patients" in words(asked)
+    assert world.all(Seal) == []
+    assert "Sealed 40 patients" in words(staff.send(SEAL, **fields_of(asked)))
+
+
+def test_the_sheet_and_the_ids_are_asked_for_once(staff, world):
+    def send(url, rows, **fields):
+        content = workbook(Key=KEY, Data=[["Code", "age"], *rows]).content
+        return staff.send(url, file=(io.BytesIO(content), "cohort.xlsx"), **fields)
+
+    def offered(page, name):
+        return [option["value"] for option in soup(page).select(f"select[name={name}] option")]
+
+    rows = [["<b>A", 50], ["B", 60]]
+    assert offered(send("/staff/cohorts/new", rows, name="T"), "sheet") == ["", "Key", "Data"]
+    page = send("/staff/cohorts/new", rows, name="T", sheet="Data")
+    assert offered(page, "id_column") == ["", "Code", "age"]
+    assert "Code age <b>A 50 B 60" in words(page)
+    assert world.all(CohortVersion) == []
+    assert "2 patients" in words(send("/staff/cohorts/new", rows, **fields_of(page) | {"id_column": "Code"}))
+    assert "Version 2: 3 patients" in words(send("/staff/cohorts/1/versions", [*rows, ["C", 70]]))
+
+
+def test_a_doubt_names_the_field_and_the_next_report_remembers_the_answer(staff, world):
+    upload(world, PATIENTS.assign(vital=PATIENTS.status + 1).drop(columns="status"))
+    build(world, 1, status="vital")
+    assert "give “2” under “Values that mean death”" in words(staff.get("/staff/cohorts/reports/1"))
+    request(world, 1, status="vital", died="2")
+    form = fields_of(staff.get(MAPPING))
+    assert (form["status"], form["died"], form["time"]) == ("vital", "2", "time_years")
+
+
+def test_a_cohort_is_renamed_and_deleted(site, staff, world):
+    upload(world)
+    assert "Renamed" in words(staff.send("/staff/cohorts/1/rename", name="Audit"))
+    administrator = site.client(world.administrator)
+    assert administrator.send("/staff/cohorts/1/delete", name="Trial").status_code == 422
+    assert "No cohorts yet" in words(administrator.send("/staff/cohorts/1/delete", name="Audit"))
+    assert staff.get("/staff/cohorts/1").status_code == 404
 
 
 @pytest.mark.parametrize("genes", [0, 500])
