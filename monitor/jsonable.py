@@ -35,3 +35,9 @@ def jsonable(value: Any) -> Any:
     if dataclasses.is_dataclass(value):
         return {field.name: jsonable(getattr(value, field.name)) for field in dataclasses.fields(value)}
     return [jsonable(item) for item in value]
+
+
+def with_reasons(values: dict[str, Any], **reasons: str) -> dict[str, Any]:
+    """JSON values whose `note` says why each of the named ones is null, where it is."""
+    notes = [values.get("note"), *(reason for name, reason in reasons.items() if values[name] is None)]
+    return values | {"note": "; ".join(filter(None, notes))} if any(notes) else values

@@ -54,14 +54,14 @@ def _as_json(result: Result) -> str:
 
 
 def _write_folder(folder: Path, result: Result, document: "Document") -> None:
+    from monitor.documents.about import report_xlsx
     from monitor.documents.document import Document
     from monitor.documents.pdf import render_pdf
-    from monitor.documents.spreadsheet import render_xlsx
 
     folder.mkdir(parents=True, exist_ok=True)
     drawn = Document.thaw(document.freeze())
     (folder / "report.pdf").write_bytes(render_pdf(drawn))
-    (folder / "report.xlsx").write_bytes(render_xlsx(result.tables()))
+    (folder / "report.xlsx").write_bytes(report_xlsx(result.tables(), document))
     (folder / "report.json").write_text(_as_json(result), encoding="utf-8")
     for chart in drawn.charts:
         (folder / f"{chart.name}.svg").write_text(chart.draw(), encoding="utf-8")

@@ -26,6 +26,7 @@ class EarlierUse:
 
     source: str
     patients: Collection[str]
+    certain: bool = True  # false if only the ids are known to match
 
 
 @dataclass(frozen=True)
@@ -46,11 +47,18 @@ def _verdict(use: ModelUse, earlier: Iterable[EarlierUse]) -> tuple[Label, str]:
         return "not_independent", "It describes the patients it was fitted on, and was scored on no others."
     if reused and not use.cross_validated:
         return "not_independent", f"{_share(reused, scored)} were also used to fit or choose it."
-    seen = {one.source: both for one in earlier if (both := scored.intersection(one.patients))}
+    overlapping = [one for one in earlier if not scored.isdisjoint(one.patients)]
+    seen = {one.source: scored.intersection(one.patients) for one in overlapping if one.certain}
     if seen:
         return "not_independent", (
             f"{_share(set().union(*seen.values()), scored)} had been used before, in {_listed(list(seen))}, "
             "which may have steered the choice of this model."
+        )
+    if overlapping and not use.external:
+        return "unverified", (
+            f"Some ids also occur in {_listed([one.source for one in overlapping])}, whose file was erased, "
+            "so Stainwatch cannot tell whether they are the same people. If they are not, the model is "
+            f"{'cross-validated' if use.cross_validated else 'independent'}."
         )
     if use.cross_validated:
         return "cross_validated", "Each patient was scored by a fit that left them out; none was set aside."

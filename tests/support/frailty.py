@@ -8,6 +8,7 @@ import pandas as pd
 from sqlalchemy import delete, update
 
 import stainwatch
+from monitor.documents.document import Document
 from monitor.program.cohorts import cohort_files, cohort_reports, cohorts, marker_links
 from monitor.program.tables.base import now
 from monitor.program.tables.cohorts import CohortReport
@@ -69,7 +70,12 @@ def stored_report(world):
     with world.write() as tx:
         tx.execute(delete(Work))
         tx.execute(
-            update(CohortReport).values(state="done", finished_at=now(), result=breast_prognosis().to_dict())
+            update(CohortReport).values(
+                state="done",
+                finished_at=now(),
+                result=breast_prognosis().to_dict(),
+                document=Document("Prognosis report", "", []).freeze(),
+            )
         )
     return report
 

@@ -214,7 +214,7 @@ class CohortReportIn(BaseModel, extra="forbid"):
 
 class CohortReportOut(CohortReportSummary):
     result: dict[str, Any] | None = Field(
-        description="Once done: what the kind's file command prints as JSON."
+        description="Once done: what the kind's file command prints as JSON, plus the page's words (`about`)."
     )
 
 
@@ -247,7 +247,8 @@ def request_report(cohort_id: int, sent: CohortReportIn) -> dict[str, Any]:
 def get_report(report_id: int) -> dict[str, Any]:
     """Follow a report's progress, and read its result."""
     report = cohort_reports.get(db(), actor(), report_id)
-    return _report(report, cohort_reports.status(db(), report)) | {"result": report.result or None}
+    result = cohort_reports.result(db(), report) if report.result else None
+    return _report(report, cohort_reports.status(db(), report)) | {"result": result}
 
 
 @blueprint.get("/cohort-reports/<int:report_id>/report.<any(pdf, xlsx, json):ending>")

@@ -71,6 +71,7 @@ class PatientRiskOut(BaseModel):
     id: str
     at: float
     recurrences: int
+    later_recurrences: int = Field(description="Those after `at`, which are not counted.")
     exactly: IntervalOut = Field(description="Given exactly these recurrences.")
     at_least: IntervalOut = Field(description="Given at least these.")
     ignored: IntervalOut = Field(description="From the factors alone.")
@@ -80,6 +81,8 @@ class PredictionsOut(BaseModel):
     notice: str
     horizon: float
     unit: str | None
+    note: str | None = None
+    warnings: list[str]
     patients: list[PatientRiskOut]
 
 
@@ -119,7 +122,9 @@ class MarkerLinkIn(MarkerStatusOptions):
 
 class MarkerLinkOut(MarkerLinkIn):
     pending: bool = Field(description="Whether the figures are being brought up to date.")
-    problems: list[str]
+    problems: list[str] = Field(
+        description="Why the latest change failed. A working link then stays as it was."
+    )
     linked_by: str
     linked_at: dt.datetime
 
@@ -174,10 +179,11 @@ def delete_link(marker_id: int) -> str:
 
 
 def _link(session: Session, link: MarkerLink) -> dict[str, Any]:
-    own = {
-        name: getattr(link, name) for name in ("report_id", "cutoff", "problems", "linked_by", "linked_at")
-    }
-    return own | link.options | {"pending": work.pending(session, impact.WORK, link.marker_id) is not None}
+    own = {name: getattr(link, name) for name in ("problems", "linked_by", "linked_at")}
+    own["pending"] = work.pending(session, impact.WORK, link.marker_id) is not None
+    wanted = link.wanted
+    options: dict[str, Any] = wanted.pop("options")
+    return own | wanted | options
 
 
 # Patient impact

@@ -7,11 +7,11 @@ import pandas as pd
 from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
-from monitor.documents.spreadsheet import render_xlsx
+from monitor.documents.about import report_xlsx
 from monitor.errors import InputError
 from monitor.jsonable import jsonable
 from monitor.options import Progress
-from monitor.program.cohorts import cohort_files
+from monitor.program.cohorts import cohort_files, cohort_reports
 from monitor.program.cohorts.kinds import kind_named
 from monitor.program.cohorts.patient_uses import judge_models
 from monitor.program.cohorts.report_kind import StudyOutcome
@@ -21,6 +21,7 @@ from monitor.program.core.work import Lease
 from monitor.program.tables.base import now
 from monitor.program.tables.cohorts import CohortReport, ReportState
 from monitor.program.tables.rounds import Program
+from monitor.studies.cohort.fingerprint import fingerprint
 
 
 def build(service: Service, lease: Lease) -> None:
@@ -40,10 +41,13 @@ def build(service: Service, lease: Lease) -> None:
     progress(0.9, "Drawing the charts")
     opened = cohort.table if cohort.held_out is None else cohort.held_out
     seen = set(cohort.patients(opened)).union(*(model.fitted_on for model in outcome.models))
-    _store(service, report.id, outcome, sorted(seen))
+    tables = [table for table in (cohort.table, cohort.held_out) if table is not None]
+    _store(service, report.id, outcome, sorted(seen), fingerprint(tables, cohort.id_column, seen))
 
 
-def _store(service: Service, report_id: int, outcome: StudyOutcome, patients: list[str]) -> None:
+def _store(
+    service: Service, report_id: int, outcome: StudyOutcome, patients: list[str], digests: list[str]
+) -> None:
     document = outcome.document.freeze()
     result = outcome.result.to_dict()
     tables = outcome.result.tables()
@@ -54,7 +58,7 @@ def _store(service: Service, report_id: int, outcome: StudyOutcome, patients: li
             verdicts = jsonable(
                 judge_models(session, fetch(session, CohortReport, report_id), outcome.models)
             )
-        workbook = render_xlsx({**tables, "independence": pd.DataFrame(verdicts)})
+        workbook = report_xlsx({**tables, "independence": pd.DataFrame(verdicts)}, outcome.document)
         with service.write() as tx:
             # Reports finish one at a time, so that of two on the same patients only one can come first.
             fetch(tx, Program, 1, lock=True)
@@ -69,6 +73,7 @@ def _store(service: Service, report_id: int, outcome: StudyOutcome, patients: li
                     independence=verdicts,
                     identities=identities,
                     patients=patients,
+                    fingerprint=digests,
                 )
                 return
 
@@ -83,6 +88,8 @@ def _finish(tx: Session, report_id: int, state: ReportState, **values: Any) -> N
         return
     for name, value in (values | {"state": state, "finished_at": now(), "step": None}).items():
         setattr(report, name, value)
+    if state == ReportState.DONE and report.held_out:
+        cohort_reports.record_held_out_use(tx, report)
     if state == ReportState.DONE and (when_done := kind_named(report.kind).when_done):
         when_done(tx, report)
 

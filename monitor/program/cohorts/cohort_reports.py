@@ -8,13 +8,14 @@ from typing import Any, Literal
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
+from monitor.documents.about import about, reworded
 from monitor.documents.document import Callout, Document
 from monitor.errors import Conflict, InputError, NotFound, Problem
 from monitor.options import Options
 from monitor.program.cohorts.kinds import kind_named
 from monitor.program.cohorts.stored_options import options_of
 from monitor.program.core import audit_trail, work
-from monitor.program.core.access import Actor, require_manager
+from monitor.program.core.access import REFIT, Actor, require_manager
 from monitor.program.core.database import fetch
 from monitor.program.tables.cohorts import Cohort, CohortReport, CohortVersion, ReportState
 from monitor.program.tables.operations import Work
@@ -134,7 +135,26 @@ def render(session: Session, report: CohortReport, ending: str) -> tuple[bytes, 
         from monitor.documents.pdf import render_pdf
 
         return render_pdf(document(session, report)), name
-    return (report.workbook if ending == "xlsx" else json.dumps(report.result).encode()), name
+    if ending == "xlsx":
+        return reworded(report.workbook, document(session, report)), name
+    return json.dumps(result(session, report)).encode(), name
+
+
+def result(session: Session, report: CohortReport) -> dict[str, Any]:
+    """A finished report's figures, with the words of its page."""
+    return report.result | {"about": about(document(session, report))}
+
+
+def source(report: CohortReport) -> str:
+    version = report.version
+    patients = f"{version.cohort.name}, version {version.number}{', held-out patients' * report.held_out}"
+    return f"{patients}. Report {report.id} of {report.finished_at:%Y-%m-%d}."
+
+
+def record_held_out_use(tx: Session, report: CohortReport) -> None:
+    """When the report is done: one that fails shows nothing of the patients."""
+    requester = replace(REFIT, name=report.requested_by)
+    _record(tx, requester, "used held-out set", report)
 
 
 def document(session: Session, report: CohortReport) -> Document:
@@ -148,10 +168,9 @@ def document(session: Session, report: CohortReport) -> Document:
             "the best of several flatters a model."
         )
         notices.append(Callout(text, "warning"))
-    source = f"{version.cohort.name}, version {version.number}{', held-out patients' * report.held_out}"
     return replace(
         stored,
-        subtitle=f"{source}. Report {report.id} of {report.finished_at:%Y-%m-%d}. {stored.subtitle}",
+        subtitle=f"{source(report)} {stored.subtitle}",
         blocks=[*stored.blocks[:1], *notices, *stored.blocks[1:]],
     )
 
@@ -198,7 +217,11 @@ def _queue(
     tx.add(report)
     tx.flush()
     work.request(tx, WORK, report.id)
-    action = "used held-out set" if held_out else "requested cohort report"
-    after = {"report": report.id, "version": version.number, "kind": kind, "options": options}
-    audit_trail.record(tx, actor, action, version.cohort.name, after=after)
+    _record(tx, actor, "requested held-out report" if held_out else "requested cohort report", report)
     return report
+
+
+def _record(tx: Session, actor: Actor, action: str, report: CohortReport) -> None:
+    version = report.version
+    after = {"report": report.id, "version": version.number, "kind": report.kind, "options": report.options}
+    audit_trail.record(tx, actor, action, version.cohort.name, after=after)

@@ -12,10 +12,11 @@ from sqlalchemy.orm import Session, joinedload
 from monitor.documents.document import freeze_block
 from monitor.errors import InputError
 from monitor.jsonable import jsonable
-from monitor.program.core import analyses, work
-from monitor.program.core.access import Actor, require_impartial
+from monitor.program.core import analyses, audit_trail, work
+from monitor.program.core.access import REFIT, Actor, require_impartial
 from monitor.program.core.service import Service
 from monitor.program.tables.analyses import Scope
+from monitor.program.tables.base import now
 from monitor.program.tables.cohorts import CohortReport, CohortVersion
 from monitor.program.tables.impact import Impact, MarkerLink
 from monitor.program.tables.people import Lab
@@ -26,6 +27,7 @@ from monitor.studies.prognosis.impact import ACCURACY, ImpactBasis, lab_impact
 from monitor.studies.prognosis.report.impact import impact_blocks, summary_cells
 
 WORK = "impact"
+LINKED = "linked cohort to marker"
 
 
 @dataclass(frozen=True)
@@ -66,27 +68,38 @@ def after_refit(tx: Session, marker_id: int) -> None:
 def update(service: Service, lease: work.Lease) -> None:
     with service.read() as session:
         link = session.get(MarkerLink, lease.subject_id)
-        if link is None or link.problems:
-            return
-        revision, labs = _accuracy(session, link)
-    try:
-        basis = ImpactBasis.model_validate(link.basis) if link.basis else _fit_basis(service, link)
-        problems = []
-    except InputError as error:
-        basis = None
-        problems = str(error).splitlines()
+    if link is None:
+        return
+    fitted = None
+    problems = link.problems
+    if not problems and (link.proposed or not link.basis):
+        try:
+            fitted = _fit_basis(service, link)
+        except InputError as error:
+            problems = str(error).splitlines()
+    basis = fitted or (ImpactBasis.model_validate(link.basis) if link.basis else None)
+    with service.read() as session:
+        revision, labs = _accuracy(session, link.marker_id, link.wanted["cutoff"] if fitted else link.cutoff)
     rows = _rows(link, basis, labs) if basis else []
     with service.write() as tx:
         current = tx.get(MarkerLink, link.marker_id, with_for_update={"of": MarkerLink})
         # Staff may have changed the link meanwhile, or another run stored a later analysis.
         # The same revision is stored again, since an upgrade refits it by new methods.
         if current and current.stamp == link.stamp and current.revision <= revision:
+            if fitted and current.proposed:
+                _adopt(tx, current, current.proposed)
             current.basis = basis.model_dump(mode="json") if basis else None
             current.problems = problems
             current.revision = revision
             tx.execute(delete(Impact).filter_by(marker_id=link.marker_id))
             if rows:
                 tx.execute(insert(Impact).execution_options(render_nulls=True), rows)
+
+
+def _adopt(tx: Session, link: MarkerLink, proposed: dict[str, Any]) -> None:
+    audit_trail.change(tx, REFIT, LINKED, link.marker.name, link, proposed)
+    link.linked_at = now()
+    link.proposed = None
 
 
 def of_lab(session: Session, actor: Actor, lab_id: int, marker_id: int | None = None) -> list[PatientCard]:
@@ -141,14 +154,14 @@ def worked_out(rows: Sequence[Impact]) -> list[LabImpact]:
     ]
 
 
-def _accuracy(session: Session, link: MarkerLink) -> tuple[int, pd.DataFrame]:
+def _accuracy(session: Session, marker_id: int, cutoff: str) -> tuple[int, pd.DataFrame]:
     """The revision of the latest analysis, and each lab's present accuracy, by lab id."""
-    stored = analyses.newest(session, link.marker_id, Scope.PROVISIONAL)
+    stored = analyses.newest(session, marker_id, Scope.PROVISIONAL)
     analysis = analyses.load(stored) if stored else None
     ids = dict(session.execute(select(Lab.code, Lab.id)).all())
     labs = pd.DataFrame(columns=[*ACCURACY, "period"])
     if analysis:
-        labs = present_accuracy(analysis, link.cutoff, ids.keys())
+        labs = present_accuracy(analysis, cutoff, ids.keys())
     return stored.revision if stored else 0, labs.set_axis([ids[code] for code in labs.index])
 
 
@@ -159,8 +172,11 @@ def _fit_basis(service: Service, link: MarkerLink) -> ImpactBasis:
     from monitor.studies.prognosis.options import MarkerStatusOptions, PrognosisOptions
 
     with service.read() as session:
-        cohort = cohort_files.load(session, link.report.version_id)
-    options = PrognosisOptions.parse(**link.report.options), MarkerStatusOptions.parse(**link.options)
+        report = session.get(CohortReport, link.wanted["report_id"])
+        if report is None:
+            raise InputError("The report that was to be linked no longer exists.")
+        cohort = cohort_files.load(session, report.version_id)
+    options = PrognosisOptions.parse(**report.options), MarkerStatusOptions.parse(**link.wanted["options"])
     return impact_basis(cohort.table, *options, cohort.id_column)
 
 

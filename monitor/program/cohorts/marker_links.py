@@ -14,7 +14,7 @@ from monitor.program.core.access import REFIT, Actor, require_manager
 from monitor.program.core.database import fetch
 from monitor.program.tables.base import now
 from monitor.program.tables.cohorts import CohortReport
-from monitor.program.tables.impact import Impact, MarkerLink, subjects
+from monitor.program.tables.impact import MarkerLink, subjects
 from monitor.program.tables.rounds import ProgramMarker, new_stamp
 from monitor.studies.prognosis.options import MarkerStatusOptions
 
@@ -50,7 +50,10 @@ def link(
     options: Mapping[str, Any],
     cutoff: str | None = None,
 ) -> MarkerLink:
-    """Replaces the marker's link, if it has one. `cutoff` is needed for a marker with several."""
+    """`cutoff` is needed for a marker with several.
+
+    A link that has figures keeps them until the new one's are worked out, and for good if that fails.
+    """
     report = prognosis_report(tx, actor, report_id)
     parsed = MarkerStatusOptions.parse(**options)
     marker = fetch(tx, ProgramMarker, marker_id, lock=True)
@@ -60,12 +63,7 @@ def link(
         "options": parsed.model_dump(mode="json"),
     }
     row = tx.get(MarkerLink, marker_id, with_for_update={"of": MarkerLink}) or MarkerLink(marker_id=marker_id)
-    if audit_trail.change(tx, actor, "linked cohort to marker", marker.name, row, values):
-        row.linked_by = actor.name
-        row.linked_at = now()
-        tx.add(row)
-        _start_over(tx, row)
-        tx.refresh(row)
+    _change(tx, actor, marker, row, values, actor.name)
     return row
 
 
@@ -80,14 +78,12 @@ def unlink(tx: Session, actor: Actor, marker_id: int) -> None:
 def follow(tx: Session, report: CohortReport) -> None:
     """Links move to the same report on a newer version of their cohort."""
     for row in tx.scalars(select(MarkerLink).with_for_update(of=MarkerLink)).all():
-        old = row.report.version
+        linked = tx.get(CohortReport, row.wanted["report_id"]) or row.report
+        old = linked.version
         new = report.version
-        same = old.cohort_id == new.cohort_id and options_of(row.report) == options_of(report)
+        same = old.cohort_id == new.cohort_id and options_of(linked) == options_of(report)
         if same and new.number > old.number:
-            audit_trail.change(
-                tx, REFIT, "linked cohort to marker", row.marker.name, row, {"report_id": report.id}
-            )
-            _start_over(tx, row)
+            _change(tx, REFIT, row.marker, row, row.wanted | {"report_id": report.id}, row.linked_by)
 
 
 def _cutoff(marker: ProgramMarker, chosen: str | None) -> str:
@@ -99,11 +95,22 @@ def _cutoff(marker: ProgramMarker, chosen: str | None) -> str:
     )
 
 
-def _start_over(tx: Session, row: MarkerLink) -> None:
-    row.stamp = new_stamp()
-    row.basis = None
-    row.problems = []
-    row.revision = -1
-    tx.flush()
-    tx.execute(delete(Impact).filter_by(marker_id=row.marker_id))
-    work.request(tx, impact.WORK, row.marker_id)
+def _change(
+    tx: Session, actor: Actor, marker: ProgramMarker, row: MarkerLink, values: dict[str, Any], linked_by: str
+) -> None:
+    if row.basis:
+        proposed = None if values == row.in_force else values | {"linked_by": linked_by}
+        action = "asked to change linked cohort"
+        changed = audit_trail.change(tx, actor, action, marker.name, row, {"proposed": proposed})
+    else:
+        changed = audit_trail.change(tx, actor, impact.LINKED, marker.name, row, values)
+        if changed:
+            row.linked_by = linked_by
+            row.linked_at = now()
+    if changed:
+        row.stamp = new_stamp()
+        row.problems = []
+        tx.add(row)
+        tx.flush()
+        work.request(tx, impact.WORK, row.marker_id)
+        tx.refresh(row)

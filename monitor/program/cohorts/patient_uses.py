@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 from monitor.program.cohorts import cohort_files
 from monitor.program.cohorts.stored_options import recipe_of
 from monitor.program.tables.cohorts import CohortReport, CohortVersion, ReportState
+from monitor.studies.cohort.fingerprint import recognises
 from monitor.studies.cohort.ids import same_patients
 from monitor.studies.independence import EarlierUse, Independence, ModelUse, judge
 
@@ -16,10 +17,20 @@ from monitor.studies.independence import EarlierUse, Independence, ModelUse, jud
 def judge_models(session: Session, report: CohortReport, models: Sequence[ModelUse]) -> list[Independence]:
     scored = set().union(*(model.evaluated_on for model in models))
     earlier = list(_overlapping(session, report, scored))
-    return [
-        judge(model, [use for other, use in earlier if not _repeats(model, report, other)])
-        for model in models
-    ]
+    return [judge(model, _steering(model, report, earlier)) for model in models]
+
+
+def _steering(
+    model: ModelUse, report: CohortReport, earlier: Sequence[tuple[CohortReport, EarlierUse]]
+) -> list[EarlierUse]:
+    """The uses that may have steered the choice of this model. `earlier` is oldest first."""
+    uses = []
+    for other, use in earlier:
+        if not _repeats(model, report, other):
+            uses.append(use)
+        elif model.cross_validated and other.version.cohort_id == report.version.cohort_id:
+            break  # it is a rebuild of a model chosen then, which nothing since can have steered
+    return uses
 
 
 def _overlapping(
@@ -34,8 +45,12 @@ def _overlapping(
         both = scored.intersection(used)
         source = f"report {other.id}"
         if other.version.cohort_id != report.version.cohort_id:
-            if both and files.shares_patients(other.version):
-                yield other, EarlierUse(f"{source} (on {other.version.cohort.name})", both)
+            same = files.shares_patients(other, used) if both else False
+            if same is not False:
+                yield (
+                    other,
+                    EarlierUse(f"{source} (on {other.version.cohort.name})", both, certain=bool(same)),
+                )
         elif both:
             yield other, EarlierUse(source, both)
         elif other.version_id != report.version_id and files.lacks_all(used):
@@ -43,7 +58,7 @@ def _overlapping(
 
 
 class _Files:
-    """Compares a version's file with others. If one was erased, the worst is assumed."""
+    """Compares a version's file with others."""
 
     def __init__(self, own: CohortVersion) -> None:
         self.own = own
@@ -56,10 +71,18 @@ class _Files:
     def lacks_all(self, patients: list[str]) -> bool:
         return bool(self.own.erased_at) or set(patients).isdisjoint(self._file.ids)
 
-    def shares_patients(self, other: CohortVersion) -> bool:
-        """Unrelated cohorts often share ids such as 1, 2, 3, so the data must agree as well."""
-        if self.own.erased_at or other.erased_at:
+    def shares_patients(self, report: CohortReport, patients: list[str]) -> bool | None:
+        """Unrelated cohorts often share ids such as 1, 2, 3, so the data must agree as well.
+
+        None if a file was erased, and what is left does not tell.
+        """
+        other = report.version
+        if other.sha256 == self.own.sha256:
             return True
+        if self.own.erased_at:
+            return None
+        if other.erased_at:
+            return recognises(report.fingerprint or [], patients, self._file.table, self._file.id_column)
         if other.id not in self._shared:
             ours = self._file
             theirs = cohort_files.whole(other)
@@ -76,4 +99,4 @@ def _repeats(model: ModelUse, report: CohortReport, other: CohortReport) -> bool
     recipe = recipe_of(other)
     if model.identity:  # a recipe itself, but the stored one was spelt by the release that ran it
         return model.identity == recipe
-    return recipe == recipe_of(report) and other.held_out == report.held_out
+    return recipe == recipe_of(report)

@@ -97,6 +97,9 @@ class CohortReport(Base):
         default=list
     )  # of its models that do not depend on the data
     patients: Mapped[list[Any]] = mapped_column(default=list, deferred=True)
+    fingerprint: Mapped[list[Any] | None] = mapped_column(
+        deferred=True
+    )  # of `patients`; it outlives the file
     result: Mapped[dict[str, Any]] = mapped_column(default=dict, deferred=True)
     document: Mapped[dict[str, Any]] = mapped_column(default=dict, deferred=True)
     workbook: Mapped[bytes] = mapped_column(default=b"", deferred=True)

@@ -25,12 +25,14 @@ class MarkerLink(Base):
     report_id: Mapped[int] = mapped_column(ForeignKey("cohort_reports.id"))
     cutoff: Mapped[str]  # the one whose accuracy is used
     options: Mapped[dict[str, Any]]
-    stamp: Mapped[str] = mapped_column(default=new_stamp)  # new whenever the three above change
+    # Other values for those three, and for `linked_by`. They take over once their figures are worked out.
+    proposed: Mapped[dict[str, Any] | None]
+    stamp: Mapped[str] = mapped_column(default=new_stamp)  # new whenever any of the above is asked to change
     linked_by: Mapped[str]
     linked_at: Mapped[dt.datetime] = mapped_column(default=now)
     # The worker fills in the rest.
     basis: Mapped[dict[str, Any] | None]
-    problems: Mapped[list[Any]] = mapped_column(default=list)
+    problems: Mapped[list[Any]] = mapped_column(default=list)  # with what is `proposed`, if anything is
     revision: Mapped[int] = mapped_column(default=-1)  # of the analysis behind its impacts
 
     marker: Mapped[ProgramMarker] = relationship(lazy="joined", innerjoin=True)
@@ -39,6 +41,22 @@ class MarkerLink(Base):
     @property
     def subject(self) -> str:
         return subjects(self.marker).get(self.cutoff, self.marker.name)
+
+    @property
+    def in_force(self) -> dict[str, Any]:
+        return {"report_id": self.report_id, "cutoff": self.cutoff, "options": self.options}
+
+    @property
+    def wanted(self) -> dict[str, Any]:
+        """What the link will be once the worker is through."""
+        if self.proposed and not self.problems:
+            return {name: self.proposed[name] for name in self.in_force}
+        return self.in_force
+
+    @property
+    def outdated(self) -> bool:
+        version = self.report.version
+        return version.number < version.cohort.latest.number
 
 
 class Impact(Base):

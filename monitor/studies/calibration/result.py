@@ -1,12 +1,13 @@
 """What a calibration found, as objects, JSON and tables."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
-from monitor.jsonable import jsonable
+from monitor.jsonable import jsonable, with_reasons
 from monitor.stats.accuracy import DRAWS, Accuracy
 from monitor.stats.calibration import GroupCalibration
 from monitor.stats.chi_square import ChiSquare
@@ -63,11 +64,7 @@ class Validation:
                 ],
                 "bins": self.bins,
                 "in_tool": map(_effect, self.in_tool),
-                "added": [
-                    _effect(one.effect)
-                    | {"accuracy": one.accuracy, "left_out": one.left_out, "rare": one.rare}
-                    for one in self.added
-                ],
+                "added": map(_marker, self.added),
             }
         )
 
@@ -96,7 +93,7 @@ class Calibration:
         return self.censoring_aware if self.censored else self.complete_case
 
     def to_dict(self) -> dict[str, Any]:
-        return {name: getattr(self, name).to_dict() for name in ANALYSES} | jsonable(
+        found = {name: getattr(self, name).to_dict() for name in ANALYSES} | jsonable(
             {
                 "headline": ANALYSES[not self.censored],
                 "horizon": self.horizon,
@@ -109,9 +106,10 @@ class Calibration:
                 "notes": self.notes,
             }
         )
+        return with_reasons(found, log_hazard_ratios="no Cox model was fitted")
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        names = ("overall", "subgroups", "bins", "odds_ratios", "accuracy", "baseline_table")
+        names = ("overall", "subgroups", "bins", "odds_ratios", "accuracy", "baseline_table", "cox_table")
         return {name: table for name in names if len(table := getattr(self, name))}
 
     @property
@@ -131,7 +129,13 @@ class Calibration:
         return self._stack(
             lambda found: [
                 {"model": model, "factor": one["factor"], "level": level, "reference": one["reference"]}
-                | {"n": one["n"], "odds_ratio": ratio, "factor_p": one["p"], "test": one["test"]}
+                | {
+                    "n": one["n"],
+                    "odds_ratio": ratio,
+                    "factor_p": one["p"],
+                    "test": one["test"],
+                    "factor_note": one["note"],
+                }
                 for model in ("in_tool", "added")
                 for one in found[model]
                 for level, ratio in one["odds_ratios"].items()
@@ -148,14 +152,28 @@ class Calibration:
 
     @property
     def baseline_table(self) -> pd.DataFrame:
-        return pd.DataFrame(
-            {"comparison": comparison.title, "factor": one.factor, "level": level}
-            | {"group": group, "patients": count, "p": one.p}
+        rows = [
+            {
+                "comparison": comparison.title,
+                "factor": one.factor,
+                "level": level,
+                "group": group,
+                "patients": count,
+                "p": one.p,
+                "note": one.note,
+            }
             for comparison in self.baseline
             for one in comparison.factors
             for level, counts in one.counts.items()
             for group, count in zip(comparison.groups, counts, strict=True)
-        )
+        ]
+        return pd.DataFrame(rows)
+
+    @property
+    def cox_table(self) -> pd.DataFrame:
+        terms = self.hazard_ratios or {}
+        table = pd.DataFrame({"term": term, **as_ratio(log).to_dict()} for term, log in terms.items())
+        return table.rename(columns={"estimate": "hazard_ratio"})
 
     def _stack(self, rows_of: Callable[[dict[str, Any]], list[dict[str, Any]]]) -> pd.DataFrame:
         rows = [
@@ -164,13 +182,18 @@ class Calibration:
         return pd.json_normalize(rows, sep="_").rename(columns=lambda name: name.removesuffix("_estimate"))
 
 
+def _marker(marker: MarkerModel) -> dict[str, Any]:
+    scores = {"accuracy": marker.accuracy, "left_out": marker.left_out, "rare": marker.rare}
+    return with_reasons(_effect(marker.effect) | scores, accuracy="no level has enough patients to score")
+
+
 def _test(test: ChiSquare) -> dict[str, Any]:
     return {"test": test.name, "chi2": test.chi2 if test.df else None, "df": test.df, "p": test.p}
 
 
 def _group(group: GroupCalibration) -> dict[str, Any]:
     observed = group.observed
-    return {
+    found = {
         "n": group.n,
         "alive": group.alive,
         "unknown": group.unknown,
@@ -185,6 +208,9 @@ def _group(group: GroupCalibration) -> dict[str, Any]:
         "slope": group.slope,
         "note": "; ".join(group.notes) or None,
     }
+    if observed.se is None and not math.isnan(observed.estimate):
+        return with_reasons(found, observed_se="the limits are exact, so there is no standard error")
+    return found
 
 
 def _effect(effect: FactorEffect) -> dict[str, Any]:

@@ -55,7 +55,7 @@ def same_patients(first: SheetTable, first_id: str, second: SheetTable, second_i
     _, own, other = np.intersect1d(*ids, return_indices=True)
     shared = [name for name in first.names if name != first_id and second.find(name) not in (None, second_id)]
     for name in shared[:MOST_COMPARED]:
-        cells = np.append(_comparable(first, name)[own], _comparable(second, name)[other])
+        cells = np.append(comparable(first, name)[own], comparable(second, name)[other])
         ours, theirs = codes = pd.factorize(cells)[0].reshape(2, -1)
         chance = ((np.bincount(codes.ravel()) / codes.size) ** 2).sum()
         agreeing = int((ours == theirs).sum())
@@ -64,7 +64,7 @@ def same_patients(first: SheetTable, first_id: str, second: SheetTable, second_i
     return False
 
 
-def _comparable(table: SheetTable, name: str) -> NDArray:
+def comparable(table: SheetTable, name: str) -> NDArray:
     """Cells in a form that saving the file again does not change."""
     text = pd.Series(folded(table.text(name, blank_ok=True)))
     numbers = pd.to_numeric(text.str.replace(",", "."), errors="coerce").astype(float).round(2)

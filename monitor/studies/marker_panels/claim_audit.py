@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from monitor.jsonable import jsonable
+from monitor.jsonable import jsonable, with_reasons
 from monitor.options import Progress, no_progress
 from monitor.stats.estimate import Estimate
 from monitor.stats.marker_panels.best_of_many import Study, outcomes, simulate_noise
@@ -29,7 +29,7 @@ class AuditResult:
     studies: int
 
     def to_dict(self) -> dict[str, Any]:
-        return jsonable(self)
+        return with_reasons(jsonable(self), claimed="no accuracy was claimed, so there is no p-value")
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return {"distribution": self.distribution}

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from monitor.errors import InputError
-from monitor.jsonable import jsonable
+from monitor.jsonable import jsonable, with_reasons
 from monitor.options import Progress, no_progress
 from monitor.stats.marker_panels.model import PanelModel, Profiles
 from monitor.stats.marker_panels.performance import Performance, performance
@@ -73,7 +73,7 @@ class MarkerPanelResult:
             "independence": self.independence,
             "notes": self.notes,
         }
-        return jsonable(found)
+        return with_reasons(jsonable(found), held_out="no held-out set was scored")
 
     def tables(self) -> dict[str, pd.DataFrame]:
         tested = {"cross-validation": self.performance}

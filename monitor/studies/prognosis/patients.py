@@ -131,7 +131,8 @@ def _since_entry(
             if isinstance(date, str):
                 faults[row, name] = f"{date} Put a semicolon between recurrences."
             elif start is None:
-                faults[row, name] = "A date needs the date of entry too, in a column named entry."
+                where = "" if column else ", in a column named entry"
+                faults[row, name] = f"A date needs the date of entry too{where}."
             elif isinstance(start, str):
                 faults[row, column or name] = start
             elif unit is None:
@@ -150,7 +151,18 @@ def _measurement(table: SheetTable, name: str, low: float, high: float) -> np.nd
     values, margin = table.numbers(name), (high - low) / 4
     message = f"This is far outside the cohort's range, {low:g} to {high:g}. Check the value and its unit."
     table.refuse((values < low - margin) | (values > high + margin), name, message)
+    if low >= 0:
+        message = "No patient in the cohort has a value below 0. Check its sign."
+        table.refuse((values < 0) & (values >= low - margin), name, message)
     return values
+
+
+def refuse_fractions(table: SheetTable, covariates: pd.DataFrame, codes: Sequence[str]) -> None:
+    with table.checking():
+        for name in codes:
+            table.refuse(
+                covariates[name].to_numpy() % 1 != 0, name, "This is a code, so it must be a whole number."
+            )
 
 
 def _level(table: SheetTable, name: str, known: Sequence[str]) -> pd.Categorical:

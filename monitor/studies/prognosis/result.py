@@ -8,21 +8,25 @@ import pandas as pd
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from monitor.errors import InputError
-from monitor.jsonable import jsonable
+from monitor.jsonable import jsonable, with_reasons
 from monitor.stats.design import Design
 from monitor.stats.estimate import Estimate
 from monitor.stats.frailty.fit import JointFit
 from monitor.stats.frailty.model import EVENTS, Event, JointModel
+from monitor.stats.offset_models import as_ratio
 from monitor.studies.cohort.units import Unit
 from monitor.studies.independence import Independence, ModelUse
 from monitor.studies.prognosis.options import PrognosisOptions
 from monitor.studies.prognosis.validation import PredictionScores
+
+SCALE = "log hazard ratio"
 
 
 class PrognosisModel(BaseModel, frozen=True, allow_inf_nan=False):
     joint: JointModel
     levels: dict[str, list[str] | None]  # per covariate; None for a number
     ranges: dict[str, tuple[float, float]]  # of the numbers
+    codes: list[str] = []  # the numbers that took only a few whole values, such as a grade
     unit: Unit | None
     first_only: bool  # the cohort recorded only first recurrences
     at: float = Field(ge=0)  # the report's time and horizon, which predictions take as their defaults
@@ -43,7 +47,7 @@ class PrognosisModel(BaseModel, frozen=True, allow_inf_nan=False):
     @model_validator(mode="after")
     def _covariates_match(self) -> Self:
         numbers = {name for name, levels in self.levels.items() if levels is None}
-        if len(self.design.terms) != len(self.joint.centre) or numbers != set(self.ranges):
+        if len(self.design.terms) != len(self.joint.centre) or numbers != set(self.ranges) | set(self.codes):
             raise ValueError("the covariates do not match the model")
         return self
 
@@ -76,16 +80,14 @@ class Prognosis:
 
     @property
     def coefficients(self) -> pd.DataFrame:
-        """Log hazard ratios, with the joint model's two other kinds of standard error."""
-        rows = [
-            {"model": event, "term": term, **effect.to_dict()}
-            | {"sandwich_se": self.fit.sandwich_se[index], "robust_se": self.fit.robust_se[index]}
-            for event in EVENTS
-            for (term, effect), index in zip(
-                self.effects(event).items(), self.model.joint.coefficient_indices(event), strict=True
-            )
-        ]
-        rows += [{"model": "cox", "term": term, **effect.to_dict()} for term, effect in self.cox.items()]
+        """Hazard ratios, then their logs with the joint model's two other kinds of standard error."""
+        rows = []
+        for event in EVENTS:
+            indices = self.model.joint.coefficient_indices(event)
+            for (term, effect), index in zip(self.effects(event).items(), indices, strict=True):
+                errors = {"sandwich_se": self.fit.sandwich_se[index], "robust_se": self.fit.robust_se[index]}
+                rows.append(_coefficient(event, term, effect) | (errors if effect.se else {}))
+        rows += [_coefficient("cox", term, effect) for term, effect in self.cox.items()]
         return pd.DataFrame(rows)
 
     @property
@@ -114,11 +116,12 @@ class Prognosis:
 
     def to_dict(self) -> dict[str, Any]:
         fit, validation = self.fit, self.validation
-        return jsonable(
+        found = jsonable(
             {
                 "theta": fit.theta,
                 "alpha": fit.alpha,
                 "log_likelihood": fit.log_likelihood,
+                "coefficient_scale": SCALE,
                 "recurrence": self.effects("recurrence"),
                 "death": self.effects("death"),
                 "cox": self.cox,
@@ -131,7 +134,7 @@ class Prognosis:
                 "effective_parameters": fit.effective_parameters,
                 "lcv": (fit.effective_parameters - fit.log_likelihood) / self.counts.rows,
                 "variance": "inverse of the penalised information",
-                "curves": self.curves,
+                "curves": map(_point, jsonable(self.curves)),
                 "brier": {
                     "held_out": validation.held_out,
                     "scores": validation.scores,
@@ -143,3 +146,16 @@ class Prognosis:
                 "model": self.model.model_dump(mode="json"),
             }
         )
+        return with_reasons(found, calibration=validation.note or "")
+
+
+def _point(point: dict[str, Any]) -> dict[str, Any]:
+    if point["curve"] == "model_survival":
+        return with_reasons(point, high="the model's average curve has no interval")
+    return with_reasons(point, high="the events and follow-up up to this time give no interval")
+
+
+def _coefficient(model: str, term: str, log: Estimate) -> dict[str, Any]:
+    ratio = as_ratio(log)
+    ratios = {"hazard_ratio": ratio.estimate, "hazard_ratio_low": ratio.low, "hazard_ratio_high": ratio.high}
+    return {"model": model, "term": term, **ratios, "estimate_is": SCALE, **log.to_dict()}

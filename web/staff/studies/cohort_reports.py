@@ -1,13 +1,12 @@
 """Map a cohort's columns, follow the worker, and read or download the report."""
 
-from typing import Any
-
 from flask import Blueprint, Response, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from monitor.program.cohorts import cohort_files, cohort_reports, cohorts
 from monitor.program.cohorts.kinds import kind_named
 from monitor.program.cohorts.report_kind import ReportKind
+from monitor.program.tables.cohorts import CohortReport, ReportState
 from web.access import for_managers
 from web.context import actor, db, write
 from web.shared import forms
@@ -23,8 +22,11 @@ blueprint = Blueprint("cohort_reports", __name__, url_prefix="/staff/cohorts")
 def map_columns(cohort_id: int, kind_name: str) -> ResponseReturnValue:
     cohort, kind = cohorts.get(db(), actor(), cohort_id), kind_named(kind_name)
     form_class = HeldOutForm if cohort.seal and kind.scores_held_out else OptionsForm
-    earlier = _starting_options(kind) or cohort_reports.last_choices(db(), cohort_id, kind.name)
-    form = form_class.of(kind.options, cohort.latest.columns, earlier)
+    like = _starting_report(kind)
+    earlier = like.options if like else cohort_reports.last_choices(db(), cohort_id, kind.name)
+    # A failed report spent no use. After a finished one, another use must be chosen afresh.
+    retrying_held_out = bool(like and like.held_out and like.state != ReportState.DONE)
+    form = form_class.of(kind.options, cohort.latest.columns, earlier, use_held_out_set=retrying_held_out)
     if form.validate_on_submit():
         options = form.chosen()
         held_out = isinstance(form, HeldOutForm) and form.use_held_out_set.data
@@ -57,7 +59,7 @@ def file(report_id: int, ending: str) -> Response:
     return download(*cohort_reports.render(db(), report, ending))
 
 
-def _starting_options(kind: ReportKind) -> dict[str, Any]:
+def _starting_report(kind: ReportKind) -> CohortReport | None:
     like = request.args.get("like", type=int)
     report = cohort_reports.get(db(), actor(), like) if like else None
-    return report.options if report and report.kind == kind.name else {}
+    return report if report and report.kind == kind.name else None

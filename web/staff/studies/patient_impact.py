@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from flask import Blueprint, flash, redirect, render_template, url_for
+from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from sqlalchemy.orm import Session
 from wtforms import SelectChoice, SelectField
@@ -10,6 +10,7 @@ from wtforms.validators import InputRequired
 
 from monitor.program.cohorts import impact, marker_links
 from monitor.program.core import work
+from monitor.program.tables.cohorts import CohortReport
 from monitor.program.tables.impact import Impact, subjects
 from monitor.reports.marker_words import sides
 from monitor.studies.prognosis.impact import ImpactBasis
@@ -26,7 +27,9 @@ blueprint = Blueprint("patient_impact", __name__, url_prefix="/staff/cohorts")
 
 class LinkForm(OptionsForm):
     marker = SelectField(
-        "Marker", [InputRequired()], description="Any cohort linked to it before is replaced."
+        "Marker",
+        [InputRequired()],
+        description="A cohort that is linked to it already is replaced once the new figures are ready.",
     )
 
 
@@ -35,7 +38,14 @@ class LinkForm(OptionsForm):
 def link(report_id: int) -> ResponseReturnValue:
     report = marker_links.prognosis_report(db(), actor(), report_id)
     markers = marker_links.markers(db(), actor())
-    form = LinkForm.of(MarkerStatusOptions, report.version.columns)
+    links = [one for _, one in markers if one]
+    changing = next((one for one in links if one.marker_id == request.args.get("marker", type=int)), None)
+    earlier = changing.wanted if changing else {}
+    if changing and changing.proposed and "correct" in request.args:
+        earlier = changing.proposed
+    chosen = f"{changing.marker_id}:{earlier['cutoff']}" if changing else ""
+    form = LinkForm.of(MarkerStatusOptions, report.version.columns, earlier.get("options"), marker=chosen)
+    form["horizon"].label.text += f" ({_unit(report) or 'in the unit of the file'})"
     form.marker.choices = [SelectChoice("", "Choose")] + [
         SelectChoice(f"{marker.id}:{cutoff}", subject)
         for marker, _ in markers
@@ -47,11 +57,16 @@ def link(report_id: int) -> ResponseReturnValue:
         marker_links.link(tx, actor(), int(marker_id), report_id, form.chosen(), cutoff)
         return url_for(".labs", marker_id=marker_id)
 
-    links = [one for _, one in markers if one]
     template = "staff/studies/prognosis/link.html"
     return forms.form_page(
-        form, act, done="The cohort is linked.", template=template, report=report, links=links
+        form, act, done="The link is saved.", template=template, report=report, links=links
     )
+
+
+def _unit(report: CohortReport) -> str | None:
+    """A file of dates, or a header, can give the unit where the options do not."""
+    unit: str | None = report.result.get("model", report.options).get("unit")
+    return unit
 
 
 @blueprint.get("/impact/<int:marker_id>")

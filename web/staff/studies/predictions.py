@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 
 from flask import Blueprint
 from flask.typing import ResponseReturnValue
@@ -11,10 +12,11 @@ from wtforms import DateField, Field, FloatField, RadioField, SelectChoice, Sele
 from wtforms.validators import InputRequired, Length, Optional
 from wtforms.widgets import NumberInput
 
-from monitor.documents.spreadsheet import render_xlsx
+from monitor.documents.about import report_xlsx
+from monitor.documents.document import Document
 from monitor.errors import InputError
 from monitor.option_wording import with_labels
-from monitor.program.cohorts import marker_links, predictions
+from monitor.program.cohorts import cohort_reports, marker_links, predictions
 from monitor.studies.prognosis.options import Window
 from monitor.studies.prognosis.prediction import AUDIT_ONLY, Predictions
 from monitor.studies.prognosis.report.prediction import prediction_document
@@ -59,7 +61,7 @@ def file(report_id: int) -> ResponseReturnValue:
         labels = Window.schemas() | {"sheet": {"title": "Sheet"}}
         form.form_errors[:] = [with_labels(message, labels) for message in form.form_errors]
     if result and form["output"].data == "xlsx":
-        return download(render_xlsx(result.tables()), "predictions.xlsx")
+        return download(report_xlsx(result.tables(), _document(report_id, result)), "predictions.xlsx")
     return _page(report_id, model, form, result)
 
 
@@ -72,8 +74,13 @@ def _page(
         report=marker_links.prognosis_report(db(), actor(), report_id),
         model=model,
         notice=AUDIT_ONLY,
-        document=prediction_document(result).freeze() if result else None,
+        document=_document(report_id, result).freeze() if result else None,
     )
+
+
+def _document(report_id: int, result: Predictions) -> Document:
+    source = cohort_reports.source(marker_links.prognosis_report(db(), actor(), report_id))
+    return replace(prediction_document(result), footer=f"The model is that of {source}")
 
 
 def _form(fields: Mapping[str, Field]) -> FlaskForm:

@@ -19,7 +19,7 @@ MEANINGS = (
 
 def prediction_document(result: Predictions) -> Document:
     count, model = len(result.patients), result.model
-    blocks: list[Block] = [Callout(AUDIT_ONLY, "warning")]
+    blocks: list[Block] = [Callout(text, "warning") for text in (AUDIT_ONLY, *result.warnings)]
     blocks += _one_patient(result) if count == 1 and not result.patients["note"][0] else _several(result)
     blocks.append(
         Bullets([f"{KIND_LABELS[kind]}: {meaning}" for kind, meaning in zip(KINDS, MEANINGS, strict=True)])
@@ -37,9 +37,10 @@ def _one_patient(result: Predictions) -> list[Block]:
     unit, at, recurrences = result.model.unit, result.patients["at"][0], result.recurrences(0)
     horizon = duration(result.horizon, unit)
     times = ", ".join(duration(time, unit) for time in recurrences)
+    none = "before any recurrence" if result.patients["later_recurrences"][0] else "with no recurrence"
     finding = (
         f"Alive at {duration(at, unit)}, "
-        f"{f'after recurrence at {times}' if times else 'with no recurrence'}: the risk of death in the "
+        f"{f'after recurrence at {times}' if times else none}: the risk of death in the "
         f"next {horizon} is {interval(result.risk(0, 'exactly'), percent)}."
     )
 

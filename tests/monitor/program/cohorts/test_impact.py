@@ -101,18 +101,29 @@ def test_a_caseload_counts_at_once_and_only_impartial_staff_see_any_of_it(world)
     assert not world.all(Impact)
 
 
-def test_a_link_that_cannot_be_worked_out_keeps_its_cause_and_no_old_figures(world):
+def test_a_change_that_cannot_be_worked_out_keeps_its_cause_and_the_working_link(world):
     world.closed_round()
     report = stored_report(world)
-    link_er(world, report)
-    world.settle()
     link_er(world, report, column="grade")
     world.settle()
     assert "Say which levels of 'grade'" in world.one(MarkerLink).problems[0]
     assert not world.all(Impact)
+
+    link_er(world, report)
+    world.settle()
+    link_er(world, report, column="grade")
+    world.settle()
+    link = world.one(MarkerLink)
+    assert "Say which levels of 'grade'" in link.problems[0]
+    assert link.options["column"] == link.basis["column"] == "er"
+    world.closed_round("2", wrong={"002": UNDER})
+    assert world.one(Impact, lab_id=world.lab_ids["002"]).wrong_per_1000 > 0
+
     link_er(world, report, column="grade", positive="G1, G2")
     world.settle()
-    assert len(world.all(Impact)) == len(world.labs)
+    link = world.one(MarkerLink)
+    assert (link.options["column"], link.basis["column"]) == ("grade", "grade")
+    assert (link.proposed, link.problems) == (None, [])
 
 
 def test_a_run_overtaken_by_a_new_link_stores_nothing(world, monkeypatch):

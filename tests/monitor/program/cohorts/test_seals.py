@@ -1,12 +1,15 @@
 """The held-out set, and the independence that the service works out."""
 
+import io
+import json
+
 import pandas as pd
 import pytest
 
 import monitor.program.cohorts.build
 from monitor.documents.text import render_text
 from monitor.errors import Conflict, InputError
-from monitor.program.cohorts import cohort_files, cohort_reports, seals
+from monitor.program.cohorts import cohort_files, cohort_reports, cohorts, seals
 from monitor.program.core.work import Lease
 from monitor.program.tables.cohorts import CohortReport
 from monitor.program.tables.operations import AuditEntry
@@ -56,6 +59,35 @@ def test_only_the_first_model_scored_on_the_held_out_set_is_independent(any_worl
         assert "use 1 of 2" in render_text(
             cohort_reports.document(session, session.get(CohortReport, first.id))
         )
+        xlsx, as_json = (
+            cohort_reports.render(session, session.get(CohortReport, first.id), ending)[0]
+            for ending in ("xlsx", "json")
+        )
+    sheets = pd.read_excel(io.BytesIO(xlsx), sheet_name=None, engine="openpyxl")
+    assert sheets["about"].to_dict("records") == json.loads(as_json)["about"]
+    for context in (
+        "use 1 of 2",
+        "Trial, version 1, held-out patients",
+        "Survival at 10 years",
+        "independent",
+    ):
+        assert context in " ".join(sheets["about"]["text"])
+    assert (next(iter(sheets)), sheets["overall"]["n"][0]) == ("overall", SOUTH)
+
+
+def test_a_failed_report_is_no_use_of_the_held_out_set(world, sealed):
+    assert build(world, sealed, held_out=True, horizon=50).state == "failed"
+    assert not world.all(AuditEntry, action="used held-out set")
+
+
+def test_a_rebuild_stays_cross_validated_whatever_was_tried_after_the_original(world, sealed):
+    build(world, sealed, **COX)
+    build(world, sealed, held_out=True, **COX)
+    build(world, sealed, predictor="cox", in_tool=["nodes"])
+    version = add_version(world, sealed, PATIENTS[1:])
+    settle(world)
+    rebuilt = sorted(world.all(CohortReport, version_id=version.id), key=lambda report: report.id)
+    assert [label(one) for one in rebuilt] == ["cross_validated", "not_independent"]
 
 
 def test_sealing_patients_after_a_report_used_them_does_not_make_them_fresh(world):
@@ -97,17 +129,31 @@ def test_patients_are_recognised_in_another_cohort(world, other, expected):
     assert label(build(world, upload(world, other, "Another"), predictor="npi")) == expected
 
 
+@pytest.mark.parametrize(
+    ("other", "expected"),
+    [
+        (PATIENTS[10:], "not_independent"),
+        (simulate_cohort(160, seed=9), "independent"),
+        (PATIENTS[::2], "unverified"),
+    ],
+    ids=["the same patients", "other patients with the same ids", "too scattered to tell"],
+)
+def test_erasing_a_file_neither_taints_strangers_nor_makes_its_patients_fresh(world, other, expected):
+    world.do(cohorts.erase, world.administrator, build(world, upload(world)).version_id)
+    assert label(build(world, upload(world, other, "Another"), predictor="npi")) == expected
+
+
 def test_of_two_reports_built_at_once_only_one_comes_first(world, sealed, monkeypatch):
     first = request(world, sealed, held_out=True, **COX)
-    render = monitor.program.cohorts.build.render_xlsx
+    render = monitor.program.cohorts.build.report_xlsx
 
-    def overtaken(tables):
-        monkeypatch.setattr(monitor.program.cohorts.build, "render_xlsx", render)
+    def overtaken(*contents):
+        monkeypatch.setattr(monitor.program.cohorts.build, "report_xlsx", render)
         rival = request(world, sealed, held_out=True, predictor="npi")
         monitor.program.cohorts.build.build(world.service, Lease(0, cohort_reports.WORK, rival.id, 1, 1, ""))
-        return render(tables)
+        return render(*contents)
 
-    monkeypatch.setattr(monitor.program.cohorts.build, "render_xlsx", overtaken)
+    monkeypatch.setattr(monitor.program.cohorts.build, "report_xlsx", overtaken)
     settle(world)
     assert {one.id == first.id: label(one) for one in world.all(CohortReport)} == {
         True: "not_independent",

@@ -4,6 +4,8 @@ import pandas as pd
 import pytest
 
 import stainwatch
+from monitor.documents.about import about
+from monitor.studies.prognosis.report.prediction import prediction_document
 from monitor.studies.prognosis.result import PrognosisModel
 from tests.support.frailty import breast_cohort, breast_prognosis
 
@@ -72,3 +74,31 @@ def test_patients_times_in_another_unit_are_refused_until_it_is_stated(layout):
         stainwatch.predict(months, breast_prognosis())
     stated = stainwatch.predict(months, breast_prognosis(), unit="months").patients[RISKS]
     pd.testing.assert_frame_equal(stated, stainwatch.predict(days, breast_prognosis()).patients[RISKS])
+
+
+def test_a_recurrence_after_the_time_predicted_from_is_never_called_none():
+    result = stainwatch.predict(
+        pd.DataFrame([PATIENT | {"recurrence_times": "900"}]), breast_prognosis(), 730, 730
+    )
+    text = " ".join(line["text"] for line in about(prediction_document(result)))
+    assert "A recurrence after 730 days is not counted" in text
+    assert "with no recurrence" not in text
+    assert result.to_dict()["patients"][0]["later_recurrences"] == 1
+
+
+def test_impossible_values_are_refused_and_unseen_ones_pointed_out():
+    nodes = breast_cohort()["age"] * 7 % 30
+    cohort = breast_cohort().assign(nodes=nodes, er=lambda rows: (rows["er"] == "positive").astype(int))
+    model = stainwatch.prognosis(cohort, ["nodes", "er"], "weibull")
+
+    def predict(**values):
+        return stainwatch.predict(
+            pd.DataFrame([{"nodes": 2, "er": 1, "recurrence_times": ""} | values]), model
+        )
+
+    with pytest.raises(stainwatch.InputError, match=r"column nodes.*below 0"):
+        predict(nodes=-5)
+    with pytest.raises(stainwatch.InputError, match=r"column er.*whole number"):
+        predict(er=0.5)
+    assert "outside the cohort's range" in predict(nodes=33).warnings[0]
+    assert not predict().warnings

@@ -93,3 +93,9 @@ def test_a_reference_level_can_be_chosen_and_makes_a_number_a_factor():
 def test_what_cannot_be_fitted_gets_a_named_cause(change, options, cause):
     with pytest.raises(stainwatch.InputError, match=cause):
         stainwatch.prognosis(breast_cohort().assign(**change), **{"covariates": COVARIATES} | options)
+
+
+def test_the_table_of_coefficients_says_what_scale_it_is_on():
+    table = breast_prognosis().tables()["coefficients"]
+    assert set(table["estimate_is"]) == {"log hazard ratio"}
+    assert table["hazard_ratio"].to_numpy() == pytest.approx(np.exp(table["estimate"]))

@@ -7,7 +7,7 @@ from pypdf import PdfReader
 from monitor.program.cohorts.kinds import all_kinds
 from monitor.program.tables.cohorts import CohortReport, CohortVersion, Seal
 from tests.monitor.program.cohorts.test_cohort_files import KEY, workbook
-from tests.support.cohorts import PATIENTS, SOUTH, attached, build, request, upload
+from tests.support.cohorts import PATIENTS, SOUTH, attached, build, request, seal_south, upload
 from tests.support.site import fields_of, soup, words
 
 MAPPING = "/staff/cohorts/1/reports/calibration"
@@ -126,6 +126,13 @@ def test_a_cohort_is_renamed_and_deleted(site, staff, world):
     assert administrator.send("/staff/cohorts/1/delete", name="Trial").status_code == 422
     assert "No cohorts yet" in words(administrator.send("/staff/cohorts/1/delete", name="Audit"))
     assert staff.get("/staff/cohorts/1").status_code == 404
+
+
+def test_changing_the_options_of_a_failed_held_out_report_keeps_the_tick(staff, world):
+    seal_south(world, upload(world))
+    failed = build(world, 1, held_out=True, horizon=50)
+    again = soup(staff.get(f"/staff/cohorts/reports/{failed.id}")).find("a", string="Change the options")
+    assert soup(staff.get(again["href"])).select_one("#use_held_out_set").has_attr("checked")
 
 
 @pytest.mark.parametrize("genes", [0, 500])

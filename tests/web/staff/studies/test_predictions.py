@@ -39,7 +39,7 @@ def test_staff_enter_recurrence_dates_and_see_the_risk_curves(site, world, page)
     ("change", "place", "cause"),
     [
         ({"factor_0": 600}, "#factor_0-error", "far outside the cohort's range"),
-        ({"recurrence_times": "2020-02-01"}, "#recurrence_times-error", "date of entry"),
+        ({"recurrence_times": "2020-02-01"}, "#recurrence_times-error", "date of entry too."),
         ({"horizon": "nan"}, "#horizon-error", "finite"),
         ({"horizon": 9000}, "[role=alert]", "past the cohort's longest follow-up"),
     ],
@@ -58,6 +58,10 @@ def test_a_file_of_patients_comes_back_as_a_table_or_a_spreadsheet(site, world, 
         return site.client(world.coordinator).send(f"{page}/file", **fields)
 
     assert f"=1+1 400 days 2 {interval(expected_risk(), percent)}" in words(send("page"))
-    sheet = pd.read_excel(io.BytesIO(send("xlsx").data), engine="calamine")
+    sheets = pd.read_excel(io.BytesIO(send("xlsx").data), sheet_name=None, engine="openpyxl")
+    sheet = sheets["predictions"]
     assert sheet["id"].tolist() == ["=1+1", "<b>"]
     assert sheet["exactly"][0] == pytest.approx(expected_risk().estimate)
+    about = " ".join(sheets["about"]["text"])
+    for context in ("Within 730 days", "not for treatment decisions", "Synthetic <cohort>, version 1"):
+        assert context in about
