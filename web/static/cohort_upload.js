@@ -16,6 +16,10 @@ document.addEventListener("submit", async (event) => {
       location.assign(response.headers.get("Location"));
       return;
     }
+    if (response.redirected) {
+      location.assign(response.url); // to sign in again
+      return;
+    }
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
     const main = page.querySelector("main");
     const asked = main.querySelector("select");

@@ -108,9 +108,11 @@ def first_rows(session: Session, version: CohortVersion) -> Excerpt | None:
 
 
 def _choose_table(upload: Upload, sheet: str | None, last_sheet: str | None) -> tuple[SheetTable, str | None]:
+    """The table, and the sheet to remember."""
     try:
-        return read_table(upload, sheet=sheet, limits=BULK_LIMITS), sheet
+        table = read_table(upload, sheet=sheet, limits=BULK_LIMITS)
     except SeveralSheets as several:
         if last_sheet is None or key(last_sheet) not in map(key, several.names):
             raise
-    return read_table(upload, sheet=last_sheet, limits=BULK_LIMITS), last_sheet
+        table = read_table(upload, sheet=last_sheet, limits=BULK_LIMITS)
+    return table, sheet or last_sheet

@@ -1,7 +1,8 @@
 """Whether the predictions, the status and the follow-up make sense together, as they were read.
 
 A column read backwards or in another unit gives a confident report of a bad tool. A bad tool exists too, so
-each doubt stops the report only until the person has stated what the column means.
+each doubt stops the report only until the person has stated what the column means. A doubt quotes no result:
+a report that fails is no use of a held-out set.
 """
 
 import math
@@ -45,7 +46,7 @@ def check_predictions(
     _check_unit(follow_up, years, predicted, observed)
     nearer_reversed = abs(observed - predicted) - abs(observed - (1 - predicted)) > BETTER_REVERSED
     if column and column.basis == "assumed" and z < CLEARLY_FORWARDS and nearer_reversed:
-        cause = f"The predictions average {predicted:.0%}, and {observed:.0%} of the patients survived."
+        cause = "The predictions are far nearer to the share of patients who died than to that who lived."
         raise direction_doubt(column.name, cause)
     return notes
 
@@ -102,7 +103,7 @@ def _check_unit(follow_up: FollowUp, years: NDArray, predicted: float, observed:
     enough = (1 - predicted) * len(years) >= FEWEST_EXPECTED_DEATHS
     if could_be_shorter and enough and 1 - observed < TOO_FEW_DEATHS * (1 - predicted):
         cause = (
-            f"Read as {columns.unit}, follow-up reaches {years.max():.0f} years, and {1 - observed:.0%} of "
-            f"the patients died by the horizon where {1 - predicted:.0%} were predicted to."
+            f"Read as {columns.unit}, follow-up reaches {years.max():.0f} years, and far fewer patients "
+            "died by the horizon than were predicted to."
         )
         raise unit_doubt(columns.time, cause, columns.unit)
