@@ -251,7 +251,11 @@ class SheetTable:
 
     @cached_property
     def _rows(self) -> CellIndices:
-        return data_rows(self.sheet, self._header) if self.names else np.arange(0)
+        rows = data_rows(self.sheet, self._header) if self.names else np.arange(0)
+        # A row of dashes under the header stands where units would, and is no record.
+        if len(rows) > 1 and len(self.names) > 1 and set(self.sheet.row(rows[0])) <= {"", "-", "–", "—"}:
+            return rows[1:]
+        return rows
 
     @cached_property
     def _by_key(self) -> dict[str, str]:

@@ -123,8 +123,13 @@ def _since_entry(
     starts = _texts(table, column)
     dates = read_dates([*texts, *starts])
     times, faults = (numbers.values * to_model_unit(stated, unit)).tolist(), {}
+    grouped = np.zeros(len(texts), bool)
+    if table.sheet.separator not in ("", ","):
+        grouped = numbers.points_for_thousands(np.arange(len(texts))[:, None])[:, 0]
     for i, (row, name, text) in enumerate(moments):
-        if numbers.ambiguous[i]:
+        if grouped[i]:
+            faults[row, name] = f"In {quote(text)}, the point could set off thousands. Write 1234 or 1.2340."
+        elif numbers.ambiguous[i]:
             faults[row, name] = f"{quote(text)} could be one time or two. Put a semicolon between times."
         elif np.isnan(times[i]) or (unit and not isinstance(dates[i], str)):  # or a spreadsheet's day number
             date, start = dates[i], dates[len(texts) + row] if starts[row] else None

@@ -67,6 +67,10 @@ def test_a_registrys_bracketed_blanks_are_missing():
     assert column(*blanks, "[3]", "7").missing("x").tolist() == [True] * 5 + [False] * 2
 
 
+def test_dashes_under_the_header_are_no_row():
+    assert read_table(Pasted("id,x,y\n,-,-\nA,1,-")).text("id").tolist() == ["A"]
+
+
 def test_flags_take_the_callers_words():
     assert column("Dead", "1.0", "NO", "TRUE").flags("x", yes=["dead"]).tolist() == [True, True, False, True]
 

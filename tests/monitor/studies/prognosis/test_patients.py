@@ -2,6 +2,7 @@ import pandas as pd
 import pytest
 
 from monitor.errors import InputError
+from monitor.sheets.source import Pasted
 from monitor.sheets.table import read_table
 from monitor.studies.prognosis.patients import read_known_covariates, read_recurrences
 
@@ -70,3 +71,8 @@ def test_covariates_are_matched_to_what_the_model_knows():
 def test_a_level_may_be_spelled_as_loosely_as_in_the_cohort():
     found = read_known_covariates(table(sex="MALE."), {"sex": ["Female", "Male"]}, {})
     assert found["sex"].tolist() == ["Male"]
+
+
+def test_a_point_that_may_set_off_thousands_is_not_read_as_decimal():
+    with pytest.raises(InputError, match=r"row 3, column at.*thousands"):
+        read_recurrences(read_table(Pasted("id;recurrence_times;at\nA;120;900\nB;;1.200")), "days")

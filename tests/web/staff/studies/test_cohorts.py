@@ -110,6 +110,19 @@ def test_the_sheet_and_the_ids_are_asked_for_once(staff, world):
     assert "Version 2: 3 patients" in words(send("/staff/cohorts/1/versions", [*rows, ["C", 70]]))
 
 
+def test_a_browser_keeps_the_file_while_the_page_asks_about_it(site, world, chromium):
+    file = {"name": "cohort.csv", "mimeType": "text/csv", "buffer": b"Code,age\nA,50\nB,60"}
+    with site.browser_page(chromium, world.coordinator) as page:
+        page.goto("/staff/cohorts/new")
+        page.fill("#name", "Trial")
+        page.set_input_files("#file", file)
+        page.click("main button")
+        page.select_option("#id_column", "Code")
+        page.click("main button")
+        page.wait_for_selector("text=Uploaded. Choose a report")
+    assert world.one(CohortVersion).id_column == "Code"
+
+
 def test_a_doubt_names_the_field_and_the_next_report_remembers_the_answer(staff, world):
     upload(world, PATIENTS.assign(vital=PATIENTS.status + 1).drop(columns="status"))
     build(world, 1, status="vital")
