@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from monitor.errors import InputError
+from monitor.errors import InputError, Problem
+from monitor.option_wording import setting
 from monitor.sheets.table import BLANK, SheetTable
 from monitor.stats.frailty.intervals import Intervals
 from monitor.studies.cohort import events
@@ -26,6 +27,7 @@ USUAL_HEADERS = (*INTERVALS_PATIENT, *START, *STOP, *RECURRENCE, *DEATH, *AT_RIS
 
 SHORT_YEARS = 0.5  # a longest follow-up below this suggests a larger unit
 FEWEST_TO_NOTE = 20  # patients
+MOST = 0.75  # of last rows, which seldom end in a recurrence
 LARGEST = 1e15  # beyond any real time or measurement; powers of larger numbers overflow
 ROUNDING = 1e-9  # of times that went through a change of unit
 
@@ -92,6 +94,10 @@ def read_intervals(
     dead = np.bincount(patient, died[order]) > 0
     intervals = Intervals(patient, start, stop, recurred, at_risk, np.empty((len(order), 0)), dead)
     follow_up = FollowUp(ids, intervals, order, unit, (*notes, *death_notes))
+    if not recurrence_values:
+        _check_direction(intervals, recurred, columns.recurrence, events.RECURRENCE)
+    if columns.death and not death_values:
+        _check_direction(intervals, died[order], columns.death, events.DEATH)
     _check(table, columns, follow_up, died[order])
     return follow_up
 
@@ -118,6 +124,25 @@ def _events(
     read = events.read_events(table, name, event, stated)
     table.refuse(~read.known, name, BLANK)
     return read.happened, read.notes
+
+
+def _check_direction(rows: Intervals, happened: np.ndarray, name: str, event: events.Event) -> None:
+    """A patient's earlier rows end in recurrences and never in death, unless the column is reversed."""
+    earlier = np.delete(happened, rows.last)
+    if len(earlier) < events.FEWEST_TO_DOUBT:
+        return
+    if event is events.DEATH:
+        # A patient's status, copied to each of their rows, is another fault: its cells are named.
+        backwards = earlier.all() and (happened != happened[rows.last][rows.patient]).any()
+    else:
+        backwards = not earlier.any() and happened[rows.last].mean() > MOST
+    if backwards:
+        message = (
+            f"As read, {'every' if earlier.all() else 'no'} earlier row of a patient ends in {event.noun}. "
+            f"If 0 or no means {event.noun}, give {setting(event.option, '0')}. Otherwise give "
+            f"{setting(event.option, '1')}."
+        )
+        raise InputError(Problem(message, f"column {name}"))
 
 
 def _check_unit(

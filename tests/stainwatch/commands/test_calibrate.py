@@ -42,7 +42,8 @@ def test_json_holds_both_analyses_and_the_folder_holds_the_report(run, tmp_path)
 )
 def test_the_summary_leads_with_the_finding(run, distort, finding):
     cohort = simulate_cohort(1500, marker_effect=0)
-    output = run(cohort.assign(predicted_survival=distort(cohort.predicted_survival))).stdout
+    distorted = cohort.assign(predicted_survival=distort(cohort.predicted_survival))
+    output = run(distorted, "--predictor", "survival").stdout  # a backwards tool needs its direction stated
     assert finding in " ".join(output.replace(">", " ").split())
 
 

@@ -21,6 +21,7 @@ from monitor.studies.marker_panels.samples import SampleColumns, read_samples
 from monitor.studies.prognosis.fitting import read_cohort
 from monitor.studies.prognosis.marker_effect import read_marker
 from monitor.studies.prognosis.options import MarkerStatusOptions, PrognosisOptions
+from monitor.studies.prognosis.synthetic import synthetic_cohort
 from stainwatch.cli import main
 
 HORIZON = 5
@@ -251,6 +252,15 @@ def test_intervals_are_checked_in_the_same_way(changes, columns, option, value):
         [True, False, False, True, False, False],
         [True, False, False, True],
     )
+
+
+@pytest.mark.parametrize(("column", "option"), [("event", "recurred"), ("death", "died")])
+def test_the_order_of_the_rows_shows_a_reversed_column(column, option):
+    plain = synthetic_cohort(60, seed=3)
+    backwards = plain.assign(**{column: 1 - plain[column]})
+    with pytest.raises(InputError, match=f'{option}="0"'):
+        events_of(backwards)
+    assert events_of(backwards, **{option: "0"}) == events_of(plain)
 
 
 def test_intervals_cannot_be_in_two_units_or_last_for_centuries():
