@@ -1,6 +1,7 @@
 """Reading and checking results against a bare pandas read, and the cost of refusing oversized files.
 
-All input is synthetic. Run as `python -m benchmarks.intake`.
+All input is synthetic. Run as `python -m benchmarks.intake`, or with `lab` or `staff` to time only
+the costliest files that each can upload.
 """
 
 import io
@@ -18,15 +19,22 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
+from benchmarks.costly_files import costly_files
 from benchmarks.timing import cpu_seconds
 from monitor.documents.spreadsheet import render_xlsx
 from monitor.errors import InputError
+from monitor.intake.expected import Expected, PlacedCore
+from monitor.intake.presets import PRESETS
 from monitor.intake.results import read_results
-from monitor.sheets.source import FILE_LIMITS, MB, UPLOAD_LIMITS
+from monitor.intake.submission import read_submission
+from monitor.sheets.formats import read_sheets
+from monitor.sheets.source import BULK_LIMITS, FILE_LIMITS, MB, UPLOAD_LIMITS, Pasted, Upload
 
 MARKERS = ("ER", "PR", "HER2")
 CORES = 50
 MEMORY_CAP = 2**30
+SLIDE = Expected("1", "001", (PRESETS["ER"],), {"ER": [PlacedCore(f"A{n + 1}", 0, n) for n in range(CORES)]})
+UPLOADERS = {"lab": UPLOAD_LIMITS, "staff": BULK_LIMITS}
 
 
 def synthetic_results(rounds: int, labs: int, *, percent: bool = False, markers: int = 2) -> pd.DataFrame:
@@ -101,13 +109,52 @@ def refuse(path: Path) -> None:
             )
 
 
+def read_costly(who: str, path: Path, name: str) -> None:
+    """In a process of its own, whose address space is capped."""
+    resource.setrlimit(resource.RLIMIT_AS, (MEMORY_CAP, MEMORY_CAP))
+    source = Pasted(path.read_text()) if name.startswith("pasted") else Upload(path.name, path.read_bytes())
+    outcome = "Read"
+    started = time.process_time()
+    try:
+        if who == "lab":
+            read_submission(source, SLIDE, marker="ER")
+        else:
+            read_sheets(source, UPLOADERS[who])
+    except InputError as error:
+        outcome = str(error)[:70].splitlines()[0]
+    seconds = time.process_time() - started
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1000
+    print(f"{who}, {name}: {seconds:.2f} s, {peak} MB. {outcome}", flush=True)
+
+
+def time_costly(who: str, path: Path) -> None:
+    for name, make in costly_files(UPLOADERS[who]).items():
+        source = make()
+        path.write_bytes(source.text.encode() if isinstance(source, Pasted) else source.content)
+        if subprocess.run(
+            [sys.executable, "-m", "benchmarks.intake", who, path, name], check=False
+        ).returncode:
+            print(f"{who}, {name}: CRASHED", flush=True)
+
+
 def main() -> None:
-    if sys.argv[1:]:
-        refuse(Path(sys.argv[1]))
-        return
+    match sys.argv[1:]:
+        case [who, path, name]:
+            read_costly(who, Path(path), name)
+        case [who] if who in UPLOADERS:
+            with tempfile.TemporaryDirectory() as folder:
+                time_costly(who, Path(folder) / "costly")
+        case [path]:
+            refuse(Path(path))
+        case _:
+            time_all()
+
+
+def time_all() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for path in oversized_files(Path(folder)):
             subprocess.run([sys.executable, "-m", "benchmarks.intake", str(path)], check=True)
+        time_costly("lab", Path(folder) / "costly")
         compare_with_pandas(Path(folder) / "results.csv")
 
 

@@ -17,13 +17,19 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from monitor.errors import Address
+from monitor.free_text import without_controls
 
 CellIndices = NDArray[np.integer]
 
 LONGEST_QUOTE = 40
-# Anything but single words of plain ASCII, or a start that an export or a stray space may have changed.
-NEEDS_CLEANING = r"[^!-~]|^'"
-INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\xad\u200b\u200e\u200f\u2060\ufeff]")
+# Anything but plain ASCII, a stray space, or a start that an export may have changed.
+NEEDS_CLEANING = r"[^ -~]|^[ ']|  | $"
+INVISIBLE = re.compile("[\xad\u200b\u200e\u200f\u2060\ufeff]")
+# Unicode's folding would make digits of raised, lowered and circled numbers, fractions and squared
+# abbreviations: 0 with a footnote mark would be 01. The last two are ligatures of whole phrases.
+NEVER_FOLDED = "²³¹¼-¾⁰⁴-⁹₀-₉⅐-⅟↉①-⒛⓪\u3251-\u33ff\U0001f100-\U0001f10a\U0001f19b-\U0001f1ac\ufdfa\ufdfb"
+# A name's length at a time, since sorting a run of accents takes the square of its length.
+FOLDED = re.compile(f"[^{NEVER_FOLDED}]{{1,100}}")
 # The apostrophe that keeps a spreadsheet from evaluating the text of our CSV exports.
 FORMULA_GUARD = re.compile(r"^'(?=[=@\t\r]|[+-].)")
 
@@ -82,9 +88,13 @@ def encode(texts: pa.Array | pa.ChunkedArray) -> tuple[NDArray[np.int32], pa.Arr
 
 
 def clean(text: str) -> str:
-    """Without stray spaces, invisible characters or full-width forms."""
-    text = FORMULA_GUARD.sub("", text)
-    return " ".join(unicodedata.normalize("NFKC", INVISIBLE.sub("", text)).split())
+    """Without stray spaces, invisible characters or full-width forms. A second cleaning changes nothing."""
+    if not text.isprintable():
+        text = INVISIBLE.sub("", without_controls(FORMULA_GUARD.sub("", text)))
+    if not unicodedata.is_normalized("NFKC", text):
+        text = FOLDED.sub(lambda run: unicodedata.normalize("NFKC", run[0]), text)
+    text = " ".join(text.split())
+    return FORMULA_GUARD.sub("", text) if text.startswith("'") else text
 
 
 def clean_all(words: pa.Array) -> pa.Array:

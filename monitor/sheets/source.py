@@ -10,6 +10,7 @@ import pandas as pd
 from monitor.errors import InputError
 
 MB = 1_000_000
+LONGEST_CELL = 32_767  # characters, as in Excel
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Limits:
     cells: int  # rows x columns, over all sheets
     unpacked: int  # bytes inside a workbook
     workbook_cells: int
+    text: int  # characters in a workbook's cells, with a repeated text counted each time
     columns: int = 100_000
     sheets: int = 200
 
@@ -55,15 +57,26 @@ class Limits:
 
 
 FILE_LIMITS = Limits(
-    size=600 * MB, rows=10_000_000, cells=100_000_000, unpacked=300 * MB, workbook_cells=10_000_000
+    size=600 * MB,
+    rows=10_000_000,
+    cells=100_000_000,
+    unpacked=300 * MB,
+    workbook_cells=10_000_000,
+    text=300 * MB,
 )
 # Staff's files of many rounds or patients, sent through the browser.
 BULK_LIMITS = Limits(
-    size=50 * MB, rows=1_000_000, cells=10_000_000, unpacked=100 * MB, workbook_cells=3_000_000
+    size=50 * MB, rows=1_000_000, cells=10_000_000, unpacked=100 * MB, workbook_cells=3_000_000, text=50 * MB
 )
 # One lab's results for one round.
 UPLOAD_LIMITS = Limits(
-    size=5 * MB, rows=20_000, cells=500_000, unpacked=20 * MB, workbook_cells=500_000, columns=2_000
+    size=5 * MB,
+    rows=20_000,
+    cells=500_000,
+    unpacked=20 * MB,
+    workbook_cells=500_000,
+    text=5 * MB,
+    columns=2_000,
 )
 
 

@@ -2,6 +2,7 @@
 
 import io
 import re
+import struct
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,14 +11,20 @@ import pyarrow as pa
 from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from monitor.errors import InputError
+from monitor.sheets.budget import ELEMENT_BYTES, Budget
 from monitor.sheets.frames import spell
 from monitor.sheets.sheet import Sheet
-from monitor.sheets.source import MB, Limits
-from monitor.sheets.workbook_xml import FORMULA, Budget, Formats, matters, survey_ods, survey_xlsx
+from monitor.sheets.source import Limits
+from monitor.sheets.workbook_xml import FORMULA, LONGEST_FORMAT, Formats, matters, survey_ods, survey_xlsx
 
 ZIP_SIGNATURE = b"PK\x03\x04"
 XLS_SIGNATURE = b"\xd0\xcf\x11\xe0"
 MOST_PARTS = 5_000
+# Kinds of record in an xls file.
+BLANK_RUN = 0x00BE
+NUMBER_RUN = 0x00BD
+SHARED_TEXTS = 0x00FC
+STYLING = (0x0018, 0x0031, 0x00E0, 0x041E)  # names, fonts, styles and number formats
 
 Rows = list[list[object]]
 Merged = list[tuple[tuple[int, int], tuple[int, int]]]
@@ -28,16 +35,17 @@ def read_zipped(content: bytes, limits: Limits) -> list[Sheet]:
     with _refusing_damage():
         archive = zipfile.ZipFile(io.BytesIO(content))
         _check_unpacked(archive, limits)
-        is_ods = "content.xml" in archive.namelist()
+        is_ods = not any(name.lower().endswith(".rels") for name in archive.namelist())
         formats = (survey_ods if is_ods else survey_xlsx)(archive, Budget(limits))
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        built = Budget(limits)
         sheets = []
         for about in book.sheets_metadata:
             if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible:
                 sheet = book.get_sheet_by_name(about.name, load_merged_cells=not is_ods)
                 rows: Rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)  # type: ignore[assignment]
                 merged = [] if is_ods else sheet.merged_cell_ranges
-                sheets.append(_sheet(about.name, rows, formats[about.name], merged))
+                sheets.append(_sheet(about.name, rows, formats[about.name], merged, built))
         return sheets
 
 
@@ -46,6 +54,10 @@ def read_xls(content: bytes, limits: Limits) -> list[Sheet]:
     import xlrd
 
     with _refusing_damage():
+        budget = Budget(limits)
+        container = xlrd.compdoc.CompDoc(content, logfile=io.StringIO())
+        records = container.get_named_stream("Workbook") or container.get_named_stream("Book")
+        _count_records(records, budget)
         book = xlrd.open_workbook(
             file_contents=content,
             formatting_info=True,
@@ -53,29 +65,50 @@ def read_xls(content: bytes, limits: Limits) -> list[Sheet]:
             on_demand=True,
             logfile=io.StringIO(),
         )
-        styles = [book.format_map[style.format_key].format_str or "" for style in book.xf_list]
-        budget, sheets = Budget(limits), []
-        for sheet in book:
+        codes = (book.format_map[style.format_key].format_str or "" for style in book.xf_list)
+        styles = [code[:LONGEST_FORMAT] for code in codes]
+        sheets = []
+        for number, sheet in enumerate(book):
             budget.next_sheet()
-            rows: Rows = [[] for _ in range(sheet.nrows)]
+            # Far cells that are only formatted cost memory too.
+            budget.unpack(ELEMENT_BYTES * sheet.nrows + 2 * sum(map(sheet.row_len, range(sheet.nrows))))
+            rows: Rows = [sheet.row_values(row) for row in range(sheet.nrows)]
             formats = {}
-            for row, cells in enumerate(sheet.get_rows()):
-                while cells and cells[-1].value == "":
-                    cells.pop()
+            for row, cells in enumerate(rows):
+                kinds = bytes(sheet.row_types(row)).rstrip(bytes([xlrd.XL_CELL_EMPTY, xlrd.XL_CELL_BLANK]))
+                del cells[len(kinds) :]
                 if cells:
                     budget.reach(row, len(cells) - 1)
-                for column, cell in enumerate(cells):
-                    if cell.ctype == xlrd.XL_CELL_DATE:
-                        cell.value = xlrd.xldate_as_datetime(cell.value, book.datemode)
-                    elif cell.ctype == xlrd.XL_CELL_ERROR:
-                        cell.value = xlrd.error_text_from_code[cell.value]
-                    elif cell.ctype == xlrd.XL_CELL_NUMBER and matters(styles[cell.xf_index]):
-                        formats[row, column] = styles[cell.xf_index]
-                    rows[row].append(cell.value)
+                for column, kind in enumerate(kinds):
+                    if kind == xlrd.XL_CELL_DATE:
+                        cells[column] = xlrd.xldate_as_datetime(cells[column], book.datemode)
+                    elif kind == xlrd.XL_CELL_ERROR:
+                        cells[column] = xlrd.error_text_from_code[cells[column]]
+                    elif kind == xlrd.XL_CELL_NUMBER:
+                        shown_as = styles[sheet.cell_xf_index(row, column)]
+                        if matters(shown_as):
+                            formats[row, column] = shown_as
             merged = [((top, left), (end - 1, right - 1)) for top, end, left, right in sheet.merged_cells]
             if not sheet.visibility:
-                sheets.append(_sheet(sheet.name, rows[: budget.height], formats, merged))
+                sheets.append(_sheet(sheet.name, rows[: budget.height], formats, merged, budget))
+            book.unload_sheet(number)
         return sheets
+
+
+def _count_records(records: bytes, budget: Budget) -> None:
+    """As the XML elements that would take as long to read. xlrd cannot be stopped once it has begun."""
+    start = 0
+    while start + 4 <= len(records):
+        kind, size = struct.unpack_from("<HH", records, start)
+        elements = 2
+        if kind in (BLANK_RUN, NUMBER_RUN):
+            elements += size // 2
+        elif kind == SHARED_TEXTS:
+            elements += struct.unpack_from("<I", records, start + 8)[0]
+        elif kind in STYLING:
+            elements += 30
+        budget.unpack(ELEMENT_BYTES * elements)
+        start += 4 + size
 
 
 @contextmanager
@@ -93,17 +126,16 @@ def _refusing_damage() -> Iterator[None]:
 
 def _check_unpacked(archive: zipfile.ZipFile, limits: Limits) -> None:
     parts = archive.infolist()
-    if len(parts) > MOST_PARTS or sum(part.file_size for part in parts) > limits.unpacked:
-        raise InputError(
-            f"The workbook unpacks to more than the limit of {limits.unpacked // MB} MB. "
-            "Copy the table to a new workbook, or save it as CSV."
-        )
+    Budget(limits).unpack(sum(part.file_size for part in parts))
+    # Of two parts with one name, the survey might read one and calamine the other.
+    if len(parts) > MOST_PARTS or len({part.filename.lower() for part in parts}) < len(parts):
+        raise zipfile.BadZipFile
     # This stops at each declared size, so a part that is larger than it claims fails its checksum.
     if archive.testzip():
         raise zipfile.BadZipFile
 
 
-def _sheet(name: str, rows: Rows, formats: Formats, merged: Merged) -> Sheet:
+def _sheet(name: str, rows: Rows, formats: Formats, merged: Merged, budget: Budget) -> Sheet:
     height = max([len(rows), *(row + 1 for row, _ in formats)])
     width = max([1, *map(len, rows), *(column + 1 for _, column in formats)])
     rows += [[] for _ in range(height - len(rows))]
@@ -112,11 +144,14 @@ def _sheet(name: str, rows: Rows, formats: Formats, merged: Merged) -> Sheet:
     for (row, column), shown_as in formats.items():
         rows[row][column] = _formatted(rows[row][column], shown_as)
     # A round or lab merged down its rows applies to each of them.
-    for (top, left), (bottom, right) in merged[:MOST_PARTS]:
+    for (top, left), (bottom, right) in merged:
         if left == right < width:
-            for row in range(top + 1, min(bottom + 1, height)):
+            below = range(top + 1, min(bottom + 1, height))
+            budget.unpack(ELEMENT_BYTES * len(below))
+            for row in below:
                 rows[row][left] = rows[top][left]
     texts = [cell.value if isinstance(cell, CellError) else spell(cell) for cells in rows for cell in cells]
+    budget.add_text(sum(map(len, texts)))
     return Sheet.of(pa.array(texts, pa.string()), width, name)
 
 
