@@ -19,6 +19,11 @@ from monitor.program.tables.operations import Queue, Work
 MOST_ATTEMPTS = 8
 BACKOFF = 3  # each failure multiplies the wait by this
 REFIT = "refit"
+# An upload that exhausts the memory does so every time, and an embedded worker takes the site with it.
+# So work that reads one is given up at the second death: the first may have been a mere restart.
+READS_UPLOADS = ("history_import", "cohort_report", "impact")
+MOST_FATAL_ATTEMPTS = 2
+WORKER_DIED = "The worker stopped while it did this, perhaps for want of memory."
 
 _RELEASED: dict[str, object] = {"lease": None, "leased_until": None, "progress": 0}
 
@@ -87,10 +92,11 @@ def _take(tx: Session, work_id: int) -> Lease | None:
     row = tx.scalar(select(Work).where(Work.id == work_id, *_ready()).with_for_update())
     if row is None:  # another worker was quicker
         return None
-    if row.attempts >= MOST_ATTEMPTS:  # the last attempt died before it could call `postpone`
-        row.failed_at = now()
-        row.error = row.error or "The worker stopped each time that it tried."
-        return None
+    if row.lease is not None:  # the last attempt died before it could call `finish` or `postpone`
+        row.error = WORKER_DIED
+        if row.attempts >= (MOST_FATAL_ATTEMPTS if row.kind in READS_UPLOADS else MOST_ATTEMPTS):
+            row.failed_at = now()
+            return None
     row.attempts += 1  # counted now, in case the work kills its worker
     row.lease = secrets.token_hex(8)
     row.leased_until = _lease_end(tx)
@@ -104,7 +110,7 @@ def renew(tx: Session, lease: Lease) -> None:
 def finish(tx: Session, lease: Lease) -> None:
     """Remove the row, or, if it was requested again meanwhile, send it to the back of the queue."""
     tx.execute(delete(Work).filter_by(id=lease.id, lease=lease.token, requests=lease.requests))
-    tx.execute(_while_held(lease).values(due_at=now(), requested_at=now(), **_RELEASED))
+    tx.execute(_while_held(lease).values(due_at=now(), requested_at=now(), error=None, **_RELEASED))
 
 
 def postpone(tx: Session, lease: Lease, error: str) -> None:

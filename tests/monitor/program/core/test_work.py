@@ -1,4 +1,5 @@
 import datetime as dt
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
@@ -12,6 +13,7 @@ from monitor.program.tables.analyses import Analysis
 from monitor.program.tables.base import now
 from monitor.program.tables.operations import Queue, Work
 from tests.support.servers import wait_until
+from tests.support.site import words
 from workers import jobs
 
 
@@ -151,3 +153,20 @@ def test_a_rush_that_never_ends_still_gets_its_refits(world, monkeypatch):
     world.do(work.request, work.REFIT, 1)
     jobs.drain(world.service, Queue.REFITS)
     assert len(runs) == 2
+
+
+@pytest.mark.parametrize("kind", work.READS_UPLOADS)
+def test_an_upload_that_kills_two_workers_is_given_up_and_shown_to_staff(site, world, monkeypatch, kind):
+    """Both kinds of worker run `drain`, in which an exit leaves the row as a crash would."""
+    assert kind in jobs.HANDLERS
+    monkeypatch.setattr(jobs, "resolve_name", lambda _: lambda *_: sys.exit("out of memory"))
+    world.do(work.request, kind, 1)
+    for _ in range(2):
+        with pytest.raises(SystemExit):
+            jobs.drain(world.service, Queue.BACKGROUND)
+        age_work(world, "leased_until")
+    jobs.drain(world.service, Queue.BACKGROUND)
+    assert not work.sweep(world.service)
+    status = words(site.client(world.administrator).get("/staff/status"))
+    assert "Given up" in status
+    assert "want of memory" in status
