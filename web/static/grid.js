@@ -1,17 +1,21 @@
 // The entry grid: keys, pasting, and drafts. Reading what was typed is the server's job.
 const form = document.getElementById("entry");
 const STEPS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
+// What can follow a quick U as an entry of its own: "neg", "no tumour", "n/a", "N 0%". Not "nsat" or "ninterpretable".
+const BEGINS_WITH_N = /^n(e|eg.*|o.*|a|d|r|[^a-z].*)?$/i;
+const inputs = [...form.querySelectorAll("input[data-row]")];
 const LONGEST_IN_FULL_TYPE = 8; // characters
 
 function setUp(grid) {
   const cells = [...grid.querySelectorAll("input[data-row]")];
   const at = (row, column) => cells.find((one) => +one.dataset.row === row && +one.dataset.column === column);
   const offset = (cell, down, across) => at(+cell.dataset.row + down, +cell.dataset.column + across);
-  const following = (cell) => cells[cells.indexOf(cell) + 1] ?? document.getElementById("review");
+  const following = (cell) => cells[cells.indexOf(cell) + 1];
   const isSelected = (cell) => cell.selectionStart === 0 && cell.selectionEnd === cell.value.length;
   const saveDraft = grid.dataset.draft ? keepDrafts(grid, cells) : () => {};
   const isQuick = (key) => key.length === 1 && grid.dataset.keys.includes(key.toUpperCase());
-  let justFilled = []; // the cores filled by the quick keys typed last, newest first
+  let begun = null; // the core that a quick key began, while the cursor stays in it: { cell, replaced, after }
+  const holdsQuickKey = (cell) => begun?.cell === cell && cell.value.length === 1;
 
   function count() {
     const filled = cells.filter((cell) => cell.value.trim()).length;
@@ -39,38 +43,43 @@ function setUp(grid) {
     }
   }
 
-  // After a quick key, habit may add Enter or the rest of the word ("pos"). Neither belongs to the next core.
-  function finishesPrevious([previous, earlier], key) {
-    if (key === "Enter") return true;
-    if (!/^[a-z ]$/i.test(key) || isQuick(key)) return false;
-    // "unsat" and "uninterpretable" begin with two quick keys, where "neg" and "no" begin with one.
-    const word = earlier?.value === "U" && previous.value === "N" && /[is]/i.test(key) ? earlier : previous;
-    word.value += word === earlier ? `n${key}` : key;
-    if (word === earlier) previous.value = previous.dataset.replaced;
-    word.focus();
-    word.setSelectionRange(word.value.length, word.value.length);
+  // The cursor stays in the core, since "P" may be the start of "pos" or "P90". Only the person's next key
+  // moves it, never a timer, so Enter and the arrows always go one step from the core that is shown.
+  function begin(cell, key, after) {
+    cell.focus();
+    begun = { cell, replaced: cell.value, after };
+    cell.value = key.toUpperCase();
+    cell.setSelectionRange(1, 1);
     changed();
-    return true;
+  }
+
+  // "unsat" begins with two quick keys. Once it shows itself to be one word, it goes back to one core.
+  function rejoinWord() {
+    const { cell, replaced, after } = begun ?? {};
+    if (after?.value !== "U" || !cell.value.startsWith("N") || BEGINS_WITH_N.test(cell.value)) return;
+    after.value += `n${cell.value.slice(1)}`;
+    cell.value = replaced;
+    after.focus();
+    after.setSelectionRange(after.value.length, after.value.length);
   }
 
   function onKey(event) {
     const { key, target: cell } = event;
-    if (event.ctrlKey || event.metaKey || event.altKey || key === "Shift") return;
-    const run = justFilled.length && following(justFilled[0]) === cell ? justFilled : [];
-    justFilled = [];
-    if (run.length && finishesPrevious(run, key)) return event.preventDefault();
-    if (!cells.includes(cell)) return;
-    if (isQuick(key) && isSelected(cell)) {
-      cell.dataset.replaced = cell.value;
-      cell.value = key.toUpperCase();
-      justFilled = [cell, ...run];
-      following(cell).focus();
-      changed();
+    if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || !cells.includes(cell)) return;
+    const place = inputs.indexOf(cell);
+    if (isQuick(key) && event.repeat) {
+      // A key that is held down fills one core.
+    } else if (isQuick(key) && isSelected(cell)) {
+      begin(cell, key);
+    } else if (isQuick(key) && holdsQuickKey(cell) && following(cell)) {
+      begin(following(cell), key, cell); // never on another marker's slide
+    } else if (holdsQuickKey(cell) && cell.value === "U" && /^[\d<>]$/.test(key) && following(cell)) {
+      return following(cell).focus(); // an uninterpretable core has no amount, so the key is typed there
     } else if (key === "Enter") {
-      (event.shiftKey ? cells[cells.indexOf(cell) - 1] : following(cell))?.focus();
+      (event.shiftKey ? inputs[place - 1] : (inputs[place + 1] ?? document.getElementById("review")))?.focus();
     } else if (key === "Backspace" && !cell.value) {
       cells[cells.indexOf(cell) - 1]?.focus();
-    } else if (STEPS[key] && (STEPS[key][0] || isSelected(cell))) {
+    } else if (STEPS[key] && (STEPS[key][0] || isSelected(cell) || holdsQuickKey(cell))) {
       move(cell, STEPS[key]);
     } else {
       return;
@@ -91,7 +100,9 @@ function setUp(grid) {
     const block = text.replace(/\r?\n$/, "").split(/\r?\n/).map((row) => row.split("\t"));
     if (block.flat().length === 1) return;
     event.preventDefault();
-    const places = placesFor(event.target, block);
+    const first = (holdsQuickKey(event.target) && following(event.target)) || event.target;
+    const places = placesFor(first, block);
+    begun = null;
     if (places) {
       for (const [place, value] of places) place.value = value.trim();
       changed();
@@ -102,7 +113,10 @@ function setUp(grid) {
     }
   }
 
-  form.addEventListener("keydown", (event) => event.defaultPrevented || onKey(event));
+  grid.addEventListener("keydown", onKey);
+  grid.addEventListener("input", rejoinWord);
+  grid.addEventListener("pointerdown", () => (begun = null));
+  grid.addEventListener("focusin", (event) => begun?.cell === event.target || (begun = null));
   grid.addEventListener("paste", onPaste);
   grid.addEventListener("input", changed);
   for (const cell of cells) cell.addEventListener("focus", () => cell.select());
@@ -151,7 +165,6 @@ function keepDrafts(grid, cells) {
 }
 
 document.querySelectorAll(".grid").forEach(setUp);
-const inputs = [...form.querySelectorAll("input[data-row]")];
 if (!document.getElementById("from-file").open) {
   (form.querySelector("[aria-invalid]") ?? inputs.find((cell) => !cell.value) ?? inputs[0])?.focus({ preventScroll: true });
 }

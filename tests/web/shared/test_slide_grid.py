@@ -149,7 +149,7 @@ def test_the_grid_takes_keys_and_pastes_and_keeps_a_draft_through_a_dropped_conn
         paste(page, "1\t2\n3\t4\n")
         typed = cell_values(page)
         assert typed[:7] == ["P", "N", "P", "Neg", "90", "U", ""]
-        assert typed[16:18] + typed[26:28] == ["1", "2", "3", "4"]
+        assert typed[15:17] + typed[25:27] == ["1", "2", "3", "4"]
         page.get_by_text("This browser keeps your draft").wait_for()
         page.unroute("**/draft")
         page.reload()
