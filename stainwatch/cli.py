@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 from monitor.errors import InputError
+from monitor.free_text import without_controls
 from monitor.option_wording import with_flags
 from stainwatch import commands
 
@@ -19,6 +20,11 @@ LONG_RUNNING = ("scheduler", "serve", "worker")
 
 class BadInput(click.ClickException):
     exit_code = 2
+
+
+def _is_path(word: str) -> bool:
+    """A file is named as it is on disk, in whatever encoding."""
+    return os.path.lexists(word) or os.path.isdir(os.path.dirname(word))
 
 
 class Commands(click.Group):
@@ -32,6 +38,10 @@ class Commands(click.Group):
                 command: click.Command = import_module(f"{commands.__name__}.{module.name}").command
                 return command
         return None
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        typed = [word if _is_path(word) else without_controls(word) for word in args]
+        return super().parse_args(ctx, typed)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

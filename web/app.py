@@ -9,6 +9,7 @@ from werkzeug.middleware.proxy_fix import ProxyFix
 
 from monitor.program.core.service import Service
 from web import access, blueprints, context, errors, headers, identity, telemetry, templating
+from web.incoming import IncomingRequest
 
 LARGEST_REQUEST = 64 * 2**20
 
@@ -22,6 +23,7 @@ def create_app(service: Service) -> APIFlask:
         spec_path=f"{context.API_PREFIX}/openapi.json",
         docs_path=None,
     )
+    app.request_class = IncomingRequest
     _configure(app, service)
     context.init_app(app, service)
     telemetry.init_app(app)
@@ -43,6 +45,7 @@ def _configure(app: APIFlask, service: Service) -> None:
         PERMANENT_SESSION_LIFETIME=dt.timedelta(hours=12),
         WTF_CSRF_TIME_LIMIT=None,  # a grid left open over lunch must still submit
         MAX_CONTENT_LENGTH=LARGEST_REQUEST,
+        MAX_FORM_MEMORY_SIZE=LARGEST_REQUEST,  # a paste is held to the limits of a file, by its reader
         MAX_FORM_PARTS=10_000,
         SEND_FILE_MAX_AGE_DEFAULT=3600,
     )

@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from functools import cache, partial, wraps
 from typing import TYPE_CHECKING, Concatenate, Literal, ParamSpec
 
+from monitor.free_text import without_controls
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
@@ -92,6 +94,6 @@ def _rendering(
             figure = get_figure()
             draw(figure, *args, **kwargs)
             figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
-        return svg.getvalue()
+        return without_controls(svg.getvalue())  # XML allows none, and an old name may hold one
 
     return render

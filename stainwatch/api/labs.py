@@ -77,14 +77,11 @@ def analyze(
     1  Lab 8   3   0   0   1
     """
     loaded = load_rounds_file(settings)
-    defined = {
-        (one.round, one.marker or one.definition.name): one.definition
-        for one in loaded.rounds
-        if one.definition
-    }
     options = ReadOptions(**reading)
     options = replace(
-        options, markers={marker.name: marker for marker in loaded.markers}, round_markers=defined
+        options,
+        markers={marker.name: marker for marker in loaded.markers},
+        round_markers=loaded.definitions(),
     )
     results = read_results(source, options)
     return analyze_program(challenges_from_table(results, loaded), results.notes)

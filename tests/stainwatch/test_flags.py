@@ -125,3 +125,12 @@ def test_the_list_of_commands_loads_no_heavy_library():
     loaded = {line.rpartition("|")[2].strip() for line in ran.stderr.splitlines()}
     assert "click" in loaded
     assert not loaded & {"numpy", "pandas", "pydantic", "sqlalchemy"}
+
+
+def test_a_commands_words_lose_their_control_characters(tmp_path):
+    table = tmp_path / "calls\x0b.csv"
+    table.write_text("case,A,B\nT1,P,P\nT2,N,N\n")
+    result = CliRunner().invoke(
+        main, ["analyze", str(table), "--marker", "ER", "--round", "a\x0bb\x07", "--json"]
+    )
+    assert '"round": "a b"' in result.output

@@ -1,4 +1,4 @@
-"""Refuse JSON that Python's parser would misread, or accept only to fail on later."""
+"""Refuse JSON that Python's parser would misread or fail on later, and drop its control characters."""
 
 import json
 from collections import Counter
@@ -8,6 +8,7 @@ from apiflask import abort
 from flask import Blueprint, request
 from pydantic_core import from_json
 
+from monitor.free_text import without_controls
 from web.context import is_api
 
 blueprint = Blueprint("api_strict_json", __name__)
@@ -30,11 +31,19 @@ class StrictJson:
 
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """The last of two results for one core must not win silently."""
+    pairs = [(without_controls(name), _without_controls(value)) for name, value in pairs]
     found = dict(pairs)
     if len(found) < len(pairs):
         ((name, _),) = Counter(name for name, _ in pairs).most_common(1)
         raise ValueError(f"“{name[:60]}” is given twice")
     return found
+
+
+def _without_controls(value: object) -> object:
+    """Objects inside it have been through `_unique` already."""
+    if isinstance(value, list):
+        return [_without_controls(item) for item in value]
+    return without_controls(value) if isinstance(value, str) else value
 
 
 @blueprint.before_app_request

@@ -5,7 +5,7 @@ from flask.typing import ResponseReturnValue
 from flask_wtf import FlaskForm
 from flask_wtf.file import FileField
 from sqlalchemy.orm import Session
-from wtforms import BooleanField
+from wtforms import BooleanField, TextAreaField
 
 from monitor.program.accounts import lab_lists, labs, people
 from monitor.program.core.database import fetch
@@ -15,7 +15,7 @@ from monitor.wording import counted
 from web.access import for_managers
 from web.context import actor, db, write
 from web.shared.caseload_form import CaseloadForm
-from web.shared.forms import errors_shown_on, form_page, line, show, text, uploaded
+from web.shared.forms import errors_shown_on, form_page, line, show, uploaded
 from web.shared.paging import Page, page_of
 from web.staff.people import after_inviting
 
@@ -39,13 +39,14 @@ class LabForm(NewLabForm):
 
 
 class ListForm(FlaskForm):
-    pasted = text(
+    pasted = TextAreaField(
         "Paste the list",
-        required=False,
-        longest=300_000,
         render_kw={"rows": 10, "placeholder": "code,name,email,person\n001,North Hospital,lab@example.org,"},
     )
     file = FileField("Or choose a file", description="CSV, xlsx, xls or ods.")
+    zeros_differ = BooleanField(
+        lab_lists.ZEROS_DIFFER, description="Seldom so: a spreadsheet usually has dropped the zeros."
+    )
 
 
 @blueprint.get("")
@@ -73,7 +74,7 @@ def add() -> ResponseReturnValue:
 def add_many() -> ResponseReturnValue:
     form = ListForm()
     if form.validate_on_submit():
-        if bool(form.file.data) == bool(form.pasted.data):
+        if bool(form.file.data) == bool((form.pasted.data or "").strip()):
             form.form_errors.append("Either paste the list or choose a file.")
         else:
             with errors_shown_on(form):
@@ -88,9 +89,9 @@ def add_many() -> ResponseReturnValue:
 
 
 def _add_listed(form: ListForm) -> ResponseReturnValue:
-    lines = lab_lists.read(uploaded(form.file.data) if form.file.data else Pasted(form.pasted.data))
+    lines = lab_lists.read(uploaded(form.file.data) if form.file.data else Pasted(form.pasted.data or ""))
     with write() as tx:
-        outcome = lab_lists.add(tx, actor(), lines)
+        outcome = lab_lists.add(tx, actor(), lines, zeros_differ=form.zeros_differ.data)
     flash(f"{counted(outcome.added, 'lab')} added.")
     return after_inviting(outcome.invitations, url_for(".index"))
 

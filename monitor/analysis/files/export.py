@@ -1,6 +1,9 @@
 """Challenges as a table of calls and a rounds file, which `analyze` reads back to the same challenges."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from itertools import chain
+from typing import get_args
 
 import numpy as np
 import pandas as pd
@@ -8,11 +11,14 @@ from numpy.typing import NDArray
 
 from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.columns import or_none
-from monitor.analysis.files.rounds_file import RoundSetup, RoundsFile
+from monitor.analysis.files.labels import is_readable, labels_for, numbered
+from monitor.analysis.files.rounds_file import NamedRole, RoundSetup, RoundsFile
 from monitor.analysis.files.spell import spell
 from monitor.intake.call_fields import ANALYSED_FIELDS, LEVEL
 from monitor.intake.calls import Call
 from monitor.intake.markers import NOT_REPORTED, PROTOCOL_FIELDS, REFERENCE_LAB, Marker
+from monitor.intake.names import name_key, with_clean_words
+from monitor.sheets.sheet import clean
 
 COLUMNS = ("round", "date", "marker", "lab", "core", "case", "result", *PROTOCOL_FIELDS)
 ALWAYS = ("round", "marker", "lab", "core", "case", "result")
@@ -23,19 +29,41 @@ Labels = tuple[Sequence[str], NDArray[np.integer]]  # some labels, and each row'
 def export(challenges: Sequence[ChallengeCalls]) -> tuple[pd.DataFrame, RoundsFile]:
     """`challenges` may be of several markers, with each marker's rounds in order."""
     parts = [_rows(challenge) for challenge in challenges]
-    columns = {name: _categorical([part[name] for part in parts]) for name in COLUMNS}
+    absent = [lab for challenge in challenges for lab in challenge.absent]
+    labels = {}
+    for role in (*get_args(NamedRole), "case"):
+        names = (name for part in parts for name in part[role][0] if (role, name) != ("lab", REFERENCE_LAB))
+        labels[role] = labels_for(role, chain(names, absent if role == "lab" else ()))
+    changed = {}
+    for field in PROTOCOL_FIELDS:
+        values = {value for part in parts for value in part[field][0] if value}
+        labels[field] = {
+            value: numbered(value, 1) for value in values if not is_readable(field, clean(value))
+        }
+        changed[field] = _changed_by_reading(values) | labels[field].keys()
+
+    columns = {name: _categorical([part[name] for part in parts], labels.get(name, {})) for name in COLUMNS}
     used = {name: column for name, column in columns.items() if name in ALWAYS or any(column.categories)}
-    return pd.DataFrame(used), RoundsFile(
-        rounds=tuple(_setup(challenge, n) for n, challenge in enumerate(challenges))
-    )
+    setups = tuple(_setup(challenge, order, changed) for order, challenge in enumerate(challenges))
+    unusual = {}
+    for role in get_args(NamedRole):
+        if renamed := {name: label for name, label in labels[role].items() if label != clean(name)}:
+            unusual[role] = renamed
+    return pd.DataFrame(used), RoundsFile(rounds=setups, labels=unusual)
 
 
-def _categorical(parts: Sequence[Labels]) -> pd.Categorical:
+def _changed_by_reading(values: Collection[str]) -> set[str]:
+    """The reader cleans a protocol's values, and gives SP1 and sp1 one spelling."""
+    spellings = Counter(map(name_key, values))
+    return {value for value in values if value != clean(value) or spellings[name_key(value)] > 1}
+
+
+def _categorical(parts: Sequence[Labels], written_as: Mapping[str, str]) -> pd.Categorical:
     codes: dict[str, int] = {}
-    rows = [
-        np.array([codes.setdefault(label, len(codes)) for label in labels], dtype=np.int32)[places]
-        for labels, places in parts
-    ]
+    rows = []
+    for names, places in parts:
+        numbers = [codes.setdefault(written_as.get(name, name), len(codes)) for name in names]
+        rows.append(np.array(numbers, dtype=np.int32)[places])
     return pd.Categorical.from_codes(np.concatenate([np.zeros(0, np.int32), *rows]), list(codes))
 
 
@@ -53,7 +81,7 @@ def _rows(challenge: ChallengeCalls) -> dict[str, Labels]:
         "lab": (labs, lab),
         "core": (challenge.cores, core),
         "case": (challenge.cases, core),
-        "result": _results(_stacked(challenge)[:, core, lab], challenge.marker),
+        "result": _results(_stacked(challenge)[:, core, lab], with_clean_words(challenge.marker)),
         **{field: ([one.get(field) or "" for one in protocols], lab) for field in PROTOCOL_FIELDS},
     }
 
@@ -98,7 +126,12 @@ def _central_amounts(challenge: ChallengeCalls) -> dict[str, dict[str, tuple[flo
     return amounts
 
 
-def _setup(challenge: ChallengeCalls, order: int) -> RoundSetup:
+def _setup(challenge: ChallengeCalls, order: int, changed: Mapping[str, Collection[str]]) -> RoundSetup:
+    """`changed` has, by field, the values of protocols that the table alone would not give back."""
+    protocols = {}
+    for lab, protocol in challenge.protocols.items():
+        if any(value in changed.get(field, ()) for field, value in protocol.items()):
+            protocols[lab] = dict(protocol)
     central: dict[str, dict[str, int]] = {}
     if challenge.central is not None:
         for lab, levels in zip(challenge.labs, challenge.central.T.tolist(), strict=True):
@@ -130,4 +163,5 @@ def _setup(challenge: ChallengeCalls, order: int) -> RoundSetup:
         answers={core: dict(answers) for core, answers in challenge.answers.items()},
         ruled_sound=tuple(lab for lab in challenge.ruled_sound if lab in challenge.labs),
         sections={lab: section for lab, section in challenge.sections.items() if lab in challenge.labs},
+        protocols=protocols,
     )

@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import get_args
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from monitor.analysis.challenge import ChallengeCalls, call_matrices
-from monitor.analysis.files.rounds_file import RoundSetup, RoundsFile
+from monitor.analysis.files.rounds_file import NamedRole, RoundSetup, RoundsFile
 from monitor.analysis.grading.spans import stated_ends
 from monitor.analysis.thresholds import Thresholds
 from monitor.errors import InputError, Problem
@@ -25,7 +26,7 @@ MOST_PLACES = 20_000_000
 
 def challenges_from_table(results: Results, rounds_file: RoundsFile) -> dict[str, list[ChallengeCalls]]:
     """Each marker's rounds, in order."""
-    calls = _CallTable(results.calls)
+    calls = _CallTable(results.calls, rounds_file)
     rounds_file = rounds_file.naming(calls.names["marker"].tolist())
     keys = dict.fromkeys(calls.groups)
     # An export describes its rounds in full, even those that nobody has submitted to.
@@ -36,9 +37,10 @@ def challenges_from_table(results: Results, rounds_file: RoundsFile) -> dict[str
     found: dict[str, list[tuple[int | None, ChallengeCalls]]] = defaultdict(list)
     for key in keys:
         round_name, marker_name = key
+        labelled = (rounds_file.label("round", round_name), rounds_file.label("marker", marker_name))
         own = rounds_file.for_challenge(round_name, marker_name)
-        own = own.model_copy(update={"date": own.date or results.dates.get(round_name)})
-        marker = own.definition or results.markers.get(key) or Marker(name=marker_name)
+        own = own.model_copy(update={"date": own.date or results.dates.get(labelled[0])})
+        marker = own.definition or results.markers.get(labelled) or Marker(name=marker_name)
         thresholds = rounds_file.thresholds_for(round_name, marker_name)
         rows = calls.groups.get(key, np.arange(0))
         found[marker_name].append((own.order, _challenge(calls, rows, marker, thresholds, own)))
@@ -53,12 +55,15 @@ def challenges_from_table(results: Results, rounds_file: RoundsFile) -> dict[str
 class _CallTable:
     """The table's columns as arrays, and its rows by round and marker."""
 
-    def __init__(self, table: pd.DataFrame) -> None:
+    def __init__(self, table: pd.DataFrame, rounds_file: RoundsFile) -> None:
         coded = [
             name for name in table if isinstance(table[name].dtype, pd.CategoricalDtype) and name != "raw"
         ]
         self.codes = {name: table[name].cat.codes.to_numpy() for name in coded}
         self.names = {name: table[name].cat.categories.to_numpy(dtype=object) for name in coded}
+        for role in get_args(NamedRole):
+            names = rounds_file.names(role)
+            self.names[role] = np.array([names.get(label, label) for label in self.names[role]], object)
         self.values = {field.name: table[field.name].to_numpy() for field in ANALYSED_FIELDS}
         rounds = self.names["round"]
         markers = self.names["marker"]
@@ -144,7 +149,7 @@ def _challenge(
         voided=frozenset(own.voided),
         overrides=own.overrides,
         absent=tuple(dict.fromkeys([*own.absent, *all_blank])),
-        protocols=_protocols(table, rows),
+        protocols=_protocols(table, rows) | own.protocols,
         issued=table.per_lab("verdict", rows) | own.issued,
         answers=own.answers,
         ruled_sound=own.ruled_sound,

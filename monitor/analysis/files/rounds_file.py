@@ -6,7 +6,7 @@ Fields are named as its JSON keys are, so thresholds are `rules` here.
 import datetime
 from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
@@ -15,11 +15,14 @@ from monitor.analysis.thresholds import ThresholdChanges, Thresholds
 from monitor.errors import InputError, Problem
 from monitor.intake.harm import Severity
 from monitor.intake.markers import Marker
+from monitor.intake.names import with_clean_words
 from monitor.intake.presets import find_marker
+from monitor.sheets.sheet import clean
 
 LARGEST_FILE = 200_000_000
 
 CallLevel = Annotated[int, Field(ge=-2, le=127)]
+NamedRole = Literal["round", "marker", "lab", "core"]
 GridIndex = Annotated[int, Field(ge=0, le=10_000)]
 
 # How rounds were graded when an export had no word for it.
@@ -48,6 +51,7 @@ class RoundSetup(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=T
     answers: dict[str, dict[str, Severity]] = {}  # core -> band -> severity, in place of the marker's table
     ruled_sound: tuple[str, ...] = ()  # the labs whose consensus counts when the labs split
     sections: dict[str, GridIndex] = {}  # lab -> how deep in the block its slide was cut
+    protocols: dict[str, dict[str, str]] = {}  # lab -> field -> value, where a table would change it
 
     @property
     def predates_grading_by_harm(self) -> bool:
@@ -62,6 +66,30 @@ class RoundsFile(BaseModel, frozen=True, extra="forbid"):
     rules: Thresholds = Thresholds()
     markers: tuple[Marker, ...] = ()
     rounds: tuple[RoundSetup, ...] = ()
+    # Name -> what the table of calls has in its place, where that is not just the name, cleaned.
+    labels: dict[NamedRole, dict[str, str]] = {}
+
+    def label(self, role: NamedRole, name: str) -> str:
+        return self.labels.get(role, {}).get(name) or clean(name)
+
+    def names(self, role: NamedRole) -> dict[str, str]:
+        """By label, the names that this file has for that role."""
+        named: dict[NamedRole, list[str]] = {"round": [], "marker": [], "lab": [], "core": []}
+        for setup in self.rounds:
+            named["round"].append(setup.round)
+            named["marker"] += [setup.marker] if setup.marker else []
+            named["lab"] += [*(setup.labs or ()), *setup.absent]
+            named["core"] += setup.cores or ()
+        return {self.label(role, name): name for name in dict.fromkeys(named[role])}
+
+    def definitions(self) -> dict[tuple[str, str], Marker]:
+        """For the reader: by the labels of round and marker."""
+        found = {}
+        for setup in self.rounds:
+            if setup.definition:
+                marker = self.label("marker", setup.marker or setup.definition.name)
+                found[self.label("round", setup.round), marker] = with_clean_words(setup.definition)
+        return found
 
     def naming(self, markers: Collection[str]) -> "RoundsFile":
         """With its rounds' markers spelt as the table of calls has them: KI67 there is Ki-67."""

@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from monitor.errors import Conflict, InputError
 from monitor.intake.markers import REFERENCE_LAB
-from monitor.intake.results import label_key
+from monitor.intake.names import name_key
 from monitor.program.core import audit_trail, searching
 from monitor.program.core.access import Actor, require_manager, require_own_or_manager
 from monitor.program.core.database import fetch
@@ -15,6 +15,8 @@ from monitor.program.rounds.changes import touch
 from monitor.program.tables.people import Lab, Role, User
 from monitor.program.tables.rounds import Challenge, Program, Round, RoundState, Slide
 from monitor.program.tables.submissions import Submission
+from monitor.sheets.sheet import clean
+from monitor.sheets.values import SPOILED
 
 LONGEST_CODE = 50
 LARGEST_CASELOAD = 1_000_000
@@ -34,7 +36,7 @@ def headcounts(session: Session, labs: Iterable[Lab]) -> dict[int | None, int]:
 def by_key(tx: Session) -> dict[str, Lab]:
     """Under the key by which files name them. Until the commit, nobody else can take a code."""
     fetch(tx, Program, 1, lock=True)
-    return {label_key(lab.code): lab for lab in tx.scalars(select(Lab))}
+    return {name_key(lab.code): lab for lab in tx.scalars(select(Lab))}
 
 
 def add(tx: Session, actor: Actor, code: str, name: str, known: dict[str, Lab] | None = None) -> Lab:
@@ -44,7 +46,7 @@ def add(tx: Session, actor: Actor, code: str, name: str, known: dict[str, Lab] |
     lab = Lab(code=_free_code(code, known), name=name)
     tx.add(lab)
     tx.flush()
-    known[label_key(lab.code)] = lab
+    known[name_key(lab.code)] = lab
     audit_trail.record(
         tx, actor, "added lab", _title(lab), after={"code": lab.code, "name": name}, lab_id=lab.id
     )
@@ -85,18 +87,20 @@ def set_caseload(tx: Session, actor: Actor, lab_id: int, caseload: Mapping[str, 
 
 def code_problem(code: str) -> str | None:
     """Why no lab can have this code, if so."""
-    if not label_key(code) or len(code) > LONGEST_CODE or not code.isprintable():
+    if not name_key(code) or len(code) > LONGEST_CODE or not code.isprintable():
         return f"A lab’s code needs from 1 to {LONGEST_CODE} printable characters."
-    if label_key(code) == label_key(REFERENCE_LAB):
+    if SPOILED.fullmatch(code):
+        return f"In a file, {code} stands for a code that the spreadsheet has lost. Choose another."
+    if name_key(code) == name_key(REFERENCE_LAB):
         return f"The code {REFERENCE_LAB} stands for the reference result in files. Choose another."
     return None
 
 
 def _free_code(text: str, known: Mapping[str, Lab]) -> str:
-    code = " ".join(text.split())
+    code = clean(text)
     if problem := code_problem(code):
         raise InputError(problem)
-    if other := known.get(label_key(code)):
+    if other := known.get(name_key(code)):
         raise InputError(f"Another lab has the code {other.code}.")
     return code
 

@@ -1,7 +1,6 @@
 """What an import would add to the program, and what stands in its way."""
 
 import datetime as dt
-from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import ClassVar
 
@@ -12,7 +11,9 @@ from sqlalchemy.orm import Session
 from monitor.errors import Problem, cause_lines, option_lines
 from monitor.intake.import_choices import cutoffs_in_words
 from monitor.intake.imports import Choices, Past, PastChallenge, PastRound
+from monitor.intake.names import name_key
 from monitor.intake.results import LONGEST_LABEL
+from monitor.program.accounts import leading_zeros
 from monitor.program.accounts.labs import code_problem
 from monitor.program.core import dates
 from monitor.program.publishing.publications import changed_since_published
@@ -152,9 +153,10 @@ def preview(session: Session, past: Past, choices: Choices) -> Preview:
 
 
 def stored_round(session: Session, round_: PastRound) -> Round | None:
-    """Names that differ only in letter case are one round."""
-    names = {name.casefold(): round_id for name, round_id in session.execute(select(Round.name, Round.id))}
-    found = names.get(round_.name.casefold())
+    """Names that a file cannot tell apart are one round. Of two such rounds, it is the one so spelt."""
+    ids = dict(session.execute(select(Round.name, Round.id)).tuples().all())
+    by_key = {name_key(name): round_id for name, round_id in ids.items()}
+    found = ids.get(round_.name) or by_key.get(name_key(round_.name))
     return session.get(Round, found) if found else None
 
 
@@ -245,23 +247,12 @@ def _describe(
 
 
 def _lab_problems(new_labs: list[str], codes: set[str], choices: Choices) -> list[Problem]:
-    """A spreadsheet turns 007 into 7, which would split that lab's history in two."""
-    padded = defaultdict(list)
-    for code in sorted({*codes, *new_labs}, key=len, reverse=True):
-        padded[code.lstrip("0")].append(code)
+    twins = leading_zeros.twins(new_labs, codes)
     problems = []
     for lab in new_labs:
-        twin = next(
-            (
-                code
-                for code in padded[lab.lstrip("0")]
-                if code != lab and (code in codes or len(code) > len(lab))
-            ),
-            None,
-        )
-        if twin and lab not in choices.lab_codes.values():
-            remedy = f"Rename it: {lab}={twin} if it is, or {lab}={lab} if it is not."
-            problems.append(Problem(f"Lab {lab} may be lab {twin} with other leading zeros. {remedy}"))
+        if lab in twins and lab not in choices.lab_codes.values():
+            remedy = f"Rename it: {lab}={twins[lab]} if it is, or {lab}={lab} if it is not."
+            problems.append(Problem(f"{leading_zeros.question(lab, twins[lab])} {remedy}"))
         elif message := code_problem(lab):
             problems.append(Problem(message, f"lab {lab}"))
     return problems

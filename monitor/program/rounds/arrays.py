@@ -22,7 +22,7 @@ from monitor.program.rounds.counting import standing_rulings
 from monitor.program.rounds.decisions import MovedVerdict, locked_challenge, moved_between, title
 from monitor.program.rounds.rounds import locked_draft
 from monitor.program.tables.rounds import Challenge, Core, CoreAnswers, Round, RoundState, Ruling, RulingKind
-from monitor.sheets.sheet import column_letters
+from monitor.sheets.sheet import clean, column_letters
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ def all_new_cases(
         for row in range(rows)
         for column in range(columns)
     }
-    return [MappedCore(label, *place, f"{block}/{label}") for label, place in places.items()]
+    return [MappedCore(label, *place, clean(f"{block}/{label}")) for label, place in places.items()]
 
 
 def earlier_uses(session: Session, round_: Round, actor: Actor) -> dict[str, list[str]]:

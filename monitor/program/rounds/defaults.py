@@ -10,6 +10,7 @@ from monitor.errors import Conflict, InputError, NotFound
 from monitor.intake.bands import bands
 from monitor.intake.harm import Harm
 from monitor.intake.markers import Cutoff, Marker
+from monitor.intake.names import stored_marker
 from monitor.intake.presets import PRESETS, find_marker, marker_key
 from monitor.intake.read_options import refusals_for
 from monitor.intake.usual_harm import with_harm
@@ -18,6 +19,7 @@ from monitor.program.core.access import Actor, require_manager
 from monitor.program.core.database import fetch
 from monitor.program.rounds import drafts
 from monitor.program.tables.rounds import Challenge, Program, ProgramMarker
+from monitor.sheets.sheet import clean
 
 
 def change(tx: Session, actor: Actor, **values: Any) -> None:
@@ -35,6 +37,7 @@ def is_in_use(session: Session, marker_id: int) -> bool:
 
 def add_marker(tx: Session, actor: Actor, marker: Marker) -> ProgramMarker:
     require_manager(actor)
+    marker = stored_marker(marker)
     _require_free_name(tx, marker.name)
     row = ProgramMarker(name=marker.name, definition=marker)
     tx.add(row)
@@ -48,6 +51,7 @@ def change_marker(tx: Session, actor: Actor, marker_id: int, marker: Marker) -> 
     require_manager(actor)
     in_drafts = drafts.locked_challenges(tx, marker_id)
     row = fetch(tx, ProgramMarker, marker_id, lock=True)
+    marker = stored_marker(marker, row.name)
     if marker.name != row.name:
         if is_in_use(tx, marker_id):
             raise Conflict(f"Rounds have used {row.name}, so its name cannot change.")
@@ -134,5 +138,5 @@ def _linked(marker: Marker, earlier: Marker) -> Marker:
 def _require_free_name(tx: Session, name: str, but: int | None = None) -> None:
     """Files name a marker in any of its spellings, so no two markers may share one."""
     for other in markers(tx):
-        if other.id != but and marker_key(other.name) == marker_key(name):
+        if other.id != but and marker_key(clean(other.name)) == marker_key(name):
             raise InputError(f"The program already has this marker, as {other.name}.")

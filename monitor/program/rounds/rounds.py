@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session, selectinload
 from monitor.analysis.grading.sources import LEAST_PARTICIPANTS
 from monitor.analysis.thresholds import Thresholds
 from monitor.errors import Conflict, InputError, NotFound
+from monitor.intake.names import name_key, stored_name
 from monitor.program.core import audit_trail, dates
 from monitor.program.core.access import Actor, require_impartial, require_manager
 from monitor.program.core.database import fetch
@@ -77,7 +78,7 @@ def _visible_to(actor: Actor) -> Select[Round]:
 
 def create(tx: Session, actor: Actor, terms: Terms, schedule: Schedule) -> Round:
     require_manager(actor)
-    _require_free_name(tx, terms.name)
+    terms = replace(terms, name=_free_name(tx, terms.name))
     round_ = Round(**_terms(terms), **_schedule(schedule))
     tx.add(round_)
     tx.flush()
@@ -113,7 +114,7 @@ def copy_setup(tx: Session, actor: Actor, source_id: int, round_: Round, *, with
 def change_terms(tx: Session, actor: Actor, round_id: int, terms: Terms) -> None:
     round_ = locked_draft(tx, actor, round_id)
     if terms.name != round_.name:
-        _require_free_name(tx, terms.name)
+        terms = replace(terms, name=_free_name(tx, terms.name, but=round_id))
     audit_trail.change(tx, actor, "changed round", _title(round_), round_, _terms(terms), round_id=round_id)
     _set_markers(tx, actor, round_, terms.marker_ids)
 
@@ -228,9 +229,12 @@ def _title(round_: Round) -> str:
     return f"Round {round_.name}"
 
 
-def _require_free_name(tx: Session, name: str) -> None:
-    if name.casefold() in {taken.casefold() for taken in tx.scalars(select(Round.name))}:
-        raise InputError(f"There is already a round named {name}.")
+def _free_name(tx: Session, typed: str, but: int | None = None) -> str:
+    name = stored_name(typed, "round")
+    for round_id, taken in tx.execute(select(Round.id, Round.name)):
+        if round_id != but and name_key(taken) == name_key(name):
+            raise InputError(f"There is already a round named {taken}.")
+    return name
 
 
 def _terms(terms: Terms) -> dict[str, object]:

@@ -42,6 +42,20 @@ class UtcDateTime(TypeDecorator[dt.datetime]):
         return value and value.replace(tzinfo=dt.UTC)
 
 
+class PostgresText(TypeDecorator[str]):
+    """PostgreSQL cannot store NUL, which the first release let into SQLite. A noncharacter stands in."""
+
+    impl = Text
+    cache_ok = True
+    STAND_IN = "\ufdd0"  # `without_controls` keeps it out of what comes in
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return value.replace("\x00", self.STAND_IN) if isinstance(value, str) else value
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and value.replace(self.STAND_IN, "\x00")
+
+
 class ModelJson(TypeDecorator[BaseModel]):
     """A JSON column that loads as a pydantic model. Assign a new model to change it.
 
@@ -92,7 +106,7 @@ class Base(DeclarativeBase):
         }
     )
     type_annotation_map: ClassVar[dict[Any, Any]] = {
-        str: Text,
+        str: Text().with_variant(PostgresText(), "postgresql"),
         dt.datetime: UtcDateTime,
         dict[str, Any]: JSON(none_as_null=True),
         list[Any]: JSON(none_as_null=True),

@@ -6,6 +6,7 @@ from monitor.program.tables.operations import AuditEntry
 from monitor.program.tables.people import Lab, User
 from monitor.program.tables.rounds import ProgramMarker
 from tests.support.site import soup, words
+from tests.support.tables import xlsx
 
 
 @pytest.fixture
@@ -88,3 +89,32 @@ def test_the_lab_and_staff_edit_the_same_caseload(site, staff, world):
     assert "lab001" not in page.text
     staff.send(f"/staff/labs/{world.lab_ids['002']}/caseload", **{er: "500", pr: "0"})
     assert soup(lab.get("/lab/profile")).select_one(f"#{er}")["value"] == "500"
+
+
+def test_a_list_whose_codes_have_lost_their_zeros_is_asked_about(staff, world):
+    page = staff.send("/staff/labs/list", pasted="code\n1\n2\n9\n09")
+    asked = [item.text for item in soup(page).select("[role=alert] li")]
+    assert [one.split(" with ")[0] for one in asked] == [
+        "row 2: Lab 1 may be lab 001",
+        "row 3: Lab 2 may be lab 002",
+        "row 4: Lab 9 may be lab 09",
+    ]
+    assert len(world.all(Lab)) == 6
+    assert "2 labs added" in words(staff.send("/staff/labs/list", pasted="code\n1\n2", zeros_differ="y"))
+    assert "0 labs added" in words(staff.send("/staff/labs/list", pasted="code\n1\n001"))
+
+
+def test_a_bad_row_in_a_workbook_is_named_by_its_row(staff):
+    workbook = xlsx(**{"Labs, 2027": [["code", "email"], ["007", "a@example.org"], ["008", "nobody"]]})
+    page = staff.send("/staff/labs/list", file=(io.BytesIO(workbook.content), "labs.xlsx"))
+    assert "sheet Labs, 2027, row 3:" in words(page)
+
+
+def test_a_long_paste_is_held_to_the_limits_of_a_file(staff):
+    rows = "".join(f"X{number},{'remark ' * 4000}\n" for number in range(25))
+    for pasted, answer in ((rows, "25 labs added"), (rows * 8, "limit of 5 MB")):
+        form = {"pasted": f"code,remark\n{pasted}"}
+        page = staff.post(
+            "/staff/labs/list", data=form, content_type="multipart/form-data", follow_redirects=True
+        )
+        assert answer in page.text
