@@ -32,6 +32,7 @@ OPTIONS = {
         help="Say what a column holds, such as case=Specimen. May be repeated.",
     ),
     "labs": click.option("--labs", **_LIST, help="The columns of a wide table that are labs."),
+    "marker_columns": click.option("--marker-columns", **_LIST, help="The columns that are markers."),
     "reference": click.option("--reference", help="The lab or column that gives the reference."),
     "round": click.option("--round", help="The round, for a file without that column."),
     "marker": click.option("--marker", help="The marker, for a file without that column."),

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from monitor.errors import InputError, Problem
-from monitor.intake.layouts.grids import find_grids, position
+from monitor.intake.expected import position
+from monitor.intake.layouts.grids import LOST_CORE, Grid, bare_grid, find_grids, map_among
 from monitor.intake.layouts.roles import ROLES
 from monitor.intake.results import LONGEST_LABEL
 from monitor.sheets.formats import read_sheets
@@ -26,11 +27,15 @@ class MappedCore:
 
 def read_array_map(source: Source) -> list[MappedCore]:
     """From a list of positions and cases, or a grid of cases. Row by row, as on the slide."""
-    maps = [found for sheet in read_sheets(source, UPLOAD_LIMITS) if (found := _entries(sheet))]
+    sheets = read_sheets(source, UPLOAD_LIMITS)
+    if named := map_among(sheets):
+        sheets = [named]
+    maps = [found for sheet in sheets if (found := _labelled(sheet))]
+    if not maps and len(sheets) == 1 and (grid := bare_grid(sheets[0])) and not _is_list(sheets[0], grid):
+        maps = [_of_grid(sheets[0], grid)]
     if len(maps) != 1:
         raise InputError(
-            'Give one map: columns "core" (A1, A2...) and "case", or a grid of cases with '
-            "lettered rows and numbered columns."
+            'Give one map: columns "core" (A1, A2...) and "case", or the cases as they lie on the slide.'
         )
     cores: dict[tuple[int, int], MappedCore] = {}
     problems = []
@@ -54,7 +59,7 @@ def read_array_map(source: Source) -> list[MappedCore]:
     return [cores[place] for place in sorted(cores)]
 
 
-def _entries(sheet: Sheet) -> list[tuple[str, str, str]]:
+def _labelled(sheet: Sheet) -> list[tuple[str, str, str]]:
     """Position, case and cell address."""
     for row, texts in leading_rows(sheet):
         if len(match_columns(texts, COLUMNS)) == 2:
@@ -62,14 +67,22 @@ def _entries(sheet: Sheet) -> list[tuple[str, str, str]]:
             pairs = zip(table.text("core", blank_ok=True), table.text("case", blank_ok=True), strict=True)
             return [(core, case, table.where(index, "core")) for index, (core, case) in enumerate(pairs)]
     if grids := find_grids(sheet):
-        return [
-            (label, sheet.text(row, column), sheet.where(row, column))
-            for grid in grids
-            for column, labels in grid.columns.items()
-            for row, label in zip(grid.rows.tolist(), labels, strict=True)
-        ]
+        return [cell for grid in grids for cell in _of_grid(sheet, grid)]
     if sheet.cells.shape[1] == 2 and position(next(leading_rows(sheet), (0, [""]))[1][0]):
         return [
             (sheet.text(row, 0), sheet.text(row, 1), sheet.where(row, 0)) for row in range(len(sheet.cells))
         ]
     return []
+
+
+def _of_grid(sheet: Sheet, grid: Grid) -> list[tuple[str, str, str]]:
+    cells = [
+        (label, sheet.text(row, column), sheet.where(row, column)) for row, column, label in grid.cells()
+    ]
+    return [cell for cell in cells if cell[1] not in LOST_CORE]
+
+
+def _is_list(sheet: Sheet, grid: Grid) -> bool:
+    """Under headers that were not recognised."""
+    places = {position(sheet.text(row, column)) for row, column, _ in grid.cells()}
+    return len(grid.columns) < 3 or places >= {(0, 0), (0, 1), (1, 0)}

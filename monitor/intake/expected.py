@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from monitor.intake.layouts.grids import position
 from monitor.intake.markers import Marker
-from monitor.sheets.sheet import quote
+from monitor.sheets.sheet import column_number, quote
 
+POSITION = re.compile(r"([A-Za-z]{1,2})[ .:_-]?0*([1-9]\d{0,2})")
 KINDS_OF_LABEL = frozenset({"core", "spot", "case", "round", "run", "lab", "laboratory"})
 
 
@@ -25,6 +25,8 @@ class Expected:
     lab: str
     markers: tuple[Marker, ...]
     cores: Mapping[str, Sequence[PlacedCore]]  # by marker name
+    other_rounds: Sequence[str] = ()  # the names that the lab may know
+    lab_name: str = ""
 
 
 class CoreFinder:
@@ -36,12 +38,11 @@ class CoreFinder:
         self._loose: dict[tuple[str, ...], str | None] = {}
         for label in self.labels:
             self._loose[label_parts(label)] = None if label_parts(label) in self._loose else label
+        placed = [core for core in cores if isinstance(core, PlacedCore)]
+        rows = max((core.row + 1 for core in placed), default=0)
+        self.shape = rows, max((core.column + 1 for core in placed), default=0)
         lettered = all(map(position, self.labels))
-        self._places = {
-            (core.row, core.column): core.label
-            for core in cores
-            if isinstance(core, PlacedCore) and not lettered
-        }
+        self._places = {(core.row, core.column): core.label for core in placed if not lettered}
 
     def find(self, label: str, *, by_place: bool = False) -> str | None:
         """With `by_place`, B7 in a grid is whichever numbered core lies there."""
@@ -54,6 +55,12 @@ class CoreFinder:
             return "The core is missing. Fill it in."
         known = f"The cores run from {self.labels[0]} to {self.labels[-1]}. " if self.labels else ""
         return f"The {marker} slide has no core {quote(label)}. {known}Correct it, or delete its result."
+
+
+def position(label: str) -> tuple[int, int] | None:
+    """Row and column, from 0, of a label such as B7."""
+    match = POSITION.fullmatch(label)
+    return (column_number(match[1]), int(match[2]) - 1) if match else None
 
 
 @lru_cache(maxsize=5000)

@@ -6,6 +6,7 @@ positive only where no lab in the round gave any other number.
 """
 
 import re
+from collections.abc import Iterator
 from enum import IntFlag
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ import numpy as np
 from monitor.intake.calls import Call, check_spelling, read_call
 from monitor.intake.markers import Marker
 from monitor.intake.own_words import always_counted
-from monitor.intake.spellings import NOT_GIVEN, NUMBER, SPAN, Unreadable, is_blank
+from monitor.intake.spellings import NUMBER, SPAN, Unreadable, is_blank, not_given
 from monitor.sheets.coded import Coded, combine
 from monitor.sheets.sheet import CellIndices, quote
 
@@ -24,6 +25,7 @@ BARE_SPAN = re.compile(
 )
 DIGIT = re.compile(r"\d")
 CODES = {"0": "negative", "0.0": "negative", "1": "positive", "1.0": "positive"}
+ALLRED_BANDS = {"0": "0%", "1": "<1%", "2": "1-10%", "3": "11-33%", "4": "34-66%", "5": "67-100%"}
 FEWEST_TO_SUSPECT_ALLRED = 5
 
 
@@ -36,11 +38,17 @@ class Entry(NamedTuple):
     score: str = ""
     allred: str = ""
     h_score: str = ""
+    allred_proportion: str = ""
+    proportion: str = ""  # under a header that leaves open whether it is that or a percentage
 
 
 class Misentry(NamedTuple):
-    role: str  # the field of Entry to blame
-    message: str
+    faults: tuple[tuple[str, str], ...]  # each field of Entry to blame, with its message
+    option: str | None = None
+
+    @classmethod
+    def of(cls, role: str, message: str, option: str | None = None) -> "Misentry":
+        return cls(((role, message),), option)
 
 
 class Habit(IntFlag):
@@ -49,6 +57,7 @@ class Habit(IntFlag):
     FRACTIONS = 2
     ALLRED = 4
     CODES = 8  # no lab gave a number other than 0 and 1
+    BANDS = 16  # every proportion could be Allred's score for one
 
 
 def read_all(
@@ -82,7 +91,7 @@ def _habits(entries: Coded[Entry], groups: CellIndices, size: int) -> CellIndice
         return np.bincount(groups[chosen[entries.codes]], minlength=size) if chosen.any() else np.zeros(size)
 
     results = np.array([_number(entry.result) for entry in entries.values])
-    percents = np.array([_number(entry.percent) for entry in entries.values])
+    percents = np.array([_number(entry.percent or entry.proportion) for entry in entries.values])
     marked = np.array(
         [bool(BARE_SPAN.fullmatch(entry.result.rstrip("% "))) for entry in entries.values], bool
     )
@@ -92,49 +101,79 @@ def _habits(entries: Coded[Entry], groups: CellIndices, size: int) -> CellIndice
     fractions = (count((either > 0) & (either < 1) & (either != 0.5)) > 0) & (count(either > 1) == 0)
     scores = np.isin(results, (0, 2, 3, 4, 5, 6, 7, 8))
     allred = (count(scores & (results > 0)) >= FEWEST_TO_SUSPECT_ALLRED) & (count(marked & ~scores) == 0)
-    return (
-        quantities * Habit.QUANTITIES.value + fractions * Habit.FRACTIONS.value + allred * Habit.ALLRED.value
-    )
+    proportions = [entry.proportion.removesuffix(".0") for entry in entries.values]
+    bands = count(np.array([text not in ALLRED_BANDS and not not_given(text) for text in proportions])) == 0
+    found = {
+        Habit.QUANTITIES: quantities,
+        Habit.FRACTIONS: fractions,
+        Habit.ALLRED: allred,
+        Habit.BANDS: bands,
+    }
+    return np.sum([habit.value * groups_with_it for habit, groups_with_it in found.items()], axis=0)
 
 
 def read_entry(entry: Entry, marker: Marker, habit: Habit = Habit.NONE) -> Call | Misentry:
     given = {role: text for role, text in entry._asdict().items() if not _is_blank(role, text, marker)}
-    if marker.scale == "percent" and (fault := _doubt(entry, marker, habit)):
-        return fault
+    if doubt := _doubt(entry, marker, habit):
+        return doubt
     parts = {role: _labelled(role, text, marker, habit) for role, text in given.items()}
-    raw = "; ".join(parts.values()) or entry.result
+    if "allred_proportion" in parts and (allred := _allred_sum(entry)):
+        parts["allred_proportion"] = allred
+        del parts["intensity"]
     try:
-        return read_call(raw, marker)
-    except Unreadable as error:
-        for role, part in parts.items():
-            try:
-                check_spelling(part, marker)
-            except Unreadable as own_error:
-                return Misentry(role, f"{quote(given[role])} {own_error}")
-        return Misentry(next(iter(parts)), f"{quote(raw)} {error}")
+        return read_call("; ".join(parts.values()) or entry.result, marker)
+    except Unreadable:
+        return Misentry(tuple(_faults(given, parts, marker)))
+
+
+def _faults(given: dict[str, str], parts: dict[str, str], marker: Marker) -> Iterator[tuple[str, str]]:
+    """What is wrong with each cell alone, and then with the others together."""
+    sound = {}
+    for role, part in parts.items():
+        try:
+            check_spelling(part, marker)
+            sound[role] = part
+        except Unreadable as error:
+            yield role, f"{quote(given[role])} {error}"
+    # Without a misspelt result, an intensity or a bare "positive" would only seem to say too little.
+    if sound == parts or sound.keys() - {"intensity", "result"} or DIGIT.search(sound.get("result", "")):
+        raw = "; ".join(sound.values())
+        try:
+            read_call(raw, marker)
+        except Unreadable as error:
+            yield next(iter(sound)), f"{quote(raw)} {error}"
+
+
+def _allred_sum(entry: Entry) -> str | None:
+    scores = [text.removesuffix(".0").rstrip("+") for text in (entry.allred_proportion, entry.intensity)]
+    return f"Allred {'+'.join(scores)}" if all(score in ALLRED_BANDS for score in scores) else None
 
 
 def _is_blank(role: str, text: str, marker: Marker) -> bool:
     if role == "result":
         return is_blank(text, marker)
-    return text.casefold() in NOT_GIVEN or text in ("-", "–")
+    return not_given(text) or text in ("-", "–")
 
 
 def _doubt(entry: Entry, marker: Marker, habit: Habit) -> Misentry | None:
-    role, text = ("percent", entry.percent) if entry.percent else ("result", entry.result)
+    if Habit.BANDS in habit and _number(entry.proportion) > 0 and not always_counted(marker):
+        message = (
+            f"{quote(entry.proportion)} could be a percentage, or Allred's proportion score from 0 to 5. "
+            "Say which the column holds."
+        )
+        return Misentry.of(
+            "proportion", message, "--column percent=HEADER or --column allred_proportion=HEADER"
+        )
+    if marker.scale != "percent":
+        return None
+    role = next((role for role in ("percent", "proportion") if getattr(entry, role)), "result")
+    text = getattr(entry, role)
     if Habit.FRACTIONS in habit and 0 < (number := _number(text)) <= 1:
         meanings = f"{100 * number:g}% or {number:g}%"
-        return Misentry(role, f"{quote(text)} could mean {meanings}. Write it with a percent sign.")
-    if (
-        Habit.ALLRED in habit
-        and _number(entry.result) > 0
-        and not entry.percent
-        and not always_counted(marker)
-    ):
-        remedy = f"Write {entry.result}% or Allred {entry.result}."
-        return Misentry(
-            "result", f"{quote(entry.result)} and the numbers with it look like Allred scores. {remedy}"
-        )
+        return Misentry.of(role, f"{quote(text)} could mean {meanings}. Write it with a percent sign.")
+    if Habit.ALLRED in habit and role == "result" and _number(text) > 0 and not always_counted(marker):
+        remedy = f"Write {text}% or Allred {text}."
+        return Misentry.of(role, f"{quote(text)} and the numbers with it look like Allred scores. {remedy}")
     return None
 
 
@@ -153,5 +192,8 @@ def _labelled(role: str, text: str, marker: Marker, habit: Habit) -> str:
         return text
     if role == "intensity":
         return f"intensity {text}" if re.match(r"[\d+]|neg|none|absent", text.casefold()) else text
-    label = {"percent": "{}%", "score": "score {}", "allred": "Allred {}", "h_score": "H-score {}"}[role]
+    # PD-L1's tumour proportion score is a percentage.
+    if role == "allred_proportion" and not always_counted(marker):
+        return ALLRED_BANDS.get(text.removesuffix(".0"), f"Allred {text}+0" if text.isdecimal() else text)
+    label = {"score": "score {}", "allred": "Allred {}", "h_score": "H-score {}"}.get(role, "{}%")
     return label.format(text) if BARE_SPAN.fullmatch(text) else text

@@ -12,16 +12,19 @@ from pydantic import BaseModel
 from monitor.errors import InputError, Problem
 from monitor.intake.call_fields import CALL_FIELDS
 from monitor.intake.import_choices import redefined
+from monitor.intake.layouts.gather import ResultsFile
+from monitor.intake.layouts.views import SheetView, sheet_views
 from monitor.intake.markers import NOT_REPORTED, PROTOCOL_FIELDS, REFERENCE_LAB, Marker
 from monitor.intake.presets import PRESETS, SCORINGS, find_marker, presets_for
 from monitor.intake.read_options import ReadOptions
-from monitor.intake.results import LONGEST_LABEL, FaultyResults, Results, label_key, read_results
+from monitor.intake.results import LONGEST_LABEL, FaultyResults, Results, label_key, results_of
 from monitor.intake.rounds import in_order, linking_note, positional_rounds, sharing_cases
 from monitor.sheets.coded import natural
 from monitor.sheets.sheet import listed, quote
 from monitor.sheets.source import Limits, Source, file_name, stem
 from monitor.wording import lab_name
 
+SHEETS_SHOWN = 20
 VALUES = [call_field.name for call_field in CALL_FIELDS]
 # Earlier imports stored digests of just these, so one more would make a repeat look like a contradiction.
 DIGESTED = ["level", "percent", "intensity", "score"]
@@ -72,6 +75,7 @@ class Past:
     notes: list[str] = field(default_factory=list)
     file_notes: list[str] = field(default_factory=list)  # how each was read
     problems: list[Problem] = field(default_factory=list)
+    sheets: list[SheetView] = field(default_factory=list)
 
     @property
     def labs(self) -> list[str]:
@@ -107,6 +111,7 @@ class _Merger:
             # The reader knows the presets, and can then tell when HER2 was only called positive, or has 0+.
             markers={one.name: one for one in markers if not _is_preset(one)},
             round_markers=dict(self._round_markers()),
+            known_labs=labs,
             link_cases=True,  # decided below, over all the files
         )
 
@@ -122,19 +127,31 @@ class _Merger:
 
     def read(self, source: Source, limits: Limits) -> None:
         file = file_name(source)
+        options = replace(self.options, defaults={"round": stem(source)[:LONGEST_LABEL]})
+        opened = None
         try:
-            defaults = {"round": stem(source)[:LONGEST_LABEL]}
-            results = read_results(source, replace(self.options, defaults=defaults), limits=limits)
+            opened = ResultsFile(source, options, limits)
+            results = results_of(opened)
         except InputError as error:
             self._note_rounds(error.markers if isinstance(error, FaultyResults) else {})
             self.past.problems += [one.in_file(file) for one in error.problems]
+            self._show(file, sheet_views(opened.layouts, error.problems) if opened else [])
             return
+        self._show(file, sheet_views(opened.layouts, ()))
         self._note_rounds(results.markers)
         self.past.dates |= results.dates
         self.past.file_notes += [
             f"{file}: {note}" if file else note for note in results.notes if note != results.linking
         ]
         self._merge(results, file)
+
+    def _show(self, file: str, views: list[SheetView]) -> None:
+        """Each kind of table once, and each sheet with a fault."""
+        for view in views:
+            is_new = view.signature not in (None, *(one.signature for one in self.past.sheets))
+            if (is_new or any(row.faults for row in view.rows)) and len(self.past.sheets) < SHEETS_SHOWN:
+                view.name = ", ".join(filter(None, (file, view.name)))
+                self.past.sheets.append(view)
 
     def _note_rounds(self, markers: Mapping[tuple[str, str], Marker]) -> None:
         for (name, marker), definition in markers.items():

@@ -101,6 +101,8 @@ def find_marker(name: str, among: Collection[str]) -> str | None:
 
     Its own spelling comes first, since a program may have made both Ki-67 and MIB-1 for itself.
     """
+    if name in among:
+        return name
     same_letters = [one for one in among if letters(one) == letters(name) != ""]
     same_marker = [one for one in among if marker_key(one) == marker_key(name)]
     return next(iter(same_letters or same_marker), None)

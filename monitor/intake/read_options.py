@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from pydantic import ValidationError
 
 from monitor.errors import InputError
-from monitor.intake.habits import Entry, Misentry, read_entry
+from monitor.intake.habits import CODES, Entry, Misentry, read_entry
 from monitor.intake.markers import LARGEST_NUMBER, Cutoff, Marker, Scale
 from monitor.intake.own_words import always_counted
 from monitor.intake.presets import presets_for, usual_name
-from monitor.intake.spellings import NOT_GIVEN, Unreadable, read_statement
+from monitor.intake.spellings import Unreadable, not_given, read_statement
 from monitor.sheets.frames import spell
 from monitor.sheets.sheet import quote
 
@@ -27,6 +27,9 @@ SECOND_SCORING = {"HER2": re.compile(r"(?<![\d.])0 ?\+|ultra[ -]?low"), "PD-L1":
 class ReadOptions:
     columns: Mapping[str, str] = field(default_factory=dict)  # role -> header
     labs: Sequence[str] = ()  # the columns of a wide table that are labs
+    marker_columns: Sequence[str] = ()  # those that are markers
+    tables: Mapping[str, Sequence[str]] = field(default_factory=dict)  # as `Known.tables`
+    known_labs: Sequence[str] = ()  # the program's
     reference: str | None = None  # the lab or column that gives the reference
     # For a file without such a column.
     round: str | None = None
@@ -51,7 +54,7 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         """From Python, a list may come as one value or as text with commas, and a name as a number."""
-        for name in ("labs", "cutoffs", "grades"):
+        for name in ("labs", "marker_columns", "cutoffs", "grades"):
             object.__setattr__(self, name, _as_texts(getattr(self, name)))
         for name in ("reference", "round", "marker", "lab", "sheet"):
             if (value := getattr(self, name)) is not None:
@@ -85,7 +88,8 @@ def in_one_round(marker: Marker, entries: Collection[Entry], options: ReadOption
     """A marker that nobody defined is only positive or negative in a round that gives no more."""
     plain = Marker(name=marker.name)
     if marker.scale == "ordinal":
-        return plain if len(marker.cutoffs) > 1 and only_calls(entries, marker, codes=False) else marker
+        ungraded = only_calls(entries, marker, codes=not options.rescales)
+        return plain if ungraded and len(marker.cutoffs) > 1 else marker
     if options.rescales or not (always_counted(marker) or marker.scale == "nominal"):
         return marker
     calls = []
@@ -149,13 +153,13 @@ def only_calls(entries: Collection[Entry], marker: Marker, *, codes: bool) -> bo
     ungraded = False
     for entry in entries:
         # Among positives and negatives, "null" is a blank.
-        given = [text for text in (entry.result, entry.score) if text.casefold() not in NOT_GIVEN]
+        given = [text for text in (entry.result, entry.score) if not not_given(text)]
         try:
             said = read_statement("; ".join(given), marker)
         except Unreadable:
             continue
         graded = said.grade or said.score or said.bare
-        if (codes and entry.result in ("0", "1") and not entry.score) or (said.call in (0, 1) and not graded):
+        if (codes and entry.result in CODES and not entry.score) or (said.call in (0, 1) and not graded):
             ungraded = True
         elif graded and said.call is None:
             return False

@@ -14,7 +14,7 @@ from monitor.intake.call_fields import CALL_FIELDS
 from monitor.intake.calls import Call
 from monitor.intake.habits import Entry, is_counted, read_all
 from monitor.intake.layouts.blocks import SheetCalls, repeats
-from monitor.intake.layouts.gather import gather
+from monitor.intake.layouts.gather import ResultsFile
 from monitor.intake.markers import PROTOCOL_FIELDS, REFERENCE_LAB, Marker
 from monitor.intake.own_words import always_counted
 from monitor.intake.presets import find_marker, marker_key, presets_for, usual_name
@@ -27,7 +27,7 @@ from monitor.intake.rounds import (
     round_dates,
     sharing_cases,
 )
-from monitor.intake.spellings import NOT_GIVEN
+from monitor.intake.spellings import not_given
 from monitor.sheets.coded import Coded, categorical, combine, one_spelling
 from monitor.sheets.header import SUMMARY_ROWS
 from monitor.sheets.sheet import listed, quote
@@ -73,11 +73,14 @@ class Results:
 def read_results(
     source: Source, options: ReadOptions | None = None, *, limits: Limits = FILE_LIMITS
 ) -> Results:
-    options = options or ReadOptions()
-    sheet_calls, notes = gather(source, options, limits)
-    reading = _Reading(sheet_calls, options, list(notes))
+    return results_of(ResultsFile(source, options or ReadOptions(), limits))
+
+
+def results_of(file: ResultsFile) -> Results:
+    sheet_calls, notes = file.gather()
+    reading = _Reading(sheet_calls, file.options, list(notes))
     if (taking_part := reading.taking_part()) is not None:
-        reading = _Reading(sheet_calls.take(taking_part), options, notes)
+        reading = _Reading(sheet_calls.take(taking_part), file.options, notes)
     return reading.results()
 
 
@@ -153,7 +156,7 @@ class _Reading:
     def _labels(self, role: str, blank_ok: bool = False) -> Coded[str]:
         column = self.sheet_calls.column(role)
         if role in ("round", "marker"):  # NA can be a lab.
-            column = column.map(lambda label: "" if label.casefold() in NOT_GIVEN else label)
+            column = column.map(lambda label: "" if not_given(label) else label)
         if "" in column.values and not blank_ok:
             self._refuse(column.where(lambda label: not label), role, f"The {role} is missing. Fill it in.")
         if any(map(SPOILED.fullmatch, column.values)):

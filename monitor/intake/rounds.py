@@ -9,9 +9,9 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 
 from monitor.errors import Problem
+from monitor.intake.expected import position
 from monitor.intake.layouts.blocks import SheetCalls, repeats
-from monitor.intake.layouts.grids import position
-from monitor.intake.spellings import NOT_GIVEN
+from monitor.intake.spellings import not_given
 from monitor.sheets.coded import Coded, combine, natural
 from monitor.sheets.sheet import key, listed, quote
 from monitor.sheets.values import NUMERIC_DATE, read_dates
@@ -45,7 +45,7 @@ def round_dates(
         return {}
     column = sheet_calls.column("date")
     read = dict(zip(column.values, read_dates(column.values), strict=True))
-    wrong = column.where(lambda text: isinstance(read[text], str) and text.casefold() not in NOT_GIVEN)
+    wrong = column.where(lambda text: isinstance(read[text], str) and not not_given(text))
     if wrong.any():
         wrong &= repeats(column.codes) == np.arange(len(wrong))
         problems += sheet_calls.problems(wrong, "date", lambda index: str(read[column.at(index)]))
@@ -118,7 +118,7 @@ def linking_note(linked: Sequence[str], positional: bool) -> str:
 
 def issued_verdicts(sheet_calls: SheetCalls, problems: list[Problem]) -> Coded[str]:
     given = sheet_calls.column("verdict")
-    wrong = given.where(lambda text: text.casefold() not in NOT_GIVEN and key(text) not in VERDICT_BY_KEY)
+    wrong = given.where(lambda text: not not_given(text) and key(text) not in VERDICT_BY_KEY)
     message = f"{{}} is not a verdict. Write one of: {', '.join(VERDICTS)}."
     problems += sheet_calls.problems(wrong, "verdict", lambda index: message.format(quote(given.at(index))))
     return given.map(lambda text: VERDICT_BY_KEY.get(key(text), ""))

@@ -12,8 +12,10 @@ from monitor.intake.presets import OTHER_NAMES, antigen, usual_name
 
 LONGEST_CALL = 200
 OPEN = 1e-9
-NOT_GIVEN = frozenset(
-    {"", "na", "n/a", "#n/a", "nan", "null", ".", "nd", "nr", "not done", "not evaluated", "not reported"}
+NOT_GIVEN = re.compile(
+    r"[\[(]?(?:|na|#?n/a|nan|null|\.|nd|nr|unknown"
+    r"|not (?:done|evaluated|reported|available|applicable|performed|tested|assessed|recorded))[\])]?",
+    re.IGNORECASE,
 )
 INTENSITIES = ("no staining", "weak", "moderate", "strong")
 
@@ -114,9 +116,13 @@ GRADE_RANGE = re.compile(r" to |[-–/]")
 GRADES_IN_TOKEN = re.compile(r"\d\+?")
 
 
+def not_given(text: str) -> bool:
+    return NOT_GIVEN.fullmatch(text) is not None
+
+
 def is_blank(text: str, marker: Marker) -> bool:
     """A database writes "null" for a blank, but of p53 and HER2 it is a result."""
-    return text.casefold() in NOT_GIVEN and text.casefold() not in own_words(marker)
+    return not_given(text) and text.casefold() not in own_words(marker)
 
 
 def read_statement(text: str, marker: Marker) -> Statement:

@@ -1,7 +1,6 @@
 """One lab's results for a known round: from a file, pasted text, the grid form or the API."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,28 +8,32 @@ import pandas as pd
 
 from monitor.errors import InputError, Problem
 from monitor.intake.calls import Call
-from monitor.intake.expected import CoreFinder, Expected, PlacedCore, label_parts
+from monitor.intake.expected import CoreFinder, Expected, PlacedCore
 from monitor.intake.habits import Entry, Misentry, read_all
-from monitor.intake.layouts.blocks import SheetCalls, repeats
-from monitor.intake.layouts.detect import BY_LAB, Hints, Layout, NoResults
-from monitor.intake.layouts.gather import find_layouts
-from monitor.intake.layouts.headerless import headerless_layout
-from monitor.intake.markers import NOT_REPORTED, Marker
-from monitor.intake.presets import find_in_round
+from monitor.intake.layouts.blocks import NO_RESULT, SheetCalls, repeats
+from monitor.intake.layouts.columns import TEMPLATE_LABELS
+from monitor.intake.layouts.detect import Layout, find_layouts, with_results
+from monitor.intake.layouts.known import Known
+from monitor.intake.layouts.roles import Meaning
+from monitor.intake.markers import NOT_REPORTED, PROTOCOL_FIELDS, Marker
+from monitor.intake.presets import antigen, find_in_round
+from monitor.intake.provenance import Provenance
+from monitor.intake.spellings import not_given
 from monitor.sheets.coded import Coded, combine, constant
 from monitor.sheets.formats import read_sheets
-from monitor.sheets.sheet import clean, key, listed, quote
-from monitor.sheets.source import UPLOAD_LIMITS, Limits, Source, stem
+from monitor.sheets.sheet import clean, listed, quote
+from monitor.sheets.source import UPLOAD_LIMITS, Source, stem
 
-__all__ = ["Expected", "PlacedCore", "SubmittedSheet", "read_entries", "read_submission", "template"]
+__all__ = ["Expected", "PlacedCore", "SubmissionFile", "SubmittedSheet", "read_entries", "template"]
 
 MOST_RESULTS = 10_000
-ROUND_IN_TITLE = re.compile(r"(?<![a-z])round[ _:#-]*(\d+(?:[./-]\d\d?(?![\d./-]))?)", re.IGNORECASE)
+LONGEST_PROTOCOL_FIELD = 200
 
 
 @dataclass(frozen=True)
 class SubmittedSheet:
     calls: Mapping[str, list[Call]]  # per marker that has any result, a call for each of its cores
+    protocols: Mapping[str, Mapping[str, str]]  # per marker, the fields that the file has; blank clears
     notes: tuple[str, ...]
 
 
@@ -43,7 +46,7 @@ def template(expected: Expected) -> pd.DataFrame:
     ]
     quantified = any(marker.scale == "percent" for marker in expected.markers)
     blank = dict.fromkeys(["Result", "Percent", "Intensity"] if quantified else ["Result"], "")
-    return pd.DataFrame(rows, columns=["Round", "Lab", "Marker", "Core"]).assign(**blank)
+    return pd.DataFrame(rows, columns=TEMPLATE_LABELS).assign(**blank)
 
 
 def read_entries(entries: Mapping[str, str], marker: Marker, cores: Sequence[str]) -> list[Call]:
@@ -63,7 +66,7 @@ def read_entries(entries: Mapping[str, str], marker: Marker, cores: Sequence[str
     calls = []
     for row, core in enumerate(cores):
         if isinstance(call := read.at(row), Misentry):
-            problems.append(Problem(call.message, f"core {core}", core))
+            problems += [Problem(message, f"core {core}", core) for _, message in call.faults]
         else:
             calls.append(replace(call, core=core))
     if problems:
@@ -71,188 +74,171 @@ def read_entries(entries: Mapping[str, str], marker: Marker, cores: Sequence[str
     return calls
 
 
-def read_submission(
-    source: Source, expected: Expected, *, marker: str | None = None, limits: Limits = UPLOAD_LIMITS
-) -> SubmittedSheet:
-    """`marker` is what results are for when the file itself does not say."""
-    sheets = read_sheets(source, limits)
-    hints = Hints({one.name: one for one in expected.markers}, one_lab=True)
-    marker = marker or (expected.markers[0].name if len(expected.markers) == 1 else None)
-    try:
-        layouts, notes = find_layouts(sheets, hints)
-    except NoResults:
-        bare = [layout for sheet in sheets if (layout := headerless_layout(sheet, expected))]
-        if not bare:
-            raise
-        layouts, notes = bare, [f"The table was read as {bare[0].kind}."]
-    named = ROUND_IN_TITLE.search(stem(source))
-    wrong_file = named and not _same_round(named[1], expected.round)
-    problems = [Problem(_other_round(named[1], expected), "the file's name")] if named and wrong_file else []
-    for layout in layouts:
-        problems += _check_title(layout, expected)
-        _label(layout, expected, hints, marker, stem(source))
-    blocks = [block for layout in layouts for block in layout.blocks if len(block.rows)]
-    if sum(len(block.rows) for block in blocks) > MOST_RESULTS:
-        raise InputError(
-            f"There are more than the limit of {MOST_RESULTS:,} results. Send only your own, for this round."
+class SubmissionFile:
+    """`tables` are the meanings that the person chose for columns, as in `Known.tables`."""
+
+    def __init__(
+        self, source: Source, expected: Expected, tables: Mapping[str, Sequence[str]] | None = None
+    ) -> None:
+        self.expected = expected
+        self.name = stem(source)
+        self.slides = {name: CoreFinder(cores) for name, cores in expected.cores.items()}
+        self.known = Known(
+            tables=tables or {},
+            markers={marker.name: marker for marker in expected.markers},
+            rounds=[expected.round, *expected.other_rounds],
+            labs=[expected.lab],
+            slides=list(self.slides.values()),
         )
-    calls = _read_sheet_calls(SheetCalls(blocks), expected, problems) if blocks else {}
-    if not calls:
-        raise InputError("There are no results in this table: every result is blank.")
-    return SubmittedSheet(calls, tuple(note for note in notes if BY_LAB not in note))
+        self.layouts = find_layouts(read_sheets(source, UPLOAD_LIMITS), self.known)
 
+    def read(self, wanted: Collection[str] = (), marker: str | None = None) -> SubmittedSheet:
+        """Only the `wanted` markers, if any are. `marker` is theirs if the file does not say."""
+        wanted = wanted or list(self.known.markers)
+        layouts, notes = with_results(self.layouts)
+        if any(layout.columns and any(layout.columns.chosen) for layout in layouts):
+            notes.append("The columns were read as your lab has chosen for a sheet with these headings.")
+        provenance = Provenance(self.expected)
+        for layout in layouts:
+            provenance.check_titles(layout, self.name)
+            self._label(layout, marker or (next(iter(wanted)) if len(wanted) == 1 else None))
+        blocks = [block for layout in layouts for block in layout.blocks if len(block.rows)]
+        if sum(len(block.rows) for block in blocks) > MOST_RESULTS:
+            raise InputError(
+                f"There are more than the limit of {MOST_RESULTS:,} results. "
+                "Send only your own, for this round."
+            )
+        if not blocks or not (filled := SheetCalls(blocks).entries().where(any)).any():
+            raise InputError("There are no results in this table: every result is blank.")
 
-def _label(layout: Layout, expected: Expected, hints: Hints, marker: str | None, file: str) -> None:
-    if layout.kind == BY_LAB:
-        # One column of results under a header of the lab's own choosing, or markers unknown to the round.
-        own = [block for block in layout.blocks if _same_lab(block.given["lab"], expected.lab)]
-        layout.blocks = own or layout.blocks
+        whole = SheetCalls(blocks)
+        provenance.check_columns(whole.take(filled))
+        problems = provenance.problems
+        markers = self._markers(whole, filled, problems)
+        chosen = markers.where(lambda name: name in wanted)
+        if others := [name for name in markers.take(filled & ~chosen).values if name]:
+            notes.append(f"The results for {listed(others)} were not read: they are not sent from here.")
+        calls = {}
+        if (chosen & filled).any():
+            calls = self._calls(whole.take(chosen & filled), markers.take(chosen & filled), problems)
+        if problems:
+            raise InputError(*problems)
+        if not calls:
+            raise InputError(f"That holds no results for {' or '.join(wanted)}.")
+        protocols = {
+            name: _protocol(whole.take(markers.where(name.__eq__)), layouts, name, notes) for name in calls
+        }
+        return SubmittedSheet(calls, protocols, tuple(dict.fromkeys(notes + provenance.notes)))
+
+    def lasting_choices(self) -> dict[str, list[str]]:
+        """To remember. The sheet that held ER alone this time may hold PR the next."""
+        lasting = {}
+        for columns in filter(None, (layout.columns for layout in self.layouts)):
+            markers = {meaning.name for meaning in columns.meanings.values() if meaning.owner == "marker"}
+            roles = [Meaning.of(choice).role for choice in columns.chosen]
+            if columns.signature in self.known.tables:
+                lasting[columns.signature] = roles if len(markers) == 1 else list(columns.chosen)
+        return lasting
+
+    def _label(self, layout: Layout, marker: str | None) -> None:
+        _, stated = layout.stated("marker") or ("", "")
+        outside = (stated, layout.title_text, layout.sheet.name, self.name)
+        marker = next(filter(None, map(self.known.marker_within, outside)), marker)
         for block in layout.blocks:
-            if block.given["lab"].isdecimal():  # A lab's code, which is checked like any other.
+            if "case" in block.given:
+                block.given["core"] = block.given["case"]
+            if block.has("marker"):
                 continue
-            header = block.given.pop("lab")
-            if (named := hints.marker_within(header)) or len(layout.blocks) > 1:
-                block.given["marker"] = named or header
-    outside = (layout.title_text, layout.blocks[0].sheet.name, file)
-    stated = layout.stated("marker") or next(filter(None, map(hints.marker_within, outside)), marker)
-    for block in layout.blocks:
-        if not block.has("marker"):
-            if stated is None:
-                names = listed([one.name for one in expected.markers])
+            if marker is None:
+                names = listed(list(self.known.markers))
                 raise InputError(
                     f'Nothing says which marker the results are for. Add a column "Marker" ({names}).'
                 )
-            block.given["marker"] = stated
-        if "case" in block.columns:  # Labs know cores only, whatever they call them.
-            block.columns = {"core": block.columns["case"], **block.columns}
-        elif "case" in block.given:
-            block.given["core"] = block.given["case"]
+            block.given["marker"] = marker
+
+    def _markers(self, sheet_calls: SheetCalls, filled: np.ndarray, problems: list[Problem]) -> Coded[str]:
+        """Each call's marker, which the round need not have. An unknown one may be a slip for ours."""
+        given = sheet_calls.column("marker")
+        cleaned = {clean(name): name for name in self.known.markers}
+        markers = given.map(
+            lambda name: (
+                cleaned.get(name) or find_in_round(name, self.slides) or self.known.marker_within(name) or ""
+            )
+        )
+
+        def unknown(index: int) -> str:
+            if not given.at(index):
+                return "The marker is missing. Fill it in."
+            names = listed(list(self.slides))
+            name = quote(given.at(index))
+            return f"{name} is not one of your markers in this round ({names}). Rename or delete it."
+
+        # "PD-L1" is neither of a round's TPS and CPS.
+        stained = set(map(antigen, self.slides)) - {None}
+        unclear = markers.where(lambda name: not name or (name not in self.slides and name in stained))
+        problems += sheet_calls.problems(filled & unclear, "marker", unknown)
+        return markers
+
+    def _calls(
+        self, sheet_calls: SheetCalls, markers: Coded[str], problems: list[Problem]
+    ) -> dict[str, list[Call]]:
+        cores = self._cores(sheet_calls, markers, problems)
+        definitions = Coded(
+            np.arange(len(markers.values)), [self.known.markers[one] for one in markers.values]
+        )
+        read = read_all(sheet_calls.entries(), markers.codes, definitions)
+        problems += sheet_calls.faults(read)
+        calls = {
+            name: {core: Call(core, "", NOT_REPORTED) for core in self.slides[name].labels}
+            for name in self.slides
+        }
+        for index in range(len(sheet_calls)):
+            if isinstance(call := read.at(index), Call) and cores.at(index):
+                calls[markers.at(index)][cores.at(index)] = replace(call, core=cores.at(index))
+        return {
+            name: list(by_core.values())
+            for name, by_core in calls.items()
+            if any(call.level != NOT_REPORTED for call in by_core.values())
+        }
+
+    def _cores(self, sheet_calls: SheetCalls, markers: Coded[str], problems: list[Problem]) -> Coded[str]:
+        """Each call's core as the round spells it; blank if there is no such core."""
+        by_place = any("core" in block.by_row for block in sheet_calls.blocks)
+        pairs = combine(markers, sheet_calls.column("core"))
+        cores = pairs.map(lambda pair: self.slides[pair[0]].find(pair[1], by_place=by_place) or "")
+        known = cores.where(bool)
+        first = repeats(combine(markers, cores).codes)
+
+        def unknown(index: int) -> str:
+            marker, label = pairs.at(index)
+            return self.slides[marker].unknown(label, marker)
+
+        def twice(index: int) -> str:
+            other = sheet_calls.where(first[index], "core")
+            return f"Core {cores.at(index)} is given twice; the other is at {other}. Keep one."
+
+        # A cross where the slide has no core says nothing.
+        crossed = sheet_calls.entries().where(NO_RESULT["missing"][1].__eq__)
+        problems += sheet_calls.problems(~known & ~crossed, "core", unknown)
+        problems += sheet_calls.problems(known & (first != np.arange(len(first))), "core", twice)
+        return cores
 
 
-def _check_title(layout: Layout, expected: Expected) -> list[Problem]:
-    problems = []
-    mentioned = ROUND_IN_TITLE.search(layout.title_text)
-    name = layout.stated("round") or (mentioned[1] if mentioned else None)
-    if name and not _same_round(name, expected.round):
-        problems.append(Problem(_other_round(name, expected), "the title"))
-    lab = layout.stated("lab")
-    # A lab may give its name there, and only another code is sure to be wrong.
-    if lab and lab.isdecimal() and not _same_lab(lab, expected.lab):
-        problems.append(Problem(_other_lab(lab, expected), "the title"))
-    return problems
-
-
-def _same_round(given: str, name: str) -> bool:
-    """Both 12 and Round 12 name "Round 12 (spring)", but 2027 does not name "2027-2"."""
-    numbered = ROUND_IN_TITLE.search(name)
-    short = (re.split(r"[(:,]| - ", name)[0], numbered[1] if numbered else name)
-    return any(label_parts(given) == label_parts(one) for one in (name, *short))
-
-
-def _same_lab(given: str, code: str) -> bool:
-    """A spreadsheet turns 007 into 7."""
-    return key(given) == key(code) or label_parts(given) == label_parts(code)
-
-
-def _other_round(given: str, expected: Expected) -> str:
-    return (
-        f"These results are for round {quote(given)}, but this is {quote(expected.round)}. "
-        "Choose this round's file, or correct the name."
-    )
-
-
-def _other_lab(given: str, expected: Expected) -> str:
-    return f"These results are for lab {quote(given)}, but your code is {expected.lab}. Correct the code."
-
-
-def _read_sheet_calls(
-    sheet_calls: SheetCalls, expected: Expected, problems: list[Problem]
-) -> dict[str, list[Call]]:
-    entries = sheet_calls.entries()
-    filled = entries.where(any)
-    markers = {marker.name: marker for marker in expected.markers}
-    marker = sheet_calls.column("marker").map(lambda name: markers.get(find_in_round(name, markers) or ""))
-    problems += _strangers(sheet_calls, expected, filled, ~marker.where(bool))
-    cores, known = _find_cores(sheet_calls, expected, marker, filled, problems)
-    # Rows of an unknown marker or core are reported already; any definition will do for them.
-    read = read_all(
-        entries,
-        marker.codes,
-        Coded(np.arange(len(marker.values)), [one or expected.markers[0] for one in marker.values]),
-    )
-    problems += sheet_calls.faults(read, cores)
-    if problems:
-        raise InputError(*problems)
-    calls = {
-        one.name: {core.label: Call(core.label, "", NOT_REPORTED) for core in expected.cores[one.name]}
-        for one in expected.markers
-    }
-    for index in np.flatnonzero(known & filled).tolist():
-        if isinstance(call := read.at(index), Call) and (one := marker.at(index)):
-            calls[one.name][cores.at(index)] = replace(call, core=cores.at(index))
-    return {
-        name: list(by_core.values())
-        for name, by_core in calls.items()
-        if any(call.level != NOT_REPORTED for call in by_core.values())
-    }
-
-
-def _strangers(
-    sheet_calls: SheetCalls, expected: Expected, filled: np.ndarray, unknown_marker: np.ndarray
-) -> list[Problem]:
-    """Another round, lab or marker: each named once, however many rows it has."""
-    rounds, labs, markers = (sheet_calls.column(role) for role in ("round", "lab", "marker"))
-    names = listed([marker.name for marker in expected.markers])
-
-    def other_marker(name: str, _: Expected) -> str:
-        if not name:
-            return "The marker is missing. Fill it in."
-        return f"{quote(name)} is not one of your markers in this round ({names}). Rename or delete it."
-
-    problems = []
-    for role, column, wrong, explain in (
-        (
-            "round",
-            rounds,
-            rounds.where(lambda name: name and not _same_round(name, expected.round)),
-            _other_round,
-        ),
-        ("lab", labs, labs.where(lambda code: code and not _same_lab(code, expected.lab)), _other_lab),
-        ("marker", markers, unknown_marker, other_marker),
-    ):
-        rows = np.flatnonzero(wrong & filled)
-        _, first = np.unique(column.codes[rows], return_index=True)
-        problems += [
-            Problem(explain(column.at(row), expected), sheet_calls.where(row, role))
-            for row in rows[first][:50]
-        ]
-    return problems
-
-
-def _find_cores(
-    sheet_calls: SheetCalls,
-    expected: Expected,
-    marker: Coded[Marker | None],
-    filled: np.ndarray,
-    problems: list[Problem],
-) -> tuple[Coded[str], np.ndarray]:
-    """Each call's core as the round spells it, and whether it has one."""
-    finders = {name: CoreFinder(cores) for name, cores in expected.cores.items()}
-    labels = sheet_calls.column("core")
-    by_place = any(block.cores for block in sheet_calls.blocks)
-    pairs = combine(marker, labels)
-    cores = pairs.map(lambda pair: (pair[0] and finders[pair[0].name].find(pair[1], by_place=by_place)) or "")
-    known = cores.where(bool)
-
-    def unknown(index: int) -> str:
-        one, label = pairs.at(index)
-        return finders[one.name].unknown(label, one.name)
-
-    problems += sheet_calls.problems(~known & filled & marker.where(bool), "core", unknown)
-    # A template's blank row does not clash with the same core filled in further down.
-    first = repeats(np.where(known & filled, combine(marker, cores).codes, -1 - np.arange(len(sheet_calls))))
-    for index in np.flatnonzero(first != np.arange(len(first)))[:200].tolist():
-        other = sheet_calls.where(first[index], "core")
-        message = f"Core {cores.at(index)} is given twice; the other is at {other}. Keep one."
-        problems.append(Problem(message, sheet_calls.where(index, "core"), cores.at(index)))
-    return cores, known
+def _protocol(
+    sheet_calls: SheetCalls, layouts: list[Layout], marker: str, notes: list[str]
+) -> dict[str, str]:
+    """From its columns, or from lines such as "Clone: SP1" above a table that has no other marker."""
+    (layout, *_) = (one for one in layouts if one.sheet is sheet_calls.blocks[0].sheet)
+    alone = len(SheetCalls(layout.blocks).column("marker").values) == 1
+    protocol = {}
+    for field in PROTOCOL_FIELDS:
+        values = [value for value in sheet_calls.column(field).values if not not_given(value)]
+        if not values and alone and (line := layout.stated(field)):
+            values = [line[1]]
+        if len({value.casefold() for value in values}) > 1:
+            notes.append(
+                f"The {field} of {marker} was not used, since the file has several: {listed(values)}."
+            )
+        elif values or sheet_calls.has(field):
+            protocol[field] = "".join(values[:1])[:LONGEST_PROTOCOL_FIELD]
+    return protocol if any(protocol.values()) else {}

@@ -29,6 +29,8 @@ def analyze(
         The header of a column that has an unusual one, such as ``{"case": "Specimen"}``.
     labs : list of str, optional
         The columns of a wide table that are labs.
+    marker_columns : list of str, optional
+        The columns that are markers, if their names and numbers leave it open.
     reference : str, optional
         The lab or column that gives the reference.
     round, marker, lab : str, optional

@@ -13,10 +13,9 @@ from sqlalchemy.orm import Session
 from monitor.errors import InputError, NotFound
 from monitor.intake.calls import describe
 from monitor.intake.markers import PROTOCOL_FIELDS, Marker, Name
-from monitor.intake.submission import read_submission
 from monitor.program.rounds import entry, rounds, slides
 from monitor.program.rounds.counting import current_submission, current_submissions
-from monitor.program.submissions import submissions
+from monitor.program.submissions import submissions, uploads
 from monitor.program.submissions.submissions import NewSubmission
 from monitor.program.tables.rounds import Slide
 from monitor.program.tables.submissions import Source, Submission
@@ -256,18 +255,21 @@ def submit(slide_id: int, sent: SubmissionIn, how: Sending, retry: Retry) -> tup
 def submit_file(round_id: int, sent: ResultsFileIn, how: Sending, retry: Retry) -> tuple[Json, int]:
     """Send one lab's results as a CSV or spreadsheet file, for any of its markers.
 
-    Either every marker in the file is stored, or none. The protocol is carried forward from last time.
+    Either every marker in the file is stored, or none. Protocol fields that the file lacks are
+    carried forward from last time.
     """
     rounds.visible(db(), actor(), round_id)
     ours = slides.of_round(db(), round_id, _sender(sent.lab))
     if not ours:
         raise InputError("That lab is not enrolled in this round.")
-    expected = entry.expected([slide.challenge for slide in ours], ours[0].lab.code)
-    read = read_submission(uploaded(sent.file), expected, marker=sent.marker)
+    challenges = [slide.challenge for slide in ours]
+    file = uploads.open_file(db(), actor(), challenges, ours[0].lab, uploaded(sent.file))
+    read = file.read(marker=sent.marker)
     by_slide = {}
     for slide in ours:
-        if calls := read.calls.get(slide.challenge.marker.name):
-            by_slide[slide.id] = NewSubmission(calls, idempotency_key=retry.key, reason=sent.reason)
+        marker = slide.challenge.marker.name
+        if calls := read.calls.get(marker):
+            by_slide[slide.id] = NewSubmission(calls, read.protocols[marker], retry.key, sent.reason)
     return {"submissions": _submit_all(by_slide, how), "notes": read.notes}, how.status
 
 

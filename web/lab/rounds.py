@@ -137,4 +137,4 @@ def _enter(chosen: list[Slide], *, file_first: bool = False) -> ResponseReturnVa
     grids = [own_grid(slide) for slide in chosen]
     markers = " and ".join(grid.marker for grid in grids)
     title = f"{markers} results, round {round_.name}"
-    return grid_page(grids, chosen[0].lab.code, done, title=title, back=back, file_first=file_first)
+    return grid_page(grids, chosen[0].lab, done, title=title, back=back, file_first=file_first)

@@ -23,15 +23,18 @@ from monitor.intake.calls import Call, describe
 from monitor.intake.markers import NOT_REPORTED, PROTOCOL_FIELDS
 from monitor.intake.own_words import initials
 from monitor.intake.spellings import how_to_write
-from monitor.intake.submission import PlacedCore, read_submission
+from monitor.intake.submission import PlacedCore, SubmittedSheet
 from monitor.program.rounds import entry
 from monitor.program.rounds.counting import current_submission
 from monitor.program.submissions.submissions import NewSubmission, raw_calls
+from monitor.program.tables.people import Lab
 from monitor.program.tables.rounds import Challenge, Slide
 from monitor.program.tables.submissions import Draft, Source
+from monitor.sheets.sheet import listed
 from monitor.sheets.source import Pasted
 from web.context import db, write
 from web.shared.forms import LONGEST_LINE, errors_shown_on, show, text, uploaded
+from web.shared.grid_file import GridFile
 
 Stored = TypeVar("Stored")  # what a grid's use case returns
 
@@ -40,6 +43,7 @@ class Step(StrEnum):
     """The button that was pressed. Any other leads back to the grids."""
 
     FILE = "file"
+    REREAD = "reread"  # the same file, with the choices made for its columns
     REVIEW = "review"
     SEND = "send"
 
@@ -135,7 +139,7 @@ def typed_entries(challenge: Challenge) -> dict[str, str]:
 
 
 def grid_page(
-    grids: Sequence[SlideGrid[Stored]], lab: str, done: Callable[[list[Stored]], str], **context: object
+    grids: Sequence[SlideGrid[Stored]], lab: Lab | str, done: Callable[[list[Stored]], str], **context: object
 ) -> ResponseReturnValue:
     """A file must not name another lab than `lab`. `done` turns what was stored into the next address."""
     form = GridForm()
@@ -146,8 +150,9 @@ def grid_page(
     if step in list(Step) and form.validate():
         with errors_shown_on(form):
             notes = []
-            if step == Step.FILE:
-                notes = _fill_from_file(grids, lab, form)
+            if step in (Step.FILE, Step.REREAD):
+                file = context["file"] = _file(grids, form, kept=step == Step.REREAD)
+                notes = _fill_from_file(grids, file.read(lab, with_choices=step == Step.REREAD))
             filled = _read_calls(grids)
             if step == Step.SEND:
                 stored = _store(filled, form)
@@ -173,27 +178,32 @@ def _keep_typed(grids: Sequence[SlideGrid]) -> None:
                 grid.protocol[name] = typed[:LONGEST_LINE]
 
 
-def _fill_from_file(grids: Sequence[SlideGrid], lab: str, form: GridForm) -> list[str]:
-    """Returns notes on how the file, or the pasted table, was read."""
+def _file(grids: Sequence[SlideGrid], form: GridForm, *, kept: bool) -> GridFile:
+    challenges = [grid.challenge for grid in grids]
     pasted = form.pasted.data or ""
-    if bool(form.file.data) == bool(pasted.strip()):
+    if kept:
+        file = GridFile.kept(challenges)
+    elif bool(form.file.data) == bool(pasted.strip()):
         raise InputError("Either choose a file or paste a table.")
-    source = uploaded(form.file.data) if form.file.data else Pasted(pasted)
+    else:
+        file = GridFile(uploaded(form.file.data) if form.file.data else Pasted(pasted), challenges)
+    file.typed = {
+        grid.name(f"core:{core}"): typed for grid in grids for core, typed in grid.entries.items() if typed
+    }
+    return file
 
-    # The whole round is expected, so that one file with every marker serves each marker's page.
-    expected = entry.expected(grids[0].challenge.round.challenges, lab)
-    wanted = [grid.marker for grid in grids]
-    marker_if_unnamed = wanted[0] if len(wanted) == 1 else None
-    found = read_submission(source, expected, marker=marker_if_unnamed)
-    if not any(marker in found.calls for marker in wanted):
-        raise InputError(f"That holds no results for {' or '.join(wanted)}.")
 
-    for grid in grids:
-        grid.entries = {call.core: call.raw for call in found.calls.get(grid.marker, ())}
+def _fill_from_file(grids: Sequence[SlideGrid], found: SubmittedSheet) -> list[str]:
+    """Its results go over what was typed, and leave the rest. Returns notes on how it was read."""
     notes = list(found.notes)
-    for marker in found.calls:
-        if marker not in wanted:
-            notes.append(f"The {marker} results are not sent from here.")
+    for grid in grids:
+        read = {call.core: call.raw for call in found.calls.get(grid.marker, ()) if call.raw}
+        if kept := [core for core, typed in grid.entries.items() if typed.strip() and core not in read]:
+            notes.append(f"These {grid.marker} cores keep what was in the grid: {listed(kept, len(kept))}.")
+        grid.entries = {**grid.entries, **read}
+        if grid.protocol is not None and (protocol := found.protocols.get(grid.marker)):
+            grid.protocol |= protocol
+            notes.append(f"The {grid.marker} protocol was updated from the sheet: {', '.join(protocol)}.")
     return notes
 
 

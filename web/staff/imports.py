@@ -20,10 +20,12 @@ from monitor.program.tables.imports import Import, ImportState
 from monitor.sheets.source import BULK_LIMITS, MB
 from web.access import for_managers
 from web.context import actor, db, write
+from web.shared.column_choices import ColumnChoices
 from web.shared.forms import errors_shown_on, form_page, line, show, text, uploaded
 
 blueprint = Blueprint("imports", __name__, url_prefix="/staff/history")
 
+COLUMN_CHOICES = ColumnChoices.for_many_labs()
 LINKING = {"": None, "yes": True, "no": False}
 
 
@@ -53,11 +55,8 @@ class ChoicesForm(FlaskForm):
     reference = line(
         "Reference", required=False, description="The lab or column that gives it, if not REFERENCE."
     )
-    columns = text(
-        "Columns",
-        required=False,
-        description="For headers that were not recognised: a line each, like case=Block.",
-    )
+    round = line("Round", required=False, description="For files that do not name one.")
+    lab = line("Lab", required=False, description="For files that do not name one.")
     linking = SelectField(
         "Equal case ids in two rounds",
         choices=[
@@ -103,7 +102,15 @@ def preview(import_id: int) -> ResponseReturnValue:
                 flash("Your changes are saved. Check the new preview, then import.")
             return redirect(url_for(".preview", import_id=import_id))
     pending = work.pending(db(), imports.WORK, import_id)
-    return show("staff/imports/show.html", form, batch=batch, shown=shown, pending=pending, State=ImportState)
+    return show(
+        "staff/imports/show.html",
+        form,
+        batch=batch,
+        shown=shown,
+        pending=pending,
+        State=ImportState,
+        choices=COLUMN_CHOICES,
+    )
 
 
 @blueprint.post("/<int:import_id>/discard")
@@ -154,7 +161,8 @@ def _form_data(choices: Choices, shown: Preview) -> dict[str, object]:
         "lab_codes": "\n".join(map("=".join, choices.lab_codes.items())),
         "marker": reading.marker,
         "reference": reading.reference,
-        "columns": "\n".join(map("=".join, reading.columns.items())),
+        "round": reading.round,
+        "lab": reading.lab,
         "linking": next(name for name, value in LINKING.items() if value is reading.link_cases),
     }
 
@@ -167,11 +175,14 @@ def _chosen(form: ChoicesForm, before: Choices, shown: Preview) -> Choices:
         }
         for found, row in rows
     }
+    tables = {**before.reading.tables, **COLUMN_CHOICES.posted()}
     reading = replace(
         before.reading,
         marker=form.marker.data or None,
         reference=form.reference.data or None,
-        columns=typed_pairs(form.columns.data, "case=Block"),
+        round=form.round.data or None,
+        lab=form.lab.data or None,
+        tables={table: chosen for table, chosen in tables.items() if chosen},
         link_cases=LINKING[form.linking.data],
     )
     return Choices(

@@ -183,7 +183,7 @@ def enter(slide_id: int) -> ResponseReturnValue:
         return _address(slide)
 
     page = {"title": slides.title(slide), "back": _address(slide), "needs_reason": True}
-    return grid_page([own_grid(slide)], slide.lab.code, done, **page)
+    return grid_page([own_grid(slide)], slide.lab, done, **page)
 
 
 @blueprint.get("/submissions/<int:submission_id>")

@@ -7,7 +7,7 @@ import numpy as np
 
 from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.grading.reference import Grading, grade
-from monitor.intake.layouts.grids import position
+from monitor.intake.expected import position
 from monitor.stats.grid import NO_CORE, misreadings, slips
 
 

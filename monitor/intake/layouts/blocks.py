@@ -15,6 +15,12 @@ from monitor.sheets.coded import Coded, combine, constant
 from monitor.sheets.header import MOST_PROBLEMS
 from monitor.sheets.sheet import CellIndices, Sheet
 
+# Columns of ticks that say that a core has no result, whatever stands beside them.
+NO_RESULT = {
+    "missing": (("true", "yes", "y", "1", "x"), Entry("core missing")),
+    "evaluable": (("false", "no", "n", "0"), Entry("not evaluable")),
+}
+
 
 @dataclass(eq=False)
 class CallBlock:
@@ -24,11 +30,15 @@ class CallBlock:
     rows: CellIndices
     columns: dict[str, int]  # role -> column
     given: dict[str, str] = field(default_factory=dict)  # role -> its value in every row
+    by_row: dict[str, list[str]] = field(default_factory=dict)  # role -> its values, where no column has them
     header: int | None = None
-    cores: list[str] | None = None  # in a grid, where no one cell names a core
 
     def has(self, role: str) -> bool:
-        return role in self.columns or role in self.given or (role == "core" and self.cores is not None)
+        return role in self.columns or role in self.given or role in self.by_row
+
+    def take(self, kept: np.ndarray) -> "CallBlock":
+        by_row = {role: list(compress(texts, kept)) for role, texts in self.by_row.items()}
+        return replace(self, rows=self.rows[kept], by_row=by_row)
 
 
 class SheetCalls:
@@ -48,12 +58,8 @@ class SheetCalls:
         return any(block.has(role) for block in self.blocks)
 
     def take(self, chosen: np.ndarray) -> "SheetCalls":
-        blocks = []
-        for block, kept in zip(self.blocks, np.split(chosen, self._starts[1:-1]), strict=True):
-            if kept.any():
-                cores = block.cores and list(compress(block.cores, kept))
-                blocks.append(replace(block, rows=block.rows[kept], cores=cores))
-        return SheetCalls(blocks)
+        parts = zip(self.blocks, np.split(chosen, self._starts[1:-1]), strict=True)
+        return SheetCalls([block.take(kept) for block, kept in parts if kept.any()])
 
     def column(self, role: str) -> Coded[str]:
         if not self.has(role):
@@ -68,7 +74,7 @@ class SheetCalls:
                     block.sheet.cells[:, block.columns[role]][block.rows] + self._offsets[block.sheet]
                 )
             else:
-                texts = block.cores if role == "core" and block.cores else [block.given.get(role, "")]
+                texts = block.by_row.get(role, [block.given.get(role, "")])
                 codes[part] = [~given.setdefault(text, len(given)) for text in texts]
         codes, used = pd.factorize(codes)
         words, others = self._words.take(used.clip(0)).to_pylist(), list(given)
@@ -78,13 +84,19 @@ class SheetCalls:
         return Coded(codes.astype(np.int32), texts).map(str)
 
     def entries(self) -> Coded[Entry]:
-        return combine(*(self.column(role) for role in Entry._fields)).map(Entry._make)
+        entries = combine(*(self.column(role) for role in Entry._fields)).map(Entry._make)
+        for role, (ticks, instead) in NO_RESULT.items():
+            if self.has(role):
+                lost = self.column(role).where(lambda text: text.casefold() in ticks)  # noqa: B023
+                codes = np.where(lost, len(entries.values), entries.codes)
+                entries = Coded(codes, [*entries.values, instead]).take(np.arange(len(codes)))
+        return entries
 
     def where(self, index: int, role: str) -> str:
         number = int(np.searchsorted(self._starts, index, "right")) - 1
         block = self.blocks[number]
         row = int(block.rows[index - self._starts[number]])
-        column = block.columns.get(role, block.columns.get("result"))
+        column = next((block.columns[one] for one in (role, *Entry._fields) if one in block.columns), None)
         header = "" if block.header is None or column is None else block.sheet.text(block.header, column)
         return block.sheet.where(row, column, header)
 
@@ -92,14 +104,22 @@ class SheetCalls:
         indices = np.flatnonzero(wrong)[:MOST_PROBLEMS].tolist()
         return distinct(Problem(explain(index), self.where(index, role)) for index in indices)
 
-    def faults(self, calls: Coded[Call | Misentry], cores: Coded[str] | None = None) -> list[Problem]:
-        """With `cores`, only for the calls that have one."""
-        wrong = calls.where(lambda call: isinstance(call, Misentry)) & (cores.where(bool) if cores else True)
-        return [
-            Problem(fault.message, self.where(index, fault.role), cores.at(index) if cores else None)
-            for index in np.flatnonzero(wrong)[:MOST_PROBLEMS].tolist()
-            if isinstance(fault := calls.at(index), Misentry)
+    def faults(self, calls: Coded[Call | Misentry], among: np.ndarray | bool = True) -> list[Problem]:
+        wrong = np.flatnonzero(calls.where(lambda call: isinstance(call, Misentry)) & among)
+        # The first cell of each fault comes first, so that one fault in a million cells hides no other.
+        repeat = pd.Series(wrong).groupby(calls.codes[wrong]).cumcount().to_numpy()
+        listed = np.sort(wrong[np.argsort(repeat, kind="stable")[:MOST_PROBLEMS]])
+        problems = [
+            Problem(message, self.where(index, role), option=misentry.option)
+            for index in listed.tolist()
+            if isinstance(misentry := calls.at(index), Misentry)
+            for role, message in misentry.faults
         ]
+        if len(wrong) > len(listed):
+            problems.append(
+                Problem(f"{len(wrong):,} results cannot be read. These are the first {len(listed):,}.")
+            )
+        return problems
 
 
 def distinct(problems: Iterable[Problem]) -> list[Problem]:

@@ -1,144 +1,116 @@
-"""Every sheet of a file of results as one table, with the labels that stand outside it."""
+"""Every sheet of a file of many labs' results as one table, with the labels that stand outside it."""
 
-import re
-
-from monitor.errors import InputError
+from monitor.errors import InputError, Problem
 from monitor.intake.layouts.blocks import SheetCalls
-from monitor.intake.layouts.detect import Hints, Layout, NoResults, find_layout
-from monitor.intake.layouts.roles import ROLES
+from monitor.intake.layouts.detect import Layout, find_layouts, with_results
+from monitor.intake.layouts.known import ROUND_IN_TEXT, Known
+from monitor.intake.layouts.roles import ROLES, Meaning
 from monitor.intake.markers import Marker
 from monitor.intake.presets import presets_for
 from monitor.intake.read_options import ReadOptions
 from monitor.sheets.formats import read_sheets
-from monitor.sheets.header import leading_rows, no_column
-from monitor.sheets.sheet import Sheet, key, listed, quote
+from monitor.sheets.sheet import key, listed, quote
 from monitor.sheets.source import Limits, Source, stem
 
-ROUND_IN_TEXT = re.compile(
-    r"(?<![a-z])(?:round|run|pta|survey)[ _:#=-]*(?:no\.? ?)?([a-z]?\d[a-z\d]*(?:[-/.][a-z]?\d+)?)",
-    re.IGNORECASE,
-)
+LABELS = ("lab", "round", "marker")
 SHEET, TITLE, FILE = "its sheet's name", "its title", "the file's name"
 
 Found = dict[str, tuple[str, str]]  # role -> value and origin
 
 
-def gather(source: Source, options: ReadOptions, limits: Limits) -> tuple[SheetCalls, list[str]]:
-    """The calls, and notes on what was understood."""
-    sheets = read_sheets(source, limits, options.sheet)
-    hints = _hints(options)
-    layouts, notes = find_layouts(sheets, hints)
-    notes += _label_layouts(layouts, options, hints, stem(source))
-    blocks = [block for layout in layouts for block in layout.blocks]
-    if not any(len(block.rows) for block in blocks):
-        raise InputError("The table has a header but no results.")
-    return SheetCalls([block for block in blocks if len(block.rows)]), list(dict.fromkeys(notes))
+class ResultsFile:
+    def __init__(self, source: Source, options: ReadOptions, limits: Limits) -> None:
+        self.options = options
+        self.known = _known(options)
+        self.layouts = find_layouts(read_sheets(source, limits, options.sheet), self.known)
+        self.name = stem(source)
+
+    def gather(self) -> tuple[SheetCalls, list[str]]:
+        """The calls, and notes on what was understood."""
+        layouts, notes = with_results(self.layouts)
+        own = [self._own_labels(layout) for layout in layouts]
+        shared = self._mentioned(self.name, FILE)
+        if len(layouts) > 1:
+            self._tell_sheets_apart(layouts, own, shared)
+        for layout, found in zip(layouts, own, strict=True):
+            notes += self._label(layout, shared | found)
+        blocks = [block for layout in layouts for block in layout.blocks if len(block.rows)]
+        if not blocks:
+            raise InputError("The table has a header but no results.")
+        return SheetCalls(blocks), list(dict.fromkeys(notes))
+
+    def _label(self, layout: Layout, found: Found) -> list[str]:
+        notes = []
+        for role in LABELS:
+            chosen = getattr(self.options, role)
+            lacking = [block for block in layout.blocks if not block.has(role)]
+            value, origin = (
+                (chosen, "") if chosen else found.get(role, (self.options.defaults.get(role, ""), ""))
+            )
+            if lacking and not value:
+                message = f'Nothing says which {role} the results are for. Add a column "{role}", or name it.'
+                raise InputError(Problem(message, option=f"--{role} NAME"))
+            for block in lacking:
+                block.given[role] = value
+            if lacking and origin:
+                notes.append(f"The {role} {quote(value)} was taken from {origin}.")
+            elif chosen and not lacking:
+                notes.append(f"The table names its own {role}s, so {quote(chosen)} was not used.")
+        return notes
+
+    def _mentioned(self, text: str, origin: str) -> Found:
+        round_ = ROUND_IN_TEXT.search(text)
+        values = {"marker": self.known.marker_within(text), "round": round_ and round_["name"]}
+        return {role: (value, origin) for role, value in values.items() if value}
+
+    def _own_labels(self, layout: Layout) -> Found:
+        found = self._mentioned(layout.title_text, TITLE) | self._mentioned(layout.sheet.name, SHEET)
+        return found | {role: (line[1], TITLE) for role in LABELS if (line := layout.stated(role))}
+
+    def _tell_sheets_apart(self, layouts: list[Layout], own: list[Found], shared: Found) -> None:
+        """If one sheet is named after a marker, so are all. Else they name what nothing else does."""
+        lacking = [
+            role
+            for role in LABELS
+            if role not in self.known.said and not all(block.has(role) for block in layouts[0].blocks)
+        ]
+        for role in lacking:
+            if any(found.get(role, ("", ""))[1] == SHEET for found in own):
+                self._name_after_sheets(layouts, own, role)
+        if len({tuple(found.get(role) for role in lacking) for found in own}) == len(own):
+            return
+        unnamed = [role for role in lacking if role not in own[0]]
+        if unnamed:
+            self._name_after_sheets(layouts, own, min(unnamed, key=lambda role: role in shared))
+        elif "round" in lacking and own[0]["round"][1] == SHEET:
+            names = listed([layout.sheet.name for layout in layouts])
+            message = f'These sheets may be one round or several: {names}. Add a column "round" to each.'
+            raise InputError(Problem(message, option="--round NAME, if they are one"))
+
+    def _name_after_sheets(self, layouts: list[Layout], own: list[Found], role: str) -> None:
+        for layout, found in zip(layouts, own, strict=True):
+            rest = self.known.without_markers(ROUND_IN_TEXT.sub("", layout.sheet.name))
+            found.setdefault(role, (rest or layout.sheet.name, SHEET))
 
 
-def find_layouts(sheets: list[Sheet], hints: Hints) -> tuple[list[Layout], list[str]]:
-    """The layouts of the sheets that hold results. A workbook may have others, such as instructions."""
-    layouts, skipped, failures = [], [], []
-    for sheet in sheets:
-        try:
-            layout = find_layout(sheet, hints)
-        except NoResults as failure:
-            failures.append(failure)
-            layout = None
-        if layout:
-            layouts.append(layout)
-        else:
-            skipped.append(sheet.name)
-    if not layouts:
-        raise failures[0] if failures else _no_layout(sheets[0], hints)
-    notes = [f"Sheets without results were skipped: {listed(skipped)}."] if skipped else []
-    notes += [
-        f"The table was read as {layout.kind}." for layout in layouts if layout.kind != "a row per call"
-    ]
-    if ignored := list(dict.fromkeys(name for layout in layouts for name in layout.ignored)):
-        notes.append(f"These columns were not used: {listed(ignored)}.")
-    return layouts, list(dict.fromkeys(notes))
-
-
-def _no_layout(sheet: Sheet, hints: Hints) -> NoResults:
-    fullest = max(([text for text in texts if text] for _, texts in leading_rows(sheet)), key=len, default=[])
-    if missing := [name for name in hints.columns.values() if key(name) not in map(key, fullest)]:
-        return NoResults(no_column(missing[0], fullest))
-    return NoResults(
-        'There is no column "case" or "core", and no grid with lettered rows and numbered columns. '
-        f"The header seems to be: {listed(fullest)}."
-    )
-
-
-def _hints(options: ReadOptions) -> Hints:
+def _known(options: ReadOptions) -> Known:
     roles = {key(role): role for role in ROLES}
     if unknown := [role for role in options.columns if key(role) not in roles]:
         raise InputError(
             f"{quote(unknown[0])} is not a role that a column can have. Use: {', '.join(ROLES)}."
         )
-    columns = {roles[key(role)]: header for role, header in options.columns.items()}
+    headers = {header: Meaning(roles[key(role)]) for role, header in options.columns.items()}
+    headers |= dict.fromkeys(options.labs, Meaning("result", "lab"))
+    headers |= dict.fromkeys(options.marker_columns, Meaning("result", "marker"))
     named = presets_for(options.marker or "")[:1]
     markers = [*named, *options.round_markers.values(), *options.markers.values()]
     if len(set(options.grades)) > 1:
         markers.append(Marker.model_construct(name="graded", scale="ordinal", grades=tuple(options.grades)))
-    return Hints(
-        {marker.name: marker for marker in markers},
-        columns,
-        tuple(options.labs),
-        options.reference,
+    return Known(
+        tables=options.tables,
+        headers=headers,
+        reference=options.reference,
+        said=[role for role in LABELS if getattr(options, role)],
+        markers={marker.name: marker for marker in markers},
+        labs=options.known_labs,
     )
-
-
-def _label_layouts(layouts: list[Layout], options: ReadOptions, hints: Hints, file: str) -> list[str]:
-    """Complete the blocks from the options, titles, sheet names and file name; return notes on it."""
-    own = [_own_labels(layout, hints) for layout in layouts]
-    shared = _mentioned(file, FILE, hints)
-    sheet_role = _what_sheets_are(layouts, own, options) if len(layouts) > 1 else None
-    notes = []
-    for layout, found in zip(layouts, own, strict=True):
-        by_sheet = {sheet_role: (layout.blocks[0].sheet.name, SHEET)} if sheet_role else {}
-        for role in _lacking(layout):
-            value, origin = getattr(options, role), ""
-            if not value:
-                value, origin = (shared | by_sheet | found).get(role, (options.defaults.get(role), ""))
-            if not value:
-                raise InputError(
-                    f'Nothing says which {role} the results are for. Add a column "{role}", or name it.'
-                )
-            for block in layout.blocks:
-                if not block.has(role):
-                    block.given[role] = value
-            if origin:
-                notes.append(f"The {role} {quote(value)} was taken from {origin}.")
-    return notes
-
-
-def _lacking(layout: Layout) -> list[str]:
-    return [
-        role for role in ("lab", "round", "marker") if not all(block.has(role) for block in layout.blocks)
-    ]
-
-
-def _mentioned(text: str, origin: str, hints: Hints) -> Found:
-    round_ = ROUND_IN_TEXT.search(text)
-    values = {"marker": hints.marker_within(text), "round": round_ and round_[1]}
-    return {role: (value, origin) for role, value in values.items() if value}
-
-
-def _own_labels(layout: Layout, hints: Hints) -> Found:
-    stated = {role: (value, TITLE) for role in _lacking(layout) if (value := layout.stated(role))}
-    return (
-        _mentioned(layout.title_text, TITLE, hints)
-        | _mentioned(layout.blocks[0].sheet.name, SHEET, hints)
-        | stated
-    )
-
-
-def _what_sheets_are(layouts: list[Layout], own: list[Found], options: ReadOptions) -> str | None:
-    """If one sheet is named after a marker, so are all. Else they name what nothing else tells apart."""
-    lacking = [role for role in _lacking(layouts[0]) if not getattr(options, role)]
-    for role in lacking:
-        if any(found.get(role, ("", ""))[1] == SHEET for found in own):
-            return role
-    if len({tuple(found.get(role) for role in lacking) for found in own}) == len(own):
-        return None
-    return next((role for role in lacking if role not in own[0]), None)

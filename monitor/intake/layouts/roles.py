@@ -1,7 +1,7 @@
 """What a column of results can hold, and the headers that it usually has."""
 
 import re
-from collections.abc import Callable
+from typing import NamedTuple
 
 from monitor.intake.habits import Entry
 from monitor.sheets.sheet import key
@@ -11,16 +11,21 @@ def _names(text: str) -> list[str]:
     return text.split(", ")
 
 
+# These as often head something else: the lab's own staining run, who read the slide, the clone.
+LOOSE_HEADERS = {
+    "round": _names("run, run id, run no, run number"),
+    "marker": _names("stain, test, target, antibody"),
+    "lab": _names("rater, rater id, observer, observer id, reader, reader id, pathologist, pathologist id"),
+}
 ROLES = {
-    "round": _names(
-        "round id, round name, round no, round number, run, run id, run no, "
-        "pta, survey, distribution, challenge"
-    ),
-    "marker": _names("biomarker, marker name, analyte, antigen, stain, test, target, antibody"),
+    "round": _names("round id, round name, round no, round number, pta, survey, distribution, challenge")
+    + LOOSE_HEADERS["round"],
+    "marker": _names("biomarker, marker name, analyte, antigen") + LOOSE_HEADERS["marker"],
     "lab": _names(
         "laboratory, lab id, lab code, lab no, lab number, lab name, laboratory id, laboratory code, "
-        "participant, participant id, participant code, rater, observer, reader, centre, center"
-    ),
+        "participant, participant id, participant code, centre, center"
+    )
+    + LOOSE_HEADERS["lab"],
     "core": _names("core id, core no, core number, core position, tma core, position, spot, spot id"),
     "case": _names(
         "case id, case no, case number, sample, sample id, specimen, specimen id, tumour id, tumor id, id"
@@ -29,14 +34,18 @@ ROLES = {
         "results, call, interpretation, status, reading, response, answer, rating, value, grade"
     ),
     "percent": _names(
-        "percentage, pct, % positive, percent pos, positive %, percentage positive, % cells, "
-        "% positive cells, "
-        "% staining, % stained, % of cells, % nuclei, percent (%), percentage (%), positivity, proportion"
+        "percentage, pct, % positive, percent pos, tumor positive %, positive %, percentage positive, "
+        "% cells, % positive cells, % staining, % stained, % of cells, % nuclei, percent (%), "
+        "percentage (%), proportion (%), positivity"
     ),
-    "intensity": _names("staining intensity, stain intensity, intensity score, int"),
+    "intensity": _names("staining intensity, stain intensity, intensity score, int, allred intensity"),
     "score": _names("ihc score, total score"),
     "allred": _names("allred score, allred total"),
-    "h_score": _names("histoscore"),
+    "h_score": _names("histoscore, tumor h-score"),
+    "allred_proportion": _names("proportion score, allred proportion score, ps"),
+    "proportion": [],  # a percentage, or Allred's score for it
+    "missing": _names("missing core, core missing"),
+    "evaluable": _names("interpretable, assessable"),
     "date": _names("round date, run date, closing date, deadline"),
     "verdict": _names("issued verdict, verdict issued"),
     "reference": _names("reference result, reference call, reference value"),
@@ -48,25 +57,36 @@ ROLES = {
     "retrieval": _names("antigen retrieval, epitope retrieval, hier"),
     "detection": _names("detection system, detection kit"),
 }
+ROLE_BY_KEY = {key(name): role for role, names in ROLES.items() for name in (role, *names)}
 VALUE_ROLES = Entry._fields
-VALUE_BY_KEY = {key(name): role for role in VALUE_ROLES for name in (role, *ROLES[role])}
-LABEL_KEYS = {key(name) for role in ("round", "marker", "lab", "core", "case") for name in ROLES[role]}
+IDS = frozenset({"core", "case"})
+UNUSED = "unused"
 REMARKS = re.compile(
     r"comments?|notes?|remarks?|row|col|column|index|no|unnamed\d*|total|consensus|agreement"
+    r"|mean|median|average|sd"
 )
 
 
-def holds_no_calls(header: str) -> bool:
-    """Such a column is no lab or marker, even if its numbers could be results."""
-    return key(header) in LABEL_KEYS or bool(REMARKS.fullmatch(key(header)))
+class Meaning(NamedTuple):
+    """What one column holds. As text, for forms and storage: "core", "result:lab" or "percent:marker:ER"."""
+
+    role: str
+    owner: str = ""  # "lab", "marker" or "case", if the column is that of one alone
+    name: str = ""  # the owner's, unless the header gives it
+
+    @classmethod
+    def of(cls, text: str) -> "Meaning":
+        return cls(*text.split(":", 2))
+
+    def __str__(self) -> str:
+        return ":".join(filter(None, self))
 
 
-def marker_and_role(header: str, marker_named: Callable[[str], str | None]) -> tuple[str, str] | None:
-    """A header such as "ER %" or "Intensity (PR)" as marker and role."""
-    for cut in re.finditer(r"[\s_.(:-]+|(?=%)|(?<=%)", header[:80]):
-        left, right = header[: cut.start()], header[cut.end() :].rstrip(")")
-        for name, role in ((left, right), (right, left)):
-            if key(role) in VALUE_BY_KEY and (marker := marker_named(name)):
-                return marker, VALUE_BY_KEY[key(role)]
-    marker = marker_named(header)
-    return (marker, "result") if marker else None
+def is_loose(header: str, role: str) -> bool:
+    return key(header) in map(key, LOOSE_HEADERS.get(role, ()))
+
+
+def may_hold_calls(header: str) -> bool:
+    """Some headers are no lab's or marker's, even over numbers that could be results."""
+    labels = ROLE_BY_KEY.get(key(header)) in ("round", "marker", "lab", *IDS)
+    return not labels and not REMARKS.fullmatch(key(header))

@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 from monitor.errors import Problem, cause_lines, option_lines
 from monitor.intake.import_choices import cutoffs_in_words
 from monitor.intake.imports import Choices, Past, PastChallenge, PastRound
+from monitor.intake.layouts.views import SheetView
 from monitor.intake.names import name_key
 from monitor.intake.results import LONGEST_LABEL
 from monitor.program.accounts import leading_zeros
@@ -84,6 +85,7 @@ class Preview(BaseModel):
     notes: list[str]
     file_notes: list[str]
     problems: list[str]  # a line for each cause
+    sheets: list[SheetView] = []
     options: list[str] = []  # that settle them on the command line
 
     @property
@@ -149,6 +151,7 @@ def preview(session: Session, past: Past, choices: Choices) -> Preview:
         file_notes=past.file_notes,
         problems=cause_lines(problems),
         options=option_lines(problems),
+        sheets=past.sheets,
     )
 
 

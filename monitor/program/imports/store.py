@@ -11,8 +11,8 @@ from sqlalchemy.orm import Session
 
 from monitor.errors import InputError, Problem
 from monitor.intake.call_fields import CALL_FIELDS
+from monitor.intake.expected import position
 from monitor.intake.imports import PastChallenge, PastRound
-from monitor.intake.layouts.grids import position
 from monitor.intake.markers import Marker
 from monitor.intake.presets import presets_for
 from monitor.intake.usual_harm import with_harm

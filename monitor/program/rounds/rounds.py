@@ -61,6 +61,10 @@ def all_visible(session: Session, actor: Actor) -> list[Round]:
     return in_order(session.scalars(query))[::-1]
 
 
+def visible_names(session: Session, actor: Actor) -> list[str]:
+    return list(session.scalars(_visible_to(actor).with_only_columns(Round.name)))
+
+
 def visible(session: Session, actor: Actor, round_id: int) -> Round:
     round_ = fetch(session, Round, round_id)
     if not actor.manages and not session.scalar(_visible_to(actor).where(Round.id == round_id)):

@@ -18,7 +18,7 @@ from monitor.program.rounds import entry, notices, slides
 from monitor.program.rounds.changes import touch
 from monitor.program.rounds.counting import COUNTS, current_submission
 from monitor.program.tables.base import now
-from monitor.program.tables.rounds import Challenge, Core, LatePolicy, RoundState, Slide
+from monitor.program.tables.rounds import Challenge, Core, LatePolicy, Round, RoundState, Slide
 from monitor.program.tables.submissions import Draft, Source, StoredCall, Submission, Withdrawal
 
 MOST_VERSIONS = 100
@@ -221,18 +221,23 @@ def raw_calls(session: Session, submission: Submission) -> dict[str, str]:
 
 
 def last_protocol(session: Session, slide: Slide) -> dict[str, str]:
-    """The protocol that the lab last gave for this marker, in any round."""
+    """The protocol that the lab last gave for this marker, in any round.
+
+    Each submission holds the whole of it, so an empty one was cleared. An import may just lack it.
+    """
     newest_first = (
-        select(Submission.protocol)
+        select(Submission.protocol, Round.imported)
+        .select_from(Submission)
         .join(Slide)
         .join(Challenge)
+        .join(Round)
         .where(Slide.lab_id == slide.lab_id, Challenge.marker_id == slide.challenge.marker_id)
         .where(Submission.source == Source.OWN)
-        .order_by(Submission.id.desc())
+        .order_by(Round.imported, Submission.id.desc())
         .limit(PROTOCOL_LOOKBACK)
     )
-    for protocol in session.scalars(newest_first).all():
-        if protocol:
+    for protocol, imported in session.execute(newest_first).all():
+        if protocol or not imported:
             return protocol
     return {}
 

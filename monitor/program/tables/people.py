@@ -30,6 +30,8 @@ class Lab(Base):
     name: Mapped[str] = mapped_column(default="")  # known only to staff and the lab itself
     active: Mapped[bool] = mapped_column(default=True)
     caseload: Mapped[dict[str, Any]] = mapped_column(default=dict)  # marker name -> patients a year
+    # What the lab said the columns of its own sheets hold, as `Known.tables`.
+    column_choices: Mapped[dict[str, Any]] = mapped_column(default=dict, server_default="{}", deferred=True)
 
 
 class User(Base):

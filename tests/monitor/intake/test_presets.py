@@ -9,7 +9,7 @@ from monitor.intake.markers import NOT_REPORTED, UNINTERPRETABLE, Cutoff, Marker
 from monitor.intake.presets import PRESETS, find_marker
 from monitor.intake.results import ReadOptions, read_results
 from monitor.intake.spellings import Unreadable, how_to_write
-from monitor.intake.submission import read_entries, read_submission
+from monitor.intake.submission import SubmissionFile, read_entries
 from monitor.sheets.source import Pasted
 
 OWN = {
@@ -209,7 +209,7 @@ def test_a_lab_may_leave_out_the_scoring_of_the_rounds_only_pd_l1():
     def send(text, *names):
         markers = tuple(PRESETS[name] for name in names)
         expected = Expected("1", "007", markers, {name: [PlacedCore("A1", 0, 0)] for name in names})
-        return list(read_submission(Pasted(text), expected).calls)
+        return list(SubmissionFile(Pasted(text), expected).read().calls)
 
     assert send("core,PD-L1\nA1,5", "ER", "PD-L1 CPS") == ["PD-L1 CPS"]
     assert send("PD-L1 CPS\ncore,result\nA1,5", "PD-L1 TPS", "PD-L1 CPS") == ["PD-L1 CPS"]

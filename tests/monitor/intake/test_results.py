@@ -101,7 +101,7 @@ def test_every_problem_names_its_cell_in_one_message():
 
 
 def test_each_labs_bare_numbers_are_read_in_its_own_way():
-    results = read("case,coder,counter\na,1,1\nb,0,80", marker="ER", cutoffs=[10])
+    results = read("case,coder,counter\na,1,1\nb,0,80", marker="ER", cutoffs=[10], labs="coder,counter")
     assert results.calls["level"].tolist() == [1, 0, 0, 1]
 
 

@@ -7,7 +7,7 @@ from monitor.intake.array_map import MappedCore, read_array_map
 from monitor.intake.expected import Expected, PlacedCore
 from monitor.intake.markers import NOT_REPORTED
 from monitor.intake.presets import PRESETS
-from monitor.intake.submission import read_entries, read_submission, template
+from monitor.intake.submission import SubmissionFile, read_entries, template
 from monitor.sheets.source import Pasted, Upload
 from tests.support.tables import problems, xlsx
 
@@ -21,7 +21,7 @@ LEVELS = [1, 0, 1, -1, NOT_REPORTED, 0]
 
 def levels(source, expected=EXPECTED, **options):
     source = Pasted(source) if isinstance(source, str) else source
-    calls = read_submission(source, expected, **options).calls
+    calls = SubmissionFile(source, expected).read(**options).calls
     return {marker: [call.level for call in calls[marker]] for marker in calls}
 
 
@@ -71,7 +71,7 @@ def test_the_filled_template_reads_back_and_so_does_its_raw_text(save):
         ["", "<1", ""],
         ["", "1", "weak"],
     ]
-    calls = read_submission(Upload("template", save(frame)), EXPECTED).calls
+    calls = SubmissionFile(Upload("template", save(frame)), EXPECTED).read().calls
     assert list(calls) == ["ER"]
     assert [(call.level, call.percent, call.intensity) for call in calls["ER"][:3]] == [
         (1, 90, 3),
@@ -85,20 +85,22 @@ def test_the_filled_template_reads_back_and_so_does_its_raw_text(save):
 
 
 def test_a_percentage_cell_is_what_it_shows():
-    calls = read_submission(
-        xlsx([["core", "ER"], ["A1", (0.9, "0%")], ["A2", (0.005, "0.0%")]]), EXPECTED
-    ).calls
+    calls = (
+        SubmissionFile(xlsx([["core", "ER"], ["A1", (0.9, "0%")], ["A2", (0.005, "0.0%")]]), EXPECTED)
+        .read()
+        .calls
+    )
     assert [(call.raw, call.level) for call in calls["ER"][:2]] == [("90%", 1), ("0.5%", 0)]
 
 
 def test_every_problem_is_reported_at_once():
-    text = "round,lab,marker,core,result\n11,007,ER,A1,p\n11,008,ER,A1,p\n12,007,PR,A2,p\n"
+    text = "round,lab,marker,core,result\n11,007,ER,A1,p\n11,008,ER,A1,p\n12,007,RE,A2,p\n"
     text += "12,7,ER,Z9,p\n12,7,ER,A3,<10%"
     found = "\n".join(problems(levels, text))
     for cause in (
         '(A2): These results are for round "11"',
         '(B3): These results are for lab "008"',
-        '(C4): "PR" is not',
+        '(C4): "RE" is not',
         '(D5): The ER slide has no core "Z9"',
         "(D3): Core A1 is given twice",
         '(E6): "<10%"',
