@@ -87,10 +87,10 @@ def _cause_line(first: Problem, *others: Problem) -> str:
     quoted = dict.fromkeys(value[0] for one in (first, *others) if (value := QUOTED.search(one.message)))
     values = list(quoted)[1 : 1 + VALUES_SHOWN]
     such_as = f", with {', '.join(values)}{' and others' * (len(quoted) > 1 + len(values))}" if values else ""
-    return f"{first} Likewise in {len(others):,} more{such_as}: {', '.join(_places(others))}."
+    return f"{first} Likewise in {len(others):,} more{such_as}: {', '.join(_places(others, first.where))}."
 
 
-def _places(problems: Sequence[Problem]) -> Iterator[str]:
+def _places(problems: Sequence[Problem], first: str | None) -> Iterator[str]:
     """Runs of cells are given as a spreadsheet gives them: C4:C20."""
     sheets: dict[tuple[str, str], set[tuple[str, int]]] = {}
     for where in (problem.where for problem in problems):
@@ -99,7 +99,8 @@ def _places(problems: Sequence[Problem]) -> Iterator[str]:
         elif where:
             yield where
     for (file, sheet), cells in sheets.items():
-        within = " ".join(filter(None, (file, sheet and f"sheet {sheet}")))
+        as_first = isinstance(first, Address) and list(sheets) == [(first.file, first.sheet)]
+        within = "" if as_first else " ".join(filter(None, (file, sheet and f"sheet {sheet}")))
         ordered = enumerate(sorted(cells))
         for (column, _), run in groupby(ordered, lambda one: (one[1][0], one[1][1] - one[0])):
             rows = [row for _, (_, row) in run]

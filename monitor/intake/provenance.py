@@ -66,7 +66,7 @@ class Provenance:
         else:
             self.notes.append(
                 f"{where.capitalize()} says {quote(f'{word} {given}')}, which is not the name of a round. "
-                f"The results were taken to be for {quote(self.expected.round)}."
+                f"The results were taken to be for round {quote(self.expected.round)}."
             )
 
     def _is_our_round(self, given: str) -> bool:

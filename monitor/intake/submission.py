@@ -97,7 +97,7 @@ class SubmissionFile:
         wanted = wanted or list(self.known.markers)
         layouts, notes = with_results(self.layouts)
         if any(layout.columns and any(layout.columns.chosen) for layout in layouts):
-            notes.append("The columns were read as your lab has chosen for a sheet with these headings.")
+            notes.append("The columns were read as chosen for a sheet with these headings.")
         provenance = Provenance(self.expected)
         for layout in layouts:
             provenance.check_titles(layout, self.name)

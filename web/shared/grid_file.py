@@ -59,13 +59,14 @@ class GridFile:
         # The whole round is expected, so that one file with every marker serves each marker's page.
         whole_round = [one for one in self.challenges[0].round.challenges if one.cores] or self.challenges
         file = uploads.open_file(db(), actor(), whole_round, sender, self.source, chosen)
+        # Even if a cell is at fault, so that the corrected file needs no choosing again.
+        if chosen and isinstance(sender, Lab):
+            with write() as tx:
+                uploads.remember_columns(tx, sender.id, file)
         try:
             found = file.read(self.markers, marker if marker in self.markers else None)
         except InputError as error:
             self.sheets = sheet_views(file.layouts, error.problems)
             raise
         self.sheets = sheet_views(file.layouts, ())
-        if chosen and isinstance(sender, Lab):
-            with write() as tx:
-                uploads.remember_columns(tx, sender.id, file)
         return found

@@ -70,12 +70,17 @@ class Columns:
             if header not in found:
                 self._ask(no_column(header, self.texts))
             for column in found.get(header, ()):
-                of_marker = self.known.marker_column(header) if meaning.role in VALUE_ROLES else None
-                chosen = of_marker._replace(role=meaning.role) if of_marker and not meaning.owner else meaning
-                self.meanings[column] = chosen
+                self._choose(column, meaning)
         for column, choice in enumerate(self.chosen[: len(self.texts)]):
             if choice and column >= self.fixed:
-                self.meanings[column] = Meaning.of(choice)
+                self._choose(column, Meaning.of(choice))
+
+    def _choose(self, column: int, meaning: Meaning) -> None:
+        """To say that "ER proportion" is a percentage leaves it ER's."""
+        marker = self.known.marker_column(self.texts[column])
+        if marker and meaning.role in VALUE_ROLES and not meaning.owner:
+            meaning = marker._replace(role=meaning.role)
+        self.meanings[column] = meaning
 
     def _match_names(self) -> None:
         taken = {meaning.role for meaning in self.meanings.values() if not meaning.owner}

@@ -106,7 +106,7 @@ def test_every_problem_is_reported_at_once():
         '(E6): "<10%"',
     ):
         assert cause in found
-    assert len(found.splitlines()) == 6
+    assert len(found.splitlines()) == 7  # both rows of round 11
 
 
 @pytest.mark.parametrize(

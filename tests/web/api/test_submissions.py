@@ -107,6 +107,12 @@ def test_a_file_stores_all_its_markers_or_none(world, lab, round_id):
     assert len(world.all(Submission)) == 2
 
 
+def test_a_files_protocol_replaces_the_one_carried_forward(world, lab, round_id):
+    world.submit(round_id, "002", protocol={"clone": "6F11", "lot": "L1", "platform": "Bond"})
+    (stored,) = send_file(lab, round_id, "Marker,Core,Percent,Clone,Lot\nER,A1,90,SP1,").json["submissions"]
+    assert stored["protocol"] == {"clone": "SP1", "platform": "Bond"}
+
+
 def test_staff_enter_a_file_for_a_named_lab_with_a_reason(site, world, round_id):
     staff, text = api(site, world.coordinator), "core,result\nA1,positive\n"
     for lacking in ({"lab": "003"}, {"reason": "By fax"}):

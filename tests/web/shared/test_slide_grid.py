@@ -205,3 +205,48 @@ def test_uploaded_entries_are_shown_whole_when_the_lab_goes_back_to_change_one(s
         cells = page.locator("input[data-row]")
         assert cells.first.input_value() == "positive; 50.0%"
         assert cells.evaluate_all("all => all.filter(one => one.scrollWidth > one.clientWidth).length") == 0
+
+
+def choose(page, *meanings):
+    """The form that reads the sheet again, with these choices for its columns."""
+    form = soup(page).select_one("[name=kept]").find_parent("form")
+    hidden = {one["name"]: one.get("value", "") for one in form.select("input[type=hidden]")}
+    return hidden | {form.select_one("select")["name"]: list(meanings), "step": "reread"}
+
+
+def test_a_lab_says_once_what_its_columns_hold(site, world):
+    round_id = world.open_round(markers=("ER", "PR"))
+    table = "Stanze;Zellen;Alter;Charge\nA1;90;61;L7\nA2;0;58;L7"
+
+    def upload(code, marker):
+        url = f"/lab/slides/{world.slide_id(round_id, code, marker)}/results"
+        file = (io.BytesIO(table.encode()), "ours.csv")
+        return url, site.client(world.labs[code]).post(url, data={"step": "file", "file": file})
+
+    url, asked = upload("002", "ER")
+    assert "could hold the results: Zellen, Alter" in words(asked)
+    review_and_send(site.client(world.labs["002"]), url, **choose(asked, "", "percent:marker:ER", "", "lot"))
+    assert world.one(Submission).protocol == {"lot": "L7"}
+    assert sorted(call.raw for call in world.all(StoredCall)) == ["0%", "90%"]
+    assert "Positive, 90%" in words(upload("002", "PR")[1])
+    assert upload("003", "ER")[1].status_code == 422
+
+
+def test_a_paste_adds_to_what_was_typed_and_a_second_reading_undoes_the_first(site, world):
+    url = f"/lab/slides/{world.slide_id(world.open_round(), '002')}/results"
+    lab = site.client(world.labs["002"])
+    pasted = "Core\tResult\tOther\nA2\t80\t\nA3\t70\t5\nA4\tlots\t0"
+    refused = lab.post(url, data=grid({"A1": "90"}) | {"step": "file", "pasted": pasted})
+    assert [mark.text for mark in soup(refused).select("mark")] == ["lots"]
+    review = lab.post(url, data=grid({"A1": "90"}) | {"step": "file", "pasted": pasted.replace("lots", "9")})
+    assert grid({"A1": "90", "A2": "80", "A4": "9"}).items() <= fields_of(review).items()
+    again = lab.post(url, data=choose(review, "", "unused", "percent"))
+    assert grid({"A1": "90", "A2": "", "A3": "5%"}).items() <= fields_of(again).items()
+
+
+def test_a_cleared_protocol_stays_cleared(site, world):
+    url = f"/lab/slides/{world.slide_id(world.open_round(), '002')}/results"
+    lab = site.client(world.labs["002"])
+    for lot in ("L1", ""):
+        review_and_send(lab, url, {"1:lot": lot}, step="review", **grid(RIGHT))
+    assert fields_of(lab.get(url)).get("1:lot", "") == ""

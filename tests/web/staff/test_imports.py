@@ -71,3 +71,15 @@ def test_only_impartial_staff_import(site, world):
     insider = site.client(world.insider)
     assert insider.post(PAGE, data={"confirm": ""}).status_code == 403
     assert insider.post(f"{PAGE}/discard").status_code == 403
+
+
+def test_a_column_in_doubt_is_chosen_above_the_sheets_first_rows(site, world):
+    client = site.client(world.coordinator)
+    upload(site, client, Run_1_ER=b"case,lab,density,years\nx,001,90,3\ny,001,0,3")
+    page = client.get(PAGE)
+    assert "could hold the results: density, years" in words(page)
+    assert "--column" not in words(page)
+    chosen = {soup(page).select_one(".sheet select")["name"]: ["", "", "percent", ""]}
+    assert "Import 2 calls" in send(site, client, chosen)
+    assert "2 calls were imported" in send(site, client, chosen | {"confirm": ""})
+    assert sorted(call.percent for call in world.all(StoredCall)) == [0, 90]
