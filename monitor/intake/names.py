@@ -6,7 +6,7 @@ from monitor.errors import InputError
 from monitor.intake.markers import Marker
 from monitor.intake.read_options import refusals_for
 from monitor.intake.results import LONGEST_LABEL, label_key
-from monitor.intake.spellings import NOT_GIVEN
+from monitor.intake.spellings import not_given
 from monitor.sheets.sheet import clean, quote
 from monitor.sheets.values import SPOILED
 
@@ -25,7 +25,7 @@ def stored_name(typed: str, kind: str) -> str:
     name = clean(typed)
     if not 0 < len(name) <= LONGEST_LABEL:
         raise InputError(f"A {kind}'s name needs from 1 to {LONGEST_LABEL} characters.")
-    if name.casefold() in NOT_GIVEN or SPOILED.fullmatch(name):
+    if not_given(name) or SPOILED.fullmatch(name):
         raise InputError(f"In a file, {quote(name)} stands for a missing {kind}. Choose another name.")
     return name
 

@@ -11,7 +11,7 @@ from monitor.intake.markers import REFERENCE_LAB
 from monitor.intake.names import WHOLE_NUMBER, name_key
 from monitor.intake.presets import letters
 from monitor.intake.results import LONGEST_LABEL
-from monitor.intake.spellings import NOT_GIVEN
+from monitor.intake.spellings import not_given
 from monitor.sheets.header import SUMMARY_ROWS
 from monitor.sheets.sheet import clean, key
 from monitor.sheets.values import SPOILED
@@ -41,7 +41,7 @@ def labels_for(role: str, names: Iterable[str]) -> dict[str, str]:
 
 
 def is_readable(role: str, label: str) -> bool:
-    if role in ("round", "marker") and label.casefold() in NOT_GIVEN:
+    if role in ("round", "marker") and not_given(label):
         return False
     if role in ("round", "core") and key(label) in SUMMARY_ROWS:
         return False

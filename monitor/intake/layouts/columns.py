@@ -180,6 +180,8 @@ class Columns:
         labs = set(map(key, self.known.labs))
         sure = {*series, *worded, *(column for column in named if key(self.texts[column]) in labs)}
         unsure = [column for column in holding if column not in sure]
+        if not sure and all(map(self.sample.holds_codes, unsure)):
+            sure, unsure = set(unsure), []
 
         if self.owned_by("marker"):
             self._take([column for column in worded if shapes[column] != "#"], "marker")
@@ -187,13 +189,7 @@ class Columns:
             if len(series) > 1 and self.having("result") and not self.having("lab"):
                 self._doubt([*self.having("result"), *series], "lab")
         elif not self.having("lab"):
-            only_codes = not sure and all(map(self.sample.holds_codes, unsure))
-            if (
-                len(holding) > 1
-                and unsure
-                and not only_codes
-                and (odd := self.sample.disagreeing(unsure, holding))
-            ):
+            if len(holding) > 1 and unsure and (odd := self.sample.disagreeing(unsure, holding)):
                 self._doubt(odd, "lab")
             self._take([column for column in (*sure, *unsure) if column not in self.doubtful], "lab")
         elif not self.having(*IDS):

@@ -18,7 +18,7 @@ ANY_MARKER = Marker(name="any")
 # Results of some ready-made marker, but as likely to fill a column of remarks.
 EVERYDAY_WORDS = re.compile(r"[a-z]|(ab)?normal|present|absent|expressed|null", re.IGNORECASE)
 # Results, but also what an age, a size or a tick looks like.
-NUMBER_OR_TICK = re.compile(r"[\d.,% -]*|yes|no|true|false|n", re.IGNORECASE)
+NUMBER_OR_TICK = re.compile(r"[\d.,% -]*|yes|no|true|false", re.IGNORECASE)
 
 
 class Sample:
@@ -40,6 +40,8 @@ class Sample:
 
     def holds_words(self, column: int) -> bool:
         """Its cells are results and could be nothing else, such as "positive" or "2+"."""
+        if "Y" in map(str.upper, self.values(column)):  # then N is no, and not negative
+            return False
         return self._share(column, lambda text: _is_worded_call(text, self.known)) >= 1 / 5
 
     def holds_codes(self, column: int) -> bool:

@@ -85,13 +85,13 @@ def _joined(upper: list[str], lower: list[str], known: Known, *, keep_upper: boo
 
 def _is_second_header(sheet: Sheet, row: int, headers: list[str], known: Known) -> bool:
     """Units or second titles: no result is in it, and no id like those below."""
-    if row + 1 >= len(sheet.cells) or not sheet.filled[row].any():
+    if row + 1 >= len(sheet.cells) or not sheet.filled[row, 1:].any():
         return False
     for column, text in enumerate(sheet.row(row)):
-        if not text or UNIT.fullmatch(text) or key(text) in ROLE_BY_KEY:
+        if not text or UNIT.fullmatch(text) or (key(text) in ROLE_BY_KEY and not may_be_call(text, known)):
             continue
         is_id = column == 0 or ROLE_BY_KEY.get(key(headers[column])) in IDS
         below = sheet.texts(sheet.cells[row + 1 : row + 200, column])
-        if may_be_call(text, known) or (is_id and shape(text) in map(shape, below)):
+        if may_be_call(text, known) or (is_id and (" " not in text or shape(text) in map(shape, below))):
             return False
     return True
