@@ -94,7 +94,7 @@ def show(title: str, trials: dict[object, list[dict[str, bool]]]) -> None:
 
 
 if __name__ == "__main__":
-    seeds = range(int(sys.argv[1]) if sys.argv[1:] else 2000)
+    seeds = range(int(sys.argv[1]) if sys.argv[1:] else 600)
     usual = patients_of(simulate_cohort(600, marker_effect=0))
     few_deaths = Patients(expit(logit(usual.predicted) + 2), usual.time, usual.died, HORIZON)
     cohorts = {

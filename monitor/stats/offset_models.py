@@ -15,7 +15,7 @@ from monitor.stats.chi_square import NO_TEST, ChiSquare
 from monitor.stats.design import independent_columns
 from monitor.stats.estimate import Estimate
 from monitor.stats.logistic import LogisticFit, fit_logistic
-from monitor.stats.sparse import RARE, WARIER, confirmed, confirmed_estimate, is_thin, too_few
+from monitor.stats.sparse import RARE, WARIER, confirmed, confirmed_estimate, is_significant, is_thin, too_few
 from monitor.stats.survival import censoring_weights
 
 
@@ -122,9 +122,10 @@ def _effect(
     if usual.df and any(is_thin(reduced.fitted[groups[level]]) for level in (reference, *common)):
         for level, column in zip(common, np.flatnonzero(tested), strict=True):
             alone = np.arange(len(tested)) == column
-            if ratios[level].se:
+            if is_significant(ratios[level].p):
                 ratios[level] = confirmed_estimate(ratios[level], *_checks(model, full, groups, alone))
-        test = confirmed(usual, *_checks(model, full, groups, tested))
+        if is_significant(usual.p):
+            test = confirmed(usual, *_checks(model, full, groups, tested))
     ratios |= {
         level: Estimate(note=too_few(size)) for level, size in factor.rare.items() if level != reference
     }

@@ -31,6 +31,11 @@ def is_thin(chance: NDArray) -> bool:
     return bool(min(chance.sum(), (1 - chance).sum()) < THIN)
 
 
+def is_significant(p: float | None) -> bool:
+    """Only such a p-value needs confirming."""
+    return p is not None and p < max(SIGNIFICANCE_LEVELS)
+
+
 def confirmed(test: ChiSquare, *checks: ChiSquare) -> ChiSquare:
     """The test, unless a check misses a level of significance that it reaches. Then the wariest check."""
     doubting = [check for check in checks if _doubts(check.p, test.p)]
@@ -92,7 +97,6 @@ class Support:
         """The term's estimate as it may be reported. `check` refits, so it is called only if it matters."""
         if self.obstacle:
             return Estimate(note=self.obstacle)
-        significant = wald.p is not None and wald.p < max(SIGNIFICANCE_LEVELS)
-        if significant and self.patients * event_share < THIN:
+        if is_significant(wald.p) and self.patients * event_share < THIN:
             return confirmed_estimate(wald, check())
         return wald

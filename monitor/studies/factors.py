@@ -64,10 +64,8 @@ def suspected_typos(covariates: pd.DataFrame, patient: NDArray | None = None) ->
 
     `patient` is each row's patient, where they have several.
     """
-    rows = pd.Series(np.arange(len(covariates)) if patient is None else patient, covariates.index)
     found = []
-    for name, values in covariates.select_dtypes("category").items():
-        sizes = rows.groupby(values, observed=True).nunique().sort_values(ascending=False)
+    for name, sizes in _level_sizes(covariates, patient).items():
         for level, size in sizes[sizes <= RARE].items():
             commoner = sizes.index[sizes > size]
             if alike := [other for other in commoner if _one_slip_apart(str(level), str(other))]:
@@ -76,6 +74,22 @@ def suspected_typos(covariates: pd.DataFrame, patient: NDArray | None = None) ->
                     "It was taken as a level of its own. If it is a typo, correct the file."
                 )
     return found
+
+
+def rare_levels(covariates: pd.DataFrame, patient: NDArray) -> dict[str, list[str]]:
+    rare = {
+        name: list(sizes.index[sizes <= RARE]) for name, sizes in _level_sizes(covariates, patient).items()
+    }
+    return {name: levels for name, levels in rare.items() if levels}
+
+
+def _level_sizes(covariates: pd.DataFrame, patient: NDArray | None) -> dict[str, pd.Series]:
+    """Per factor, the patients at each level, commonest first."""
+    rows = pd.Series(np.arange(len(covariates)) if patient is None else patient, covariates.index)
+    return {
+        str(name): rows.groupby(values, observed=True).nunique().sort_values(ascending=False)
+        for name, values in covariates.select_dtypes("category").items()
+    }
 
 
 def _one_slip_apart(first: str, second: str) -> bool:

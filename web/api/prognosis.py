@@ -1,6 +1,7 @@
 """Predictions from a prognosis report, and patient impact."""
 
 import datetime as dt
+import math
 from typing import Annotated, Any
 
 from apiflask import APIBlueprint
@@ -14,6 +15,7 @@ from monitor.program.cohorts import impact, marker_links, predictions
 from monitor.program.core import work
 from monitor.program.tables.impact import MarkerLink, subjects
 from monitor.reports.present_accuracy import Period
+from monitor.stats.estimate import Estimate
 from monitor.studies.cohort.events import DeathValues, RecurrenceValues
 from monitor.studies.cohort.units import Unit
 from monitor.studies.prognosis.impact import ImpactBasis
@@ -233,8 +235,17 @@ def get_impact(marker_id: int) -> dict[str, Any]:
     basis = link.basis and ImpactBasis.model_validate(link.basis)
     labs = [
         {"lab": one.lab.code, "caseload": one.figures["caseload"], "period": one.period.model_dump()}
-        | {name: read_estimate(one.figures, name) for name in FIGURES}
+        | {name: _figure(one.figures, name) for name in FIGURES}
         for one in impact.worked_out(db().scalars(ranked).all())
     ]
     assumed = [CAVEAT, *assumptions(basis, link.report.version.cohort.name)] if basis else []
     return {"link": _link(db(), link), "basis": link.basis, "assumptions": assumed, "labs": jsonable(labs)}
+
+
+def _figure(figures: dict[str, Any], name: str) -> Estimate:
+    found = read_estimate(figures, name)
+    if not math.isnan(found.estimate):
+        return found
+    if name.endswith("_per_year") and math.isnan(figures["caseload"]):
+        return Estimate(note="the lab has given no caseload")
+    return Estimate(note="the lab's graded cores are too few to give it")

@@ -132,7 +132,7 @@ def predict_patients(model: PrognosisModel, table: SheetTable, window: Window) -
     risks = _risks(model, intervals, at, horizon, np.flatnonzero(notes == ""))
     patients = pd.DataFrame({"id": ids, "at": at, "recurrences": recurrences, **risks, "note": notes})
     patients["later_recurrences"] = later
-    warnings = [*_uncounted(patients, model), *_extrapolated(covariates, model)]
+    warnings = [*_uncounted(patients, model), *_extrapolated(covariates, model), *_rare(covariates, model)]
     return Predictions(model, intervals, horizon, patients, warnings)
 
 
@@ -159,6 +159,15 @@ def _extrapolated(covariates: pd.DataFrame, model: PrognosisModel) -> list[str]:
         "fitted on nobody like that."
         for name, (low, high) in model.ranges.items()
         if not covariates[name].between(low, high).all()
+    ]
+
+
+def _rare(covariates: pd.DataFrame, model: PrognosisModel) -> list[str]:
+    return [
+        f"Too few patients in the cohort had '{level}' for '{name}'. Do not rely on such a patient's risk."
+        for name, levels in model.rare.items()
+        for level in levels
+        if (covariates[name] == level).any()
     ]
 
 

@@ -27,6 +27,7 @@ class PrognosisModel(BaseModel, frozen=True, allow_inf_nan=False):
     levels: dict[str, list[str] | None]  # per covariate; None for a number
     ranges: dict[str, tuple[float, float]]  # of the numbers
     codes: list[str] = []  # the numbers that took only a few whole values, such as a grade
+    rare: dict[str, list[str]] = {}  # per covariate, the levels that too few patients had
     unit: Unit | None
     first_only: bool  # the cohort recorded only first recurrences
     at: float = Field(ge=0)  # the report's time and horizon, which predictions take as their defaults
@@ -47,7 +48,11 @@ class PrognosisModel(BaseModel, frozen=True, allow_inf_nan=False):
     @model_validator(mode="after")
     def _covariates_match(self) -> Self:
         numbers = {name for name, levels in self.levels.items() if levels is None}
-        if len(self.design.terms) != len(self.joint.centre) or numbers != set(self.ranges) | set(self.codes):
+        if (
+            len(self.design.terms) != len(self.joint.centre)
+            or numbers != set(self.ranges) | set(self.codes)
+            or not set(self.rare) <= set(self.levels)
+        ):
             raise ValueError("the covariates do not match the model")
         return self
 

@@ -12,7 +12,7 @@ from monitor.stats.frailty.intervals import Intervals
 from monitor.stats.frailty.model import EVENTS, JointModel
 from monitor.stats.frailty.prediction import death_risk, require_followed
 from monitor.stats.survival import kaplan_meier
-from monitor.studies.factors import FEW_VALUES, suspected_typos
+from monitor.studies.factors import FEW_VALUES, rare_levels, suspected_typos
 from monitor.studies.independence import ModelUse
 from monitor.studies.prognosis.fitting import (
     PreparedCohort,
@@ -80,6 +80,7 @@ def _stored(joint: JointModel, cohort: PreparedCohort, at: float, horizon: float
             for name, values in numbers.items()
             if values.nunique() <= FEW_VALUES and not (values % 1).any()
         ],
+        rare=rare_levels(cohort.covariates, cohort.intervals.patient),
         unit=cohort.unit,
         first_only=cohort.first_only,
         at=at,

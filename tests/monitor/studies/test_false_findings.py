@@ -177,6 +177,12 @@ def test_the_prognosis_report_names_the_typo_and_prints_levels_plainly(prognosis
     assert "=>" not in text
 
 
+def test_a_prediction_for_a_rare_level_carries_a_warning(prognosis):
+    patient = {"coded": 0, "outlier": 60, "grade": "G0", "er": "positive", "recurrence_times": ""}
+    [warning] = stainwatch.predict(pd.DataFrame([patient]), prognosis).warnings
+    assert "had 'G0' for 'grade'" in warning
+
+
 def test_patient_impact_is_not_worked_out_from_a_handful_of_positives():
     rows = breast_cohort().assign(rare=lambda rows: (rows["id"] <= "SYN-00010").astype(int))
     with pytest.raises(stainwatch.InputError, match="only 10 patients"):

@@ -63,6 +63,7 @@ def test_a_script_links_a_cohort_and_reads_each_labs_impact(site, world):
     found = client.get(f"{url}/impact").json
     worst, prevalence = found["labs"][0], found["basis"]["effect"]["prevalence"]["estimate"]
     assert (worst["lab"], worst["wrongly_called_per_year"]["estimate"]) == ("005", None)
+    assert "no caseload" in worst["wrongly_called_per_year"]["note"]
     assert worst["wrongly_negative"]["estimate"] == pytest.approx(400 * prevalence)
     assert api(site, world.insider).get(f"{url}/impact").status_code == 403
     assert client.delete(url).status_code == 204
