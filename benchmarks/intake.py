@@ -26,7 +26,7 @@ from monitor.errors import InputError
 from monitor.intake.expected import Expected, PlacedCore
 from monitor.intake.presets import PRESETS
 from monitor.intake.results import read_results
-from monitor.intake.submission import read_submission
+from monitor.intake.submission import SubmissionFile
 from monitor.sheets.formats import read_sheets
 from monitor.sheets.source import BULK_LIMITS, FILE_LIMITS, MB, UPLOAD_LIMITS, Pasted, Upload
 
@@ -117,7 +117,7 @@ def read_costly(who: str, path: Path, name: str) -> None:
     started = time.process_time()
     try:
         if who == "lab":
-            read_submission(source, SLIDE, marker="ER")
+            SubmissionFile(source, SLIDE).read(["ER"])
         else:
             read_sheets(source, UPLOADERS[who])
     except InputError as error:

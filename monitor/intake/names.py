@@ -3,6 +3,7 @@
 import re
 
 from monitor.errors import InputError
+from monitor.free_text import without_controls
 from monitor.intake.markers import Marker
 from monitor.intake.read_options import refusals_for
 from monitor.intake.results import LONGEST_LABEL, label_key
@@ -37,7 +38,10 @@ def with_clean_words(marker: Marker) -> Marker:
 
 
 def stored_marker(typed: Marker, present_name: str | None = None) -> Marker:
-    """A marker that is not being renamed keeps its name as it is."""
-    name = typed.name if typed.name == present_name else stored_name(typed.name, "marker")
+    """A marker that is not being renamed keeps its name, even one that a form cannot send back."""
+    if present_name and without_controls(typed.name).strip() == without_controls(present_name).strip():
+        name = present_name
+    else:
+        name = stored_name(typed.name, "marker")
     with refusals_for(name):
         return Marker.model_validate(dict(with_clean_words(typed)) | {"name": name})

@@ -5,6 +5,7 @@ from monitor.sheets.source import MB, Limits
 
 # Reading takes time by the element, so the shortest counts for as many bytes as a usual one.
 ELEMENT_BYTES = 16
+SHEET_BYTES = 60_000  # likewise, for the search for a sheet's table
 
 
 class Budget:
@@ -19,13 +20,14 @@ class Budget:
         self.sheets += 1
         if self.sheets > self.limits.sheets:
             raise InputError(f"The workbook has more than the limit of {self.limits.sheets} sheets.")
+        self.unpack(SHEET_BYTES)
         self.spent += self.height * self.width
         self.height = self.width = 0
 
     def reach(self, row: int, column: int) -> None:
         if row >= self.height or column >= self.width:
             self.height, self.width = max(self.height, row + 1), max(self.width, column + 1)
-            self.limits.check_shape(self.height + self.spent // self.width, self.width, workbook=True)
+            self.limits.check_shape(self.height, self.width, workbook=True, earlier_cells=self.spent)
 
     def unpack(self, size: int) -> None:
         self.unpacked += size

@@ -22,6 +22,7 @@ from monitor.free_text import without_controls
 CellIndices = NDArray[np.integer]
 
 LONGEST_QUOTE = 40
+CLEANED_AT_ONCE = 1_000  # as Python's strings, millions of words would take gigabytes
 # Anything but plain ASCII, a stray space, or a start that an export may have changed.
 NEEDS_CLEANING = r"[^ -~]|^[ ']|  | $"
 INVISIBLE = re.compile("[\xad\u200b\u200e\u200f\u2060\ufeff]")
@@ -99,8 +100,12 @@ def clean(text: str) -> str:
 
 def clean_all(words: pa.Array) -> pa.Array:
     unusual = pc.match_substring_regex(words, NEEDS_CLEANING)
-    cleaned = [clean(word) for word in words.filter(unusual).to_pylist()]
-    return pc.replace_with_mask(words, unusual, pa.array(cleaned, words.type)) if cleaned else words
+    wanted = words.filter(unusual)
+    cleaned = []
+    for start in range(0, len(wanted), CLEANED_AT_ONCE):
+        texts = wanted[start : start + CLEANED_AT_ONCE].to_pylist()
+        cleaned.append(pa.array(map(clean, texts), words.type))
+    return pc.replace_with_mask(words, unusual, pa.concat_arrays(cleaned)) if cleaned else words
 
 
 @lru_cache(maxsize=4096)

@@ -42,12 +42,12 @@ class Limits:
         if size > self.size:
             raise InputError(f"The file is larger than the limit of {self.size // MB} MB. Split it up.")
 
-    def check_shape(self, rows: int, columns: int, *, workbook: bool = False) -> None:
+    def check_shape(self, rows: int, columns: int, *, workbook: bool = False, earlier_cells: int = 0) -> None:
         cells = self.workbook_cells if workbook else self.cells
         for count, limit, what in (
             (rows, self.rows, "rows"),
             (columns, self.columns, "columns"),
-            (rows * columns, cells, "cells"),
+            (earlier_cells + rows * columns, cells, "cells"),
         ):
             if count > limit:
                 raise InputError(

@@ -115,7 +115,7 @@ def _count_records(records: bytes, budget: Budget) -> None:
 def _refusing_damage() -> Iterator[None]:
     try:
         yield
-    except (InputError, KeyboardInterrupt, SystemExit, ImportError):
+    except (InputError, KeyboardInterrupt, SystemExit, ImportError, MemoryError):
         raise
     except BaseException as error:  # A panic in calamine is no Exception.
         raise InputError(

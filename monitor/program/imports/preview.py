@@ -157,7 +157,7 @@ def preview(session: Session, past: Past, choices: Choices) -> Preview:
 
 def stored_round(session: Session, round_: PastRound) -> Round | None:
     """Names that a file cannot tell apart are one round. Of two such rounds, it is the one so spelt."""
-    ids = dict(session.execute(select(Round.name, Round.id)).tuples().all())
+    ids = dict(session.execute(select(Round.name, Round.id)).all())
     by_key = {name_key(name): round_id for name, round_id in ids.items()}
     found = ids.get(round_.name) or by_key.get(name_key(round_.name))
     return session.get(Round, found) if found else None

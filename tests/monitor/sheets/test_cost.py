@@ -55,3 +55,9 @@ def test_a_long_remark_within_the_limit_is_read_whole():
     assert sheet.row(0) == [REMARK.strip(), *"P" * 500]
     (sheet,) = read_sheets(ods(ods_row(REMARK, rows=3)), SMALL)
     assert [sheet.row(row) for row in range(3)] == [[REMARK.strip()]] * 3
+
+
+def test_sheets_share_the_limit_on_cells_but_not_that_on_rows():
+    workbook = xlsx(f"<row>{'<c><v>1</v></c>' * 10}</row>" * 60, sheets=2)
+    assert [sheet.cells.shape for sheet in read_sheets(workbook, SMALL)] == [(60, 10)] * 2
+    assert "1,000 cells" in problems(read_sheets, workbook, replace(SMALL, workbook_cells=1_000))[0]
