@@ -113,8 +113,9 @@ def costly_files(limits: Limits) -> dict[str, Callable[[], Upload | Pasted]]:
         "xlsx, many styles": lambda: xlsx(number, styles=f"<cellXfs>{'<xf/>' * (room // 48)}</cellXfs>"),
         "xlsx, empty cells": lambda: xlsx(f"<row>{'<c/>' * (room // 4)}</row>"),
         "xlsx, 200 sheets of one part": lambda: xlsx(number + " " * room, sheets=200),
-        "xlsx, 200 full sheets": lambda: xlsx(
-            header + f"<row>{'<c><v>1</v></c>' * 25}</row>" * (filled // 450), sheets=200
+        "xlsx, the most sheets": lambda: xlsx(
+            header + f"<row>{'<c><v>1</v></c>' * 25}</row>" * (filled // 2 // limits.sheets),
+            sheets=limits.sheets,
         ),
         "xlsx, a false count of texts": lambda: xlsx(f"<row>{shared}</row>", remark, unique=2_000_000_000),
         "xlsx, full of numbers": lambda: xlsx(

@@ -5,7 +5,7 @@ from monitor.sheets.source import MB, Limits
 
 # Reading takes time by the element, so the shortest counts for as many bytes as a usual one.
 ELEMENT_BYTES = 16
-SHEET_BYTES = 60_000  # likewise, for the search for a sheet's table
+SHEET_BYTES = 170_000  # likewise, for the search for a sheet's table
 
 
 class Budget:

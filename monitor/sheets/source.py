@@ -77,6 +77,7 @@ UPLOAD_LIMITS = Limits(
     workbook_cells=500_000,
     text=5 * MB,
     columns=2_000,
+    sheets=50,
 )
 
 
