@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 import xlwt
 from xlwt.CompoundDoc import XlsDoc
 
+from monitor.sheets.budget import SHEET_BYTES
 from monitor.sheets.source import LONGEST_CELL, Limits, Pasted, Upload
 
 REMARK = "Synthetic remark. " * 1700
@@ -84,7 +85,7 @@ def _csv(text: str) -> Upload:
 def costly_files(limits: Limits) -> dict[str, Callable[[], Upload | Pasted]]:
     """Each is as large as these limits let through their first checks."""
     rows = min(limits.rows, 60_000) - 1
-    room = limits.unpacked * 9 // 10
+    room = (limits.unpacked - SHEET_BYTES) * 9 // 10
     size = limits.size * 9 // 10
     cells = min(limits.cells, size // 9)
     shared = '<c t="s"><v>0</v></c>'

@@ -20,7 +20,7 @@ from monitor.intake.read_options import ReadOptions
 from monitor.intake.results import LONGEST_LABEL, FaultyResults, Results, label_key, results_of
 from monitor.intake.rounds import in_order, linking_note, positional_rounds, sharing_cases
 from monitor.sheets.coded import natural
-from monitor.sheets.sheet import listed, quote
+from monitor.sheets.sheet import clean, listed, quote
 from monitor.sheets.source import Limits, Source, file_name, stem
 from monitor.wording import lab_name
 
@@ -103,7 +103,9 @@ class _Merger:
     def __init__(self, choices: Choices, markers: Sequence[Marker], labs: Sequence[str]) -> None:
         self.choices, self.past = choices, Past()
         self.known = {marker.name: marker for marker in markers}
-        self.codes = {label_key(code): code for code in labs}
+        # An earlier release stored some codes uncleaned. One that is spelt as in the file comes first.
+        self.codes = {label_key(clean(code)): code for code in labs}
+        self.codes |= {label_key(code): code for code in labs}
         self.renames = {label_key(old): new for old, new in choices.lab_codes.items()}
         self.seen: set[str] = set()
         self.options = replace(

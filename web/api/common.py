@@ -7,8 +7,8 @@ from pydantic import BaseModel, Field, StringConstraints
 
 from monitor.errors import InputError
 from monitor.intake.markers import Name
+from monitor.intake.names import name_key
 from monitor.intake.presets import find_marker
-from monitor.intake.results import label_key
 from monitor.program.accounts import labs
 from monitor.program.core.database import LARGEST_ID, fetch
 from monitor.program.rounds import defaults
@@ -69,8 +69,9 @@ def challenge_of(round_id: int, marker: str) -> Challenge:
 
 
 def lab_ids(codes: Iterable[str]) -> list[int]:
-    known = {label_key(one.code): one.id for one in db().scalars(labs.search())}
-    return _ids("lab", {code: known.get(label_key(code)) for code in codes})
+    exact = {one.code: one.id for one in db().scalars(labs.search())}
+    known = {name_key(code): lab_id for code, lab_id in exact.items()}
+    return _ids("lab", {code: exact.get(code) or known.get(name_key(code)) for code in codes})
 
 
 def _ids(what: str, found: dict[str, int | None]) -> list[int]:
