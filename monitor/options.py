@@ -60,6 +60,10 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False, coerc
         """The same for any two sets of choices that try the same model."""
         return self.model_dump_json()
 
+    def settled(self, headers: Sequence[str]) -> Self:
+        """With what a file's headers decide spelt out, so that two requests for one report are equal."""
+        return self
+
     def columns(self) -> dict[str, Sequence[str]]:
         """The headers that each field names, if they were chosen and not left at a default."""
         return {

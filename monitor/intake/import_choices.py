@@ -75,14 +75,14 @@ def typed_pairs(text: str, example: str) -> dict[str, str]:
 
 
 def read_round_dates(source: Source) -> dict[str, dt.date]:
-    table = read_table(source, {role: ROLES[role] for role in ("round", "date")})
+    table = read_table(source, {role: ROLES[role] for role in ("round", "date")}, sheet_option=None)
     with table.checking():
         pairs = list(zip(table.text("round"), table.dates("date").tolist(), strict=True))
     return _one_each(pairs)
 
 
 def read_lab_codes(source: Source) -> dict[str, str]:
-    table = read_table(source, RENAMING)
+    table = read_table(source, RENAMING, sheet_option=None)
     with table.checking():
         pairs = list(zip(table.text("old"), table.text("new"), strict=True))
     return _one_each(pairs)

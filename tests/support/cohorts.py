@@ -17,6 +17,7 @@ IDENTIFYING = [
     *("date_of_birth", "birth_date", "dob", "D.O.B. (dd/mm/yyyy)", "Patient DOB"),
     *("address", "Address line 1", "Postcode", "Postal code", "ZIP code", "Home address"),
     *("phone", "telephone", "Mobile number", "email", "E-mail address"),
+    *("Postcode at diagnosis", "Surname and forename", "DOB dd/mm/yyyy", "Name.1", "MRN [local]", "GP email"),
 ]
 
 

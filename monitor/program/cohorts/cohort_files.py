@@ -18,7 +18,7 @@ from monitor.sheets.source import BULK_LIMITS, Upload
 from monitor.sheets.table import SeveralSheets, SheetTable, read_table
 from monitor.sheets.table_copy import Excerpt, as_csv, excerpt
 from monitor.studies.cohort.columns import find_column
-from monitor.studies.cohort.identifying import identifying_columns
+from monitor.studies.cohort.identifying import identifying_cells, identifying_columns
 from monitor.studies.cohort.ids import PATIENT, read_patients
 
 # Nothing but a header says these, so they can show where it is under rows of descriptions, as in cBioPortal.
@@ -69,6 +69,12 @@ def check(
         raise InputError(
             f"A cohort must be de-identified, and this file has {listed(identifying)}. Delete any column "
             "that identifies a person, or rename it if it does not, and upload it again. Nothing was stored."
+        )
+    if identifying := identifying_cells(table):
+        raise InputError(
+            "A cohort must be de-identified, and the rows under this file's header have "
+            f"{listed(identifying)}, as if they held another table. Delete whatever identifies a person, "
+            "and upload it again. Nothing was stored."
         )
     header = find_column(table, *usual)
     if header is None:

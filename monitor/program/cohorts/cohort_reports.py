@@ -13,7 +13,7 @@ from monitor.documents.document import Callout, Document
 from monitor.errors import Conflict, InputError, NotFound, Problem
 from monitor.options import Options
 from monitor.program.cohorts.kinds import kind_named
-from monitor.program.cohorts.stored_options import options_of
+from monitor.program.cohorts.stored_options import asked_for, options_of
 from monitor.program.core import audit_trail, work
 from monitor.program.core.access import REFIT, Actor, require_manager
 from monitor.program.core.database import fetch
@@ -55,21 +55,17 @@ def request(
         raise Conflict(
             "This kind of report scores no held-out set." if cohort.seal else "No patients are sealed."
         )
-    wanted = (cohort.latest.id, kind, parsed.model_dump(mode="json"), held_out)
     reports = of_cohort(tx, cohort_id)
     for one in reports:
         current = not cohort.seal or one.requested_at > cohort.seal.sealed_at
-        if (
-            (one.version_id, one.kind, options_of(one), one.held_out) == wanted
-            and current
-            and one.state != ReportState.FAILED
-        ):
+        alike = (one.version_id, one.kind, one.held_out) == (cohort.latest.id, kind, held_out)
+        if alike and current and one.state != ReportState.FAILED and asked_for(one, parsed):
             if (waiting := work.pending(tx, WORK, one.id)) and waiting.failed_at:
                 work.request(tx, WORK, one.id)
             return one
     if sum(one.state == ReportState.PENDING for one in reports) >= MOST_PENDING:
         raise Conflict(f"{MOST_PENDING} reports on this cohort are waiting already. Let them finish first.")
-    return _queue(tx, actor, cohort.latest, *wanted[1:])
+    return _queue(tx, actor, cohort.latest, kind, parsed.model_dump(mode="json"), held_out)
 
 
 def refit(tx: Session, actor: Actor, version: CohortVersion) -> None:

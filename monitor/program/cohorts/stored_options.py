@@ -17,6 +17,13 @@ def options_of(report: CohortReport) -> dict[str, Any]:
     return parsed.model_dump(mode="json") if parsed else report.options
 
 
+def asked_for(report: CohortReport, options: Options) -> bool:
+    """Whether these options, on the report's own version, would make the report again."""
+    parsed = _parsed(report)
+    headers = report.version.columns
+    return parsed is not None and parsed.settled(headers) == options.settled(headers)
+
+
 def recipe_of(report: CohortReport) -> str | None:
     parsed = _parsed(report)
     return parsed.recipe() if parsed else None

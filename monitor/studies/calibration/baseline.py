@@ -13,6 +13,7 @@ from monitor.stats.sparse import RARE, WARIER, confirmed
 
 MISSING_LEVEL = "(missing)"
 SPARSE = 5  # an expected count below this makes the chi-square test rough
+MOST_SPARSE = 0.2  # of cells, and none below 1, for the test to hold its size even so (Cochran 1954)
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,8 @@ def _pearson(counts: NDArray) -> tuple[float, bool, str | None]:
     usual = ChiSquare("Pearson", ((common - expected) ** 2 / expected).sum(), df)
     check = ChiSquare("likelihood ratio", 2 * rel_entr(common, expected).sum(), df)
     approximate = bool(expected.min() < SPARSE)
-    test = confirmed(usual, check) if approximate else usual
+    thin = expected.min() < 1 or (expected < SPARSE).mean() > MOST_SPARSE
+    test = confirmed(usual, check) if thin else usual
     notes = [f"without levels or groups of {RARE} patients or fewer"] if some_rare else []
     if test is not usual:
         notes.append(WARIER)

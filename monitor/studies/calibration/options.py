@@ -1,13 +1,14 @@
 """What to validate, and which columns hold it. A column left unset is looked for under its usual names."""
 
-from typing import Literal
+from collections.abc import Sequence
+from typing import Literal, Self
 
 from pydantic import Field
 
 from monitor.options import ColumnName, ColumnNames, Options, usually
 from monitor.studies.cohort.events import DeathValues
 from monitor.studies.cohort.follow_up import DEATH_DATE, END, START, STATUS, TIME
-from monitor.studies.cohort.predictions import PREDICTED, Scale
+from monitor.studies.cohort.predictions import PREDICTED, Scale, unstated_direction
 from monitor.studies.cohort.units import Unit
 
 MOST_FACTORS = 30
@@ -113,3 +114,7 @@ class CalibrationOptions(Options):
     seed: int = Field(
         0, ge=0, lt=2**32, title="Seed", description="Of the bootstrap and of cross-validation."
     )
+
+    def settled(self, headers: Sequence[str]) -> Self:
+        predictor = self.predictor or unstated_direction(headers, self.predicted)
+        return self.model_copy(update={"predictor": predictor})

@@ -17,16 +17,19 @@ from monitor.stats.survival import kaplan_meier
 from monitor.studies.calibration.patients import ScoredPatients
 from monitor.studies.cohort.follow_up import FollowUp, seems_too_long
 from monitor.studies.cohort.predictions import PredictedColumn, direction_doubt
-from monitor.studies.cohort.units import unit_doubt
+from monitor.studies.cohort.units import PER_YEAR, unit_doubt
 
-# Of the rank test's z. A header that gives the direction is overruled only by strong evidence (p < 0.01).
+# Of the rank test's z. A tool that is no better than a coin falls below these 1 time in 1,000, 100 and 6.
+PLAINLY_BACKWARDS = -3.09
 CLEARLY_BACKWARDS = -2.33
 LEANING_BACKWARDS = -1.0
 CLEARLY_FORWARDS = 2.33
-BETTER_REVERSED = 0.25  # by this much of survival, the reversed predictions are nearer to what happened
+# By this much of survival, the average prediction is nearer to what happened one way round than the other.
+NEARER = 0.1
+FAR_NEARER = 0.25
 LONG_YEARS = 20  # a longest follow-up that could as well be months
 TOO_FEW_DEATHS = 1 / 3  # of those predicted. Months read as years give about a tenth.
-FEWEST_EXPECTED_DEATHS = 10
+FEWEST_EXPECTED_DEATHS = 5
 
 
 def check_predictions(
@@ -42,12 +45,15 @@ def check_predictions(
     predicted = float(survival[used].mean())
     observed = float(kaplan_meier(years, died).value(horizon))
     z = _ranking(survival[used], died)
-    notes = _check_ranking(follow_up, column, z)
-    _check_unit(follow_up, years, predicted, observed)
-    nearer_reversed = abs(observed - predicted) - abs(observed - (1 - predicted)) > BETTER_REVERSED
-    if column and column.basis == "assumed" and z < CLEARLY_FORWARDS and nearer_reversed:
-        cause = "The predictions are far nearer to the share of patients who died than to that who lived."
-        raise direction_doubt(column.name, cause)
+    nearer_as_read = abs(observed - (1 - predicted)) - abs(observed - predicted)
+    notes = _doubt_ranking(follow_up, column) if z < _lowest_z(column, nearer_as_read) else []
+    _check_unit(follow_up, years, horizon, predicted, observed)
+    if column and column.basis != "stated" and nearer_as_read < -FAR_NEARER:
+        # A small cohort's ranking is weak evidence, and need only fail to vouch for the reading.
+        vouching = CLEARLY_FORWARDS if column.basis == "assumed" else 0
+        if z < vouching:
+            cause = "As read, the predictions are far nearer to the share who died than to that who lived."
+            raise direction_doubt(column.name, cause, _reversed_status(follow_up))
     return notes
 
 
@@ -80,13 +86,23 @@ def _ranking(survival: NDArray, died: NDArray) -> float:
     return -float(np.corrcoef(ranks, died)[0, 1]) * math.sqrt(len(died) - 1)
 
 
-def _check_ranking(follow_up: FollowUp, column: PredictedColumn | None, z: float) -> list[str]:
-    assumed = column is not None and column.basis == "assumed"
-    if z >= (LEANING_BACKWARDS if assumed else CLEARLY_BACKWARDS):
-        return []
+def _lowest_z(column: PredictedColumn | None, nearer_as_read: float) -> float:
+    """A weak tool ranks backwards by chance, so the more that vouches for a reading, the more it takes."""
+    named = column is None or column.basis != "assumed"
+    right_on_average = nearer_as_read > NEARER
+    return (LEANING_BACKWARDS, CLEARLY_BACKWARDS, PLAINLY_BACKWARDS)[named + right_on_average]
+
+
+def _reversed_status(follow_up: FollowUp) -> str:
+    if not follow_up.coded:
+        return ""
+    return f"If 1 in '{follow_up.columns.status}' means alive, give {setting('died', '0')}."
+
+
+def _doubt_ranking(follow_up: FollowUp, column: PredictedColumn | None) -> list[str]:
     cause = "As read, the patients who died had better predictions than those who lived."
     status = follow_up.columns.status
-    reverse_status = f"If 1 in '{status}' means alive, give {setting('died', '0')}." * follow_up.coded
+    reverse_status = _reversed_status(follow_up)
     if column and column.basis != "stated":
         raise direction_doubt(column.name, cause, reverse_status)
     if not column and follow_up.coded:
@@ -95,11 +111,16 @@ def _check_ranking(follow_up: FollowUp, column: PredictedColumn | None, z: float
     return [f"{cause} Check that neither the predictions nor the status is reversed."]
 
 
-def _check_unit(follow_up: FollowUp, years: NDArray, predicted: float, observed: float) -> None:
+def _check_unit(
+    follow_up: FollowUp, years: NDArray, horizon: float, predicted: float, observed: float
+) -> None:
     columns = follow_up.columns
     if columns.time is None or columns.stated_unit:
         return
-    could_be_shorter = seems_too_long(years) if columns.named_unit else years.max() > LONG_YEARS
+    if columns.named_unit:
+        could_be_shorter = seems_too_long(years)
+    else:
+        could_be_shorter = years.max() >= min(LONG_YEARS, PER_YEAR["months"] * horizon)
     enough = (1 - predicted) * len(years) >= FEWEST_EXPECTED_DEATHS
     if could_be_shorter and enough and 1 - observed < TOO_FEW_DEATHS * (1 - predicted):
         cause = (

@@ -5,7 +5,7 @@ What the person stated comes first, then a header or a word whose meaning is kno
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 import numpy as np
@@ -22,6 +22,10 @@ from monitor.studies.cohort.columns import header_words, lacks
 
 FEWEST_TO_DOUBT = 5  # rows that all say 1
 MOST_SLIPS = 0.01  # a larger share of odd cells is a coding, not a few typing errors
+# A header's own key to its codes: "Status (0=alive, 1=dead)", or "Died (no=0, yes=1)".
+CODE_FIRST = re.compile(r"(?P<code>\d) ?= ?(?P<word>[^\W\d_]+(?: [^\W\d_]+)*)")
+WORD_FIRST = re.compile(r"(?P<word>[^\W\d_]+) ?= ?(?P<code>\d)\b")
+YES_OR_NO = re.compile(r"yes[\W_]*(or[\W_]+)?no|no[\W_]+yes", re.IGNORECASE)
 
 # The options that state a coding, for any study to declare.
 DeathValues = Annotated[
@@ -92,7 +96,9 @@ def read_events(table: SheetTable, name: str, event: Event, stated: str = "") ->
     rows, distinct = pd.factorize(texts)
     codes = np.array([_code(text) for text in distinct], object)[rows]
     column = _Column(table, name, texts, np.where(known, codes, ""), known)
-    return _as_stated(column, event, stated) if stated.strip() else _as_usual(column, event)
+    if stated.strip():
+        return _as_stated(column, event, stated)
+    return _as_usual(*_by_legend(column, event), event)
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,7 +154,29 @@ def _as_stated(column: _Column, event: Event, stated: str) -> Events:
     return Events(column.known, happened, other, (note,))
 
 
-def _as_usual(column: _Column, event: Event) -> Events:
+def _by_legend(column: _Column, event: Event) -> tuple[_Column, str]:
+    """The codes as the words that the header gives for them all, and the header without those words."""
+    header = YES_OR_NO.sub("", column.name) if "=" not in column.name else column.name
+    pattern = CODE_FIRST if CODE_FIRST.search(header) else WORD_FIRST
+    legend = {entry["code"]: _code(entry["word"]) for entry in pattern.finditer(header)}
+    happened = _code(event.happened[0])
+    spared = _code(event.spared[0])
+    legend = {code: happened if word == "event" else word for code, word in legend.items()}
+    opposites = {"1": "0", "0": "1"}
+    opposites |= {_code(word): spared for word in event.happened}
+    opposites |= {_code(word): happened for word in event.spared}
+    if not legend or not set(legend.values()) <= set(opposites):
+        return column, header
+    if set(legend) in ({"0"}, {"1"}):
+        [(code, word)] = legend.items()
+        legend[opposites[code]] = opposites[word]
+    if not set(column.codes[column.known]) <= set(legend):
+        return column, header
+    words = np.array([legend.get(code, "") for code in column.codes], object)
+    return replace(column, codes=words), pattern.sub("", header)
+
+
+def _as_usual(column: _Column, header: str, event: Event) -> Events:
     ones = column.among(["1"])
     zeros = column.among(["0"])
     in_words = column.among(event.happened)
@@ -156,10 +184,10 @@ def _as_usual(column: _Column, event: Event) -> Events:
     nobody = np.zeros(len(ones), bool)
     if not (ones | zeros).any():
         return Events(column.known, in_words, nobody)
-    if key(column.name) in map(key, event.opposite_headers):
+    if key(header) in map(key, event.opposite_headers):
         note = f"Going by its header, 0 or no in '{column.name}' was read as {event.noun}."
         return Events(column.known, in_words | zeros, nobody, (note,))
-    if _may_be_opposite(column.name, event):
+    if _may_be_opposite(header, event):
         raise column.doubt(
             f"Under this header, 1 or yes could mean {event.noun} or its opposite. Give "
             f"{setting(event.option, '1')} if it means {event.noun}, or {setting(event.option, '0')} if 0 "

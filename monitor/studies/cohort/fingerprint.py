@@ -1,20 +1,25 @@
 """Recognise a file's patients once the file is gone, without keeping anything that can be read back.
 
-Patients are taken a dozen at a time, in the order of their ids. A block's values in one column make one
+Patients are taken in blocks, in the order of their ids. A block's values in one column make one
 digest, and only where they vary so much that they cannot be guessed from it.
 """
 
 from collections.abc import Collection, Iterator, Sequence
 from hashlib import sha256
+from itertools import pairwise
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from monitor.sheets.table import SheetTable
 from monitor.studies.cohort.ids import MOST_COMPARED, comparable, read_patients
 
-BLOCK = 12  # patients
-FEWEST_DISTINCT = 10  # values in a block
-MOST_BLOCKS = 100
+# Patients. Small blocks survive dropped patients. Large ones let a grade or a status count, which stay as
+# they are when the follow-up is brought up to date.
+BLOCKS = (12, 48)
+FEWEST_BITS = 38  # in a block's values: ten different ones among twelve
+MOST_PATIENTS = 1200
 
 
 def fingerprint(tables: Sequence[SheetTable], id_column: str, patients: Collection[str]) -> list[str]:
@@ -40,16 +45,27 @@ def _first_rows(table: SheetTable, id_column: str) -> pd.DataFrame:
 
 def _blocks(values: pd.DataFrame, patients: Collection[str]) -> Iterator[pd.DataFrame]:
     """Those of the patients' blocks that `values` holds whole."""
-    ordered = sorted(patients, key=lambda patient: (len(patient), patient))[: BLOCK * MOST_BLOCKS]
+    ordered = sorted(patients, key=lambda patient: (len(patient), patient))[:MOST_PATIENTS]
     present = set(values.index)
-    for start in range(0, len(ordered) - BLOCK + 1, BLOCK):
-        block = ordered[start : start + BLOCK]
-        if present.issuperset(block):
-            yield values.loc[block]
+    for size in BLOCKS:
+        for start in range(0, len(ordered) - size + 1, size):
+            block = ordered[start : start + size]
+            if present.issuperset(block):
+                yield values.loc[block]
 
 
 def _digests(block: pd.DataFrame) -> Iterator[str]:
     for column in block.to_numpy(object).T:
-        if len(set(column)) >= FEWEST_DISTINCT:
+        if _bits(column) >= FEWEST_BITS:
             text = "\t".join(map(str, [*block.index, *column]))
             yield sha256(text.encode()).hexdigest()[:16]
+
+
+def _bits(values: NDArray) -> float:
+    """How hard they are to guess. Zero for values in runs or in turn, as unrelated files can have too."""
+    codes = pd.factorize(values)[0]
+    counts = np.bincount(codes)
+    steps = set(pairwise(codes.tolist()))
+    if len(counts) <= len(values) / 2 and len(steps) < 2 * len(counts):
+        return 0
+    return float(-counts @ np.log2(counts / len(values)))

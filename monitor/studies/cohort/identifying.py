@@ -2,8 +2,12 @@
 
 import re
 
+import numpy as np
+import pyarrow.compute as pc
+
 from monitor.sheets.sheet import key
 from monitor.sheets.table import SheetTable
+from monitor.studies.cohort.columns import header_words
 
 # These match the whole of a header's `key`, so the gene NAME1 and "sample name" are no match.
 # A hospital's own numbers tell patients apart, so in a local file they can serve as ids. They also identify
@@ -28,8 +32,17 @@ _OFFICIAL = (
 IDENTIFYING = re.compile(
     f"({_WHOSE})?({HOSPITAL_NUMBER.pattern}|{_NAME}|{_PLACE}|{_CONTACT}|email(address)?|{_BIRTH}|{_OFFICIAL})"
 )
-REMARK = re.compile(r"\(.*\)")  # as in "DOB (dd/mm/yyyy)"
+# These can mean nothing else, whatever stands beside them: "Postcode at diagnosis", "GP surname".
+UNMISTAKABLE = re.compile(
+    "surname|forename|(first|family|given|maiden|patients?)name|postcode|postalcode|zipcode|emailaddress|"
+    "dateofbirth|birthdate|(nhs|phone|medicalrecord)number|socialsecurity"
+)
+UNMISTAKABLE_WORDS = {"dob", "ssn", "email"}
+REMARK = re.compile(r"[(\[].*[)\]]")  # as in "DOB (dd/mm/yyyy)"
+COPY_NUMBER = re.compile(r"[ ._]\d\d?$")  # as in "Name.1", from merging two files
 LONGEST_HEADER = 100
+# Fewer than above, since "phone", "nom" or "MRN" can be a value.
+HEADER_AMONG_DATA = re.compile(f"({_WHOSE})?({UNMISTAKABLE.pattern}|(last|full)?name|dob|address)")
 # "Name (gene)" and the like say whose name it is.
 NOT_A_PERSON = re.compile("gene|sample|specimen|probe|marker|drug|hospital|centre|center|site", re.IGNORECASE)
 
@@ -39,8 +52,21 @@ def identifies(header: str) -> bool:
     remark = REMARK.search(header)
     if remark and not NOT_A_PERSON.search(remark[0]):
         header = header.replace(remark[0], "")
-    return bool(IDENTIFYING.fullmatch(key(header)))
+    if UNMISTAKABLE.search(key(header)) or not UNMISTAKABLE_WORDS.isdisjoint(header_words(header)):
+        return True
+    return bool(IDENTIFYING.fullmatch(key(COPY_NUMBER.sub("", header))))
 
 
 def identifying_columns(table: SheetTable) -> list[str]:
     return [name for name in table.names if identifies(name)]
+
+
+def identifying_cells(table: SheetTable) -> list[str]:
+    """Such headers among the data: of a second table below the first, or in a header's second row."""
+    rows, columns = table.extent()
+    words = table.sheet.words
+    # A table of markers has millions of different cells, and nearly all are numbers.
+    wordy = pc.match_substring_regex(words, r"^\W*\pL[\pL\W_]{2}").to_numpy(zero_copy_only=False)
+    cells = table.sheet.cells[np.ix_(rows[1:], columns)]
+    texts = table.sheet.texts(np.unique(cells[wordy[cells]]))
+    return [text for text in texts if HEADER_AMONG_DATA.fullmatch(key(REMARK.sub("", text[:LONGEST_HEADER])))]

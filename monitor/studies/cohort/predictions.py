@@ -1,6 +1,7 @@
 """A column of predictions, as each patient's chance of survival."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -18,11 +19,18 @@ Scale = Literal["shares", "percentages", "mixed"]
 
 # The usual headers, the likeliest first.
 SURVIVAL = ("predicted_survival", "predicted_survival_percent", "survival_probability")
-RISK = ("predicted_risk", "predicted_risk_percent", "risk_of_death", "predicted_mortality", "risk")
+RISK = ("predicted_risk", "predicted_risk_percent", "risk_of_death", "predicted_mortality")
+BARE_RISK = "risk"  # as often a group or a score as a chance, so it is never picked unasked
 NEUTRAL = ("predicted", "prediction")
 PREDICTED = (SURVIVAL[0], *NEUTRAL, *SURVIVAL[1:], *RISK)
+USUAL: dict[Direction | None, tuple[str, ...]] = {
+    "survival": (SURVIVAL[0], *NEUTRAL, *SURVIVAL[1:]),
+    "risk": (RISK[0], BARE_RISK, *NEUTRAL, *RISK[1:]),
+    None: PREDICTED,
+}
 
 RISK_WORD = re.compile(r".*(risk|mortal|death|hazard|incidence).*|dead|die|died|dying|cif")
+NEGATIONS = ("no", "non", "not", "minus")
 LOW_PERCENT = 5
 
 
@@ -38,8 +46,7 @@ class PredictedColumn:
 def read_predictions(
     table: SheetTable, chosen: str | None, stated: Direction | None, scale: Scale | None
 ) -> PredictedColumn:
-    usual = {"survival": (SURVIVAL[0], *NEUTRAL, *SURVIVAL[1:]), "risk": (*RISK, *NEUTRAL), None: PREDICTED}
-    name = require_column(table, chosen, usual[stated], "Predictions", option="predicted")
+    name = require_column(table, chosen, USUAL[stated], "Predictions", option="predicted")
     named = _direction_of(name)
     if not stated and not named and any(map(RISK_WORD.fullmatch, header_words(name))):
         raise direction_doubt(name, "The header suggests a risk of death, not a chance of survival.")
@@ -58,6 +65,13 @@ def read_predictions(
     )
 
 
+def unstated_direction(headers: Sequence[str], chosen: str | None) -> Direction:
+    """How `read_predictions` reads a file with these headers, if it is told no direction."""
+    present = set(map(key, headers))
+    name = chosen or next((usual for usual in PREDICTED if key(usual) in present), "")
+    return _direction_of(name) or "survival"
+
+
 def direction_doubt(name: str, cause: str, further_advice: str = "") -> InputError:
     advice = (
         f"If the column is the risk of death, give {setting('predictor', 'risk')}. "
@@ -67,9 +81,12 @@ def direction_doubt(name: str, cause: str, further_advice: str = "") -> InputErr
 
 
 def _direction_of(header: str) -> Direction | None:
-    if key(header) in map(key, SURVIVAL):
-        return "survival"
-    return "risk" if key(header) in map(key, RISK) else None
+    if key(header) in map(key, (*RISK, BARE_RISK)):
+        return "risk"
+    words = header_words(header)
+    if any(RISK_WORD.fullmatch(word) or word in NEGATIONS for word in words):
+        return None
+    return "survival" if key(header) in map(key, SURVIVAL) or "survival" in words else None
 
 
 def _read_shares(

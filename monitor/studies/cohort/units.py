@@ -1,5 +1,6 @@
 """The unit of a column of times."""
 
+from itertools import pairwise
 from typing import Literal
 
 from monitor.errors import InputError, Problem
@@ -21,12 +22,12 @@ LONGEST_YEARS = 80
 def unit_of(header: str) -> Unit | None:
     """The one unit that a header names. "5-year follow-up in months" names months."""
     words = header_words(header)
+    uncounted = [word for before, word in pairwise(["", *words]) if not before.isdigit()]
     named = {
-        unit
-        for before, word in zip(["", *words], words, strict=False)
-        for unit in PER_YEAR
-        if (unit[:-1] in word or word in SHORT_FORMS[unit]) and not before.isdigit()
+        unit for unit in PER_YEAR for word in uncounted if unit[:-1] in word or word in SHORT_FORMS[unit]
     }
+    # A number can also tell columns apart, as in "time2_months".
+    named = named or {unit for unit in PER_YEAR if unit in words}
     return named.pop() if len(named) == 1 else None
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit, logit
-from scipy.stats import chi2
+from scipy.stats import chi2, chi2_contingency
 from sklearn.metrics import roc_auc_score
 from statsmodels.duration.hazard_regression import PHReg
 from statsmodels.genmod.families import Binomial
@@ -22,6 +22,7 @@ from monitor.stats.cox import fit_cox, reportable_terms
 from monitor.stats.logistic import fit_logistic
 from monitor.stats.offset_models import Factor, offset_model
 from monitor.stats.sparse import Support
+from monitor.studies.calibration.baseline import compare_groups
 from monitor.studies.calibration.report.document import calibration_document
 from monitor.studies.calibration.synthetic import simulate_cohort
 from monitor.studies.factors import suspected_typos
@@ -102,6 +103,13 @@ def test_the_report_says_what_was_not_tested_and_what_looks_mistyped(calibration
 )
 def test_a_slip_of_the_keys_is_told_from_a_neighbouring_level(common, rare, suspected):
     assert bool(suspected_typos(pd.DataFrame({"x": pd.Categorical([common] * 30 + [rare])}))) == suspected
+
+
+def test_a_baseline_table_within_cochrans_rule_keeps_pearsons_test():
+    counts = np.array([[22, 8], [73, 10], [75, 8]])  # one cell of six expects fewer than 5
+    level, group = np.divmod(np.repeat(np.arange(6), counts.ravel()), 2)
+    found = compare_groups("", pd.Categorical(group), pd.DataFrame({"grade": pd.Categorical(level)}))
+    assert found.factors[0].p == pytest.approx(chi2_contingency(counts).pvalue)
 
 
 def test_one_patient_among_thousands_has_no_odds_ratio_of_billions():

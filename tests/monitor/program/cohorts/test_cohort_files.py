@@ -79,9 +79,24 @@ def test_the_header_is_found_under_rows_that_describe_the_columns():
 def test_headers_that_identify_people_are_told_from_those_that_do_not():
     harmless = ["NAME1", "sample name", "Gene name", "Name (gene)", "NHS", "ZIP4", "TEL", "MRN1", "hospital"]
     harmless += ["age", "year_of_birth", "file name", "Hospital name", "patient_id", "initial_stage"]
+    harmless += ["dobutamine", "mRNA", "MRN complex", "birth_weight"]
     assert [header for header in (*IDENTIFYING, *harmless) if identifies(header)] == IDENTIFYING
     with pytest.raises(InputError, match="has Name, Postcode"):
         checked(PATIENTS.assign(Name="A", Postcode="B"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "patient_id,age,er\nP1,50,pos\nP2,60,neg\n\npatient_id,Surname,DOB\nP1,Okafor,1950-01-01\n",
+        "patient_id,v1,v2\nid,Patient name,er\nP1,Okafor,pos\n",
+    ],
+    ids=["a second table", "a second row of headers"],
+)
+def test_identifying_headers_are_found_below_the_first_row_too(text):
+    with pytest.raises(InputError, match="another table"):
+        cohort_files.check(Upload("cohort.csv", text.encode()))
+    assert len(checked(PATIENTS.assign(contact="phone", gene="MRN")).ids) == len(PATIENTS)
 
 
 def test_a_workbook_that_the_first_release_stored_whole_still_opens():

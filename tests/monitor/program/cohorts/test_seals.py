@@ -129,14 +129,18 @@ def test_patients_are_recognised_in_another_cohort(world, other, expected):
     assert label(build(world, upload(world, other, "Another"), predictor="npi")) == expected
 
 
+MEASURED = PATIENTS.select_dtypes("number").columns.drop(["status", "grade", "nodes"], errors="ignore")
+
+
 @pytest.mark.parametrize(
     ("other", "expected"),
     [
         (PATIENTS[10:], "not_independent"),
         (simulate_cohort(160, seed=9), "independent"),
         (PATIENTS[::2], "unverified"),
+        (PATIENTS.assign(**PATIENTS[MEASURED] * 1.03), "not_independent"),
     ],
-    ids=["the same patients", "other patients with the same ids", "too scattered to tell"],
+    ids=["the same patients", "other patients with the same ids", "too scattered to tell", "remeasured"],
 )
 def test_erasing_a_file_neither_taints_strangers_nor_makes_its_patients_fresh(world, other, expected):
     world.do(cohorts.erase, world.administrator, build(world, upload(world)).version_id)

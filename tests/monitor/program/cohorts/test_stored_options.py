@@ -5,7 +5,7 @@ import json
 from monitor.program.cohorts import cohort_reports, stored_options
 from monitor.program.tables.cohorts import CohortReport
 from tests.monitor.program.cohorts import test_marker_panels as panels
-from tests.support.cohorts import PATIENTS, add_version, build, request, settle, upload
+from tests.support.cohorts import PATIENTS, add_version, build, request, seal_south, settle, upload
 
 
 def store_without(world, report, option):
@@ -25,6 +25,16 @@ def test_asking_again_gives_the_earlier_report(world):
     report = build(world, cohort)
     store_without(world, report, "added")
     assert request(world, cohort).id == report.id
+
+
+def test_leaving_the_direction_to_the_header_asks_for_the_same_report(world):
+    cohort = upload(world, PATIENTS.assign(predicted_risk=1 - PATIENTS.predicted_survival))
+    seal_south(world, cohort)
+    stated = request(world, cohort, held_out=True, predictor="survival")
+    assert request(world, cohort, held_out=True).id == stated.id
+    unstated = request(world, cohort, predicted="predicted_risk")
+    assert request(world, cohort, predicted="predicted_risk", predictor="risk").id == unstated.id
+    assert request(world, cohort, predicted="predicted_risk", predictor="survival").id != unstated.id
 
 
 def test_a_cross_validation_on_a_newer_file_is_no_second_try(world):

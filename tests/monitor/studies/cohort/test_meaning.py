@@ -16,6 +16,7 @@ from monitor.studies.calibration.options import CalibrationOptions
 from monitor.studies.calibration.patients import read_scored_patients
 from monitor.studies.calibration.predictors import predict
 from monitor.studies.calibration.synthetic import simulate_cohort
+from monitor.studies.cohort.predictions import read_predictions
 from monitor.studies.cohort.units import unit_of
 from monitor.studies.marker_panels.samples import SampleColumns, read_samples
 from monitor.studies.prognosis.fitting import read_cohort
@@ -70,6 +71,14 @@ KNOWN = [
     ("status", "censored", DIED.map({0: "censored", 1: "died"})),
     ("status", "Overall Survival Status", DIED),
     ("status", "OS_STATUS", DIED.map({0: "0:LIVING", 1: "1:DECEASED"})),
+    ("status", "Status (0=alive, 1=dead)", DIED),
+    ("status", "Status (1 = alive; 2 = dead)", DIED + 1),
+    ("status", "OS 0=censored 1=event", DIED),
+    ("status", "Status (0=dead)", 1 - DIED),
+    ("status", "Died (no=0, yes=1)", DIED),
+    ("status", "Alive (1=yes, 0=no)", 1 - DIED),
+    ("status", "Died (yes/no)", DIED.map({0: "no", 1: "yes"})),
+    ("time", "time2_months", YEARS * 12),
     ("time", "time", YEARS),
     ("time", "FU (wks)", YEARS * 365.25 / 7),
     ("time", "osMos", YEARS * 12),
@@ -82,6 +91,8 @@ DOUBTFUL = [
     ("predicted", "predicted_survival", MIXED, "scale", "mixed"),
     ("status", "censored", 1 - DIED, "died", "0"),
     ("status", "cens", DIED, "died", "1"),
+    ("status", "Censored (1=yes, 0=no)", 1 - DIED, "died", "0"),
+    ("status", "Status (0=alive, 1=dead)", DIED * (1 + PLAIN.index % 2), "died", "1,2"),
     ("status", "event_free", DIED == 0, "died", "0"),
     ("status", "status", 1 - DIED, "died", "0"),
     ("status", "status", DIED + 1, "died", "2"),
@@ -125,6 +136,43 @@ def test_seeded_cohorts_pass_as_written_and_stop_when_reversed_or_in_months():
                 read(frame.assign(**{name: values}))
         with pytest.raises(InputError, match="unit="):
             read(frame.assign(time=12 * frame.time))
+
+
+def test_a_short_study_in_months_is_not_taken_for_a_long_one_in_years():
+    frame = synthetic(60, close=7.5).set_axis(["predicted_survival", "time", "status"], axis=1)
+    frame["time"] *= 12 / HORIZON  # 18 months, with predictions for one year
+    with pytest.raises(InputError, match='unit="months"'):
+        stainwatch.calibrate(frame, 1)
+
+
+@pytest.mark.parametrize("header", ["predicted_survival", "prediction"])
+def test_a_tool_that_is_right_on_average_but_ranks_no_better_than_a_coin_is_analysed(header):
+    rng = np.random.default_rng(0)
+    plain = synthetic(150).rename(columns={"predicted_survival": header})
+    plain["time_years"] *= 2
+    for _ in range(25):
+        frame = plain.assign(**{header: rng.uniform(0.65, 0.85, len(plain)).round(3)})
+        assert read(frame)[:, 0] == pytest.approx(frame[header])
+
+
+def test_a_header_that_says_survival_in_other_words_gives_the_direction():
+    table = read_table(pd.DataFrame({"PREDICT 5y survival": [0.9], "non-survival": [0.1]}))
+    assert [read_predictions(table, name, None, None).basis for name in table.names] == ["header", "assumed"]
+
+
+def test_risks_under_a_header_of_survival_are_noticed_in_a_small_cohort():
+    frame = pd.DataFrame({"predicted_survival": np.linspace(0.05, 0.3, 20), "time_years": 6.0, "status": 0})
+    frame.loc[[9, 15], ["time_years", "status"]] = [2, 1]
+    with pytest.raises(InputError, match='predictor="risk"'):
+        read(frame)
+
+
+def test_a_column_named_only_risk_may_hold_groups_and_must_be_chosen():
+    frame = written("predicted_survival", "risk", 1 - SURVIVAL)
+    with pytest.raises(InputError, match='predicted="COLUMN"'):
+        read(frame)
+    for choice in ({"predicted": "risk"}, {"predictor": "risk"}):
+        assert read(frame, **choice) == pytest.approx(PLAIN.to_numpy())
 
 
 def test_a_tool_that_is_backwards_is_analysed_once_its_direction_is_stated():
