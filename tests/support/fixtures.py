@@ -4,6 +4,7 @@ import os
 import shutil
 
 import pytest
+from sqlalchemy import event
 
 from monitor.program.core import schema
 from monitor.program.core.service import Service
@@ -24,7 +25,14 @@ def require(found, name):
 
 def quiet_service(**settings):
     """No worker listens: tests run pending work with `World.settle`."""
-    return Service(Settings(secret_key=SECRET_KEY, **settings), prompt=lambda queue: None)
+    service = Service(Settings(secret_key=SECRET_KEY, **settings), prompt=lambda queue: None)
+    if service.reader.dialect.name == "sqlite":
+        event.listen(service.reader, "connect", _do_not_wait_for_the_disk)
+    return service
+
+
+def _do_not_wait_for_the_disk(connection, _record):
+    connection.execute("PRAGMA synchronous=OFF")
 
 
 def migrated(**settings):

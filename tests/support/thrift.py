@@ -5,7 +5,12 @@ from functools import cache
 
 import pytest
 from jinja2 import BytecodeCache
+from sqlalchemy import ClauseElement
+from sqlalchemy.util import LRUCache
 from werkzeug.routing import Rule
+
+# Set before the product is imported. Imports and tests make many objects and little garbage.
+gc.set_threshold(50_000)
 
 
 class CompiledTemplates(BytecodeCache):
@@ -24,18 +29,37 @@ class CompiledTemplates(BytecodeCache):
 TEMPLATES = CompiledTemplates()
 
 
-@pytest.fixture(scope="session", autouse=True)
-def thrifty():
-    # A new app compiles a URL builder for each of its routes, and a test uses a handful.
+def compile_url_builders_when_used(patch):
+    """A new app compiles a URL builder for each of its routes, and a test uses a handful."""
     compile_builder = Rule._compile_builder
 
     def when_first_used(rule, append_unknown=True):
         compiled = cache(lambda: compile_builder(rule, append_unknown))
         return lambda *arguments, **values: compiled()(*arguments, **values)
 
+    patch.setattr(Rule, "_compile_builder", when_first_used)
+
+
+def share_compiled_statements(patch):
+    """SQLAlchemy keeps compiled SQL for each engine's own dialect object, and each test has a new engine."""
+    compile_statement = ClauseElement._compile_w_cache
+    first_dialects = {}
+    statements = LRUCache(5000)
+
+    def with_shared_cache(statement, dialect, *, compiled_cache, **options):
+        if compiled_cache is not None:
+            dialect = first_dialects.setdefault(type(dialect), dialect)
+            compiled_cache = statements
+        return compile_statement(statement, dialect, compiled_cache=compiled_cache, **options)
+
+    patch.setattr(ClauseElement, "_compile_w_cache", with_shared_cache)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def thrifty():
     # Everything is imported by now, and the collector need not scan it again and again.
     gc.freeze()
-    gc.set_threshold(20_000)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Rule, "_compile_builder", when_first_used)
+        compile_url_builders_when_used(patch)
+        share_compiled_statements(patch)
         yield
