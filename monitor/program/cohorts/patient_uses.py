@@ -81,8 +81,13 @@ class _Files:
             return True
         if self.own.erased_at:
             return None
-        if other.erased_at:
-            return recognises(report.fingerprint or [], patients, self._file.table, self._file.id_column)
+        if not other.erased_at and self._agrees_with(other):
+            return True
+        # A fingerprint needs neither the other file nor its headers.
+        recognised = recognises(report.fingerprint or [], patients, self._file.table, self._file.id_column)
+        return recognised if other.erased_at else bool(recognised)
+
+    def _agrees_with(self, other: CohortVersion) -> bool:
         if other.id not in self._shared:
             ours = self._file
             theirs = cohort_files.whole(other)

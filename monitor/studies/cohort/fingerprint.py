@@ -62,10 +62,11 @@ def _digests(block: pd.DataFrame) -> Iterator[str]:
 
 
 def _bits(values: NDArray) -> float:
-    """How hard they are to guess. Zero for values in runs or in turn, as unrelated files can have too."""
+    """How hard they are to guess. Zero for a pattern, which unrelated files can have too."""
     codes = pd.factorize(values)[0]
     counts = np.bincount(codes)
     steps = set(pairwise(codes.tolist()))
-    if len(counts) <= len(values) / 2 and len(steps) < 2 * len(counts):
+    in_runs_or_turns = len(counts) <= len(values) / 2 and len(steps) < 2 * len(counts)
+    if in_runs_or_turns or pd.Index(values).is_monotonic_increasing:  # as serial numbers are
         return 0
     return float(-counts @ np.log2(counts / len(values)))

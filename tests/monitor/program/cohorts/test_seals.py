@@ -13,7 +13,9 @@ from monitor.program.cohorts import cohort_files, cohort_reports, cohorts, seals
 from monitor.program.core.work import Lease
 from monitor.program.tables.cohorts import CohortReport
 from monitor.program.tables.operations import AuditEntry
+from monitor.sheets.table import read_table
 from monitor.studies.calibration.synthetic import simulate_cohort
+from monitor.studies.cohort.fingerprint import fingerprint
 from tests.support.cohorts import (
     PATIENTS,
     SOUTH,
@@ -127,6 +129,19 @@ def test_a_fixed_index_stays_independent_when_it_is_only_scored_again(world):
 def test_patients_are_recognised_in_another_cohort(world, other, expected):
     build(world, upload(world))
     assert label(build(world, upload(world, other, "Another"), predictor="npi")) == expected
+
+
+def test_new_headers_do_not_make_patients_fresh(world):
+    build(world, upload(world))
+    renamed = PATIENTS.add_suffix("_x").rename(columns={"patient_id_x": "id"})
+    columns = {"time": "time_years_x", "status": "status_x", "in_tool": ["nodes_x"]}
+    report = build(world, upload(world, renamed, "Another"), predictor="cox", **columns)
+    assert label(report) == "not_independent"
+
+
+def test_serial_numbers_and_alternating_arms_recognise_nobody():
+    table = read_table(PATIENTS[["patient_id"]].assign(number=range(160), arm=["A", "B"] * 80))
+    assert fingerprint([table], "patient_id", set(PATIENTS.patient_id)) == []
 
 
 MEASURED = PATIENTS.select_dtypes("number").columns.drop(["status", "grade", "nodes"], errors="ignore")
