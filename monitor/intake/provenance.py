@@ -5,14 +5,18 @@ where there is no such column, and refuses the file only if it clearly names ano
 """
 
 import re
+from collections.abc import Callable
+from itertools import islice
 
 from monitor.errors import Problem
 from monitor.intake.expected import Expected, label_parts
 from monitor.intake.layouts.blocks import SheetCalls
 from monitor.intake.layouts.detect import Layout
-from monitor.intake.layouts.known import ROUND_IN_TEXT, shape
+from monitor.intake.layouts.known import LAB_IN_TEXT, ROUND_IN_TEXT, Known, shape
 from monitor.intake.layouts.roles import is_loose
 from monitor.sheets.sheet import clean, key, quote
+
+MOST_NAMES = 100  # of other rounds or labs; these are enough to show that it is the wrong file
 
 
 class Provenance:
@@ -22,27 +26,41 @@ class Provenance:
         self.notes: list[str] = []
 
     def check_columns(self, sheet_calls: SheetCalls) -> None:
-        rounds = sheet_calls.column("round")
-        wrong = rounds.where(lambda name: name and not self._is_our_round(name))
-        self.problems += sheet_calls.problems(
-            wrong, "round", lambda index: self._other_round(rounds.at(index))
-        )
-        labs = sheet_calls.column("lab")
-        wrong = labs.where(lambda code: code and not self._is_our_lab(code))
-        self.problems += sheet_calls.problems(wrong, "lab", lambda index: self._other_lab(labs.at(index)))
+        self._check_column(sheet_calls, "round", self._is_our_round, self._other_round)
+        self._check_column(sheet_calls, "lab", self._is_our_lab, self._other_lab)
 
-    def check_titles(self, layout: Layout, file: str) -> None:
+    def _check_column(
+        self,
+        sheet_calls: SheetCalls,
+        role: str,
+        is_ours: Callable[[str], bool],
+        refusal: Callable[[str], str],
+    ) -> None:
+        names = sheet_calls.column(role)
+        others = (name for name in names.values if name and not is_ours(name))
+        wrong = names.where(set(islice(others, MOST_NAMES)).__contains__)
+        self.problems += sheet_calls.problems(wrong, role, lambda index: refusal(names.at(index)))
+
+    def check_titles(self, layout: Layout, file: str, known: Known) -> None:
+        outside = {
+            "the title": layout.title_text,
+            "the sheet's name": layout.sheet.name,
+            "the file's name": file,
+        }
         if not layout.blocks[0].has("round"):
             if line := layout.stated("round"):
                 self._check_round(*line, text=line[1], where="the title")
-            outside = {
-                "the title": layout.title_text,
-                "the sheet's name": layout.sheet.name,
-                "the file's name": file,
-            }
-            for where, text in outside.items():
-                if not line and (match := ROUND_IN_TEXT.search(text)):
+            for where, text in () if line else outside.items():
+                if match := ROUND_IN_TEXT.search(text):
                     self._check_round(match["word"], match["name"], text, where)
+                elif self._is_other_round(name := known.without_markers(text)):
+                    self.problems.append(Problem(self._other_round(name), where))
+        for where, text in () if layout.blocks[0].has("lab") else outside.items():
+            # "Lab 2" may be a room. One that is written like our codes is a code.
+            code = match["name"] if (match := LAB_IN_TEXT.search(text)) else ""
+            is_code = len(code) == len(self.expected.lab) > 1 and shape(code) == shape(self.expected.lab)
+            if is_code and not self._is_our_lab(code):
+                self.problems.append(Problem(self._other_lab(code), where))
         if (line := layout.stated("lab")) and not self._is_our_lab(line[1]):
             # A lab may give its name or a reader's there. Only another code is sure to be wrong.
             is_code = line[1].isdecimal() or (
@@ -68,6 +86,12 @@ class Provenance:
                 f"{where.capitalize()} says {quote(f'{word} {given}')}, which is not the name of a round. "
                 f"The results were taken to be for round {quote(self.expected.round)}."
             )
+
+    def _is_other_round(self, text: str) -> bool:
+        """Its whole name. A short number alone may count anything."""
+        parts = label_parts(text)
+        is_name = len("".join(parts)) > 3 and not self._is_our_round(text)
+        return is_name and parts in map(label_parts, self.expected.other_rounds)
 
     def _is_our_round(self, given: str) -> bool:
         if given == clean(self.expected.round):

@@ -14,9 +14,9 @@ from monitor.intake.layouts.blocks import NO_RESULT, SheetCalls, repeats
 from monitor.intake.layouts.columns import TEMPLATE_LABELS
 from monitor.intake.layouts.detect import Layout, find_layouts, with_results
 from monitor.intake.layouts.known import Known
-from monitor.intake.layouts.roles import Meaning
+from monitor.intake.layouts.roles import Meaning, is_loose
 from monitor.intake.markers import NOT_REPORTED, PROTOCOL_FIELDS, Marker
-from monitor.intake.presets import antigen, find_in_round
+from monitor.intake.presets import antigen
 from monitor.intake.provenance import Provenance
 from monitor.intake.spellings import not_given
 from monitor.sheets.coded import Coded, combine, constant
@@ -27,6 +27,7 @@ from monitor.sheets.source import UPLOAD_LIMITS, Source, stem
 __all__ = ["Expected", "PlacedCore", "SubmissionFile", "SubmittedSheet", "read_entries", "template"]
 
 MOST_RESULTS = 10_000
+MOST_MISPLACED = 1000  # past it the file is for another slide, and its values are not worth checking
 LONGEST_PROTOCOL_FIELD = 200
 
 
@@ -99,9 +100,12 @@ class SubmissionFile:
         if any(layout.columns and any(layout.columns.chosen) for layout in layouts):
             notes.append("The columns were read as chosen for a sheet with these headings.")
         provenance = Provenance(self.expected)
+        tabs_name_markers = any(self.known.marker_within(layout.sheet.name) for layout in layouts)
+        of_page = next(iter(wanted)) if len(wanted) == 1 else None
         for layout in layouts:
-            provenance.check_titles(layout, self.name)
-            self._label(layout, marker or (next(iter(wanted)) if len(wanted) == 1 else None))
+            provenance.check_titles(layout, self.name, self.known)
+            # Beside a tab named PR, one named AR is not the page's ER.
+            self._label(layout, marker or (layout.sheet.name if tabs_name_markers else of_page))
         blocks = [block for layout in layouts for block in layout.blocks if len(block.rows)]
         if sum(len(block.rows) for block in blocks) > MOST_RESULTS:
             raise InputError(
@@ -141,9 +145,11 @@ class SubmissionFile:
         return lasting
 
     def _label(self, layout: Layout, marker: str | None) -> None:
-        _, stated = layout.stated("marker") or ("", "")
+        label, stated = layout.stated("marker") or ("", "")
         outside = (stated, layout.title_text, layout.sheet.name, self.name)
         marker = next(filter(None, map(self.known.marker_within, outside)), marker)
+        if stated and not is_loose(label, "marker"):
+            marker = stated
         for block in layout.blocks:
             if "case" in block.given:
                 block.given["core"] = block.given["case"]
@@ -161,9 +167,7 @@ class SubmissionFile:
         given = sheet_calls.column("marker")
         cleaned = {clean(name): name for name in self.known.markers}
         markers = given.map(
-            lambda name: (
-                cleaned.get(name) or find_in_round(name, self.slides) or self.known.marker_within(name) or ""
-            )
+            lambda name: cleaned.get(name) or self.known.marker(name) or self.known.marker_within(name) or ""
         )
 
         def unknown(index: int) -> str:
@@ -183,6 +187,8 @@ class SubmissionFile:
         self, sheet_calls: SheetCalls, markers: Coded[str], problems: list[Problem]
     ) -> dict[str, list[Call]]:
         cores = self._cores(sheet_calls, markers, problems)
+        if len(problems) > MOST_MISPLACED:
+            return {}
         definitions = Coded(
             np.arange(len(markers.values)), [self.known.markers[one] for one in markers.values]
         )

@@ -6,6 +6,7 @@
 4. Otherwise the person is asked.
 """
 
+import re
 from collections import Counter
 
 from monitor.errors import Problem
@@ -13,12 +14,25 @@ from monitor.intake.expected import label_parts, position
 from monitor.intake.layouts.contents import Sample
 from monitor.intake.layouts.headers import Header
 from monitor.intake.layouts.known import Known, shape, signature
-from monitor.intake.layouts.roles import IDS, ROLES, UNUSED, VALUE_ROLES, Meaning, is_loose, may_hold_calls
+from monitor.intake.layouts.roles import (
+    BRACKETS,
+    IDS,
+    ROLES,
+    UNUSED,
+    VALUE_ROLES,
+    Meaning,
+    is_loose,
+    may_hold_calls,
+    scale_within,
+    value_named,
+)
 from monitor.sheets.header import match_columns, no_column
 from monitor.sheets.sheet import Sheet, column_letters, key, listed, quote
 
 TEMPLATE_LABELS = ["Round", "Lab", "Marker", "Core"]
 OPTIONS = {"lab": "--labs A,B", "marker": "--column result=HEADER, or --marker-columns A,B"}
+TUMOUR = re.compile(r"^tumou?r: ?", re.IGNORECASE)  # QuPath measures each class of cell, and all together
+ALLRED_INITIALS = {"ps", "is"}
 
 
 class Columns:
@@ -27,6 +41,7 @@ class Columns:
         self.header = header
         self.known = known
         self.texts = header.texts
+        self.names = _role_names(header.texts)
         self.sample = Sample(sheet, header.rows, known)
         self.filled = [one for one, text in enumerate(self.texts) if text or self.sample.filled[one]]
         self.meanings: dict[int, Meaning] = {}
@@ -34,12 +49,14 @@ class Columns:
         self.chosen = known.tables.get(self.signature, ())
         self.doubtful: list[int] = []
         self.questions: list[Problem] = []
+        self.notes = list(header.notes)
         # What our template says of itself is never chosen away, so last round's cannot pass for this one's.
         is_template = known.slides and self.texts[: len(TEMPLATE_LABELS)] == TEMPLATE_LABELS
         self.fixed = len(TEMPLATE_LABELS) if is_template else 0
 
         self._take_choices()
-        self._match_names()
+        self._match_roles()
+        self._match_values()
         self._find_cores()
         self.has_header = not any(self.is_core(self.texts[column]) for column in self.having("core"))
         self._find_results()
@@ -82,26 +99,44 @@ class Columns:
             meaning = marker._replace(role=meaning.role)
         self.meanings[column] = meaning
 
-    def _match_names(self) -> None:
+    def _match_roles(self) -> None:
         taken = {meaning.role for meaning in self.meanings.values() if not meaning.owner}
         roles = {role: names for role, names in ROLES.items() if role not in taken}
         if self.known.reference:
             roles["reference"] = [self.known.reference]
         if self.known.slides and "marker" in roles:
             roles["marker"] = [*roles["marker"], "image"]
-        free = ["" if column in self.meanings else text for column, text in enumerate(self.texts)]
+        free = ["" if column in self.meanings else name for column, name in enumerate(self.names)]
         # Beside labs that the person named, no other column holds results.
         by_lab = bool(self.owned_by("lab"))
         for role, columns in match_columns(free, roles).items():
             for column in columns:
                 passed_over = self._heads_something_else(column, role) or (by_lab and role in VALUE_ROLES)
                 self.meanings[column] = Meaning(UNUSED if passed_over else role)
-        if self.having("marker") or by_lab or self._owners_are_chosen:
+
+    def _match_values(self) -> None:
+        """Headers that name a marker, or a value with a remark. Two that come out alike are left open."""
+        if self.owned_by("lab") or self._owners_are_chosen:
             return
+        chosen = {meaning.role for meaning in self.known.headers.values()}
+        chosen |= {choice for choice in self.chosen if choice}
+        found = {}
         for column in self._free():
-            meaning = self.known.marker_column(self.texts[column])
-            if meaning and meaning.role not in taken:
+            marker = None if self.having("marker") else self.known.marker_column(self.texts[column])
+            meaning = marker or Meaning(value_named(self.names[column]))
+            if meaning.role and meaning.role not in chosen:
+                found[column] = meaning
+        counts = Counter([*found.values(), *self.meanings.values()])
+        for column, meaning in found.items():
+            if counts[meaning] == 1 or (meaning.owner and not BRACKETS.search(self.texts[column])):
                 self.meanings[column] = meaning
+        # In "ER, %, PR, %" each value is that of the marker before it.
+        owner = None
+        for column, meaning in sorted(self.meanings.items()):
+            if meaning.owner == "marker":
+                owner = meaning
+            elif owner and meaning.role in VALUE_ROLES and counts[meaning] > 1:
+                self.meanings[column] = owner._replace(role=meaning.role)
 
     def _heads_something_else(self, column: int, role: str) -> bool:
         """A loose header does not overrule the person, unless its cells name something that exists."""
@@ -142,31 +177,37 @@ class Columns:
         if self._owners_are_chosen:
             return
         named = [column for column in self._free() if may_hold_calls(self.texts[column])]
-        if self.known.slides and not self.having(*VALUE_ROLES):
-            self._find_own_results([column for column in named if self.sample.holds_calls(column)])
+        if self.known.slides and self.having(*VALUE_ROLES) == self.having("intensity"):
+            self._find_own_results(named)
         elif not self.known.slides:
             self._find_owners([column for column in named if self.texts[column]])
 
-    def _find_own_results(self, holding: list[int]) -> None:
+    def _find_own_results(self, named: list[int]) -> None:
         if not self.having("core"):
             self.meanings |= {
                 one: Meaning("result", "case") for one in self._free() if self.is_core(self.texts[one])
             }
             return
+        holding = [column for column in named if self.sample.holds_calls(column)]
         headers = {column: self.texts[column] if self.has_header else "" for column in holding}
         own_lab = set(map(label_parts, self.known.labs))
         own = [column for column in holding if label_parts(headers[column]) in own_lab]
-        markers = {column: self.known.marker_within(headers[column]) or "" for column in holding}
-        if len(own or holding) > 1 and not (
-            all(markers.values()) and len(set(markers.values())) == len(holding)
-        ):
+        found = {column: self._own_meaning(headers[column]) for column in own or holding}
+        are_distinct = len({one for one in found.values() if one.name}) == len(found)
+        if len(found) > 1 and not are_distinct:
             self._doubt(holding, "marker")
             return
-        for column in own or holding:
-            if markers[column]:
-                self.meanings[column] = Meaning("result", "marker", markers[column])
-            else:  # Digits are a lab's code, which is checked like any other.
-                self.meanings[column] = Meaning("result", "lab" if headers[column].isdecimal() else "")
+        self.meanings |= found
+        for column, meaning in found.items():
+            if headers[column] and not meaning.owner:
+                self.notes.append(f"The results were taken from the column {quote(headers[column])}.")
+
+    def _own_meaning(self, header: str) -> Meaning:
+        role = scale_within(header) or "result"
+        if marker := self.known.marker_within(header):
+            return Meaning(role, "marker", marker)
+        # Digits are a lab's code, which is checked like any other.
+        return Meaning(role, "lab" if header.isdecimal() else "")
 
     def _find_owners(self, named: list[int]) -> None:
         """Columns of labs, markers or cases. A number under an unknown name could as well be an age."""
@@ -184,10 +225,15 @@ class Columns:
             sure, unsure = set(unsure), []
 
         if self.owned_by("marker"):
-            self._take([column for column in worded if shapes[column] != "#"], "marker")
+            self._take(
+                [one for one in worded if shapes[one] != "#" and not self.sample.all_no(one)], "marker"
+            )
         elif set(self.having(*VALUE_ROLES)) - {*self.owned_by("lab"), *self.owned_by("case")}:
-            if len(series) > 1 and self.having("result") and not self.having("lab"):
-                self._doubt([*self.having("result"), *series], "lab")
+            like_labs = [
+                one for one in series if self.having("result") or one in worded or shapes[one] == "#"
+            ]
+            if len(like_labs) > 1 and not self.having("lab"):
+                self._doubt([*self.having(*VALUE_ROLES), *like_labs], "lab")
         elif not self.having("lab"):
             if len(holding) > 1 and unsure and (odd := self.sample.disagreeing(unsure, holding)):
                 self._doubt(odd, "lab")
@@ -231,3 +277,12 @@ class Columns:
         elif not self.having(*VALUE_ROLES):
             message = f'There is no column "result". The columns are: {names}. Say which holds the results.'
             self._ask(message, "--column result=HEADER")
+
+
+def _role_names(headers: list[str]) -> list[str]:
+    """Each header as it is matched with the names of roles, or blank if it cannot be one."""
+    names = [TUMOUR.sub("", header) for header in headers]
+    not_roles = {key(name) for name, header in zip(names, headers, strict=True) if name != header}
+    if not ALLRED_INITIALS.issubset(map(key, headers)):  # One alone is likelier to be a reader's.
+        not_roles |= ALLRED_INITIALS
+    return ["" if key(header) in not_roles else name for name, header in zip(names, headers, strict=True)]

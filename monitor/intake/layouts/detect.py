@@ -1,6 +1,8 @@
 """Recognising how each sheet of results is laid out: as a table, or as the array lies on the slide."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -8,15 +10,20 @@ import pyarrow as pa
 from monitor.errors import InputError, Problem
 from monitor.intake.layouts.blocks import CallBlock
 from monitor.intake.layouts.columns import Columns
-from monitor.intake.layouts.grids import LOST_CORE, Grid, bare_grid, find_grids, map_among
+from monitor.intake.layouts.contents import may_be_call
+from monitor.intake.layouts.grids import LOST_CORE, Grid, bare_grid, find_grids
 from monitor.intake.layouts.headers import header_row, read_header
-from monitor.intake.layouts.known import Known, signature
-from monitor.intake.layouts.roles import IDS, ROLE_BY_KEY, UNUSED, VALUE_ROLES, Meaning
+from monitor.intake.layouts.known import LAB_IN_TEXT, ROUND_IN_TEXT, Known, signature
+from monitor.intake.layouts.maps import find_maps, share_of_calls, texts_in
+from monitor.intake.layouts.roles import IDS, ROLE_BY_KEY, UNUSED, VALUE_ROLES, scale_within
 from monitor.intake.markers import REFERENCE_LAB
 from monitor.sheets.header import leading_rows
 from monitor.sheets.sheet import Sheet, key, listed
 
 NAMES_LISTED = 40
+TITLE_CELLS = 20  # of a row
+LONGEST_TITLE = 300
+MOST_STACKED_ROWS = 20_000
 
 
 @dataclass
@@ -28,14 +35,15 @@ class Layout:
     questions: list[Problem] = field(default_factory=list)
     columns: Columns | None = None  # of a table
 
-    @property
+    @cached_property
     def title(self) -> list[list[str]]:
         """The filled cells of each row above the results."""
-        return [list(filter(None, texts)) for row, texts in leading_rows(self.sheet) if row < self.top]
+        rows = [texts for row, texts in leading_rows(self.sheet) if row < self.top]
+        return [[text[:LONGEST_TITLE] for text in texts if text][:TITLE_CELLS] for texts in rows]
 
     @property
     def title_text(self) -> str:
-        return " ; ".join(" ".join(cells) for cells in self.title)
+        return " ; ".join(" ".join(cells) for cells in self.title)[: LONGEST_TITLE * 10]
 
     def stated(self, role: str) -> tuple[str, str] | None:
         """The label and the value of a line such as "Lab: 007" above the table."""
@@ -50,10 +58,13 @@ class Layout:
 
 def find_layouts(sheets: list[Sheet], known: Known) -> list[Layout]:
     """One for each sheet, with either its calls or what to ask about it."""
-    case_map = map_among(sheets) if len(sheets) > 1 else None
-    layouts = [_layout(sheet, case_map, known) for sheet in sheets if sheet is not case_map]
-    if case_map and not any("case" in block.by_row for layout in layouts for block in layout.blocks):
-        layouts.insert(sheets.index(case_map), _layout(case_map, None, known))
+    maps = find_maps(sheets, known) if len(sheets) > 1 else {}
+    layouts = [_layout(sheet, maps, known) for sheet in sheets if sheet not in maps]
+    if maps and not any(layout.blocks for layout in layouts):  # Only its name made it a map.
+        return [_layout(sheet, {}, known) for sheet in sheets]
+    # Unless it gave the cases, a map is among the sheets that are noted as skipped.
+    if not any("case" in block.by_row for layout in layouts for block in layout.blocks):
+        layouts += map(Layout, maps)
     return layouts
 
 
@@ -71,28 +82,22 @@ def with_results(layouts: list[Layout]) -> tuple[list[Layout], list[str]]:
     return kept, list(dict.fromkeys(notes + [note for layout in kept for note in layout.notes]))
 
 
-def _layout(sheet: Sheet, case_map: Sheet | None, known: Known) -> Layout:
+def _layout(sheet: Sheet, maps: dict[Sheet, Grid], known: Known) -> Layout:
     row, roles = header_row(sheet, known)
     is_chosen = any(known.tables.get(signature(sheet.row(row)), ()))
     # "Core" may also stand in the corner of a grid.
     if not is_chosen and (not roles & IDS or roles == {"core"}):
-        if case_map and not roles and (layout := _over_map(sheet, case_map, known)):
-            return layout
-        grids = [grid for grid in find_grids(sheet) if not ("lab" in roles and grid.header == row)]
+        grids = [grid for grid in find_grids(sheet, known) if not ("lab" in roles and grid.header == row)]
         # Otherwise rows 1, 2, 3... under A, B, C... are likelier to be cases read by raters.
-        if grids := [grid for grid in grids if known.slides or grid.letters_down]:
-            return _of_grids(sheet, grids, known)
+        if grids := [grid for grid in grids if known.slides or maps or grid.letters_down]:
+            return _with_cases(_of_grids(sheet, grids, known), grids[0], maps)
+        if maps and not roles and (layout := _over_map(sheet, maps, known)):
+            return layout
     if known.slides and not roles and (lines := _split_lines(sheet)):
         sheet = lines
         row, roles = header_row(sheet, known)
     columns = Columns(sheet, read_header(sheet, row, roles, known), known)
-    if (
-        known.slides
-        and columns.questions
-        and not roles
-        and not is_chosen
-        and (grid := _fitting(sheet, known))
-    ):
+    if columns.questions and not roles and not is_chosen and (grid := _fitting(sheet, known)):
         return _of_grids(sheet, [grid], known)
     return _of_table(columns)
 
@@ -110,81 +115,155 @@ def _split_lines(sheet: Sheet) -> Sheet | None:
 
 def _fitting(sheet: Sheet, known: Known) -> Grid | None:
     """A bare block in the exact shape of a slide, with its gutters or without them."""
+    if not known.slides:
+        return None
     shapes = {slide.shape for slide in known.slides}
     grids = filter(None, (bare_grid(sheet), bare_grid(sheet, gutters=False)))
     return next((grid for grid in grids if (len(grid.rows), len(grid.columns)) in shapes), None)
 
 
-def _over_map(sheet: Sheet, case_map: Sheet, known: Known) -> Layout | None:
-    """Results in the same cells as the map's sheet has their cases."""
-    bare = _fitting(case_map, known) if known.slides else bare_grid(case_map)
-    grid = next(iter(find_grids(case_map)), bare)
-    if grid is None:
-        return None
+def _over_map(sheet: Sheet, maps: dict[Sheet, Grid], known: Known) -> Layout | None:
+    """Results without labels, in the same cells as the map's sheet has their cases."""
+    case_map, grid = next(iter(maps.items()))
     height, width = sheet.cells.shape
-    inside = replace(
-        grid,
-        rows={row: label for row, label in grid.rows.items() if row < height},
-        columns={column: label for column, label in grid.columns.items() if column < width},
-    )
-    cells = [(row, column) for row, column, _ in inside.cells() if case_map.filled[row, column]]
-    if 2 * sum(sheet.filled[cell] for cell in cells) <= sheet.filled[min(grid.rows) :].sum():
+    fitted = _fitting(case_map, known) if known.slides and grid.header is None else grid
+    if fitted is None or min(fitted.rows) >= height or min(fitted.columns) >= width:
         return None
-    layout = _of_grids(sheet, [inside], known)
-    layout.notes.append(f"The cases were taken from the same cells of sheet {case_map.name}.")
+    inside = Grid(
+        {row: label for row, label in fitted.rows.items() if row < height},
+        {column: label for column, label in fitted.columns.items() if column < width},
+    )
+    if share_of_calls(texts_in(sheet, inside), known) < 1 / 3 and not known.marker_within(sheet.name):
+        return None
+    layout = _with_cases(_of_grids(sheet, [inside], known), inside, maps)
+    # Results beyond the map mean that they have all shifted, or that there are two blocks.
+    outside = sheet.filled.copy()
+    outside[: min(inside.rows)] &= outside[: min(inside.rows)].sum(axis=1, keepdims=True) > 2
+    outside[min(inside.rows) : max(inside.rows) + 1, min(inside.columns) : max(inside.columns) + 1] = False
+    for row, column in np.argwhere(outside)[:NAMES_LISTED].tolist():
+        if may_be_call(sheet.text(row, column), known):
+            layout.questions.append(_no_case(case_map, sheet.where(row, column)))
+    if len(maps) > 1:
+        names = listed([one.name for one in maps])
+        message = f"There are several maps: {names}. Save each with its results as a workbook of its own."
+        layout.questions = [Problem(message)]
+    return layout
+
+
+def _with_cases(layout: Layout, grid: Grid, maps: dict[Sheet, Grid]) -> Layout:
+    """By position if the map and the results both have labels, and otherwise by cell."""
+    if len(maps) != 1:
+        return layout
+    ((case_map, map_grid),) = maps.items()
+    by_label = grid.header is not None and map_grid.header is not None
+    in_same_cells = (min(grid.rows), min(grid.columns)) == (min(map_grid.rows), min(map_grid.columns))
+    if not by_label and not in_same_cells:
+        return layout
+    cases = {
+        label if by_label else (row, column): case_map.text(row, column)
+        for row, column, label in map_grid.cells()
+    }
+    layout.notes.append(f"The cases were taken from sheet {case_map.name}.")
     for number, block in enumerate(layout.blocks):
         (column,) = block.columns.values()
-        block.by_row["case"] = case_map.texts(case_map.cells[block.rows, column])
-        has_case = case_map.filled[block.rows, column]
-        is_lost = np.array([bool(lost) for lost in block.by_row["missing"]])
-        for row in block.rows[~has_case & ~is_lost & sheet.filled[block.rows, column]]:
-            message = f"Sheet {case_map.name} has no case in this cell. Add it, or delete the result."
-            layout.questions.append(Problem(message, sheet.where(row, column)))
+        places = block.by_row["core"] if by_label else [(row, column) for row in block.rows.tolist()]
+        found = [cases.get(place, "") for place in places]
+        block.by_row["case"] = ["" if case in LOST_CORE else case for case in found]
+        has_case = np.array(block.by_row["case"]) != ""
+        is_lost = np.array(block.by_row["missing"]) != ""
+        for row in block.rows[~has_case & ~is_lost & layout.sheet.filled[block.rows, column]]:
+            layout.questions.append(_no_case(case_map, layout.sheet.where(row, column)))
         layout.blocks[number] = block.take(has_case)
     return layout
 
 
+def _no_case(case_map: Sheet, where: str) -> Problem:
+    return Problem(f"Sheet {case_map.name} has no case in this cell. Add it, or delete the result.", where)
+
+
 def _of_grids(sheet: Sheet, grids: list[Grid], known: Known) -> Layout:
-    layout = Layout(sheet, min(grids[0].rows) if grids[0].header is None else grids[0].header)
+    layout = Layout(sheet, grids[0].top)
     layout.notes.append("The table was read as a grid, laid out like the slide.")
     unread = sheet.filled.copy()
-    for grid in grids:
-        meaning = _captioned(grid, known)
-        if len(grids) > 1 and not meaning.name:  # It must not pass for its neighbour's marker.
-            caption = next(filter(None, (*grid.captions[1:], *grid.captions[:1])), "")
-            meaning = meaning._replace(name=caption)
-            if not caption:
-                message = "Nothing says which marker this grid is for. Write the marker's name above it."
-                layout.questions.append(Problem(message, sheet.where(min(grid.rows), min(grid.columns))))
+    for grid, given in zip(grids, _labels([grid.captions for grid in grids], known), strict=True):
+        if len(grids) > 1 and not given:
+            message = "Nothing says which marker this grid is for. Write the marker's name above it."
+            layout.questions.append(Problem(message, sheet.where(min(grid.rows), min(grid.columns))))
+        role = _role([*grid.captions, sheet.name], known)
         rows = np.array(list(grid.rows))
         for column, top in grid.columns.items():
             by_row = {
                 "core": [side + top if side.isalpha() else top + side for side in grid.rows.values()],
                 "missing": ["yes" * (text in LOST_CORE) for text in sheet.texts(sheet.cells[rows, column])],
             }
-            given = {"marker": meaning.name} if meaning.name else {}
-            layout.blocks.append(CallBlock(sheet, rows, {meaning.role: column}, given, by_row))
-        first_row = min(grid.rows) if grid.header is None else grid.header
-        unread[first_row : max(grid.rows) + 1, max(min(grid.columns) - 1, 0) : max(grid.columns) + 1] = False
+            layout.blocks.append(CallBlock(sheet, rows, {role: column}, dict(given), by_row))
+        unread[grid.area] = False
     left = np.flatnonzero(unread.sum(axis=1) > len(grids))
     if rows_left := [str(row + 1) for row in left if row >= layout.top]:
         layout.notes.append(f"Cells outside the grid were not read, in rows {listed(rows_left)}.")
     return layout
 
 
-def _captioned(grid: Grid, known: Known) -> Meaning:
-    for caption in grid.captions:
+def _labels(parts: Sequence[Sequence[str]], known: Known) -> list[dict[str, str]]:
+    """What the captions of each grid or table on one sheet tell it from the others by."""
+    labels: list[dict[str, str]] = [{} for _ in parts]
+    for role, pattern in (("round", ROUND_IN_TEXT), ("lab", LAB_IN_TEXT)):
+        matches = [pattern.search(" ; ".join(captions)) for captions in parts]
+        names = [match["name"] for match in matches if match]
+        if len(names) == len(parts) and len(set(names)) > 1 and not known.slides:
+            for given, name in zip(labels, names, strict=True):
+                given[role] = name
+    markers = [next(filter(None, map(known.marker_within, captions)), None) for captions in parts]
+    for given, captions, marker in zip(labels, parts, markers, strict=True):
+        # Among several, one must not pass for its neighbour's marker.
+        if not marker and len(parts) > 1 and (any(markers) or not given):
+            marker = next(filter(None, (*captions[1:], *captions[:1])), None)
+        if marker:
+            given["marker"] = marker
+    return labels
+
+
+def _role(captions: list[str], known: Known) -> str:
+    """Of a grid's cells. Allred scores and H-scores would otherwise pass for percentages."""
+    for caption in captions:
         meaning = known.marker_column(caption)
         if meaning and meaning.role in VALUE_ROLES:
-            return meaning
-        if marker := known.marker_within(caption):
-            return Meaning("result", "marker", marker)
-    return Meaning("result")
+            return meaning.role
+        if (role := scale_within(caption)) in ("allred", "h_score"):
+            return role
+    return "result"
+
+
+def _stacked(whole: CallBlock, layout: Layout, known: Known) -> list[CallBlock]:
+    """A line that names a marker or stands over a repeated header starts another table."""
+    sheet = whole.sheet
+    if whole.header is None or whole.has("marker") or len(whole.rows) > MOST_STACKED_ROWS:
+        return [whole]
+    counts = sheet.filled.sum(axis=1)
+    filled = np.flatnonzero(counts)
+    is_header = (sheet.cells[filled] == sheet.cells[whole.header]).all(axis=1)
+    over_header = set(filled[:-1][is_header[1:]].tolist())
+    lone = whole.rows[counts[whole.rows] == 1]
+    texts = sheet.texts(sheet.cells[lone, sheet.filled[lone].argmax(axis=1)])
+    captions = dict(zip(lone.tolist(), texts, strict=True))
+    starts = [
+        row
+        for row, text in captions.items()
+        if known.marker_named(text)
+        or (row in over_header and (not counts[row - 1] or known.marker_within(text)))
+    ]
+    if not starts:
+        return [whole]
+    parts = [["", *(" ".join(cells) for cells in reversed(layout.title)), sheet.name]]
+    parts += [["", captions[row]] for row in starts]
+    rows = np.setdiff1d(whole.rows, starts)
+    tables = zip(np.split(rows, np.searchsorted(rows, starts)), _labels(parts, known), strict=True)
+    return [replace(whole, rows=rows, given=given) for rows, given in tables]
 
 
 def _of_table(columns: Columns) -> Layout:
     sheet, header = columns.sheet, columns.header
-    layout = Layout(sheet, header.row, [], list(header.notes), columns.questions, columns)
+    layout = Layout(sheet, header.row, [], columns.notes, columns.questions, columns)
     if not columns.having(*VALUE_ROLES) or not (columns.having(*IDS) or columns.owned_by("case")):
         return layout
     whole = CallBlock(sheet, header.rows, {}, header=header.row)
@@ -207,12 +286,13 @@ def _of_table(columns: Columns) -> Layout:
             (*VALUE_ROLES, "clone", "lot") if columns.owned_by("marker") else (*VALUE_ROLES, "missing")
         ):
             whole.columns.pop(role, None)
-    layout.blocks = [
-        replace(whole, columns=_score_as_result(whole.columns | own), given={owner: name})
-        for (owner, name), own in owned.items()
-    ] or [replace(whole, columns=_score_as_result(whole.columns))]
-    if reference is not None and not columns.known.slides:
-        layout.blocks.append(_reference(whole, reference))
+    for table in [whole] if columns.owned_by("marker") else _stacked(whole, layout, columns.known):
+        layout.blocks += [
+            replace(table, columns=_score_as_result(table.columns | own), given=table.given | {owner: name})
+            for (owner, name), own in owned.items()
+        ] or [replace(table, columns=_score_as_result(table.columns), given=dict(table.given))]
+        if reference is not None and not columns.known.slides:
+            layout.blocks.append(_reference(table, reference))
 
     for owner in dict.fromkeys(owner for owner, _ in owned):
         names = listed([name for role, name in owned if role == owner], NAMES_LISTED)
@@ -233,7 +313,7 @@ def _reference(whole: CallBlock, column: int) -> CallBlock:
     if "lab" in whole.columns:
         _, first = np.unique(whole.sheet.cells[rows][:, list(columns.values())], axis=0, return_index=True)
         rows = rows[np.sort(first)]
-    return replace(whole, rows=rows, columns=columns, given={"lab": REFERENCE_LAB})
+    return replace(whole, rows=rows, columns=columns, given=whole.given | {"lab": REFERENCE_LAB})
 
 
 def _score_as_result(columns: dict[str, int]) -> dict[str, int]:

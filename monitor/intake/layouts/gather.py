@@ -1,5 +1,7 @@
 """Every sheet of a file of many labs' results as one table, with the labels that stand outside it."""
 
+import re
+
 from monitor.errors import InputError, Problem
 from monitor.intake.layouts.blocks import SheetCalls
 from monitor.intake.layouts.detect import Layout, find_layouts, with_results
@@ -14,6 +16,8 @@ from monitor.sheets.source import Limits, Source, stem
 
 LABELS = ("lab", "round", "marker")
 SHEET, TITLE, FILE = "its sheet's name", "its title", "the file's name"
+
+YEAR_FIRST = re.compile(r"(?:19|20)\d\d(?=[ _-]+(?:round|run|survey))", re.IGNORECASE)
 
 Found = dict[str, tuple[str, str]]  # role -> value and origin
 
@@ -74,15 +78,21 @@ class ResultsFile:
             for role in LABELS
             if role not in self.known.said and not all(block.has(role) for block in layouts[0].blocks)
         ]
+        years = [YEAR_FIRST.search(layout.sheet.name) for layout in layouts]
+        if len({year[0] for year in years if year}) > 1:  # Each year has its round 1.
+            for year, found in zip(years, own, strict=True):
+                if year and "round" in found:
+                    found["round"] = f"{year[0]}-{found['round'][0]}", SHEET
         for role in lacking:
             if any(found.get(role, ("", ""))[1] == SHEET for found in own):
                 self._name_after_sheets(layouts, own, role)
         if len({tuple(found.get(role) for role in lacking) for found in own}) == len(own):
             return
         unnamed = [role for role in lacking if role not in own[0]]
-        if unnamed:
+        # "Round 1" beside "Round 1 repeat" names no marker or lab.
+        if unnamed and all(ROUND_IN_TEXT.sub("", layout.sheet.name) for layout in layouts):
             self._name_after_sheets(layouts, own, min(unnamed, key=lambda role: role in shared))
-        elif "round" in lacking and own[0]["round"][1] == SHEET:
+        elif "round" in lacking and own[0].get("round", ("", ""))[1] == SHEET:
             names = listed([layout.sheet.name for layout in layouts])
             message = f'These sheets may be one round or several: {names}. Add a column "round" to each.'
             raise InputError(Problem(message, option="--round NAME, if they are one"))

@@ -2,15 +2,21 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import dropwhile, takewhile
 
 import numpy as np
 
+from monitor.errors import InputError
+from monitor.intake.layouts.known import Known, shape
+from monitor.intake.presets import usual_name
 from monitor.sheets.sheet import Sheet, column_letters, column_number
 
 LARGEST_SHEET = 50_000  # cells; a larger one is a list
-MAP_NAME = re.compile(r"(?<![a-z])(?:map|layout|cases?|ids?)(?![a-z])", re.IGNORECASE)
+MOST_GRIDS = 30  # on a sheet of one lab's
+CAPTION_WITHIN = 6  # rows above its grid
+TITLE_WORD = re.compile(r"(?<![a-z])(?:map|layout|cases?|ids?|tma|array|block|sector)(?![a-z])", re.I)
 LOST_CORE = ("x", "X", "×")
 
 
@@ -19,11 +25,21 @@ class Grid:
     rows: dict[int, str]  # the sheet's row -> its letter, or its number in a grid that is turned
     columns: dict[int, str]
     captions: Sequence[str] = ()  # the text in its corner and above it, nearest first
-    header: int | None = None
+    header: int | None = None  # the row of its labels, unless it shares that of a grid above
 
     @property
     def letters_down(self) -> bool:
         return next(iter(self.rows.values())).isalpha()
+
+    @property
+    def top(self) -> int:
+        return min(self.rows) if self.header is None else self.header
+
+    @property
+    def area(self) -> tuple[slice, slice]:
+        """With its labels."""
+        left = max(min(self.columns) - 1, 0)
+        return slice(self.top, max(self.rows) + 1), slice(left, max(self.columns) + 1)
 
     def cells(self) -> Iterator[tuple[int, int, str]]:
         """Row, column and position, such as B7."""
@@ -32,29 +48,43 @@ class Grid:
                 yield row, column, side + top if side.isalpha() else top + side
 
 
-def find_grids(sheet: Sheet) -> list[Grid]:
+def find_grids(sheet: Sheet, known: Known) -> list[Grid]:
     """Every grid with labelled sides, whether they lie below or beside each other."""
     if sheet.cells.size > LARGEST_SHEET:
         return []
     texts = [sheet.row(row) for row in range(len(sheet.cells))]
     grids: list[Grid] = []
     taken = np.zeros(sheet.cells.shape, bool)
+
+    def add(grid: Grid | None) -> None:
+        if grid and known.slides and len(grids) == MOST_GRIDS:
+            raise InputError(
+                f"A sheet has more than the limit of {MOST_GRIDS} grids. Send only this round's."
+            )
+        if grid:
+            grids.append(grid)
+            taken[grid.area] = True
+
     for row, cells in enumerate(texts[:-1]):
         for column, first in enumerate(cells[1:], start=1):
-            starts = _label(first) in ("1", "A") and not taken[row, column]
-            if starts and (grid := _grid_at(texts, row, column, taken)):
-                grids.append(grid)
-                taken[row : max(grid.rows) + 1, column - 1 : max(grid.columns) + 1] = True
-    return grids
+            if _label(first) in ("1", "A") and not taken[row, column]:
+                add(_grid_at(texts, row, column, grids[-1] if grids else None))
+    for grid in grids:  # It goes on to those that it adds.
+        add(_grid_below(texts, grid, taken))
+    return [replace(grid, captions=_captions(texts, grid, taken)) for grid in grids]
 
 
 def bare_grid(sheet: Sheet, *, gutters: bool = True) -> Grid | None:
-    """The block of filled cells below any title. Its empty rows and columns count, unless told not to."""
+    """The filled cells between any title and footnote. Empty rows and columns count, unless told not to."""
+    if sheet.cells.size > LARGEST_SHEET:
+        return None
     rows = np.flatnonzero(sheet.filled.any(axis=1)).tolist()
-    while rows and sheet.filled[rows[0]].sum() == 1 and _is_title("".join(sheet.row(rows[0]))):
-        del rows[0]
+    for end in (0, -1):
+        for _ in range(CAPTION_WITHIN):
+            if rows and is_title(sheet, rows[end]):
+                del rows[end]
     columns = np.flatnonzero(sheet.filled[rows].any(axis=0)).tolist()
-    if min(len(rows), len(columns)) < 2 or sheet.cells.size > LARGEST_SHEET:
+    if min(len(rows), len(columns)) < 2:
         return None
     if gutters:
         rows = list(range(rows[0], rows[-1] + 1))
@@ -65,14 +95,15 @@ def bare_grid(sheet: Sheet, *, gutters: bool = True) -> Grid | None:
     )
 
 
-def map_among(sheets: Sequence[Sheet]) -> Sheet | None:
-    """The one sheet whose name says that it holds the cases."""
-    maps = [sheet for sheet in sheets if MAP_NAME.search(sheet.name)]
-    return maps[0] if len(maps) == 1 else None
-
-
-def _is_title(text: str) -> bool:
-    return len(text.split()) > 2 or bool(MAP_NAME.search(text))
+def is_title(sheet: Sheet, row: int) -> bool:
+    """Words alone in their row, which are not one more id like those in the fullest row."""
+    if sheet.filled[row].sum() != 1:
+        return False
+    text = "".join(sheet.row(row))
+    words = text.split()
+    if not (len(words) > 2 or TITLE_WORD.search(text) or usual_name(words[0]) or usual_name(text)):
+        return False
+    return shape(text) not in map(shape, sheet.row(int(sheet.filled.sum(axis=1).argmax())))
 
 
 @lru_cache(maxsize=1024)
@@ -80,24 +111,46 @@ def _label(text: str) -> str:
     return re.sub(r"^(?:ROW|COLUMN|COL)\.? ?|^0+|\.0$", "", text.upper()) if len(text) < 12 else ""
 
 
-def _grid_at(texts: list[list[str]], header: int, first: int, taken: np.ndarray) -> Grid | None:
+def _grid_at(texts: list[list[str]], header: int, first: int, last: Grid | None) -> Grid | None:
     numbers_across = _label(texts[header][first]) == "1"
     tops = ((column, texts[header][column]) for column in range(first, len(texts[0])))
-    across = _run(_over_gutters(tops), numbers_across)
+    across = _run((top for top in tops if top[1]), numbers_across)
     if len(across) < 2:
         return None
     span = slice(first - 1, max(across) + 1)
     rows = (row for row in range(header + 1, len(texts)) if any(texts[row][span]))
-    down = _run(((row, texts[row][first - 1]) for row in rows), not numbers_across)
-    if not down:
-        return None
-    above = [row for row in (header - 1, header - 2) if row >= 0 and not taken[row, first - 1]]
-    captions = [texts[header][first - 1], *(" ".join(filter(None, texts[row][span])) for row in above)]
-    return Grid(down, across, captions, header)
+    sides = ((row, texts[row][first - 1]) for row in rows)
+    # A marker's name may stand between the columns' labels and the first row.
+    down = _run(dropwhile(lambda side: usual_name(side[1]), sides), not numbers_across)
+    if last and last.header == header and (not down or first - 1 in last.columns):
+        down = last.rows  # It shares the labels of the grid on its left.
+    return Grid(down, across, header=header) if down else None
 
 
-def _over_gutters(cells: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str]]:
-    return (cell for cell in cells if cell[1])
+def _grid_below(texts: list[list[str]], grid: Grid, taken: np.ndarray) -> Grid | None:
+    """One that starts its rows' labels again under the same columns."""
+    side = min(grid.columns) - 1
+    end = max(grid.rows) + 1
+    for start in range(end, min(end + CAPTION_WITHIN, len(texts))):
+        free = takewhile(lambda row: not taken[row, side], range(start, len(texts)))
+        down = _run(((row, texts[row][side]) for row in free), not grid.letters_down)
+        if list(down.values()) == list(grid.rows.values()) and len(down) > 1:
+            return Grid(down, grid.columns)
+    return None
+
+
+def _captions(texts: list[list[str]], grid: Grid, taken: np.ndarray) -> list[str]:
+    span = grid.area[1]
+    corner = "" if grid.header is None else texts[grid.header][span.start]
+    inner = [texts[row][span.start] for row in range(grid.top + 1, min(grid.rows))]
+    lines: list[str] = []
+    for row in reversed(range(max(grid.top - CAPTION_WITHIN, 0), grid.top)):
+        line = " ".join(filter(None, texts[row][span]))
+        if taken[row, span.start] or (lines and not line):
+            break
+        if line:
+            lines.append(line)
+    return [corner, *filter(None, inner), *lines]
 
 
 def _run(cells: Iterable[tuple[int, str]], numbers: bool) -> dict[int, str]:

@@ -5,7 +5,15 @@ from dataclasses import dataclass
 
 from monitor.intake.layouts.contents import may_be_call
 from monitor.intake.layouts.known import Known, shape, signature
-from monitor.intake.layouts.roles import IDS, ROLE_BY_KEY, ROLES, VALUE_ROLES
+from monitor.intake.layouts.roles import (
+    BRACKETS,
+    IDS,
+    OPEN_ROLES,
+    ROLE_BY_KEY,
+    ROLES,
+    scale_within,
+    value_named,
+)
 from monitor.sheets.header import data_rows, leading_rows, match_columns
 from monitor.sheets.sheet import CellIndices, Sheet, key
 
@@ -40,46 +48,45 @@ def header_row(sheet: Sheet, known: Known) -> tuple[int, frozenset[str]]:
 
 def read_header(sheet: Sheet, row: int, roles: frozenset[str], known: Known) -> Header:
     texts = sheet.row(row)
-    if row and sheet.index is None:
-        above = sheet.row(row - 1)
-        pairs = zip(above, texts, strict=True)
-        markers = {known.marker_named(top) for top, text in pairs if _is_value(text)} - {None}
-        if len(markers) > 1 or (markers and "marker" not in roles and sum(map(bool, above)) == 1):
-            texts = _joined(above, texts, known)
+    if row and sheet.index is None and _names_markers(sheet.row(row - 1), texts, roles, known):
+        texts = _joined(sheet.row(row - 1), texts, known)
     notes = []
     if roles and _is_second_header(sheet, row + 1, texts, known):
         texts = _joined(texts, sheet.row(row + 1), known, keep_upper=True)
         notes.append(f"Row {row + 2} was read as part of the header.")
     width = max((column + 1 for column, text in enumerate(texts) if text), default=0)
-    rows = data_rows(sheet, row, width) if roles else _filled_rows(sheet, row)
+    # A row that names no role may be no header at all, so a longer one below it is no fault.
+    rows = data_rows(sheet, row, width if roles else sheet.cells.shape[1])
     if notes:
         rows = rows[(sheet.cells[rows] != sheet.cells[row + 1]).any(axis=1)]
     return Header(row, texts, roles, rows, notes)
 
 
-def _filled_rows(sheet: Sheet, row: int) -> CellIndices:
-    """This row may be no header at all, so a longer one below it is no fault."""
-    return data_rows(sheet, row, sheet.cells.shape[1])
-
-
-def _is_value(text: str) -> bool:
-    return ROLE_BY_KEY.get(key(text)) in VALUE_ROLES
+def _names_markers(above: list[str], texts: list[str], roles: frozenset[str], known: Known) -> bool:
+    """Whether the row above a header is part of it. A cell that is merged downwards is in both."""
+    pairs = [(top, text) for top, text in zip(above, texts, strict=True) if top not in ("", text)]
+    over_values = [top for top, text in pairs if value_named(text)]
+    markers = set(filter(None, map(known.marker_column, over_values)))
+    return len(markers) > 1 or (bool(markers) and "marker" not in roles and len(over_values) == len(pairs))
 
 
 def _joined(upper: list[str], lower: list[str], known: Known, *, keep_upper: bool = False) -> list[str]:
-    """A marker's name holds for the values below it and to its right. "Allred" under "Score" wins."""
+    """A name holds for the values below it and to its right. "Allred" under "Score" wins."""
     joined = []
-    marker = None
+    group = ""
     for top, text in zip(upper, lower, strict=True):
-        marker = known.marker_named(top) if top else marker
-        if _is_value(text) and marker:
-            joined.append(f"{marker} {text}")
-        elif (
-            keep_upper and top and not (_is_value(text) and ROLE_BY_KEY.get(key(top)) in ("result", "score"))
-        ):
+        marker = known.marker_column(top) if top else None
+        if top:
+            group = "" if key(top) in ROLE_BY_KEY else top
+        value = text if value_named(text) else scale_within(text)
+        is_open = value_named(top) in OPEN_ROLES or (marker and marker.role in OPEN_ROLES)
+        if top == text or (keep_upper and top and not (value and is_open)):
             joined.append(top)
+        elif value and group:
+            owner = known.marker_column(group)
+            joined.append(f"{owner.name if owner else group} {value}")
         else:
-            joined.append(text)
+            joined.append(value if top and keep_upper else text)
     return joined
 
 
@@ -87,11 +94,19 @@ def _is_second_header(sheet: Sheet, row: int, headers: list[str], known: Known) 
     """Units or second titles: no result is in it, and no id like those below."""
     if row + 1 >= len(sheet.cells) or not sheet.filled[row, 1:].any():
         return False
-    for column, text in enumerate(sheet.row(row)):
-        if not text or UNIT.fullmatch(text) or (key(text) in ROLE_BY_KEY and not may_be_call(text, known)):
+    texts = sheet.row(row)
+    has_unit = any(value_named(text) and not may_be_call(BRACKETS.sub("", text), known) for text in texts)
+    for column, text in enumerate(texts):
+        if not text or UNIT.fullmatch(text):
             continue
-        is_id = column == 0 or ROLE_BY_KEY.get(key(headers[column])) in IDS
-        below = sheet.texts(sheet.cells[row + 1 : row + 200, column])
-        if may_be_call(text, known) or (is_id and (" " not in text or shape(text) in map(shape, below))):
+        if value_named(text) or key(text) in ROLE_BY_KEY:
+            if may_be_call(BRACKETS.sub("", text), known):
+                return False
+        elif column == 0 or ROLE_BY_KEY.get(key(headers[column])) in IDS:
+            below = sheet.texts(sheet.cells[row + 1 : row + 200, column])
+            is_word = " " not in text and not has_unit
+            if is_word or re.search(r"\d", text) or shape(text) in map(shape, below):
+                return False
+        elif may_be_call(text, known):
             return False
     return True

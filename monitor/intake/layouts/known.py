@@ -3,14 +3,17 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from hashlib import sha256
+from itertools import chain
 
 from monitor.intake.expected import CoreFinder
-from monitor.intake.layouts.roles import ROLE_BY_KEY, VALUE_ROLES, Meaning
+from monitor.intake.layouts.roles import BRACKETS, ROLE_BY_KEY, Meaning, scale_within, value_named
 from monitor.intake.markers import PROTOCOL_FIELDS, Marker
-from monitor.intake.presets import find_in_round, find_marker, letters, usual_name
+from monitor.intake.presets import OTHER_NAMES, find_in_round, find_marker, letters, usual_name
 from monitor.sheets.sheet import key
 
+LONGEST_NAME = 4  # words
 WORD = re.compile(r"[^\W_]+")
 LIKE_AN_ID = re.compile(r"[a-z]\d+")
 MONTH_OR_SEASON = (
@@ -19,10 +22,15 @@ MONTH_OR_SEASON = (
 )
 # A round's name runs on over whatever tells one round of a year from the next: 2027-A, 2027 Q1, 3/2027.
 ROUND_PART = rf"(?:[a-z]|i{{2,3}}|iv|[hqrt]\d|\d\d?[a-z]?|(?:19|20)\d\d|{MONTH_OR_SEASON})(?![^\W_])"
+# It stops before a date, and before a word such as E-cadherin.
+NEXT_WORD = r"[ _-]\d{4}-\d\d-\d\d| [a-z]-[a-z](?-i:[a-z]{2})"
 ROUND_IN_TEXT = re.compile(
     rf"(?<![a-z])(?P<word>round|run|pta|survey)[ _:#=-]*(?:no\.? ?)?(?P<name>(?:(?:{MONTH_OR_SEASON})[ _-])?"
-    rf"[a-z]?\d[a-z\d]*(?:[-/.][a-z]?\d+|[-/. _]{ROUND_PART})*)",
+    rf"[a-z]?\d[a-z\d]*(?:(?!{NEXT_WORD})(?:[-–/.][a-z]?\d+|[-–/. _]{ROUND_PART}))*)",
     re.IGNORECASE,
+)
+LAB_IN_TEXT = re.compile(
+    r"(?<![a-z])lab(?:oratory)?(?: code| no\.?)?[ _:#-]*(?P<name>[a-z]?\d+)(?![^\W_])", re.IGNORECASE
 )
 
 
@@ -36,23 +44,28 @@ class Known:
     rounds: Collection[str] = ()
     labs: Collection[str] = ()
     slides: Sequence[CoreFinder] = ()  # if the file is one lab's submission
+    tried: dict[str, bool] = field(default_factory=dict)  # texts, and whether each can be a result
 
     def marker_named(self, text: str) -> str | None:
         """By a column's header. P53 is as likely to be a case or a reader, unless it is expected."""
-        if LIKE_AN_ID.fullmatch(letters(text)):
-            return find_marker(text, self.markers)
-        return self._marker(text)
+        marker = self.marker(text)
+        return find_marker(text, self.markers) if marker and LIKE_AN_ID.fullmatch(letters(text)) else marker
 
     def marker_column(self, header: str) -> Meaning | None:
-        """A header such as "ER", "ER %" or "Clone (PR)"."""
+        """A header such as "ER", "ER %", "ER (SP1)" or "Clone (PR)"."""
         if marker := self.marker_named(header.replace("%", "percent")):
             return Meaning("result", "marker", marker)
-        for cut in re.finditer(r"[\s_.(:-]+|(?=%)|(?<=%)", header[:80]):
-            left, right = header[: cut.start()], header[cut.end() :].rstrip(")")
-            for name, rest in ((left, right), (right, left)):
-                role = ROLE_BY_KEY.get(key(rest), "")
-                if role in (*VALUE_ROLES, *PROTOCOL_FIELDS) and (marker := self.marker_named(name)):
-                    return Meaning(role, "marker", marker)
+        mentions = self._mentions(header[:80])
+        markers = {self.marker_named(words) for _, words in mentions}
+        if len(markers) != 1 or not (marker := markers.pop()):
+            return None
+        rest = self.without_markers(header)
+        role = value_named(rest) or ROLE_BY_KEY.get(key(rest), "")
+        if value_named(rest) or role in PROTOCOL_FIELDS:
+            return Meaning(role, "marker", marker)
+        # In "Control (ER)" the word outside the brackets is left, and says that it is something else.
+        if not key(BRACKETS.sub("", rest)):
+            return Meaning(scale_within(rest) or "result", "marker", marker)
         return None
 
     def marker_within(self, text: str) -> str | None:
@@ -65,21 +78,35 @@ class Known:
             text = re.sub(rf"(?<![^\W_]){re.escape(words)}(?![^\W_])", "", text)
         return text.strip(" _-,")
 
+    def marker(self, name: str) -> str | None:
+        """The caller's marker of that name, or else a ready-made one."""
+        return name if name in self.markers else self._by_letters.get(letters(name))
+
     def _mentions(self, text: str) -> list[tuple[str, str]]:
         """Each marker and its words. The longest name counts: "PD-L1 CPS" does not mention PD-L1 too."""
         words = list(WORD.finditer(text[:1000]))
         found = []
-        while words:
-            spans = [text[words[0].start() : last.end()] for last in words[:4]]
-            size = next((size for size in range(len(spans), 0, -1) if self._marker(spans[size - 1])), 0)
-            if size and (marker := self._marker(spans[size - 1])):
-                found.append((marker, spans[size - 1]))
-            del words[: size or 1]
+        read_to = 0
+        for number, first in enumerate(words):
+            if first.start() < read_to or first[0].casefold() not in self._beginnings:
+                continue
+            for last in reversed(words[number : number + LONGEST_NAME]):
+                name = text[first.start() : last.end()]
+                if marker := self.marker(name):
+                    found.append((marker, name))
+                    read_to = last.end()
+                    break
         return found
 
-    def _marker(self, text: str) -> str | None:
+    @cached_property
+    def _by_letters(self) -> dict[str, str | None]:
         find = find_in_round if self.slides else find_marker
-        return find(text, self.markers) or usual_name(text)
+        names = [*OTHER_NAMES, *chain(*OTHER_NAMES.values()), *self.markers]
+        return {letters(one): find(one, self.markers) or usual_name(one) for one in names if letters(one)}
+
+    @cached_property
+    def _beginnings(self) -> set[str]:
+        return {name[: end + 1] for name in self._by_letters for end in range(len(name))}
 
 
 def signature(headers: Sequence[str]) -> str:

@@ -28,7 +28,8 @@ ROLES = {
     + LOOSE_HEADERS["lab"],
     "core": _names("core id, core no, core number, core position, tma core, position, spot, spot id"),
     "case": _names(
-        "case id, case no, case number, sample, sample id, specimen, specimen id, tumour id, tumor id, id"
+        "case id, case no, case number, sample, sample id, specimen, specimen id, tumour id, tumor id, "
+        "unique id, id"
     ),
     "result": _names(
         "results, call, interpretation, status, reading, response, answer, rating, value, grade"
@@ -38,10 +39,10 @@ ROLES = {
         "% cells, % positive cells, % staining, % stained, % of cells, % nuclei, percent (%), "
         "percentage (%), proportion (%), positivity"
     ),
-    "intensity": _names("staining intensity, stain intensity, intensity score, int, allred intensity"),
+    "intensity": _names("staining intensity, stain intensity, intensity score, int, allred intensity, is"),
     "score": _names("ihc score, total score"),
-    "allred": _names("allred score, allred total"),
-    "h_score": _names("histoscore, tumor h-score"),
+    "allred": _names("allred score, allred total, quick score, q score"),
+    "h_score": _names("histoscore"),
     "allred_proportion": _names("proportion score, allred proportion score, ps"),
     "proportion": [],  # a percentage, or Allred's score for it
     "missing": _names("missing core, core missing"),
@@ -63,8 +64,18 @@ IDS = frozenset({"core", "case"})
 UNUSED = "unused"
 REMARKS = re.compile(
     r"comments?|notes?|remarks?|row|col|column|index|no|unnamed\d*|total|consensus|agreement"
-    r"|mean|median|average|sd"
+    r"|mean|median|average|sd|majority|.*agreement"
 )
+OPEN_ROLES = ("result", "score", "proportion")  # these leave the scale open
+BRACKETS = re.compile(r"[(\[][^()\[\]]*[)\]]")
+# The first that matches counts: Allred's parts are not its sum.
+SCALE_WORDS = {
+    "allred_proportion": r"allred proportion|proportion score|proportion \(0 ?[-–] ?5",
+    "intensity": r"intensity",
+    "allred": r"allred|quick ?score|\b0 ?[-–] ?8\b",
+    "h_score": r"(?<![a-z])h[ _-]?score|histoscore|\b0 ?[-–] ?300\b",
+    "percent": r"%|percent|pct",
+}
 
 
 class Meaning(NamedTuple):
@@ -80,6 +91,23 @@ class Meaning(NamedTuple):
 
     def __str__(self) -> str:
         return ":".join(filter(None, self))
+
+
+def scale_within(text: str) -> str:
+    """The role that a longer header, a unit or a caption mentions, unless it mentions two."""
+    found = [role for role, words in SCALE_WORDS.items() if re.search(words, text[:200].casefold())]
+    is_allred_part = found[1:] == ["allred"]
+    return found[0] if len(found) == 1 or is_allred_part else ""
+
+
+def value_named(header: str) -> str:
+    """The value that a header names, with or without a remark in brackets: "Score (0-8)"."""
+    role = ROLE_BY_KEY.get(key(header))
+    if role is None:
+        role = ROLE_BY_KEY.get(key(BRACKETS.sub("", header)))
+        if role in OPEN_ROLES:
+            role = scale_within(header) or role
+    return role if role in VALUE_ROLES else ""
 
 
 def is_loose(header: str, role: str) -> bool:
