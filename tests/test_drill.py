@@ -7,8 +7,6 @@ from benchmarks.drill.faults import FAULTS
 from tests.support.fixtures import require
 from tests.support.servers import postgres_folder
 
-pytestmark = pytest.mark.no_cover  # tracing would slow it, and smaller tests reach the same lines
-
 
 @pytest.mark.parametrize("set_up", FAULTS)
 def test_nothing_is_lost_or_repeated_through_one_fault_of_each_kind(set_up):

@@ -4,7 +4,6 @@ import os
 import threading
 from contextlib import contextmanager
 
-import pytest
 import requests
 import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
@@ -13,8 +12,6 @@ from werkzeug.serving import make_server
 
 from monitor.program.accounts import api_tokens
 from tests.support.world import CODES, RIGHT
-
-pytestmark = pytest.mark.no_cover  # tracing would slow it, and smaller tests reach the same lines
 
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", 4))
 PATIENT = {"age": "50", "er": "positive", "grade": "G2", "nodes": "negative"}

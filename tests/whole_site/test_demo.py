@@ -1,7 +1,5 @@
 """The demo's inbox holds its planted faults, and hardly anything else."""
 
-import pytest
-
 from monitor.program.core.access import Actor
 from monitor.program.tables.alerts import Alert
 from monitor.program.tables.operations import Queue
@@ -11,8 +9,6 @@ from stainwatch.demo.program import OPEN, STILL_TO_SUBMIT, seed_rounds
 from tests.support.site import Site, fields_of, words
 from tests.support.world import World
 from workers import jobs
-
-pytestmark = pytest.mark.no_cover  # tracing would slow it, and smaller tests reach the same lines
 
 PLANTED = {
     "Lab 007 may be under-staining ER",

@@ -6,7 +6,6 @@ import zipfile
 from pathlib import Path
 
 import openpyxl
-import pytest
 from sqlalchemy import event
 
 from monitor.program.rounds import enrolment
@@ -16,8 +15,6 @@ from tests.support.furnished import FORMULA, MARKUP
 from tests.support.publishing import pdf_text, report_of
 from tests.support.site import soup
 from tests.support.world import UNDER
-
-pytestmark = pytest.mark.no_cover  # tracing would slow it, and smaller tests reach the same lines
 
 AXE = Path(__file__).parents[1] / "browser/node_modules/axe-core/axe.min.js"
 SERIOUS = """async () => (await axe.run({resultTypes: ["violations"]})).violations
