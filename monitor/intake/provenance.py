@@ -11,8 +11,8 @@ from itertools import islice
 from monitor.errors import Problem
 from monitor.intake.expected import Expected, label_parts
 from monitor.intake.layouts.blocks import SheetCalls
-from monitor.intake.layouts.detect import Layout
 from monitor.intake.layouts.known import LAB_IN_TEXT, ROUND_IN_TEXT, Known, shape
+from monitor.intake.layouts.layout import Layout
 from monitor.intake.layouts.roles import is_loose
 from monitor.sheets.sheet import clean, key, quote
 

@@ -12,8 +12,9 @@ from monitor.intake.expected import CoreFinder, Expected, PlacedCore
 from monitor.intake.habits import Entry, Misentry, read_all
 from monitor.intake.layouts.blocks import NO_RESULT, SheetCalls, repeats
 from monitor.intake.layouts.columns import TEMPLATE_LABELS
-from monitor.intake.layouts.detect import Layout, find_layouts, with_results
+from monitor.intake.layouts.detect import find_layouts, with_results
 from monitor.intake.layouts.known import Known
+from monitor.intake.layouts.layout import Layout
 from monitor.intake.layouts.roles import Meaning, is_loose
 from monitor.intake.markers import NOT_REPORTED, PROTOCOL_FIELDS, Marker
 from monitor.intake.presets import antigen

@@ -1,8 +1,6 @@
 """Recognising how each sheet of results is laid out: as a table, or as the array lies on the slide."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -13,47 +11,14 @@ from monitor.intake.layouts.columns import Columns
 from monitor.intake.layouts.contents import may_be_call
 from monitor.intake.layouts.grids import LOST_CORE, Grid, bare_grid, find_grids
 from monitor.intake.layouts.headers import header_row, read_header
-from monitor.intake.layouts.known import LAB_IN_TEXT, ROUND_IN_TEXT, Known, signature
+from monitor.intake.layouts.known import Known, signature
+from monitor.intake.layouts.layout import Layout, caption_labels
 from monitor.intake.layouts.maps import find_maps, share_of_calls, texts_in
-from monitor.intake.layouts.roles import IDS, ROLE_BY_KEY, UNUSED, VALUE_ROLES, scale_within
-from monitor.intake.markers import REFERENCE_LAB
-from monitor.sheets.header import leading_rows
-from monitor.sheets.sheet import Sheet, key, listed
+from monitor.intake.layouts.roles import IDS, VALUE_ROLES, scale_within
+from monitor.intake.layouts.tables import table_layout
+from monitor.sheets.sheet import Sheet, listed
 
-NAMES_LISTED = 40
-TITLE_CELLS = 20  # of a row
-LONGEST_TITLE = 300
-MOST_STACKED_ROWS = 20_000
-
-
-@dataclass
-class Layout:
-    sheet: Sheet
-    top: int = 0  # the first row below its title
-    blocks: list[CallBlock] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    questions: list[Problem] = field(default_factory=list)
-    columns: Columns | None = None  # of a table
-
-    @cached_property
-    def title(self) -> list[list[str]]:
-        """The filled cells of each row above the results."""
-        rows = [texts for row, texts in leading_rows(self.sheet) if row < self.top]
-        return [[text[:LONGEST_TITLE] for text in texts if text][:TITLE_CELLS] for texts in rows]
-
-    @property
-    def title_text(self) -> str:
-        return " ; ".join(" ".join(cells) for cells in self.title)[: LONGEST_TITLE * 10]
-
-    def stated(self, role: str) -> tuple[str, str] | None:
-        """The label and the value of a line such as "Lab: 007" above the table."""
-        for cells in self.title:
-            for label, beside in zip(cells, [*cells[1:], ""], strict=True):
-                name, colon, rest = label.partition(":")
-                value = rest.strip() or beside
-                if value and ROLE_BY_KEY.get(key(name)) == role and (colon or len(cells) == 2):
-                    return name, value
-        return None
+MOST_STRAYS = 100  # cells outside a map that are looked at
 
 
 def find_layouts(sheets: list[Sheet], known: Known) -> list[Layout]:
@@ -99,7 +64,7 @@ def _layout(sheet: Sheet, maps: dict[Sheet, Grid], known: Known) -> Layout:
     columns = Columns(sheet, read_header(sheet, row, roles, known), known)
     if columns.questions and not roles and not is_chosen and (grid := _fitting(sheet, known)):
         return _of_grids(sheet, [grid], known)
-    return _of_table(columns)
+    return table_layout(columns)
 
 
 def _split_lines(sheet: Sheet) -> Sheet | None:
@@ -140,7 +105,7 @@ def _over_map(sheet: Sheet, maps: dict[Sheet, Grid], known: Known) -> Layout | N
     outside = sheet.filled.copy()
     outside[: min(inside.rows)] &= outside[: min(inside.rows)].sum(axis=1, keepdims=True) > 2
     outside[min(inside.rows) : max(inside.rows) + 1, min(inside.columns) : max(inside.columns) + 1] = False
-    for row, column in np.argwhere(outside)[:NAMES_LISTED].tolist():
+    for row, column in np.argwhere(outside)[:MOST_STRAYS].tolist():
         if may_be_call(sheet.text(row, column), known):
             layout.questions.append(_no_case(case_map, sheet.where(row, column)))
     if len(maps) > 1:
@@ -185,7 +150,7 @@ def _of_grids(sheet: Sheet, grids: list[Grid], known: Known) -> Layout:
     layout = Layout(sheet, grids[0].top)
     layout.notes.append("The table was read as a grid, laid out like the slide.")
     unread = sheet.filled.copy()
-    for grid, given in zip(grids, _labels([grid.captions for grid in grids], known), strict=True):
+    for grid, given in zip(grids, caption_labels([grid.captions for grid in grids], known), strict=True):
         if len(grids) > 1 and not given:
             message = "Nothing says which marker this grid is for. Write the marker's name above it."
             layout.questions.append(Problem(message, sheet.where(min(grid.rows), min(grid.columns))))
@@ -198,29 +163,13 @@ def _of_grids(sheet: Sheet, grids: list[Grid], known: Known) -> Layout:
             }
             layout.blocks.append(CallBlock(sheet, rows, {role: column}, dict(given), by_row))
         unread[grid.area] = False
-    left = np.flatnonzero(unread.sum(axis=1) > len(grids))
+    # Between grids there may be a caption for each. Beside one, a column may have lost its label.
+    allowed = np.full(len(unread), len(grids))
+    allowed[[row for grid in grids for row in grid.rows]] = 0
+    left = np.flatnonzero(unread.sum(axis=1) > allowed)
     if rows_left := [str(row + 1) for row in left if row >= layout.top]:
         layout.notes.append(f"Cells outside the grid were not read, in rows {listed(rows_left)}.")
     return layout
-
-
-def _labels(parts: Sequence[Sequence[str]], known: Known) -> list[dict[str, str]]:
-    """What the captions of each grid or table on one sheet tell it from the others by."""
-    labels: list[dict[str, str]] = [{} for _ in parts]
-    for role, pattern in (("round", ROUND_IN_TEXT), ("lab", LAB_IN_TEXT)):
-        matches = [pattern.search(" ; ".join(captions)) for captions in parts]
-        names = [match["name"] for match in matches if match]
-        if len(names) == len(parts) and len(set(names)) > 1 and not known.slides:
-            for given, name in zip(labels, names, strict=True):
-                given[role] = name
-    markers = [next(filter(None, map(known.marker_within, captions)), None) for captions in parts]
-    for given, captions, marker in zip(labels, parts, markers, strict=True):
-        # Among several, one must not pass for its neighbour's marker.
-        if not marker and len(parts) > 1 and (any(markers) or not given):
-            marker = next(filter(None, (*captions[1:], *captions[:1])), None)
-        if marker:
-            given["marker"] = marker
-    return labels
 
 
 def _role(captions: list[str], known: Known) -> str:
@@ -232,92 +181,3 @@ def _role(captions: list[str], known: Known) -> str:
         if (role := scale_within(caption)) in ("allred", "h_score"):
             return role
     return "result"
-
-
-def _stacked(whole: CallBlock, layout: Layout, known: Known) -> list[CallBlock]:
-    """A line that names a marker or stands over a repeated header starts another table."""
-    sheet = whole.sheet
-    if whole.header is None or whole.has("marker") or len(whole.rows) > MOST_STACKED_ROWS:
-        return [whole]
-    counts = sheet.filled.sum(axis=1)
-    filled = np.flatnonzero(counts)
-    is_header = (sheet.cells[filled] == sheet.cells[whole.header]).all(axis=1)
-    over_header = set(filled[:-1][is_header[1:]].tolist())
-    lone = whole.rows[counts[whole.rows] == 1]
-    texts = sheet.texts(sheet.cells[lone, sheet.filled[lone].argmax(axis=1)])
-    captions = dict(zip(lone.tolist(), texts, strict=True))
-    starts = [
-        row
-        for row, text in captions.items()
-        if known.marker_named(text)
-        or (row in over_header and (not counts[row - 1] or known.marker_within(text)))
-    ]
-    if not starts:
-        return [whole]
-    parts = [["", *(" ".join(cells) for cells in reversed(layout.title)), sheet.name]]
-    parts += [["", captions[row]] for row in starts]
-    rows = np.setdiff1d(whole.rows, starts)
-    tables = zip(np.split(rows, np.searchsorted(rows, starts)), _labels(parts, known), strict=True)
-    return [replace(whole, rows=rows, given=given) for rows, given in tables]
-
-
-def _of_table(columns: Columns) -> Layout:
-    sheet, header = columns.sheet, columns.header
-    layout = Layout(sheet, header.row, [], columns.notes, columns.questions, columns)
-    if not columns.having(*VALUE_ROLES) or not (columns.having(*IDS) or columns.owned_by("case")):
-        return layout
-    whole = CallBlock(sheet, header.rows, {}, header=header.row)
-    if not columns.has_header:
-        cores = sheet.texts(sheet.cells[: header.row + 1, columns.having("core")[0]])
-        above = [row for row, core in enumerate(cores) if columns.is_core(core)]
-        whole = CallBlock(sheet, np.append(above, header.rows), {})
-        layout.top = above[0]
-
-    owned: dict[tuple[str, str], dict[str, int]] = {}
-    for column, meaning in sorted(columns.meanings.items()):
-        if meaning.owner:
-            owned.setdefault((meaning.owner, meaning.name or columns.name(column)), {})[meaning.role] = column
-        elif meaning.role != UNUSED:
-            whole.columns[meaning.role] = column
-    owned = {owner: own for owner, own in owned.items() if own.keys() & set(VALUE_ROLES)}
-    reference = whole.columns.pop("reference", None)
-    if len(owned) > 1:  # These describe one stain, and nothing says which.
-        for role in (
-            (*VALUE_ROLES, "clone", "lot") if columns.owned_by("marker") else (*VALUE_ROLES, "missing")
-        ):
-            whole.columns.pop(role, None)
-    for table in [whole] if columns.owned_by("marker") else _stacked(whole, layout, columns.known):
-        layout.blocks += [
-            replace(table, columns=_score_as_result(table.columns | own), given=table.given | {owner: name})
-            for (owner, name), own in owned.items()
-        ] or [replace(table, columns=_score_as_result(table.columns), given=dict(table.given))]
-        if reference is not None and not columns.known.slides:
-            layout.blocks.append(_reference(table, reference))
-
-    for owner in dict.fromkeys(owner for owner, _ in owned):
-        names = listed([name for role, name in owned if role == owner], NAMES_LISTED)
-        layout.notes.append(f"The table was read as a column per {owner}: {names}.")
-    used = {column for block in layout.blocks for column in block.columns.values()}
-    if unused := [columns.name(column) for column in columns.filled if column not in used]:
-        layout.notes.append(f"These columns were not used: {listed(unused, NAMES_LISTED)}.")
-    return layout
-
-
-def _reference(whole: CallBlock, column: int) -> CallBlock:
-    """A column of reference calls, which a long table repeats for every lab."""
-    labels = {
-        role: whole.columns[role] for role in ("round", "marker", *IDS, "date") if role in whole.columns
-    }
-    columns = labels | {"result": column}
-    rows = whole.rows[whole.sheet.filled[whole.rows, column]]
-    if "lab" in whole.columns:
-        _, first = np.unique(whole.sheet.cells[rows][:, list(columns.values())], axis=0, return_index=True)
-        rows = rows[np.sort(first)]
-    return replace(whole, rows=rows, columns=columns, given=whole.given | {"lab": REFERENCE_LAB})
-
-
-def _score_as_result(columns: dict[str, int]) -> dict[str, int]:
-    """A score with nothing beside it is the result."""
-    if columns.keys() & set(VALUE_ROLES) != {"score"}:
-        return columns
-    return {"result" if role == "score" else role: column for role, column in columns.items()}

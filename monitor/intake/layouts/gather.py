@@ -4,8 +4,9 @@ import re
 
 from monitor.errors import InputError, Problem
 from monitor.intake.layouts.blocks import SheetCalls
-from monitor.intake.layouts.detect import Layout, find_layouts, with_results
+from monitor.intake.layouts.detect import find_layouts, with_results
 from monitor.intake.layouts.known import ROUND_IN_TEXT, Known
+from monitor.intake.layouts.layout import Layout
 from monitor.intake.layouts.roles import ROLES, Meaning
 from monitor.intake.markers import Marker
 from monitor.intake.presets import presets_for

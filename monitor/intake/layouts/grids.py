@@ -16,7 +16,9 @@ from monitor.sheets.sheet import Sheet, column_letters, column_number
 LARGEST_SHEET = 50_000  # cells; a larger one is a list
 MOST_GRIDS = 30  # on a sheet of one lab's
 CAPTION_WITHIN = 6  # rows above its grid
-TITLE_WORD = re.compile(r"(?<![a-z])(?:map|layout|cases?|ids?|tma|array|block|sector)(?![a-z])", re.I)
+TITLE_WORD = re.compile(
+    r"(?<![a-z])(?:map|layout|cases?|ids?|tma|array|block|sector)(?![a-z])|^sep=|^```", re.I
+)
 LOST_CORE = ("x", "X", "×")
 
 
@@ -101,7 +103,9 @@ def is_title(sheet: Sheet, row: int) -> bool:
         return False
     text = "".join(sheet.row(row))
     words = text.split()
-    if not (len(words) > 2 or TITLE_WORD.search(text) or usual_name(words[0]) or usual_name(text)):
+    is_set_apart = not sheet.filled[row + 1 : row + 2].any()
+    is_phrase = len(words) > (1 if is_set_apart else 2)
+    if not (is_phrase or TITLE_WORD.search(text) or usual_name(words[0]) or usual_name(text)):
         return False
     return shape(text) not in map(shape, sheet.row(int(sheet.filled.sum(axis=1).argmax())))
 

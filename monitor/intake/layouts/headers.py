@@ -17,7 +17,7 @@ from monitor.intake.layouts.roles import (
 from monitor.sheets.header import data_rows, leading_rows, match_columns
 from monitor.sheets.sheet import CellIndices, Sheet, key
 
-UNIT = re.compile(r"0 ?(?:-|–|to) ?(?:3\+?|5|8|100 ?%?|300)|[(\[].*")
+UNIT = re.compile(r"0 ?(?:-|–|to) ?(?:3\+?|5|8|100 ?%?|300)|[(\[].*|[-–]")
 
 
 @dataclass(frozen=True, eq=False)

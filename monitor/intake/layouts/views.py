@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from monitor.errors import Address, Problem
-from monitor.intake.layouts.detect import Layout
+from monitor.intake.layouts.layout import Layout
 from monitor.intake.layouts.roles import UNUSED
 from monitor.sheets.sheet import LONGEST_QUOTE, column_letters
 

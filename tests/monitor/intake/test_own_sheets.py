@@ -39,6 +39,7 @@ def book(**sheets):
         ("Core,ER,,HER2\nCore,%,Intensity,HER2\nA1,90,3,2", {"ER": "90%; intensity 3", "HER2": "2"}),
         (",ER (SP1),,AR\nCore,%,Intensity,%,Intensity\nA1,90,3,5,1", {"ER": "90%; intensity 3"}),
         ("Core,ER,PR\n,0-8,0-300\nA1,2,80", {"ER": "Allred 2", "PR": "H-score 80"}),
+        ("Core,ER,PR\n,-,%\nA1,90,5", {"ER": "90", "PR": "5%"}),
         ("Core,ER,PR\nunit,%,Allred (0-8)\nA1,2,2", {"ER": "2%", "PR": "Allred 2"}),
         ("ER\nName,Positive %,Tumour: Positive %,Stroma: Positive %\nA-1,40,82.5,3", {"ER": "82.5%"}),
     ],
@@ -85,6 +86,10 @@ def test_captions_tell_rounds_and_labs_apart():
     assert set(rows(read(text), "round", "marker", "lab")) == {("1", "ER", "001"), ("2", "PR", "002")}
 
 
+def test_a_column_that_lost_its_label_is_noted():
+    assert "Cells outside the grid were not read, in rows 2, 3." in sent(f",1,2,E\n{lettered(SCORES)}").notes
+
+
 def test_a_tabs_name_gives_a_grids_scale():
     assert raws(sent(book(**{"ER Allred": ",1,2\nA,2,8"}))) == {"ER": ["Allred 2", "Allred 8"]}
 
@@ -95,6 +100,7 @@ def test_a_tabs_name_gives_a_grids_scale():
         {"Sheet1": CASES, "ER": SCORES},
         {"ER": SCORES, "Sector": CASES.replace("T", "100"), "Notes": "read by AL\nchecked"},
         {"TMA": f"TMA 12\n{CASES}\n\nx = lost core", "ER": f"ER\n{SCORES}"},
+        {"Sheet1": f"Spring 2027\n\n{CASES}", "ER": f"\n\n{SCORES}"},
         {"Key": labelled(CASES), "ER": f"ER\n{labelled(SCORES)}"},
     ],
 )
