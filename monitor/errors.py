@@ -126,3 +126,7 @@ class Forbidden(Refusal):
 
 class Conflict(Refusal):
     """The request is sound, but the state of things does not allow it."""
+
+
+class Stale(Conflict):
+    """What the request rests on has changed since its sender saw it."""

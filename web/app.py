@@ -9,6 +9,7 @@ from werkzeug.middleware.proxy_fix import ProxyFix
 
 from monitor.program.core.service import Service
 from web import access, blueprints, context, errors, headers, identity, telemetry, templating
+from web.changes import guard
 from web.incoming import IncomingRequest
 
 LARGEST_REQUEST = 64 * 2**20
@@ -33,6 +34,7 @@ def create_app(service: Service) -> APIFlask:
     headers.init_app(app)
     templating.init_app(app)
     _register_blueprints(app, CSRFProtect(app))
+    guard.init_app(app)  # last, so that it sees only requests that were let in
     return app
 
 

@@ -15,6 +15,7 @@ import web.api.settings
 import web.api.strict_json
 import web.api.submissions
 import web.assessor.reads
+import web.changes.repeats
 import web.lab.actions
 import web.lab.profile
 import web.lab.reports
@@ -51,6 +52,7 @@ import web.staff.studies.patient_impact
 import web.staff.studies.predictions
 
 PAGES = (
+    web.changes.repeats.blueprint,
     web.public.account.blueprint,
     web.public.health.blueprint,
     web.public.home.blueprint,

@@ -17,7 +17,7 @@ def init_app(app: Flask, program: Service) -> None:
 
 
 def service() -> Service:
-    found: Service = current_app.extensions["service"]
+    found: Service = g.get("service") or current_app.extensions["service"]
     return found
 
 
@@ -30,7 +30,14 @@ def db() -> Session:
 
 
 def write() -> AbstractContextManager[Session]:
+    """For the change that was asked for. It is refused if its page is stale, and made once."""
     return service().write()
+
+
+def write_aside() -> AbstractContextManager[Session]:
+    """For what is noted in passing."""
+    program: Service = current_app.extensions["service"]
+    return program.write()
 
 
 def actor() -> Actor:

@@ -11,7 +11,8 @@ from flask_wtf.csrf import CSRFError
 from sqlalchemy.exc import DataError, IntegrityError, OperationalError
 from werkzeug.http import HTTP_STATUS_CODES
 
-from monitor.errors import Conflict, Forbidden, InputError, NotFound, Refusal
+from monitor.errors import Conflict, Forbidden, InputError, NotFound, Refusal, Stale
+from web.changes.staleness import STALE_PAGE
 from web.context import is_api
 
 log = logging.getLogger(__name__)
@@ -28,6 +29,7 @@ MESSAGES = {
 def init_app(app: APIFlask) -> None:
     app.error_processor(_http_error)
     app.register_error_handler(Refusal, lambda error: respond(STATUS[type(error)], str(error)))
+    app.register_error_handler(Stale, lambda error: respond(412 if is_api() else 409, str(error)))
     app.register_error_handler(InputError, _bad_input)
     app.register_error_handler(CSRFError, _stale_form)
     app.register_error_handler(OperationalError, _database_away)
@@ -37,10 +39,13 @@ def init_app(app: APIFlask) -> None:
 
 
 def respond(status: int, message: str, detail: Any = None, headers: Any = ()) -> ResponseReturnValue:
-    if is_api():
+    if is_api() or request.accept_mimetypes.best == "application/json":
         return {"message": message, "detail": detail or {}}, status, headers
     title = TITLES.get(status) or HTTP_STATUS_CODES[status]
-    return render_template("error.html", title=title, message=message), status, headers
+    came_from_here = request.method == "POST" and (request.referrer or "").startswith(request.host_url)
+    back = request.referrer if came_from_here else None
+    page = render_template("error.html", title=title, message=message, back=back, stale=message == STALE_PAGE)
+    return page, status, headers
 
 
 def _http_error(error: HTTPError) -> Any:

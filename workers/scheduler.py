@@ -7,6 +7,7 @@ from apscheduler.schedulers.base import BaseScheduler
 from monitor.program.core import work
 from monitor.program.core.service import Service
 from monitor.program.rounds import schedule
+from monitor.program.versions import handled
 
 
 def add_jobs(scheduler: BaseScheduler, service: Service) -> None:
@@ -27,3 +28,4 @@ def _sweep(service: Service) -> None:
     found = work.sweep(service)
     with service.write() as tx:
         schedule.note_run(tx, "sweep", acted=found)
+        handled.forget_old(tx)

@@ -105,6 +105,7 @@ def furnish(template, folder):
         "user_id": world.labs["002"].id,
         "token_id": world.one(ApiToken).id,
         "token": invitation.link.rpartition("/")[2],
+        "key": "0" * 64,
         "marker_id": 1,
         "filename": "site.css",
         "publication_id": publication.id,

@@ -20,7 +20,7 @@ PUBLIC = """
 """
 SIGNED_IN = """
     account.index account.new_token account.password account.revoke_token account.two_step api_labs.me
-    home.start
+    home.start repeats.show
 """
 LABS = """
     api_appeals.file_appeal api_publications.list_results lab_actions.answer lab_actions.index
@@ -136,7 +136,7 @@ def test_no_lab_reaches_what_belongs_to_another(furnished):
 def substance(content):
     """Without CSRF tokens, and with archives and workbooks unpacked but for their time of making."""
     if not content.startswith(b"PK"):
-        return re.sub(rb'name="csrf_token"[^>]*', b"", content)
+        return re.sub(rb'name="(csrf_token|request_key)"[^>]*', b"", content)
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         return b"".join(archive.read(name) for name in archive.namelist() if name != "docProps/core.xml")
 

@@ -11,8 +11,10 @@ from monitor.errors import InputError
 from monitor.program.accounts import credentials
 from monitor.program.alerts import actions, inbox, threads, watching
 from monitor.program.tables.alerts import Alert, AlertState, EventKind, Standing
+from monitor.program.versions import of_program
 from web.access import for_managers
 from web.api.common import Id, Input, Line, Output, PageIn, PageOut, Text, paged
+from web.changes.declare import rests_on
 from web.context import API_PREFIX, actor, db, service, write
 from web.shared.paging import Page, page_of
 
@@ -125,6 +127,7 @@ def list_watched() -> WatchingOut:
 
 @blueprint.get("/alerts/<int:alert_id>")
 @for_managers
+@rests_on(of_program.alert)
 @blueprint.output(AlertOut)
 def get_alert(alert_id: int) -> AlertOut:
     """Read an alert, with its evidence and what has been done about it.
@@ -136,6 +139,7 @@ def get_alert(alert_id: int) -> AlertOut:
 
 @blueprint.post("/alerts/<int:alert_id>/actions")
 @for_managers
+@rests_on(of_program.alert)
 @blueprint.input(AlertActionIn, arg_name="sent")
 @blueprint.output(AlertOut)
 def act_on_alert(alert_id: int, sent: AlertActionIn) -> AlertOut:

@@ -15,6 +15,7 @@ from monitor.program.tables.analyses import Scope
 from monitor.program.tables.rounds import ProgramMarker
 from web.access import for_managers
 from web.api.common import Output, PageIn, PageOut, paged
+from web.changes.declare import repeatable
 from web.context import API_PREFIX, actor, db
 from web.shared.paging import page_of
 
@@ -121,6 +122,7 @@ def list_accuracy(marker_id: int, query: AccuracyQuery) -> dict[str, Any]:
 
 @blueprint.post("/plans")
 @for_managers
+@repeatable
 @blueprint.input(PlanOptions, arg_name="options")
 @blueprint.output(PlanOut)
 def plan(options: PlanOptions) -> dict[str, Any]:

@@ -13,7 +13,9 @@ from monitor.program.publishing import appeals
 from monitor.program.rounds import slides
 from monitor.program.tables.publications import Appeal, AppealState
 from monitor.program.tables.rounds import Round
+from monitor.program.versions import of_rounds
 from web.access import for_labs, for_labs_and_managers, for_managers
+from web.changes.declare import rests_on
 from web.context import API_PREFIX, actor, db, write
 from web.shared.forms import LONGEST_TEXT
 
@@ -62,6 +64,7 @@ def list_appeals() -> dict[str, Any]:
 
 @blueprint.post("/rounds/<int:round_id>/appeals")
 @for_labs
+@rests_on(of_rounds.own_reports)
 @blueprint.input(AppealIn, arg_name="sent")
 @blueprint.output(AppealOut, status_code=201)
 def file_appeal(round_id: int, sent: AppealIn) -> dict[str, Any]:
@@ -77,6 +80,7 @@ def file_appeal(round_id: int, sent: AppealIn) -> dict[str, Any]:
 
 @blueprint.post("/appeals/<int:appeal_id>/decision")
 @for_managers
+@rests_on(of_rounds.appeal)
 @blueprint.input(DecisionIn, arg_name="sent")
 @blueprint.output(AppealOut)
 def decide_appeal(appeal_id: int, sent: DecisionIn) -> dict[str, Any]:

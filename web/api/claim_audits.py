@@ -12,6 +12,7 @@ from monitor.program.core import work
 from monitor.program.tables.claim_audits import ClaimAudit
 from monitor.studies.marker_panels.options import AuditOptions
 from web.access import for_managers
+from web.changes.declare import stands_alone
 from web.context import API_PREFIX, actor, db, write
 
 blueprint = APIBlueprint("api_claim_audits", __name__, tag="Cohorts", url_prefix=API_PREFIX)
@@ -29,6 +30,7 @@ class AccuracyAuditOut(BaseModel):
 
 @blueprint.post("/accuracy-audits")
 @for_managers
+@stands_alone
 @blueprint.input(AuditOptions, arg_name="options")
 @blueprint.output(AccuracyAuditOut, status_code=202)
 def request_accuracy_audit(options: AuditOptions) -> dict[str, Any]:

@@ -11,8 +11,10 @@ from pydantic import BaseModel, Field, FiniteFloat
 from monitor.program.cohorts import cohort_files, cohort_reports, cohorts, seals
 from monitor.program.cohorts.kinds import all_kinds
 from monitor.program.tables.cohorts import CohortReport
+from monitor.program.versions import of_program
 from monitor.studies.independence import Label
 from web.access import for_administrators, for_managers
+from web.changes.declare import rests_on, stands_alone
 from web.context import API_PREFIX, actor, db, service, write
 from web.shared.downloads import download
 from web.shared.forms import uploaded
@@ -119,6 +121,7 @@ def list_cohorts() -> dict[str, Any]:
 
 @blueprint.post("/cohorts")
 @for_managers
+@stands_alone
 @blueprint.input(CohortIn, location="files", arg_name="sent")
 @blueprint.output(CohortOut, status_code=201)
 def upload_cohort(sent: CohortIn) -> dict[str, Any]:
@@ -131,6 +134,7 @@ def upload_cohort(sent: CohortIn) -> dict[str, Any]:
 
 @blueprint.get("/cohorts/<int:cohort_id>")
 @for_managers
+@rests_on(of_program.cohort)
 @blueprint.output(CohortOut)
 def get_cohort(cohort_id: int) -> dict[str, Any]:
     """Read a cohort's versions, columns, seal and reports."""
@@ -139,6 +143,7 @@ def get_cohort(cohort_id: int) -> dict[str, Any]:
 
 @blueprint.patch("/cohorts/<int:cohort_id>")
 @for_managers
+@rests_on(of_program.cohort)
 @blueprint.input(CohortChanges, arg_name="sent")
 @blueprint.output(CohortOut)
 def rename_cohort(cohort_id: int, sent: CohortChanges) -> dict[str, Any]:
@@ -150,6 +155,7 @@ def rename_cohort(cohort_id: int, sent: CohortChanges) -> dict[str, Any]:
 
 @blueprint.delete("/cohorts/<int:cohort_id>")
 @for_administrators
+@rests_on(of_program.cohort)
 @blueprint.output({}, status_code=204)
 def delete_cohort(cohort_id: int) -> str:
     """Delete a cohort's files and reports for good. The record of which ids its reports used stays."""
@@ -160,6 +166,7 @@ def delete_cohort(cohort_id: int) -> str:
 
 @blueprint.post("/cohorts/<int:cohort_id>/versions")
 @for_managers
+@rests_on(of_program.cohort)
 @blueprint.input(CohortVersionIn, location="files", arg_name="sent")
 @blueprint.output(CohortOut, status_code=201)
 def upload_version(cohort_id: int, sent: CohortVersionIn) -> dict[str, Any]:
@@ -173,6 +180,7 @@ def upload_version(cohort_id: int, sent: CohortVersionIn) -> dict[str, Any]:
 
 @blueprint.post("/cohorts/<int:cohort_id>/seal")
 @for_managers
+@rests_on(of_program.cohort)
 @blueprint.input(SealIn, arg_name="sent")
 @blueprint.output(SealOut, status_code=201)
 def seal_cohort(cohort_id: int, sent: SealIn) -> Any:
@@ -230,6 +238,7 @@ def list_report_kinds() -> dict[str, Any]:
 
 @blueprint.post("/cohorts/<int:cohort_id>/reports")
 @for_managers
+@rests_on(of_program.cohort)
 @blueprint.input(CohortReportIn, arg_name="sent")
 @blueprint.output(CohortReportSummary, status_code=202)
 def request_report(cohort_id: int, sent: CohortReportIn) -> dict[str, Any]:

@@ -9,8 +9,10 @@ from monitor.intake.markers import Name
 from monitor.program.accounts import labs
 from monitor.program.core.database import fetch
 from monitor.program.tables.people import Lab, Role, User
+from monitor.program.versions import of_program
 from web.access import for_managers, signed_in
 from web.api.common import Input, Line, Output, PageIn, PageOut, paged
+from web.changes.declare import rests_on, stands_alone
 from web.context import API_PREFIX, actor, db, write
 from web.shared.paging import Page, page_of
 
@@ -73,6 +75,7 @@ def list_labs(query: LabQuery) -> dict[str, Any]:
 
 @blueprint.post("/labs")
 @for_managers
+@stands_alone
 @blueprint.input(LabIn, arg_name="sent")
 @blueprint.output(LabOut, status_code=201)
 def add_lab(sent: LabIn) -> Lab:
@@ -83,6 +86,7 @@ def add_lab(sent: LabIn) -> Lab:
 
 @blueprint.get("/labs/<int:lab_id>")
 @for_managers
+@rests_on(of_program.lab)
 @blueprint.output(LabOut)
 def get_lab(lab_id: int) -> Lab:
     """Read a lab."""
@@ -91,6 +95,7 @@ def get_lab(lab_id: int) -> Lab:
 
 @blueprint.patch("/labs/<int:lab_id>")
 @for_managers
+@rests_on(of_program.lab)
 @blueprint.input(LabChangeIn, arg_name="sent")
 @blueprint.output(LabOut)
 def change_lab(lab_id: int, sent: LabChangeIn) -> Lab:

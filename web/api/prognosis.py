@@ -14,6 +14,7 @@ from monitor.jsonable import jsonable
 from monitor.program.cohorts import impact, marker_links, predictions
 from monitor.program.core import work
 from monitor.program.tables.impact import MarkerLink, subjects
+from monitor.program.versions import of_program
 from monitor.reports.present_accuracy import Period
 from monitor.stats.estimate import Estimate
 from monitor.studies.cohort.events import DeathValues, RecurrenceValues
@@ -24,6 +25,7 @@ from monitor.studies.prognosis.patients import MOST_RECURRENCES
 from monitor.studies.prognosis.report.impact import CAVEAT, assumptions
 from web.access import for_managers
 from web.api.cohorts import CohortName
+from web.changes.declare import repeatable, rests_on
 from web.context import API_PREFIX, actor, db, write
 from web.shared.forms import uploaded
 
@@ -90,6 +92,7 @@ class PredictionsOut(BaseModel):
 
 @blueprint.post("/cohort-reports/<int:report_id>/predictions")
 @for_managers
+@repeatable
 @blueprint.input(PatientsIn, arg_name="sent")
 @blueprint.output(PredictionsOut)
 def predict(report_id: int, sent: PatientsIn) -> dict[str, Any]:
@@ -106,6 +109,7 @@ def predict(report_id: int, sent: PatientsIn) -> dict[str, Any]:
 
 @blueprint.post("/cohort-reports/<int:report_id>/predictions/file")
 @for_managers
+@repeatable
 @blueprint.input(PatientFileIn, location="files", arg_name="sent")
 @blueprint.output(PredictionsOut)
 def predict_for_file(report_id: int, sent: PatientFileIn) -> dict[str, Any]:
@@ -144,6 +148,7 @@ class MarkerLinksOut(BaseModel):
 
 @blueprint.get("/marker-links")
 @for_managers
+@rests_on(of_program.marker_links)
 @blueprint.output(MarkerLinksOut)
 def list_links() -> dict[str, Any]:
     """List the markers, each with the cohort linked to it."""
@@ -161,6 +166,7 @@ def list_links() -> dict[str, Any]:
 
 @blueprint.put("/marker-links/<int:marker_id>")
 @for_managers
+@rests_on(of_program.marker_links)
 @blueprint.input(MarkerLinkIn, arg_name="sent")
 @blueprint.output(MarkerLinkOut)
 def put_link(marker_id: int, sent: MarkerLinkIn) -> dict[str, Any]:
@@ -172,6 +178,7 @@ def put_link(marker_id: int, sent: MarkerLinkIn) -> dict[str, Any]:
 
 @blueprint.delete("/marker-links/<int:marker_id>")
 @for_managers
+@rests_on(of_program.marker_links)
 @blueprint.output({}, status_code=204)
 def delete_link(marker_id: int) -> str:
     """Unlink a marker's cohort."""

@@ -17,8 +17,10 @@ from monitor.program.tables.analyses import Scope
 from monitor.program.tables.people import Lab
 from monitor.program.tables.publications import Publication, Report
 from monitor.program.tables.rounds import Round
+from monitor.program.versions import of_rounds
 from monitor.reports.publication.facts import Amendment
 from web.access import for_labs, for_labs_and_managers, for_managers
+from web.changes.declare import rests_on
 from web.context import API_PREFIX, actor, db, service, write
 from web.lab.reports import FILE
 from web.shared.downloads import download
@@ -61,6 +63,7 @@ class PublicationsOut(BaseModel):
 
 @blueprint.get("/rounds/<int:round_id>/publications")
 @for_managers
+@rests_on(of_rounds.publication)
 @blueprint.output(PublicationsOut)
 def list_publications(round_id: int) -> dict[str, Any]:
     """Read a round's warnings, follow its publishing, and list its reports."""
@@ -81,6 +84,7 @@ def list_publications(round_id: int) -> dict[str, Any]:
 
 @blueprint.post("/rounds/<int:round_id>/publications")
 @for_managers
+@rests_on(of_rounds.publication)
 @blueprint.input(PublicationIn, arg_name="sent")
 @blueprint.output(PublicationOut, status_code=202)
 def request_publication(round_id: int, sent: PublicationIn) -> dict[str, Any]:

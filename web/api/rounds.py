@@ -17,8 +17,10 @@ from monitor.program.core.access import require_answers
 from monitor.program.core.database import fetch
 from monitor.program.rounds import arrays, blocks, enrolment, entry, rounds
 from monitor.program.tables.rounds import LatePolicy, Round, RoundState
+from monitor.program.versions import of_rounds
 from web.access import for_labs_and_managers, for_managers
 from web.api.common import Entries, Id, Input, Output, Text, as_typed, challenge_of, lab_ids, marker_ids
+from web.changes.declare import rests_on, stands_alone
 from web.context import API_PREFIX, actor, db, write
 from web.shared.forms import time_zones
 from web.templating import program
@@ -61,6 +63,7 @@ def list_rounds() -> dict[str, Any]:
 
 @blueprint.get("/rounds/<int:round_id>")
 @for_labs_and_managers
+@rests_on(of_rounds.plan)
 @blueprint.output(RoundOut)
 def get_round(round_id: int) -> RoundOut:
     """Read a round."""
@@ -116,6 +119,7 @@ class RoundIn(ScheduleIn):
 
 @blueprint.post("/rounds")
 @for_managers
+@stands_alone
 @blueprint.input(RoundIn, arg_name="sent")
 @blueprint.output(RoundOut, status_code=201)
 def create_round(sent: RoundIn) -> RoundOut:
@@ -133,6 +137,7 @@ def create_round(sent: RoundIn) -> RoundOut:
 
 @blueprint.delete("/rounds/<int:round_id>")
 @for_managers
+@rests_on(of_rounds.plan)
 @blueprint.output(EmptySchema, status_code=204)
 def delete_round(round_id: int) -> str:
     """Delete a draft round."""
@@ -143,6 +148,7 @@ def delete_round(round_id: int) -> str:
 
 @blueprint.put("/rounds/<int:round_id>/schedule")
 @for_managers
+@rests_on(of_rounds.plan)
 @blueprint.input(ScheduleIn, arg_name="sent")
 @blueprint.output(RoundOut)
 def reschedule(round_id: int, sent: ScheduleIn) -> RoundOut:
@@ -179,6 +185,7 @@ class ReferenceIn(Input):
 
 @blueprint.get("/rounds/<int:round_id>/array-map")
 @for_managers
+@rests_on(of_rounds.array_map)
 @blueprint.input(WhoseArray, location="query", arg_name="query")
 @blueprint.output(ArrayMap)
 def get_array_map(round_id: int, query: WhoseArray) -> ArrayMap:
@@ -193,6 +200,7 @@ def get_array_map(round_id: int, query: WhoseArray) -> ArrayMap:
 
 @blueprint.put("/rounds/<int:round_id>/array-map")
 @for_managers
+@rests_on(of_rounds.array_map)
 @blueprint.input(ArrayMapIn, arg_name="sent")
 @blueprint.output(ArrayMap)
 def set_array_map(round_id: int, sent: ArrayMapIn) -> ArrayMap:
@@ -206,6 +214,7 @@ def set_array_map(round_id: int, sent: ArrayMapIn) -> ArrayMap:
 
 @blueprint.put("/rounds/<int:round_id>/reference")
 @for_managers
+@rests_on(of_rounds.array_map)
 @blueprint.input(ReferenceIn, arg_name="sent")
 @blueprint.output(EmptySchema, status_code=204)
 def set_reference(round_id: int, sent: ReferenceIn) -> str:
@@ -232,6 +241,7 @@ class Enrolment(Input):
 
 @blueprint.get("/rounds/<int:round_id>/enrolment")
 @for_managers
+@rests_on(of_rounds.enrolment)
 @blueprint.output(Enrolment)
 def get_enrolment(round_id: int) -> dict[str, Any]:
     """Read which labs are enrolled for each marker."""
@@ -240,6 +250,7 @@ def get_enrolment(round_id: int) -> dict[str, Any]:
 
 @blueprint.put("/rounds/<int:round_id>/enrolment")
 @for_managers
+@rests_on(of_rounds.enrolment)
 @blueprint.input(Enrolment, arg_name="sent")
 @blueprint.output(Enrolment)
 def enrol(round_id: int, sent: Enrolment) -> dict[str, Any]:
@@ -255,6 +266,7 @@ def enrol(round_id: int, sent: Enrolment) -> dict[str, Any]:
 
 @blueprint.post("/rounds/<int:round_id>/open")
 @for_managers
+@rests_on(of_rounds.plan)
 @blueprint.output(RoundOut)
 def open_round(round_id: int) -> RoundOut:
     """Open a draft now. This freezes its set-up and tells its labs."""
@@ -265,6 +277,7 @@ def open_round(round_id: int) -> RoundOut:
 
 @blueprint.post("/rounds/<int:round_id>/close")
 @for_managers
+@rests_on(of_rounds.plan)
 @blueprint.output(RoundOut)
 def close_round(round_id: int) -> RoundOut:
     """Close an open round now, without waiting for its deadline."""

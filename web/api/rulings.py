@@ -16,8 +16,10 @@ from monitor.program.rounds.answers import AnswersDecision
 from monitor.program.rounds.counting import standing_answers, standing_split_ruling
 from monitor.program.rounds.decisions import MovedVerdict
 from monitor.program.tables.rounds import Challenge, Core, SplitChoice
+from monitor.program.versions import of_rounds
 from web.access import for_managers
 from web.api.common import Input, Line, Output, Text, challenge_of
+from web.changes.declare import rests_on
 from web.context import API_PREFIX, actor, db, write
 
 blueprint = APIBlueprint("api_rulings", __name__, tag="Rounds", url_prefix=API_PREFIX)
@@ -65,6 +67,7 @@ class SplitRulingIn(MarkerIn):
 
 @blueprint.get("/rounds/<int:round_id>/split")
 @for_managers
+@rests_on(of_rounds.publication)
 @blueprint.input(MarkerIn, location="query", arg_name="query")
 @blueprint.output(SplitOut)
 def get_split(round_id: int, query: MarkerIn) -> dict[str, Any]:
@@ -80,6 +83,7 @@ def get_split(round_id: int, query: MarkerIn) -> dict[str, Any]:
 
 @blueprint.post("/rounds/<int:round_id>/split")
 @for_managers
+@rests_on(of_rounds.publication)
 @blueprint.input(SplitRulingIn, arg_name="sent")
 @blueprint.input(PreviewIn, location="query", arg_name="query")
 @blueprint.output(MovedOut)
@@ -133,6 +137,7 @@ class AnswersIn(MarkerIn):
 
 @blueprint.get("/rounds/<int:round_id>/answers")
 @for_managers
+@rests_on(of_rounds.publication)
 @blueprint.input(MarkerIn, location="query", arg_name="query")
 @blueprint.output(AnswersOut)
 def list_answers(round_id: int, query: MarkerIn) -> dict[str, Any]:
@@ -144,6 +149,7 @@ def list_answers(round_id: int, query: MarkerIn) -> dict[str, Any]:
 
 @blueprint.post("/rounds/<int:round_id>/answers")
 @for_managers
+@rests_on(of_rounds.publication)
 @blueprint.input(AnswersIn, arg_name="sent")
 @blueprint.input(PreviewIn, location="query", arg_name="query")
 @blueprint.output(MovedOut)

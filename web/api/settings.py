@@ -10,8 +10,10 @@ from monitor.errors import InputError
 from monitor.program.core.database import fetch
 from monitor.program.rounds import defaults
 from monitor.program.tables.rounds import LatePolicy, Program
+from monitor.program.versions import of_program
 from web.access import for_managers
 from web.api.common import Input, Output
+from web.changes.declare import rests_on
 from web.context import API_PREFIX, actor, write
 from web.templating import program
 
@@ -34,6 +36,7 @@ class SettingsIn(Input):
 
 @blueprint.get("/settings")
 @for_managers
+@rests_on(of_program.settings)
 @blueprint.output(SettingsOut)
 def get_settings() -> dict[str, Any]:
     """Read what a new round starts with."""
@@ -42,6 +45,7 @@ def get_settings() -> dict[str, Any]:
 
 @blueprint.patch("/settings")
 @for_managers
+@rests_on(of_program.settings)
 @blueprint.input(SettingsIn, arg_name="sent")
 @blueprint.output(SettingsOut)
 def change_settings(sent: SettingsIn) -> dict[str, Any]:

@@ -19,8 +19,10 @@ from monitor.program.submissions import submissions, uploads
 from monitor.program.submissions.submissions import NewSubmission
 from monitor.program.tables.rounds import Slide
 from monitor.program.tables.submissions import Source, Submission
+from monitor.program.versions import of_rounds
 from web.access import for_labs_and_managers
 from web.api.common import Entries, Input, Line, Output, Text, as_typed, lab_ids
+from web.changes.declare import rests_on
 from web.context import API_PREFIX, actor, db, write
 from web.shared.forms import uploaded
 
@@ -70,6 +72,7 @@ def list_slides(round_id: int) -> Json:
 
 @blueprint.get("/slides/<int:slide_id>")
 @for_labs_and_managers
+@rests_on(of_rounds.own_results)
 @blueprint.output(SlideOut)
 def get_slide(slide_id: int) -> Json:
     """Read a slide: its cores, its marker's scale, and whether it takes results now."""
@@ -133,6 +136,7 @@ class SubmissionOut(VersionOut):
 
 @blueprint.get("/slides/<int:slide_id>/submissions")
 @for_labs_and_managers
+@rests_on(of_rounds.own_results)
 @blueprint.output(VersionsOut)
 def list_versions(slide_id: int) -> Json:
     """List every version of a slide's results, newest first."""
@@ -227,6 +231,7 @@ def _dry_run_gives(model: str) -> dict[int, Any]:
 
 @blueprint.post("/slides/<int:slide_id>/submissions")
 @for_labs_and_managers
+@rests_on(of_rounds.own_results)
 @blueprint.input(SubmissionIn, arg_name="sent")
 @blueprint.input(Sending, location="query", arg_name="how")
 @blueprint.input(Retry, location="headers", arg_name="retry")
@@ -247,6 +252,7 @@ def submit(slide_id: int, sent: SubmissionIn, how: Sending, retry: Retry) -> tup
 
 @blueprint.post("/rounds/<int:round_id>/submissions")
 @for_labs_and_managers
+@rests_on(of_rounds.own_results_in_round)
 @blueprint.input(ResultsFileIn, location="files", arg_name="sent")
 @blueprint.input(Sending, location="query", arg_name="how")
 @blueprint.input(Retry, location="headers", arg_name="retry")

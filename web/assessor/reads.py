@@ -3,13 +3,15 @@
 from flask import Blueprint, flash, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from monitor.program.submissions import central_reads
+from monitor.program.submissions import central_reads, drafts
 from monitor.program.tables.rounds import Slide
 from monitor.program.tables.submissions import Source
+from monitor.program.versions import of_rounds
 from web.access import for_assessors
-from web.context import actor, db, write
+from web.changes.declare import repeatable, rests_on
+from web.context import actor, db
 from web.shared.paging import Page, page_of
-from web.shared.slide_grid import SlideGrid, grid_page, typed_entries
+from web.shared.slide_grid import SlideGrid, autosave, grid_page
 
 blueprint = Blueprint("reads", __name__, url_prefix="/reads")
 
@@ -26,6 +28,7 @@ def index() -> ResponseReturnValue:
 
 @blueprint.route("/<int:challenge_id>/<blind_code>", methods=["GET", "POST"])
 @for_assessors
+@rests_on(of_rounds.central_read)
 def enter(challenge_id: int, blind_code: str) -> ResponseReturnValue:
     slide = central_reads.find(db(), actor(), challenge_id, blind_code)
     grid = SlideGrid(
@@ -45,9 +48,7 @@ def enter(challenge_id: int, blind_code: str) -> ResponseReturnValue:
 
 @blueprint.post("/<int:challenge_id>/<blind_code>/draft")
 @for_assessors
+@repeatable
 def save_draft(challenge_id: int, blind_code: str) -> ResponseReturnValue:
     slide = central_reads.find(db(), actor(), challenge_id, blind_code)
-    entries = typed_entries(slide.challenge)
-    with write() as tx:
-        central_reads.save_draft(tx, actor(), challenge_id, blind_code, entries)
-    return "", 204
+    return autosave(slide, lambda tx, typed, seen: drafts.save(tx, slide, Source.CENTRAL, typed, seen))

@@ -6,7 +6,9 @@ from flask_wtf import FlaskForm
 from sqlalchemy.orm import Session
 
 from monitor.program.alerts import actions, threads
+from monitor.program.versions import of_program
 from web.access import for_labs
+from web.changes.declare import rests_on
 from web.context import actor, db
 from web.shared.forms import form_page, text
 
@@ -25,6 +27,7 @@ def index() -> ResponseReturnValue:
 
 @blueprint.route("/<int:alert_id>", methods=["GET", "POST"])
 @for_labs
+@rests_on(of_program.thread)
 def answer(alert_id: int) -> ResponseReturnValue:
     thread = threads.get(db(), actor(), alert_id)
     form = AnswerForm()

@@ -11,7 +11,9 @@ from monitor.program.publishing import appeals, published_reports
 from monitor.program.rounds import slides
 from monitor.program.tables.analyses import Scope
 from monitor.program.tables.people import Lab
+from monitor.program.versions import of_rounds
 from web.access import for_labs
+from web.changes.declare import rests_on
 from web.context import actor, db
 from web.lab import reports
 from web.shared.forms import form_page, text
@@ -49,6 +51,7 @@ def show(round_id: int) -> ResponseReturnValue:
 
 @blueprint.route("/appeal/<int:slide_id>", methods=["GET", "POST"])
 @for_labs
+@rests_on(of_rounds.own_verdict)
 def appeal(slide_id: int) -> ResponseReturnValue:
     challenge = slides.owned(db(), actor(), slide_id).challenge
     form = AppealForm()

@@ -10,15 +10,17 @@ from monitor.intake.submission import template
 from monitor.program.alerts import threads
 from monitor.program.rounds import entry, slides
 from monitor.program.rounds.counting import current_submissions, in_order
-from monitor.program.submissions import submissions
+from monitor.program.submissions import drafts, submissions
 from monitor.program.tables.rounds import Slide
 from monitor.program.tables.submissions import Source, Submission
+from monitor.program.versions import of_rounds
 from web.access import for_labs
-from web.context import actor, db, write
+from web.changes.declare import repeatable, rests_on, stands_alone
+from web.context import actor, db
 from web.shared.downloads import download
 from web.shared.forms import form_page, text
 from web.shared.own_results import own_grid, receipt_page
-from web.shared.slide_grid import grid_page, typed_entries
+from web.shared.slide_grid import autosave, grid_page
 
 blueprint = Blueprint("lab_rounds", __name__, url_prefix="/lab")
 
@@ -52,7 +54,7 @@ def show(round_id: int) -> ResponseReturnValue:
         slides=ours,
         sent=current_submissions(db(), Slide.id.in_([slide.id for slide in ours])),
         closed={slide: submissions.why_closed(db(), actor(), slide) for slide in ours},
-        drafts={slide: entry.draft_of(db(), slide, Source.OWN) for slide in ours},
+        drafts={slide: drafts.draft_of(db(), slide, Source.OWN) for slide in ours},
         versions={slide: submissions.versions(db(), slide.id) for slide in ours},
         is_late=submissions.is_late,
     )
@@ -70,6 +72,7 @@ def blank_template(round_id: int, kind: str) -> ResponseReturnValue:
 
 @blueprint.route("/rounds/<int:round_id>/upload", methods=["GET", "POST"])
 @for_labs
+@rests_on(of_rounds.own_results_in_round)
 def upload(round_id: int) -> ResponseReturnValue:
     ours = slides.visible_in_round(db(), actor(), round_id)
     # With none open, the page goes on to say why not.
@@ -78,18 +81,17 @@ def upload(round_id: int) -> ResponseReturnValue:
 
 @blueprint.route("/slides/<int:slide_id>/results", methods=["GET", "POST"])
 @for_labs
+@rests_on(of_rounds.own_results)
 def enter(slide_id: int) -> ResponseReturnValue:
     return _enter([slides.visible(db(), actor(), slide_id)])
 
 
 @blueprint.post("/slides/<int:slide_id>/draft")
 @for_labs
+@repeatable
 def save_draft(slide_id: int) -> ResponseReturnValue:
     slide = slides.visible(db(), actor(), slide_id)
-    entries = typed_entries(slide.challenge)
-    with write() as tx:
-        submissions.save_draft(tx, actor(), slide_id, entries)
-    return "", 204
+    return autosave(slide, lambda tx, typed, seen: submissions.save_draft(tx, actor(), slide_id, typed, seen))
 
 
 @blueprint.get("/receipts/<int:submission_id>")
@@ -102,6 +104,7 @@ def receipt(submission_id: int) -> ResponseReturnValue:
 
 @blueprint.route("/slides/<int:slide_id>/replacement", methods=["GET", "POST"])
 @for_labs
+@stands_alone
 def replacement(slide_id: int) -> ResponseReturnValue:
     slide = slides.visible(db(), actor(), slide_id)
     form = ReplacementForm()

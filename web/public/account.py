@@ -11,8 +11,10 @@ from wtforms import Field, ValidationError
 from monitor.program.accounts import api_tokens, credentials, people
 from monitor.program.core.database import fetch
 from monitor.program.tables.people import User
+from monitor.program.versions import of_program
 from web import identity, throttle
 from web.access import signed_in
+from web.changes.declare import rests_on, stands_alone
 from web.context import actor, db, write
 from web.shared.credential_fields import code_field, new_password_field, password_field, repeat_field
 from web.shared.forms import errors_shown_on, form_page, line, show
@@ -57,6 +59,7 @@ class TokenForm(ConfirmForm):
 
 @blueprint.route("", methods=["GET", "POST"])
 @signed_in
+@rests_on(of_program.own_account)
 def index() -> ResponseReturnValue:
     me = _me()
     form = NameForm(obj=me)
@@ -71,6 +74,7 @@ def index() -> ResponseReturnValue:
 
 @blueprint.route("/password", methods=["GET", "POST"])
 @signed_in
+@stands_alone
 @asks_password
 def password() -> ResponseReturnValue:
     form = PasswordForm()
@@ -85,6 +89,7 @@ def password() -> ResponseReturnValue:
 
 @blueprint.route("/two-step", methods=["GET", "POST"])
 @signed_in
+@rests_on(of_program.own_account)
 @asks_password
 def two_step() -> ResponseReturnValue:
     return _stop_two_step() if _me().totp_secret else _start_two_step()
@@ -116,6 +121,7 @@ def _stop_two_step() -> ResponseReturnValue:
 
 @blueprint.route("/tokens", methods=["GET", "POST"])
 @signed_in
+@stands_alone
 @asks_password
 def new_token() -> ResponseReturnValue:
     form = TokenForm()
@@ -132,6 +138,7 @@ def new_token() -> ResponseReturnValue:
 
 @blueprint.post("/tokens/<int:token_id>/revoke")
 @signed_in
+@stands_alone
 def revoke_token(token_id: int) -> ResponseReturnValue:
     with write() as tx:
         api_tokens.revoke(tx, actor(), token_id)

@@ -1,6 +1,6 @@
 """Pages reached by a one-time link, and the page that asks for one."""
 
-from flask import Blueprint, flash, redirect, url_for
+from flask import Blueprint, current_app, flash, redirect, url_for
 from flask.typing import ResponseReturnValue
 from flask_wtf import FlaskForm
 from wtforms import SelectField
@@ -10,7 +10,8 @@ from monitor.program.core.access import Actor
 from monitor.program.rounds import defaults
 from web import identity, throttle
 from web.access import public
-from web.context import db, service, write
+from web.changes.declare import repeatable, stands_alone
+from web.context import db, write
 from web.public.sign_in import admit
 from web.shared.credential_fields import NewPasswordForm, email_field, new_password_field, repeat_field
 from web.shared.forms import errors_shown_on, line, show, time_zones
@@ -33,10 +34,11 @@ class SetupForm(FlaskForm):
 
 @blueprint.route("/forgotten-password", methods=["GET", "POST"])
 @public
+@repeatable
 @throttle.limited("reset", throttle.typed_account)
 def forgotten() -> ResponseReturnValue:
     form = AddressForm()
-    program = service()
+    program = current_app.extensions["service"]  # it outlives the request
     if not program.settings.smtp_host or not form.validate_on_submit():
         return show("public/forgotten.html", form, mails=bool(program.settings.smtp_host))
     throttle.count_attempt()  # every time: counting only unknown addresses would show which they are
@@ -53,6 +55,7 @@ def forgotten() -> ResponseReturnValue:
 
 @blueprint.route("/password/<token>", methods=["GET", "POST"])
 @public
+@stands_alone
 def choose(token: str) -> ResponseReturnValue:
     """Opening the link spends nothing, since mail scanners open links too."""
     email = password_links.holder(db(), token).email
@@ -70,6 +73,7 @@ def choose(token: str) -> ResponseReturnValue:
 
 @blueprint.route("/setup/<token>", methods=["GET", "POST"])
 @public
+@stands_alone
 def setup(token: str) -> ResponseReturnValue:
     first_run.require_setup_link(db(), token)
     form = SetupForm()

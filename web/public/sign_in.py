@@ -11,6 +11,7 @@ from monitor.program.accounts import credentials, first_run
 from monitor.program.tables.people import User
 from web import identity, throttle
 from web.access import public
+from web.changes.declare import repeatable
 from web.context import db, write
 from web.shared.credential_fields import code_field, email_field, password_field
 from web.shared.forms import show
@@ -33,6 +34,7 @@ class CodeForm(FlaskForm):
 
 @blueprint.route("/sign-in", methods=["GET", "POST"])
 @public
+@repeatable
 @throttle.limited("password", throttle.typed_account)
 def form() -> ResponseReturnValue:
     typed = SignInForm()
@@ -61,6 +63,7 @@ def _awaited_user() -> User | None:
 
 @blueprint.route("/sign-in/code", methods=["GET", "POST"])
 @public
+@repeatable
 @throttle.limited("code", lambda: user.email if (user := _awaited_user()) else "")
 def code() -> ResponseReturnValue:
     user = _awaited_user()
@@ -79,6 +82,7 @@ def code() -> ResponseReturnValue:
 
 @blueprint.post("/sign-out")
 @public
+@repeatable
 def leave() -> ResponseReturnValue:
     session.clear()
     flash("You are signed out.")

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 from zoneinfo import ZoneInfo, available_timezones
 
-from flask import flash, redirect, render_template
+from flask import flash, g, redirect, render_template
 from flask.typing import ResponseReturnValue
 from flask_wtf import FlaskForm
 from sqlalchemy.orm import Session
@@ -16,7 +16,7 @@ from wtforms import FloatField, SelectChoice, SelectMultipleField, StringField, 
 from wtforms.validators import DataRequired, InputRequired, Length, NumberRange
 from wtforms.widgets import NumberInput
 
-from monitor.errors import Conflict, InputError
+from monitor.errors import Conflict, InputError, Stale
 from monitor.sheets.source import Upload
 from web.context import write
 
@@ -98,6 +98,8 @@ def errors_shown_on(form: FlaskForm) -> Iterator[None]:
         yield
     except InputError as error:
         form.form_errors.extend(str(error).splitlines())
+    except Stale:
+        pass  # the page's frame says what changed
     except Conflict as error:
         form.form_errors.append(str(error))
 
@@ -119,5 +121,5 @@ def form_page(
 
 
 def show(template: str, form: FlaskForm, **context: Any) -> ResponseReturnValue:
-    status = 422 if form.errors else 200
+    status = 409 if g.get("changes") else 422 if form.errors else 200
     return render_template(template, form=form, **context), status

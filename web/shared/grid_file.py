@@ -16,7 +16,7 @@ from monitor.program.submissions import uploads
 from monitor.program.tables.people import Lab
 from monitor.program.tables.rounds import Challenge
 from monitor.sheets.source import UPLOAD_LIMITS, Pasted, Upload, file_name
-from web.context import actor, db, write
+from web.context import actor, db, write_aside
 from web.shared.column_choices import ColumnChoices
 
 
@@ -61,7 +61,7 @@ class GridFile:
         file = uploads.open_file(db(), actor(), whole_round, sender, self.source, chosen)
         # Even if a cell is at fault, so that the corrected file needs no choosing again.
         if chosen and isinstance(sender, Lab):
-            with write() as tx:
+            with write_aside() as tx:
                 uploads.remember_columns(tx, sender.id, file)
         try:
             found = file.read(self.markers, marker if marker in self.markers else None)

@@ -4,19 +4,18 @@ The three steps post one form to one address. Until the last, what was typed tra
 so nothing is stored before the person has seen how it was understood.
 """
 
-import secrets
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Generic, TypeVar
 
-from flask import redirect, request
+from flask import flash, redirect, request
 from flask.typing import ResponseReturnValue
 from flask_wtf import FlaskForm
 from flask_wtf.file import FileField
+from pydantic import TypeAdapter, ValidationError
 from sqlalchemy.orm import Session
-from wtforms import HiddenField, TextAreaField
-from wtforms.validators import Length
+from wtforms import TextAreaField
 
 from monitor.errors import InputError, Problem
 from monitor.intake.calls import Call, describe
@@ -25,18 +24,21 @@ from monitor.intake.own_words import initials
 from monitor.intake.spellings import how_to_write
 from monitor.intake.submission import PlacedCore, SubmittedSheet
 from monitor.program.rounds import entry
-from monitor.program.rounds.counting import current_submission
-from monitor.program.submissions.submissions import NewSubmission, raw_calls
+from monitor.program.submissions import drafts
+from monitor.program.submissions.submissions import NewSubmission
 from monitor.program.tables.people import Lab
 from monitor.program.tables.rounds import Challenge, Slide
 from monitor.program.tables.submissions import Draft, Source
-from monitor.sheets.sheet import listed
+from monitor.sheets.sheet import listed, quote
 from monitor.sheets.source import Pasted
 from web.context import db, write
 from web.shared.forms import LONGEST_LINE, errors_shown_on, show, text, uploaded
 from web.shared.grid_file import GridFile
 
 Stored = TypeVar("Stored")  # what a grid's use case returns
+SaveDraft = Callable[[Session, drafts.Entries, drafts.Entries | None], drafts.Merged]
+
+ENTRIES = TypeAdapter(dict[str, str])
 
 
 class Step(StrEnum):
@@ -46,12 +48,12 @@ class Step(StrEnum):
     REREAD = "reread"  # the same file, with the choices made for its columns
     REVIEW = "review"
     SEND = "send"
+    DISCARD = "discard"
 
 
 class GridForm(FlaskForm):
     """All but the cores' and the protocol's inputs, whose names depend on the slides."""
 
-    key = HiddenField(validators=[Length(max=64)])
     file = FileField("File", description="Excel, CSV or OpenDocument: the template, or a sheet of your own.")
     pasted = TextAreaField("Or paste from a spreadsheet", description="Include the headings or core labels.")
     reason = text("Why you are entering these for the lab", required=False)
@@ -67,20 +69,15 @@ class SlideGrid(Generic[Stored]):
     protocol: dict[str, str] | None = None  # None where no protocol is asked for
     draft_url: str | None = None  # None where no draft is kept
     draft: Draft | None = None
-    version: int = 0  # of the results that count; it tells the browser when its own copy is out of date
+    saved: drafts.Entries | None = None  # the draft, or else the results that count; None for a reference
+    discard: Callable[[Session, drafts.Entries], None] | None = None
     calls: Sequence[Call] = ()  # once the entries have been read
     marked: set[str | None] = field(default_factory=set)  # cores whose entries could not be read
 
     def fill_from(self, slide: Slide, source: Source) -> None:
-        """With the draft, or else with the results that count."""
-        self.draft = entry.draft_of(db(), slide, source)
-        sent = current_submission(db(), slide.id, source)
-        if sent:
-            self.version = sent.version
-        if self.draft:
-            self.entries = self.draft.entries
-        elif sent:
-            self.entries = raw_calls(db(), sent)
+        self.draft = drafts.draft_of(db(), slide, source)
+        self.entries = self.saved = drafts.saved_entries(db(), slide, source)
+        self.discard = lambda tx, seen: drafts.discard(tx, slide, source, seen)
 
     def name(self, part: str) -> str:
         return field_name(self.challenge, part)
@@ -138,6 +135,32 @@ def typed_entries(challenge: Challenge) -> dict[str, str]:
     return entries
 
 
+def seen_entries(challenge: Challenge) -> drafts.Entries | None:
+    """What was saved when the page last heard. None if the form does not say."""
+    try:
+        return ENTRIES.validate_json(request.form.get(field_name(challenge, "seen"), ""))
+    except ValidationError:
+        return None
+
+
+def autosave(slide: Slide, save: SaveDraft) -> ResponseReturnValue:
+    with write() as tx:
+        merged = save(tx, typed_entries(slide.challenge), seen_entries(slide.challenge))
+    return {"entries": merged.entries, "notes": _merge_notes(merged, slide.challenge.marker.name)}
+
+
+def _merge_notes(merged: drafts.Merged, marker: str) -> list[str]:
+    notes = []
+    if merged.arrived:
+        cores = listed(merged.arrived, len(merged.arrived))
+        notes.append(f"Someone else has changed these {marker} cores, which now show their entries: {cores}.")
+    for core, theirs in merged.replaced.items():
+        notes.append(
+            f"Someone else had entered {quote(theirs)} for {marker} core {core}. Yours has replaced it."
+        )
+    return notes
+
+
 def grid_page(
     grids: Sequence[SlideGrid[Stored]], lab: Lab | str, done: Callable[[list[Stored]], str], **context: object
 ) -> ResponseReturnValue:
@@ -145,37 +168,52 @@ def grid_page(
     form = GridForm()
     step = request.form.get("step")
     context |= {"as_rows": as_rows, "protocol_fields": PROTOCOL_FIELDS}
-    if request.method == "POST":
-        _keep_typed(grids)
+    notes = context["notes"] = _keep_typed(grids) if request.method == "POST" else []
+    if notes and step == Step.SEND:  # nobody sends what they have not reviewed
+        step = Step.REVIEW
     if step in list(Step) and form.validate():
         with errors_shown_on(form):
-            notes = []
+            if step == Step.DISCARD:
+                _discard(grids)
+                return redirect(request.path)
             if step in (Step.FILE, Step.REREAD):
                 file = context["file"] = _file(grids, form, kept=step == Step.REREAD)
-                notes = _fill_from_file(grids, file.read(lab, with_choices=step == Step.REREAD))
+                notes += _fill_from_file(grids, file.read(lab, with_choices=step == Step.REREAD))
             filled = _read_calls(grids)
             if step == Step.SEND:
                 stored = _store(filled, form)
                 return redirect(done(stored))
-            # Each review has a key of its own, so that pressing Send twice stores one version.
-            form.key.data = secrets.token_hex(16)
             left_out = [grid.marker for grid in grids if grid not in filled]
-            return show(
-                "shared/grid_review.html", form, grids=filled, notes=notes, left_out=left_out, **context
-            )
+            return show("shared/grid_review.html", form, grids=filled, left_out=left_out, **context)
     # A first visit, a step back, or a refusal, which the form now holds.
     return show("shared/grid.html", form, grids=grids, **context)
 
 
-def _keep_typed(grids: Sequence[SlideGrid]) -> None:
+def _discard(grids: Sequence[SlideGrid]) -> None:
+    with write() as tx:
+        for grid in grids:
+            if grid.draft_url and grid.discard:
+                grid.discard(tx, seen_entries(grid.challenge) or {})
+    flash("The draft was discarded.")
+
+
+def _keep_typed(grids: Sequence[SlideGrid]) -> list[str]:
+    """With what others have saved meanwhile. Returns notes on that."""
+    notes = []
     for grid in grids:
         grid.entries = typed_entries(grid.challenge)
+        seen = seen_entries(grid.challenge)
+        if seen is not None and grid.saved is not None:
+            merged = drafts.merge(seen, grid.entries, grid.saved)
+            grid.entries = merged.entries
+            notes += _merge_notes(merged, grid.marker)
         if grid.protocol is None:
             continue
         for name in PROTOCOL_FIELDS:
             typed = request.form.get(grid.name(name))
             if typed is not None:
                 grid.protocol[name] = typed[:LONGEST_LINE]
+    return notes
 
 
 def _file(grids: Sequence[SlideGrid], form: GridForm, *, kept: bool) -> GridFile:
@@ -232,7 +270,6 @@ def _store(grids: Sequence[SlideGrid[Stored]], form: GridForm) -> list[Stored]:
             new = NewSubmission(
                 grid.calls,
                 protocol=grid.protocol or {},
-                idempotency_key=form.key.data or None,
                 reason=form.reason.data or None,
             )
             stored.append(grid.store(tx, new))

@@ -21,9 +21,11 @@ from monitor.program.rounds import slides
 from monitor.program.tables.alerts import Alert, AlertState
 from monitor.program.tables.people import Lab, User
 from monitor.program.tables.rounds import ProgramMarker, Slide
+from monitor.program.versions import of_program, of_rounds
 from monitor.reports.alert import trend_blocks
 from monitor.wording import counted, lab_name
 from web.access import for_managers
+from web.changes.declare import rests_on
 from web.context import actor, db, write
 from web.shared import charts
 from web.shared.forms import ReasonForm, choices, form_page, text
@@ -141,6 +143,7 @@ def show(alert_id: int) -> ResponseReturnValue:
 
 @blueprint.route("/new/<int:slide_id>", methods=["GET", "POST"])
 @for_managers
+@rests_on(of_rounds.slide)
 def follow_up(slide_id: int) -> ResponseReturnValue:
     form, about = ReasonForm(), slides.title(fetch(db(), Slide, slide_id))
     intro = f"{about}. The lab hears nothing until you warn it or ask it for corrective action."
@@ -158,6 +161,7 @@ def follow_up(slide_id: int) -> ResponseReturnValue:
 
 @blueprint.post("/<int:alert_id>/acknowledge")
 @for_managers
+@rests_on(of_program.alert)
 def acknowledge(alert_id: int) -> ResponseReturnValue:
     with write() as tx:
         actions.acknowledge(tx, actor(), alert_id)
@@ -167,6 +171,7 @@ def acknowledge(alert_id: int) -> ResponseReturnValue:
 
 @blueprint.post("/<int:alert_id>/assign")
 @for_managers
+@rests_on(of_program.alert)
 def assign(alert_id: int) -> ResponseReturnValue:
     with write() as tx:
         actions.assign(tx, actor(), alert_id, request.form.get("assignee", type=int))
@@ -176,6 +181,7 @@ def assign(alert_id: int) -> ResponseReturnValue:
 
 @blueprint.route(f"/<int:alert_id>/<any({', '.join(ACTIONS)}):action>", methods=["GET", "POST"])
 @for_managers
+@rests_on(of_program.alert)
 def act(alert_id: int, action: str) -> ResponseReturnValue:
     alert = actions.get(db(), actor(), alert_id)
     chosen = ACTIONS[action]

@@ -15,7 +15,9 @@ from monitor.program.core.database import fetch
 from monitor.program.rounds import answers
 from monitor.program.rounds.counting import standing_answers
 from monitor.program.tables.rounds import Challenge, Core, RoundState
+from monitor.program.versions import of_rounds
 from web.access import for_managers
+from web.changes.declare import rests_on
 from web.context import actor, db
 from web.shared.forms import choices, form_page, text
 from web.shared.slide_grid import as_rows
@@ -69,6 +71,7 @@ def index(challenge_id: int) -> ResponseReturnValue:
 
 @blueprint.route("/cores/<int:core_id>/answers", methods=["GET", "POST"])
 @for_managers
+@rests_on(of_rounds.core)
 def edit(core_id: int) -> ResponseReturnValue:
     require_impartial(actor())
     core = fetch(db(), Core, core_id)

@@ -9,7 +9,9 @@ from wtforms import RadioField
 from monitor.program.core.database import fetch
 from monitor.program.publishing import appeals, publications, published_reports
 from monitor.program.tables.publications import Appeal
+from monitor.program.versions import of_rounds
 from web.access import for_managers
+from web.changes.declare import rests_on
 from web.context import actor, db
 from web.shared.forms import form_page, text
 from web.shared.paging import page_of
@@ -37,6 +39,7 @@ def index() -> str:
 
 @blueprint.route("/<int:appeal_id>", methods=["GET", "POST"])
 @for_managers
+@rests_on(of_rounds.appeal)
 def show(appeal_id: int) -> ResponseReturnValue:
     appeal = fetch(db(), Appeal, appeal_id)
     round_ = appeal.publication.round

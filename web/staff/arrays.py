@@ -15,8 +15,10 @@ from monitor.program.core.access import require_answers, require_impartial
 from monitor.program.core.database import fetch
 from monitor.program.rounds import arrays, blocks
 from monitor.program.tables.rounds import Challenge, Round
+from monitor.program.versions import of_rounds
 from monitor.sheets.source import Pasted
 from web.access import for_managers
+from web.changes.declare import rests_on
 from web.context import actor, db
 from web.shared.forms import choices, form_page, uploaded
 from web.shared.slide_grid import SlideGrid, as_rows, grid_page
@@ -57,6 +59,7 @@ class MapForm(FlaskForm):
 
 @blueprint.route("/rounds/<int:round_id>/array", methods=["GET", "POST"])
 @for_managers
+@rests_on(of_rounds.array_map)
 def array_map(round_id: int) -> ResponseReturnValue:
     round_ = fetch(db(), Round, round_id)
     require_answers(actor(), round_)
@@ -86,6 +89,7 @@ def array_map(round_id: int) -> ResponseReturnValue:
 
 @blueprint.route("/results/<int:challenge_id>/reference", methods=["GET", "POST"])
 @for_managers
+@rests_on(of_rounds.reference)
 def reference(challenge_id: int) -> ResponseReturnValue:
     require_impartial(actor())
     challenge = fetch(db(), Challenge, challenge_id)

@@ -17,8 +17,10 @@ from monitor.program.core.database import fetch
 from monitor.program.imports import imports
 from monitor.program.imports.preview import Preview
 from monitor.program.tables.imports import Import, ImportState
+from monitor.program.versions import of_program
 from monitor.sheets.source import BULK_LIMITS, MB
 from web.access import for_managers
+from web.changes.declare import rests_on, stands_alone
 from web.context import actor, db, write
 from web.shared.column_choices import ColumnChoices
 from web.shared.forms import errors_shown_on, form_page, line, show, text, uploaded
@@ -70,6 +72,7 @@ class ChoicesForm(FlaskForm):
 
 @blueprint.route("", methods=["GET", "POST"])
 @for_managers
+@stands_alone
 def index() -> ResponseReturnValue:
     form = UploadForm()
     files = [uploaded(file) for file in form.files.data or ()]
@@ -84,6 +87,7 @@ def index() -> ResponseReturnValue:
 
 @blueprint.route("/<int:import_id>", methods=["GET", "POST"])
 @for_managers
+@rests_on(of_program.past_rounds)
 def preview(import_id: int) -> ResponseReturnValue:
     batch = fetch(db(), Import, import_id)
     shown = Preview.model_validate(batch.preview) if batch.preview else None
@@ -115,6 +119,7 @@ def preview(import_id: int) -> ResponseReturnValue:
 
 @blueprint.post("/<int:import_id>/discard")
 @for_managers
+@rests_on(of_program.past_rounds)
 def discard(import_id: int) -> ResponseReturnValue:
     with write() as tx:
         imports.discard(tx, actor(), import_id)
@@ -124,6 +129,7 @@ def discard(import_id: int) -> ResponseReturnValue:
 
 @blueprint.route("/<int:import_id>/undo", methods=["GET", "POST"])
 @for_managers
+@rests_on(of_program.past_rounds)
 def undo(import_id: int) -> ResponseReturnValue:
     batch = fetch(db(), Import, import_id)
     back = url_for(".preview", import_id=import_id)

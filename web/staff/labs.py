@@ -10,9 +10,11 @@ from wtforms import BooleanField, TextAreaField
 from monitor.program.accounts import lab_lists, labs, people
 from monitor.program.core.database import fetch
 from monitor.program.tables.people import Lab
+from monitor.program.versions import of_program
 from monitor.sheets.source import Pasted
 from monitor.wording import counted
 from web.access import for_managers
+from web.changes.declare import rests_on, stands_alone
 from web.context import actor, db, write
 from web.shared.caseload_form import CaseloadForm
 from web.shared.forms import errors_shown_on, form_page, line, show, uploaded
@@ -58,6 +60,7 @@ def index() -> ResponseReturnValue:
 
 @blueprint.route("/new", methods=["GET", "POST"])
 @for_managers
+@stands_alone
 def add() -> ResponseReturnValue:
     form = NewLabForm()
 
@@ -71,6 +74,7 @@ def add() -> ResponseReturnValue:
 
 @blueprint.route("/list", methods=["GET", "POST"])
 @for_managers
+@stands_alone
 def add_many() -> ResponseReturnValue:
     form = ListForm()
     if form.validate_on_submit():
@@ -98,6 +102,7 @@ def _add_listed(form: ListForm) -> ResponseReturnValue:
 
 @blueprint.route("/<int:lab_id>/edit", methods=["GET", "POST"])
 @for_managers
+@rests_on(of_program.lab)
 def edit(lab_id: int) -> ResponseReturnValue:
     lab = fetch(db(), Lab, lab_id)
     form = LabForm(obj=lab)
@@ -116,6 +121,7 @@ def edit(lab_id: int) -> ResponseReturnValue:
 
 @blueprint.route("/<int:lab_id>/caseload", methods=["GET", "POST"])
 @for_managers
+@rests_on(of_program.lab)
 def caseload(lab_id: int) -> ResponseReturnValue:
     lab = fetch(db(), Lab, lab_id)
     back = url_for(".edit", lab_id=lab_id)

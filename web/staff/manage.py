@@ -8,7 +8,9 @@ from wtforms import SelectField
 
 from monitor.program.rounds import defaults
 from monitor.program.tables.rounds import Round
+from monitor.program.versions import of_program
 from web.access import for_managers
+from web.changes.declare import rests_on
 from web.context import actor, db, service
 from web.shared.forms import form_page, line, time_zones
 from web.staff.thresholds_form import ThresholdsForm
@@ -33,6 +35,7 @@ def index() -> ResponseReturnValue:
 
 @blueprint.route("/settings", methods=["GET", "POST"])
 @for_managers
+@rests_on(of_program.settings)
 def settings() -> ResponseReturnValue:
     current = program()
     data = ThresholdsForm.data_for(current.thresholds, current.late_policy)

@@ -19,7 +19,9 @@ from monitor.intake.typed_marker import define_marker
 from monitor.program.core.database import fetch
 from monitor.program.rounds import defaults
 from monitor.program.tables.rounds import ProgramMarker
+from monitor.program.versions import of_program
 from web.access import for_managers
+from web.changes.declare import rests_on, stands_alone
 from web.context import actor, db, write
 from web.shared.forms import LONGEST_TEXT, choices, form_page, line
 from web.staff.differences_form import BETWEEN_NUMBERS, DifferencesForm, differences_form, optional_number
@@ -132,6 +134,7 @@ def index() -> ResponseReturnValue:
 
 @blueprint.post("/ready-made")
 @for_managers
+@rests_on(of_program.markers)
 def take_preset() -> ResponseReturnValue:
     with write() as tx:
         row = defaults.take_preset(tx, actor(), request.args.get("name", ""))
@@ -141,6 +144,7 @@ def take_preset() -> ResponseReturnValue:
 
 @blueprint.route("/new", methods=["GET", "POST"])
 @for_managers
+@stands_alone
 def add() -> ResponseReturnValue:
     form = MarkerForm()
     back = url_for(".index")
@@ -154,6 +158,7 @@ def add() -> ResponseReturnValue:
 
 @blueprint.route("/<int:marker_id>", methods=["GET", "POST"])
 @for_managers
+@rests_on(of_program.marker)
 def edit(marker_id: int) -> ResponseReturnValue:
     row = fetch(db(), ProgramMarker, marker_id)
     form = MarkerForm(data=_as_typed(row.definition))
@@ -171,6 +176,7 @@ def edit(marker_id: int) -> ResponseReturnValue:
 
 @blueprint.post("/<int:marker_id>/differences")
 @for_managers
+@rests_on(of_program.marker)
 def edit_differences(marker_id: int) -> ResponseReturnValue:
     row = fetch(db(), ProgramMarker, marker_id)
     form = differences_form(row.definition, posted=True)
@@ -185,6 +191,7 @@ def edit_differences(marker_id: int) -> ResponseReturnValue:
 
 @blueprint.post("/<int:marker_id>/usual-differences")
 @for_managers
+@rests_on(of_program.marker)
 def reset_differences(marker_id: int) -> ResponseReturnValue:
     with write() as tx:
         defaults.change_differences(tx, actor(), marker_id, (), None)

@@ -1,18 +1,23 @@
 """Staff's list of people."""
 
+from base64 import b64encode
 from collections.abc import Sequence
 from typing import Any
 
+import pandas as pd
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_wtf import FlaskForm
 from wtforms import RadioField, SelectChoice, SelectField
 
+from monitor.documents.spreadsheet import render_csv
 from monitor.program.accounts import labs, password_links, people
 from monitor.program.core.database import fetch
 from monitor.program.tables.people import Role, User
+from monitor.program.versions import of_program
 from web import identity
 from web.access import for_managers
+from web.changes.declare import rests_on, stands_alone
 from web.context import actor, db, write
 from web.shared.credential_fields import email_field
 from web.shared.forms import errors_shown_on, line, show
@@ -55,7 +60,11 @@ def after_inviting(invitations: Sequence[people.Invitation], back: str) -> Respo
     """Links are shown in the answer itself: only their digests are stored."""
     if any(one.link for one in invitations):
         days = password_links.DAYS_FROM_STAFF
-        return render_template("staff/links.html", invitations=invitations, back=back, days=days)
+        rows = [(one.user.name, one.user.email, one.link) for one in invitations]
+        as_csv = b64encode(render_csv(pd.DataFrame(rows, columns=["Name", "Email", "Link"]))).decode()
+        return render_template(
+            "staff/links.html", invitations=invitations, back=back, days=days, as_csv=as_csv
+        )
     if invitations:
         to = invitations[0].user.email if len(invitations) == 1 else f"{len(invitations)} people"
         flash(f"A link is on its way to {to}.")
@@ -72,6 +81,7 @@ def index() -> ResponseReturnValue:
 
 @blueprint.route("/new", methods=["GET", "POST"])
 @for_managers
+@stands_alone
 def invite() -> ResponseReturnValue:
     people.require_keeper(actor(), Role.LAB)
     lab_id = request.args.get("lab", type=int)
@@ -90,6 +100,7 @@ def invite() -> ResponseReturnValue:
 
 @blueprint.route("/<int:user_id>", methods=["GET", "POST"])
 @for_managers
+@rests_on(of_program.person)
 def edit(user_id: int) -> ResponseReturnValue:
     user = fetch(db(), User, user_id)
     people.require_keeper(actor(), user.role)
@@ -107,6 +118,7 @@ def edit(user_id: int) -> ResponseReturnValue:
 
 @blueprint.post("/<int:user_id>/link")
 @for_managers
+@rests_on(of_program.person)
 def send_link(user_id: int) -> ResponseReturnValue:
     with write() as tx:
         invitation = people.send_link(tx, actor(), user_id)
@@ -115,6 +127,7 @@ def send_link(user_id: int) -> ResponseReturnValue:
 
 @blueprint.post("/<int:user_id>/<any(deactivate, reactivate):action>")
 @for_managers
+@rests_on(of_program.person)
 def set_active(user_id: int, action: str) -> ResponseReturnValue:
     with write() as tx:
         people.set_active(tx, actor(), user_id, action == "reactivate")
@@ -124,6 +137,7 @@ def set_active(user_id: int, action: str) -> ResponseReturnValue:
 
 @blueprint.post("/<int:user_id>/two-step-off")
 @for_managers
+@rests_on(of_program.person)
 def clear_totp(user_id: int) -> ResponseReturnValue:
     with write() as tx:
         people.clear_totp(tx, actor(), user_id)

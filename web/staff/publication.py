@@ -6,7 +6,6 @@ from flask import Blueprint, Response, url_for
 from flask.typing import ResponseReturnValue
 from flask_wtf import FlaskForm
 from sqlalchemy.orm import Session
-from wtforms import HiddenField
 
 from monitor.program.core import analyses, work
 from monitor.program.core.database import fetch
@@ -14,7 +13,9 @@ from monitor.program.publishing import publications, published_reports
 from monitor.program.rounds import splits
 from monitor.program.tables.publications import Publication
 from monitor.program.tables.rounds import Round, RoundState
+from monitor.program.versions import of_rounds
 from web.access import for_managers
+from web.changes.declare import rests_on
 from web.context import actor, db
 from web.shared.downloads import download
 from web.shared.forms import form_page, text
@@ -23,26 +24,19 @@ from web.shared.paging import page_of
 blueprint = Blueprint("publication", __name__, url_prefix="/staff")
 
 
-class PublishForm(FlaskForm):
-    reviewed = HiddenField()
-
-
-class AmendForm(PublishForm):
+class AmendForm(FlaskForm):
     reason = text("Reason for the amendment", description="Every lab reads this, so name no lab and no case.")
 
 
 @blueprint.route("/rounds/<int:round_id>/publication", methods=["GET", "POST"])
 @for_managers
+@rests_on(of_rounds.publication)
 def show(round_id: int) -> ResponseReturnValue:
     round_ = fetch(db(), Round, round_id)
-    form = AmendForm() if round_.state == RoundState.PUBLISHED else PublishForm()
-    reviewed = form.reviewed.data or None
-    form.reviewed.data = publications.version(round_)
+    form = AmendForm() if round_.state == RoundState.PUBLISHED else FlaskForm()
 
     def act(tx: Session) -> str:
-        publications.request_publication(
-            tx, actor(), round_id, form.data.get("reason", ""), reviewed=reviewed
-        )
+        publications.request_publication(tx, actor(), round_id, form.data.get("reason", ""))
         return url_for(".show", round_id=round_id)
 
     issued = publications.issued(db(), round_id)

@@ -12,6 +12,7 @@ from monitor.program.core.database import fetch
 from monitor.program.rounds import enrolment, slides
 from monitor.program.tables.rounds import Round
 from web.access import for_managers
+from web.changes.declare import stands_alone
 from web.context import actor, db
 from web.shared.forms import form_page
 from web.shared.paging import page_of
@@ -25,6 +26,7 @@ class ReturnsForm(FlaskForm):
 
 @blueprint.route("/<int:round_id>/returns", methods=["GET", "POST"])
 @for_managers
+@stands_alone
 def record(round_id: int) -> ResponseReturnValue:
     round_ = fetch(db(), Round, round_id)
     form = ReturnsForm()

@@ -29,9 +29,11 @@ from monitor.program.rounds.challenges import calls_seen_by
 from monitor.program.rounds.counting import standing_answers, standing_rulings, standing_split_ruling
 from monitor.program.tables.people import Lab
 from monitor.program.tables.rounds import Challenge, Core, RulingKind, Slide
+from monitor.program.versions import of_rounds
 from monitor.reports.matrix import Cell, call_matrix
 from monitor.reports.trends import quality_blocks
 from web.access import for_managers
+from web.changes.declare import rests_on
 from web.context import actor, db
 from web.shared import charts
 from web.shared.forms import choices
@@ -79,12 +81,14 @@ def show_results(challenge_id: int) -> ResponseReturnValue:
 
 @blueprint.route("/results/<int:challenge_id>/split", methods=["GET", "POST"])
 @for_managers
+@rests_on(of_rounds.grading)
 def split(challenge_id: int) -> ResponseReturnValue:
     return split_page(challenge_id)
 
 
 @blueprint.route("/cores/<int:core_id>", methods=["GET", "POST"])
 @for_managers
+@rests_on(of_rounds.core)
 def rule(core_id: int) -> ResponseReturnValue:
     require_impartial(actor())
     core = fetch(db(), Core, core_id)

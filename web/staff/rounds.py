@@ -15,7 +15,9 @@ from monitor.program.core.database import fetch
 from monitor.program.publishing import publications
 from monitor.program.rounds import rounds, splits, turnout
 from monitor.program.tables.rounds import ProgramMarker, Round, RoundState
+from monitor.program.versions import of_rounds
 from web.access import for_managers
+from web.changes.declare import rests_on, stands_alone
 from web.context import actor, db
 from web.shared.forms import (
     CLOCK_FORMATS,
@@ -101,6 +103,7 @@ def index() -> ResponseReturnValue:
 
 @blueprint.route("/new", methods=["GET", "POST"])
 @for_managers
+@stands_alone
 def new() -> ResponseReturnValue:
     source_id = request.args.get("copy", type=int)
     source = fetch(db(), Round, source_id) if source_id else None
@@ -143,6 +146,7 @@ def show(round_id: int) -> ResponseReturnValue:
 
 @blueprint.route("/<int:round_id>/edit", methods=["GET", "POST"])
 @for_managers
+@rests_on(of_rounds.plan)
 def edit(round_id: int) -> ResponseReturnValue:
     round_ = fetch(db(), Round, round_id)
     back = url_for(".show", round_id=round_id)
@@ -164,6 +168,7 @@ def edit(round_id: int) -> ResponseReturnValue:
 
 @blueprint.route("/<int:round_id>/reopen", methods=["GET", "POST"])
 @for_managers
+@rests_on(of_rounds.plan)
 def reopen(round_id: int) -> ResponseReturnValue:
     round_ = fetch(db(), Round, round_id)
     form = ScheduleForm(data=_form_data(round_))
@@ -180,6 +185,7 @@ def reopen(round_id: int) -> ResponseReturnValue:
 
 @blueprint.route(f"/<int:round_id>/<any({', '.join(MOVES)}):move>", methods=["GET", "POST"])
 @for_managers
+@rests_on(of_rounds.plan)
 def advance(round_id: int, move: str) -> ResponseReturnValue:
     use_case, verb, intro, done = MOVES[move]
     back = url_for(".show", round_id=round_id)

@@ -21,7 +21,9 @@ from monitor.program.submissions import submissions
 from monitor.program.tables.people import Lab
 from monitor.program.tables.rounds import Round, RoundState, Slide
 from monitor.program.tables.submissions import Source, Submission
+from monitor.program.versions import of_rounds
 from web.access import for_managers
+from web.changes.declare import rests_on
 from web.context import actor, db
 from web.shared.forms import CLOCK_FORMATS, ReasonForm, form_page, in_zone
 from web.shared.own_results import own_grid, receipt_page
@@ -75,6 +77,7 @@ def index(round_id: int) -> ResponseReturnValue:
 
 @blueprint.route("/rounds/<int:round_id>/enrolment", methods=["GET", "POST"])
 @for_managers
+@rests_on(of_rounds.enrolment)
 def enrol(round_id: int) -> ResponseReturnValue:
     round_ = fetch(db(), Round, round_id)
     ticked: dict[str, set[int]] = defaultdict(set)
@@ -103,6 +106,7 @@ def enrol(round_id: int) -> ResponseReturnValue:
 
 @blueprint.route("/rounds/<int:round_id>/dispatch", methods=["GET", "POST"])
 @for_managers
+@rests_on(of_rounds.shipping)
 def dispatch(round_id: int) -> ResponseReturnValue:
     form = DispatchForm()
     back = url_for(".index", round_id=fetch(db(), Round, round_id).id)
@@ -120,6 +124,7 @@ def dispatch(round_id: int) -> ResponseReturnValue:
 
 @blueprint.route("/slides/<int:slide_id>", methods=["GET", "POST"])
 @for_managers
+@rests_on(of_rounds.slide)
 def show(slide_id: int) -> ResponseReturnValue:
     slide = fetch(db(), Slide, slide_id)
     form = ShippingForm(obj=slide)
@@ -144,6 +149,7 @@ def show(slide_id: int) -> ResponseReturnValue:
 
 @blueprint.route(f"/slides/<int:slide_id>/<any({', '.join(DECISIONS)}):decision>", methods=["GET", "POST"])
 @for_managers
+@rests_on(of_rounds.slide)
 def decide(slide_id: int, decision: str) -> ResponseReturnValue:
     slide = fetch(db(), Slide, slide_id)
     form = ReasonForm()
@@ -158,6 +164,7 @@ def decide(slide_id: int, decision: str) -> ResponseReturnValue:
 
 @blueprint.route("/slides/<int:slide_id>/extension", methods=["GET", "POST"])
 @for_managers
+@rests_on(of_rounds.slide)
 def extend(slide_id: int) -> ResponseReturnValue:
     slide = fetch(db(), Slide, slide_id)
     form = ExtensionForm()
@@ -174,6 +181,7 @@ def extend(slide_id: int) -> ResponseReturnValue:
 
 @blueprint.route("/slides/<int:slide_id>/results", methods=["GET", "POST"])
 @for_managers
+@rests_on(of_rounds.own_results)
 def enter(slide_id: int) -> ResponseReturnValue:
     slide = fetch(db(), Slide, slide_id)
     submissions.require_open(db(), actor(), slide)
@@ -195,6 +203,7 @@ def receipt(submission_id: int) -> ResponseReturnValue:
 
 @blueprint.route("/submissions/<int:submission_id>/withdrawal", methods=["GET", "POST"])
 @for_managers
+@rests_on(of_rounds.submission)
 def withdraw(submission_id: int) -> ResponseReturnValue:
     slide = fetch(db(), Submission, submission_id).slide
     form = ReasonForm()

@@ -1,4 +1,6 @@
-// The entry grid: keys, pasting, and drafts. Reading what was typed is the server's job.
+// The entry grid: keys and pasting. Reading what was typed is the server's job.
+import { keepDrafts } from "./drafts.js";
+
 const form = document.getElementById("entry");
 const STEPS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
 // What can follow a quick U as an entry of its own: "neg", "no tumour", "n/a", "N 0%". Not "nsat" or "ninterpretable".
@@ -12,7 +14,7 @@ function setUp(grid) {
   const offset = (cell, down, across) => at(+cell.dataset.row + down, +cell.dataset.column + across);
   const following = (cell) => cells[cells.indexOf(cell) + 1];
   const isSelected = (cell) => cell.selectionStart === 0 && cell.selectionEnd === cell.value.length;
-  const saveDraft = grid.dataset.draft ? keepDrafts(grid, cells) : () => {};
+  const saveDraft = grid.dataset.draft ? keepDrafts(form, grid, cells, () => (count(), fit())) : () => {};
   const isQuick = (key) => key.length === 1 && grid.dataset.keys.includes(key.toUpperCase());
   let begun = null; // the core that a quick key began, while the cursor stays in it: { cell, replaced, after }
   const holdsQuickKey = (cell) => begun?.cell === cell && cell.value.length === 1;
@@ -123,45 +125,6 @@ function setUp(grid) {
   grid.addEventListener("change", fit);
   count();
   fit();
-}
-
-// What the server has not confirmed stays in this browser, and is put back after a reload.
-function keepDrafts(grid, cells) {
-  const key = `${grid.dataset.draft}#${grid.dataset.version}`;
-  const status = grid.querySelector("[data-saved]");
-  const typed = () => JSON.stringify(cells.map((cell) => [cell.name, cell.value]));
-  let timer;
-
-  async function send() {
-    const sent = typed();
-    const body = new URLSearchParams([...JSON.parse(sent), ["csrf_token", form.elements.csrf_token.value]]);
-    const response = await fetch(grid.dataset.draft, { method: "POST", body }).catch(() => null);
-    if (response?.status === 204) {
-      if (localStorage.getItem(key) === sent) localStorage.removeItem(key);
-      status.textContent = "Draft saved.";
-    } else {
-      status.textContent = "Not saved to the server. This browser keeps your draft, and will try again.";
-      sendSoon(5000);
-    }
-  }
-
-  function sendSoon(delay) {
-    clearTimeout(timer);
-    timer = setTimeout(send, delay);
-  }
-
-  function save() {
-    localStorage.setItem(key, typed());
-    sendSoon(700);
-  }
-
-  const unsent = new Map(JSON.parse(localStorage.getItem(key)));
-  if (unsent.size && !("posted" in grid.dataset)) {
-    for (const cell of cells) cell.value = unsent.get(cell.name) ?? cell.value;
-    sendSoon(0);
-  }
-  window.addEventListener("online", () => localStorage.getItem(key) && sendSoon(0));
-  return save;
 }
 
 document.querySelectorAll(".grid").forEach(setUp);

@@ -39,3 +39,10 @@ document.addEventListener("click", async ({ target }) => {
 document.addEventListener("change", ({ target }) => {
   for (const box of document.getElementsByName(target.dataset.all)) box.checked = target.checked;
 });
+
+// The browser cannot go Back to the answer of a POST. On leaving one, its place in the history becomes the page's own address.
+function keepBackWorking() {
+  if ("posted" in document.body.dataset) history.replaceState(null, "", location.href);
+}
+document.addEventListener("submit", keepBackWorking);
+document.addEventListener("click", ({ target }) => target.closest("a[href]") && keepBackWorking());

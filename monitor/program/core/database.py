@@ -2,7 +2,7 @@
 
 from typing import Any, TypeVar
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy import URL, Connection, Engine, create_engine, event, func, make_url, select
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
@@ -53,6 +53,14 @@ def _begin_sqlite(connection: Connection) -> None:
 def upsert(session: Session, table: type[Base]) -> postgresql.Insert | sqlite.Insert:
     """An INSERT that offers `on_conflict_do_update` and `on_conflict_do_nothing`."""
     return sqlite.insert(table) if session.get_bind().dialect.name == "sqlite" else postgresql.insert(table)
+
+
+def take_turn(tx: Session, scope: str) -> bool:
+    """Keep others that name this scope waiting until the commit. False on SQLite, where all writers wait."""
+    if tx.get_bind().dialect.name == "sqlite":
+        return False
+    tx.execute(select(func.pg_advisory_xact_lock(func.hashtextextended(scope, 0))))
+    return True
 
 
 def fetch(

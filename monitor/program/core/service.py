@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from copy import copy
 
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
@@ -25,10 +26,17 @@ class Service:
         self.settings = settings
         self.prompt = prompt
         self.reader, self.writer = connect(settings.database)
+        self._check: Callable[[Session], None] = lambda tx: None
         self._turn: AbstractContextManager[object] = nullcontext()
         if self.writer.dialect.name == "sqlite":
             # SQLite makes waiting writers poll with growing sleeps; a lock hands over at once.
             self._turn = threading.Lock()
+
+    def checking(self, check: Callable[[Session], None]) -> "Service":
+        """The same service, whose every transaction begins with this check."""
+        checked = copy(self)
+        checked._check = check
+        return checked
 
     def read(self) -> Session:
         """A session that sees one snapshot of the database. Use it in a `with` block."""
@@ -41,6 +49,7 @@ class Service:
         info = {"settings": self.settings, "queues": queues}
         # Rows stay readable after the commit, so that a view can still use what a use case returned.
         with self._turn, Session(self.writer, expire_on_commit=False, info=info) as tx, tx.begin():
+            self._check(tx)
             yield tx
         for queue in queues:
             self.prompt(queue)

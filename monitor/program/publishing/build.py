@@ -62,7 +62,7 @@ def _attempt(service: Service, lease: work.Lease, build: str) -> bool:
         publication = session.get_one(Publication, lease.subject_id)
         if publications.obstacles(session, publication.round):
             return False
-        version = publications.version(publication.round)
+        version = _stamps(publication.round)
         planned = snapshots.plan(session, publication.round.challenges)
         facts = gather_facts.gather(session, publication)
         lab_ids = {lab.code: lab.id for lab in session.scalars(select(Lab))}
@@ -74,7 +74,7 @@ def _attempt(service: Service, lease: work.Lease, build: str) -> bool:
             publication = _locked(tx, lease.subject_id)
             if publication.build != build:
                 return True
-            if publications.version(publication.round) != version:
+            if _stamps(publication.round) != version:
                 return False
             for report in batch:
                 report.publication_id = publication.id
@@ -148,3 +148,7 @@ def _audit(
 
 def _authoriser(publication: Publication) -> Actor:
     return Actor(publication.authoriser_id, publication.authoriser, Role.COORDINATOR)
+
+
+def _stamps(round_: Round) -> list[str]:
+    return [challenge.stamp for challenge in round_.challenges]

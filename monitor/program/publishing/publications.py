@@ -32,18 +32,14 @@ from monitor.reports.publication.facts import NO_VERDICT, Move
 PUBLISH = "publish"
 
 
-def request_publication(
-    tx: Session, actor: Actor, round_id: int, reason: str = "", *, reviewed: str | None = None
-) -> Publication:
-    """Publish a closed round, or amend a published one. `reviewed` is the `version` that the actor saw."""
+def request_publication(tx: Session, actor: Actor, round_id: int, reason: str = "") -> Publication:
+    """Publish a closed round, or amend a published one."""
     require_impartial(actor)
     round_ = fetch(tx, Round, round_id, lock=True)
     if found := obstacles(tx, round_):
         raise Conflict(" ".join(found))
     if not is_analysed(tx, round_):
         raise Conflict("The analysis is catching up with a change. Try again in a moment.")
-    if reviewed not in (None, version(round_)):
-        raise Conflict("The results changed after you opened this page. Check them again, then publish.")
     if round_.state != RoundState.PUBLISHED:
         return authorise(tx, actor, round_, "")
     if not reason.strip():
@@ -84,10 +80,6 @@ def issued(session: Session, round_id: int) -> list[Publication]:
 
 def waiting(session: Session, round_id: int) -> Publication | None:
     return session.scalar(select(Publication).filter_by(round_id=round_id, published_at=None))
-
-
-def version(round_: Round) -> str:
-    return "-".join(challenge.stamp for challenge in round_.challenges)
 
 
 def obstacles(session: Session, round_: Round) -> list[str]:

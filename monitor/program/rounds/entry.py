@@ -1,18 +1,12 @@
-"""What a slide's results are read against, and the drafts that people save on the way."""
+"""What a slide's results are read against."""
 
 from collections.abc import Mapping, Sequence
 
-from sqlalchemy.orm import Session
-
-from monitor.errors import Conflict, InputError
+from monitor.errors import Conflict
 from monitor.intake import submission as intake
 from monitor.intake.calls import Call
-from monitor.program.core.database import upsert
-from monitor.program.tables.base import now
-from monitor.program.tables.rounds import Challenge, Slide
-from monitor.program.tables.submissions import Draft, Source
+from monitor.program.tables.rounds import Challenge
 
-LONGEST_ENTRY = 200
 CORES_IN_A_ROW = 10  # where an import gave no layout
 
 
@@ -45,16 +39,3 @@ def read_typed(challenge: Challenge, entries: Mapping[str, str]) -> list[Call]:
 def _require_cores(challenges: Sequence[Challenge]) -> None:
     if not any(challenge.cores for challenge in challenges):
         raise Conflict("This round has no array map yet. Set the array map first.")
-
-
-def draft_of(session: Session, slide: Slide, source: Source) -> Draft | None:
-    return session.get(Draft, (slide.id, source))
-
-
-def save_draft(tx: Session, slide: Slide, source: Source, entries: Mapping[str, str]) -> None:
-    """For the use cases, which know who may enter results for the slide."""
-    if any(len(text) > LONGEST_ENTRY for text in entries.values()):
-        raise InputError(f"An entry can be {LONGEST_ENTRY} characters long at most.")
-    values = {"entries": dict(entries), "saved_at": now()}
-    row = upsert(tx, Draft).values(slide_id=slide.id, source=source, **values)
-    tx.execute(row.on_conflict_do_update(index_elements=["slide_id", "source"], set_=values))

@@ -1,13 +1,11 @@
 """Central reads: an assessor scores a lab's returned slide, knowing it only by its blind code."""
 
-from collections.abc import Mapping
-
 from sqlalchemy import Select, exists, select
 from sqlalchemy.orm import Session, contains_eager
 
 from monitor.errors import Forbidden, NotFound
 from monitor.program.core.access import Actor
-from monitor.program.rounds import entry, slides
+from monitor.program.rounds import slides
 from monitor.program.rounds.counting import COUNTS, HAS_RESULTS
 from monitor.program.submissions import submissions
 from monitor.program.tables.base import now
@@ -52,13 +50,6 @@ def find(session: Session, actor: Actor, challenge_id: int, blind_code: str) -> 
     if slide is None:
         raise NotFound
     return slide
-
-
-def save_draft(
-    tx: Session, actor: Actor, challenge_id: int, blind_code: str, entries: Mapping[str, str]
-) -> None:
-    slide = find(tx, actor, challenge_id, blind_code)
-    entry.save_draft(tx, slide, Source.CENTRAL, entries)
 
 
 def record(

@@ -14,9 +14,10 @@ from monitor.program.core import audit_trail
 from monitor.program.core.access import Actor, require_answers, require_judge
 from monitor.program.core.bulk import insert_calls
 from monitor.program.core.database import fetch
-from monitor.program.rounds import entry, notices, slides
+from monitor.program.rounds import notices, slides
 from monitor.program.rounds.changes import touch
 from monitor.program.rounds.counting import COUNTS, current_submission
+from monitor.program.submissions import drafts
 from monitor.program.tables.base import now
 from monitor.program.tables.rounds import Challenge, Core, LatePolicy, Round, RoundState, Slide
 from monitor.program.tables.submissions import Draft, Source, StoredCall, Submission, Withdrawal
@@ -66,10 +67,12 @@ def submit(tx: Session, actor: Actor, slide_id: int, new: NewSubmission) -> Subm
     return store(tx, actor, slide, Source.OWN, new, late=is_late(slide))
 
 
-def save_draft(tx: Session, actor: Actor, slide_id: int, entries: Mapping[str, str]) -> None:
+def save_draft(
+    tx: Session, actor: Actor, slide_id: int, entries: drafts.Entries, seen: drafts.Entries | None = None
+) -> drafts.Merged:
     slide = slides.visible(tx, actor, slide_id)
     require_open(tx, actor, slide)
-    entry.save_draft(tx, slide, Source.OWN, entries)
+    return drafts.save(tx, slide, Source.OWN, entries, seen)
 
 
 def require_open(session: Session, actor: Actor, slide: Slide) -> None:

@@ -44,6 +44,17 @@ class ScheduledRun(Base):
     acted_at: Mapped[dt.datetime | None]
 
 
+class HandledRequest(Base):
+    """A request that has made its change. A repeat gets the same answer."""
+
+    __tablename__ = "handled_requests"
+
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    user_id: Mapped[int | None]
+    at: Mapped[dt.datetime] = mapped_column(default=now, index=True)
+    answer: Mapped[bytes | None]  # encrypted; none until the request has ended
+
+
 class Mail(Base):
     __tablename__ = "mail"
 

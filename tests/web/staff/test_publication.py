@@ -11,7 +11,7 @@ from tests.support.publishing import (
     rule,
     undrawn,  # noqa: F401
 )
-from tests.support.site import soup, words
+from tests.support.site import fields_of, soup, words
 from tests.support.world import CODES
 
 pytestmark = pytest.mark.usefixtures("undrawn")
@@ -26,9 +26,9 @@ def test_staff_see_warnings_publish_follow_progress_and_amend(world, site):
     assert site.client(world.insider).send(url).status_code == 403
     rule(world, round_id, "C10")
     world.settle()
-    refused = staff.send(url, reviewed=soup(page).find(id="reviewed")["value"])
-    assert "The results changed after you opened this page." in words(refused)
-    assert soup(staff.send(url, reviewed=soup(refused).find(id="reviewed")["value"])).select("[data-working]")
+    refused = staff.send(url, **fields_of(page))
+    assert "Ruling on ER core C10" in words(refused)
+    assert soup(staff.send(url, **fields_of(refused))).select("[data-working]")
     world.settle()
     assert "SW-0001 In force Authorised by coordinator" in words(staff.get(url))
     for core in ("A1", "A2"):

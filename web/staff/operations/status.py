@@ -5,6 +5,7 @@ from flask.typing import ResponseReturnValue
 
 from monitor.program.operations import status
 from web.access import for_managers
+from web.changes.declare import repeatable
 from web.context import actor, db, write
 
 blueprint = Blueprint("status", __name__, url_prefix="/staff/status")
@@ -19,6 +20,7 @@ def show() -> ResponseReturnValue:
 
 @blueprint.post("/retry")
 @for_managers
+@repeatable
 def retry() -> ResponseReturnValue:
     with write() as tx:
         status.retry_failed(tx, actor())

@@ -9,6 +9,7 @@ from monitor.program.cohorts import claim_audits
 from monitor.program.core import work
 from monitor.studies.marker_panels.options import AuditOptions
 from web.access import for_managers
+from web.changes.declare import stands_alone
 from web.context import actor, db, write
 from web.shared import forms
 from web.shared.downloads import download
@@ -20,6 +21,7 @@ blueprint = Blueprint("claim_audits", __name__, url_prefix="/staff/accuracy-audi
 
 @blueprint.route("", methods=["GET", "POST"])
 @for_managers
+@stands_alone
 def index() -> ResponseReturnValue:
     form = OptionsForm.of(AuditOptions)
     if form.validate_on_submit():

@@ -7,7 +7,9 @@ from monitor.program.cohorts import cohort_files, cohort_reports, cohorts
 from monitor.program.cohorts.kinds import kind_named
 from monitor.program.cohorts.report_kind import ReportKind
 from monitor.program.tables.cohorts import CohortReport, ReportState
+from monitor.program.versions import of_program
 from web.access import for_managers
+from web.changes.declare import rests_on
 from web.context import actor, db, write
 from web.shared import forms
 from web.shared.downloads import download
@@ -19,6 +21,7 @@ blueprint = Blueprint("cohort_reports", __name__, url_prefix="/staff/cohorts")
 
 @blueprint.route("/<int:cohort_id>/reports/<kind_name>", methods=["GET", "POST"])
 @for_managers
+@rests_on(of_program.cohort)
 def map_columns(cohort_id: int, kind_name: str) -> ResponseReturnValue:
     cohort, kind = cohorts.get(db(), actor(), cohort_id), kind_named(kind_name)
     form_class = HeldOutForm if cohort.seal and kind.scores_held_out else OptionsForm

@@ -10,8 +10,10 @@ from monitor.program.cohorts import cohort_reports, cohorts, seals
 from monitor.program.cohorts.kinds import all_kinds
 from monitor.program.core.database import fetch
 from monitor.program.tables.cohorts import CohortVersion
+from monitor.program.versions import of_program
 from monitor.studies.independence_notice import LABELS
 from web.access import for_administrators, for_managers
+from web.changes.declare import rests_on, stands_alone
 from web.context import actor, db, service, write
 from web.shared import forms
 from web.staff.studies.cohort_forms import CohortForm, DeleteForm, RenameForm, SealForm, VersionForm
@@ -29,6 +31,7 @@ def index() -> str:
 
 @blueprint.route("/new", methods=["GET", "POST"])
 @for_managers
+@stands_alone
 def upload() -> ResponseReturnValue:
     form = CohortForm()
     if form.validate_on_submit():
@@ -58,6 +61,7 @@ def show(cohort_id: int) -> str:
 
 @blueprint.route("/<int:cohort_id>/versions", methods=["GET", "POST"])
 @for_managers
+@rests_on(of_program.cohort)
 def add_version(cohort_id: int) -> ResponseReturnValue:
     cohort, form = cohorts.get(db(), actor(), cohort_id), VersionForm()
     if form.validate_on_submit():
@@ -77,6 +81,7 @@ def add_version(cohort_id: int) -> ResponseReturnValue:
 
 @blueprint.route("/<int:cohort_id>/seal", methods=["GET", "POST"])
 @for_managers
+@rests_on(of_program.cohort)
 def seal(cohort_id: int) -> ResponseReturnValue:
     cohort, form = cohorts.get(db(), actor(), cohort_id), SealForm()
     if cohort.seal:
@@ -105,6 +110,7 @@ def seal(cohort_id: int) -> ResponseReturnValue:
 
 @blueprint.route("/<int:cohort_id>/rename", methods=["GET", "POST"])
 @for_managers
+@rests_on(of_program.cohort)
 def rename(cohort_id: int) -> ResponseReturnValue:
     cohort = cohorts.get(db(), actor(), cohort_id)
     form = RenameForm(obj=cohort)
@@ -117,6 +123,7 @@ def rename(cohort_id: int) -> ResponseReturnValue:
 
 @blueprint.route("/<int:cohort_id>/delete", methods=["GET", "POST"])
 @for_administrators
+@rests_on(of_program.cohort)
 def delete(cohort_id: int) -> ResponseReturnValue:
     name = cohorts.get(db(), actor(), cohort_id).name
     form = DeleteForm()
@@ -142,6 +149,7 @@ def delete(cohort_id: int) -> ResponseReturnValue:
 
 @blueprint.route("/versions/<int:version_id>/erase", methods=["GET", "POST"])
 @for_administrators
+@rests_on(of_program.cohort_file)
 def erase(version_id: int) -> ResponseReturnValue:
     version = fetch(db(), CohortVersion, version_id)
 

@@ -12,11 +12,13 @@ from monitor.program.cohorts import impact, marker_links
 from monitor.program.core import work
 from monitor.program.tables.cohorts import CohortReport
 from monitor.program.tables.impact import Impact, subjects
+from monitor.program.versions import of_program
 from monitor.reports.marker_words import sides
 from monitor.studies.prognosis.impact import ImpactBasis
 from monitor.studies.prognosis.options import MarkerStatusOptions
 from monitor.studies.prognosis.report.impact import CAVEAT, assumptions, horizon_words
 from web.access import for_managers
+from web.changes.declare import rests_on
 from web.context import actor, db, write
 from web.shared import forms
 from web.shared.options_form import OptionsForm
@@ -35,6 +37,7 @@ class LinkForm(OptionsForm):
 
 @blueprint.route("/reports/<int:report_id>/impact", methods=["GET", "POST"])
 @for_managers
+@rests_on(of_program.marker_links)
 def link(report_id: int) -> ResponseReturnValue:
     report = marker_links.prognosis_report(db(), actor(), report_id)
     markers = marker_links.markers(db(), actor())
@@ -90,6 +93,7 @@ def labs(marker_id: int) -> str:
 
 @blueprint.post("/impact/<int:marker_id>/unlink")
 @for_managers
+@rests_on(of_program.marker_links)
 def unlink(marker_id: int) -> ResponseReturnValue:
     report_id = marker_links.get(db(), actor(), marker_id).report_id
     with write() as tx:

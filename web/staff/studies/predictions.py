@@ -22,6 +22,7 @@ from monitor.studies.prognosis.prediction import AUDIT_ONLY, Predictions
 from monitor.studies.prognosis.report.prediction import prediction_document
 from monitor.studies.prognosis.result import PrognosisModel
 from web.access import for_managers
+from web.changes.declare import repeatable
 from web.context import actor, db
 from web.shared import forms
 from web.shared.downloads import download
@@ -32,6 +33,7 @@ blueprint = Blueprint("predictions", __name__, url_prefix="/staff/cohorts/report
 
 @blueprint.route("", methods=["GET", "POST"])
 @for_managers
+@repeatable
 def patient(report_id: int) -> ResponseReturnValue:
     model, result = predictions.model_of(db(), actor(), report_id), None
     # Fields are numbered, because a covariate may have any name.
@@ -50,6 +52,7 @@ def patient(report_id: int) -> ResponseReturnValue:
 
 @blueprint.route("/file", methods=["GET", "POST"])
 @for_managers
+@repeatable
 def file(report_id: int) -> ResponseReturnValue:
     model, result = predictions.model_of(db(), actor(), report_id), None
     form = _form(_file_fields(model))

@@ -72,8 +72,6 @@ def test_only_impartial_staff_publish_and_only_a_closed_analysed_round(world):
     for actor in (world.insider, world.assessor, world.labs["001"]):
         with pytest.raises(Forbidden):
             publish(world, round_id, by=actor)
-    with pytest.raises(Conflict, match="changed after you opened"):
-        request(world, round_id, reviewed="an older version")
     assert world.all(Publication) == []
 
 

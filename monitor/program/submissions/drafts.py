@@ -1,0 +1,88 @@
+"""What people have typed for a slide and not yet sent. Two people's typing merges by core."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
+
+from monitor.errors import Conflict, InputError
+from monitor.program.core.database import fetch, upsert
+from monitor.program.rounds.counting import current_submission
+from monitor.program.tables.base import now
+from monitor.program.tables.rounds import Core, Slide
+from monitor.program.tables.submissions import Draft, Source, StoredCall
+
+LONGEST_ENTRY = 200
+
+Entries = Mapping[str, str]  # core label -> text
+
+
+@dataclass(frozen=True)
+class Merged:
+    entries: dict[str, str]
+    arrived: list[str]  # cores that someone else changed
+    replaced: dict[str, str]  # cores that both changed, with the other's text, which gave way
+
+
+def merge(seen: Entries, typed: Entries, saved: Entries) -> Merged:
+    """`seen` is what was saved when the person last looked."""
+    merged = Merged({}, [], {})
+    for core, text in typed.items():
+        before = seen.get(core, "")
+        theirs = saved.get(core, "")
+        merged.entries[core] = theirs if text == before else text
+        if theirs not in (before, text) and text == before:
+            merged.arrived.append(core)
+        elif theirs not in (before, text):
+            merged.replaced[core] = theirs
+    return merged
+
+
+def draft_of(session: Session, slide: Slide, source: Source) -> Draft | None:
+    return session.get(Draft, (slide.id, source))
+
+
+def saved_entries(session: Session, slide: Slide, source: Source) -> Entries:
+    """The draft, or else the results that count."""
+    draft = draft_of(session, slide, source)
+    return draft.entries if draft else _sent_entries(session, slide, source)
+
+
+def save(tx: Session, slide: Slide, source: Source, typed: Entries, seen: Entries | None) -> Merged:
+    """For the use cases, which know who may enter results for the slide."""
+    if any(len(text) > LONGEST_ENTRY for text in typed.values()):
+        raise InputError(f"An entry can be {LONGEST_ENTRY} characters long at most.")
+    fetch(tx, Slide, slide.id, lock=True)
+    saved = saved_entries(tx, slide, source)
+    merged = merge(saved if seen is None else seen, typed, saved)
+    if _filled(merged.entries) == _sent_entries(tx, slide, source):
+        _delete(tx, slide, source)
+    else:
+        values = {"entries": merged.entries, "saved_at": now()}
+        row = upsert(tx, Draft).values(slide_id=slide.id, source=source, **values)
+        tx.execute(row.on_conflict_do_update(index_elements=["slide_id", "source"], set_=values))
+    return merged
+
+
+def discard(tx: Session, slide: Slide, source: Source, seen: Entries) -> None:
+    fetch(tx, Slide, slide.id, lock=True)
+    if draft_of(tx, slide, source) and _filled(saved_entries(tx, slide, source)) != _filled(seen):
+        raise Conflict("Someone has added to this draft. It is shown below. Discard it again if you mean to.")
+    _delete(tx, slide, source)
+
+
+def _delete(tx: Session, slide: Slide, source: Source) -> None:
+    tx.execute(delete(Draft).filter_by(slide_id=slide.id, source=source))
+
+
+def _sent_entries(session: Session, slide: Slide, source: Source) -> dict[str, str]:
+    sent = current_submission(session, slide.id, source)
+    if sent is None:
+        return {}
+    calls = select(Core.label, StoredCall.raw).join_from(StoredCall, Core, Core.id == StoredCall.core_id)
+    return _filled(dict(session.execute(calls.where(StoredCall.submission_id == sent.id)).all()))
+
+
+def _filled(entries: Entries) -> dict[str, str]:
+    return {core: text for core, text in entries.items() if text}

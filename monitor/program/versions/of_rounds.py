@@ -1,0 +1,212 @@
+"""The versions of a round, its slides and its results."""
+
+from collections.abc import Iterable
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from monitor.program.core.access import Actor, require_answers, require_manager
+from monitor.program.core.database import fetch
+from monitor.program.publishing import publications
+from monitor.program.rounds import rounds, slides
+from monitor.program.rounds.counting import (
+    COUNTS,
+    current_submission,
+    standing_answers,
+    standing_rulings,
+    standing_split_ruling,
+)
+from monitor.program.submissions import central_reads
+from monitor.program.tables.people import Lab
+from monitor.program.tables.publications import Appeal
+from monitor.program.tables.rounds import Challenge, Core, Round, Slide
+from monitor.program.tables.submissions import Source, Submission
+from monitor.program.versions.version import Facts, Version, in_words, of_model, unspoken
+from monitor.wording import lab_name
+
+
+def plan(session: Session, actor: Actor, round_id: int) -> Version:
+    round_ = rounds.visible(session, actor, round_id)
+    facts: dict[str, object] = {"Name": round_.name, "State": round_.state, "Deadline": round_.deadline}
+    if not actor.manages:
+        return _of(round_, in_words(facts, round_.time_zone))
+    facts |= {
+        "Markers": [challenge.marker.name for challenge in round_.challenges],
+        "Opens": round_.opens_at,
+        "Time zone": round_.time_zone,
+        "Late results": round_.late_policy,
+        "Instructions": round_.instructions,
+    }
+    return _of(round_, in_words(facts, round_.time_zone) | of_model(round_.thresholds))
+
+
+def enrolment(session: Session, actor: Actor, round_id: int) -> Version:
+    round_ = _managed(session, actor, round_id)
+    facts = {"State": str(round_.state), "Markers": ", ".join(one.marker.name for one in round_.challenges)}
+    for slide in slides.of_round(session, round_id, None):
+        facts[_slide_name(slide)] = "Reference lab" if slide.is_reference else "Enrolled"
+    return _of(round_, facts)
+
+
+def shipping(session: Session, actor: Actor, round_id: int) -> Version:
+    """Not the returns, which several people book in at once, and which never undo each other."""
+    round_ = _managed(session, actor, round_id)
+    found = slides.of_round(session, round_id, None)
+    return _of(round_, {_slide_name(slide): f"Sent: {slide.dispatched_on or 'not yet'}" for slide in found})
+
+
+def array_map(session: Session, actor: Actor, round_id: int) -> Version:
+    round_ = _managed(session, actor, round_id)
+    require_answers(actor, round_)
+    facts = {"State": str(round_.state)}
+    for challenge in round_.challenges:
+        facts |= _cores(challenge)
+    return _of(round_, facts)
+
+
+def reference(session: Session, actor: Actor, challenge_id: int) -> Version:
+    challenge = fetch(session, Challenge, challenge_id)
+    require_answers(actor, challenge.round)
+    return _of(challenge.round, _cores(challenge) | of_model(challenge.definition))
+
+
+def slide(session: Session, actor: Actor, slide_id: int) -> Version:
+    """As staff manage it."""
+    require_manager(actor)
+    one = fetch(session, Slide, slide_id)
+    round_ = one.challenge.round
+    values = {
+        "Round": round_.state,
+        "Section": one.section,
+        "Sent to the lab": one.dispatched_on,
+        "Came back": one.returned_on,
+        "Replacement asked for": one.replacement_request,
+        "Excused": one.excused,
+        "Extension": one.extended_until,
+        "Locked": one.locked_at if actor.sees_lock(round_, one.lab_id) else None,
+    }
+    return Version(_lab_scope(one), in_words(values, round_.time_zone) | _sent(session, [one]))
+
+
+def submission(session: Session, actor: Actor, submission_id: int) -> Version:
+    return slide(session, actor, fetch(session, Submission, submission_id).slide_id)
+
+
+def own_results(session: Session, actor: Actor, slide_id: int) -> Version:
+    one = slides.visible(session, actor, slide_id)
+    return Version(_lab_scope(one), _sent(session, [one]) | _protocols(session, actor, [one]))
+
+
+def own_results_in_round(session: Session, actor: Actor, round_id: int) -> Version:
+    ours = slides.visible_in_round(session, actor, round_id)
+    if actor.manages:  # who name the lab only in what they send
+        return publication(session, actor, round_id)
+    return Version(
+        f"round {round_id} lab {actor.lab_id}", _sent(session, ours) | _protocols(session, actor, ours)
+    )
+
+
+def central_read(session: Session, actor: Actor, challenge_id: int, blind_code: str) -> Version:
+    one = central_reads.find(session, actor, challenge_id, blind_code)
+    return Version(f"read {blind_code}", _sent(session, [one], Source.CENTRAL))
+
+
+def grading(session: Session, actor: Actor, challenge_id: int) -> Version:
+    challenge = fetch(session, Challenge, challenge_id)
+    return _of(challenge.round, _graded_from(session, actor, challenge))
+
+
+def core(session: Session, actor: Actor, core_id: int) -> Version:
+    return grading(session, actor, fetch(session, Core, core_id).challenge_id)
+
+
+def publication(session: Session, actor: Actor, round_id: int) -> Version:
+    """All that publishing or amending now would sign."""
+    round_ = _managed(session, actor, round_id)
+    facts = {"State": str(round_.state)}
+    issues = publications.issued(session, round_id)
+    if actor.sees_unpublished and (waiting := publications.waiting(session, round_id)):
+        issues.append(waiting)
+    for issue in issues:
+        facts[f"Issue {issue.number} of the reports"] = f"Authorised by {issue.authoriser}"
+    for challenge in round_.challenges:
+        facts |= _graded_from(session, actor, challenge)
+    return _of(round_, facts)
+
+
+def appeal(session: Session, actor: Actor, appeal_id: int) -> Version:
+    """Upholding it amends the round, with whatever else has changed."""
+    one = fetch(session, Appeal, appeal_id)
+    whole = publication(session, actor, one.publication.round_id)
+    return Version(whole.scope, {"The appeal": str(one.state)} | whole.facts)
+
+
+def own_verdict(session: Session, actor: Actor, slide_id: int) -> Version:
+    return own_reports(session, actor, slides.owned(session, actor, slide_id).challenge.round_id)
+
+
+def own_reports(session: Session, actor: Actor, round_id: int) -> Version:
+    issues = publications.issued(session, rounds.visible(session, actor, round_id).id)
+    return Version(f"round {round_id}", in_words({"Latest report": issues[0].code if issues else None}))
+
+
+def _of(round_: Round, facts: Facts) -> Version:
+    return Version(f"round {round_.id}", facts)
+
+
+def _lab_scope(one: Slide) -> str:
+    return f"round {one.challenge.round_id} lab {one.lab_id}"
+
+
+def _managed(session: Session, actor: Actor, round_id: int) -> Round:
+    require_manager(actor)
+    return fetch(session, Round, round_id)
+
+
+def _slide_name(one: Slide) -> str:
+    return f"{lab_name(one.lab.code)}, {one.challenge.marker.name}"
+
+
+def _cores(challenge: Challenge) -> Facts:
+    return {
+        f"{challenge.marker.name} core {one.label}": ", ".join(filter(None, (one.case, one.reference_raw)))
+        for one in challenge.cores
+    }
+
+
+def _sent(session: Session, found: Iterable[Slide], source: Source = Source.OWN) -> Facts:
+    facts = {}
+    for one in found:
+        if sent := current_submission(session, one.id, source):
+            by = f", from {sent.author.name}" if sent.author and source == Source.OWN else ""
+            label = f"{one.challenge.marker.name} read" if source == Source.CENTRAL else _slide_name(one)
+            facts[label] = f"Version {sent.version}{by}"
+    return facts
+
+
+def _protocols(session: Session, actor: Actor, found: Iterable[Slide]) -> Facts:
+    facts: Facts = {}
+    for one in () if actor.manages else found:
+        if sent := current_submission(session, one.id):
+            facts |= {f"{one.challenge.marker.name} {name}": value for name, value in sent.protocol.items()}
+    return facts
+
+
+def _graded_from(session: Session, actor: Actor, challenge: Challenge) -> Facts:
+    if not actor.sees_unpublished:
+        return {}
+    marker = challenge.marker.name
+    facts = {f"The grading of {marker}": unspoken(challenge.stamp)} | _cores(challenge)
+    counted = select(Lab.code, Submission.source, Submission.version).join_from(Submission, Slide).join(Lab)
+    for code, source, version in session.execute(counted.where(Slide.challenge_id == challenge.id, COUNTS)):
+        what = "results" if source == Source.OWN else "central read"
+        facts[f"{lab_name(code)}, {marker} {what}"] = f"Version {version}"
+    labels = {one.id: one.label for one in challenge.cores}
+    for core_id, ruling in standing_rulings(session, challenge.id).items():
+        facts[f"Ruling on {marker} core {labels[core_id]}"] = f"{ruling.kind.capitalize()}: {ruling.reason}"
+    for label, row in standing_answers(session, challenge.id).items():
+        answers = (f"{band}: {severity}" for band, severity in row.answers.items())
+        facts[f"Answers for {marker} core {label}"] = ", ".join(answers)
+    if split := standing_split_ruling(session, challenge.id):
+        facts[f"Ruling on the {marker} split"] = split.reason
+    return facts
