@@ -3,13 +3,12 @@
 from base64 import b64decode
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.support.api import api
-
 from monitor.program.tables.operations import HandledRequest
 from monitor.program.tables.people import Lab, User
 from monitor.program.tables.rounds import Round, Slide
 from monitor.program.tables.submissions import Draft, StoredCall, Submission
 from tests.support.site import fields_of, soup, words
+from tests.support.tokens import api
 from tests.support.world import RIGHT
 
 

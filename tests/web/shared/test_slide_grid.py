@@ -150,7 +150,7 @@ def test_the_grid_takes_keys_and_pastes_and_keeps_a_draft_through_a_dropped_conn
         typed = cell_values(page)
         assert typed[:7] == ["P", "N", "P", "Neg", "90", "U", ""]
         assert typed[15:17] + typed[25:27] == ["1", "2", "3", "4"]
-        page.get_by_text("This browser keeps your draft").wait_for()
+        page.get_by_text("This browser keeps what you typed").wait_for()
         page.unroute("**/draft")
         page.reload()
         page.get_by_text("Draft saved").wait_for()
