@@ -12,7 +12,6 @@ from sqlalchemy.exc import DataError, IntegrityError, OperationalError
 from werkzeug.http import HTTP_STATUS_CODES
 
 from monitor.errors import Conflict, Forbidden, InputError, NotFound, Refusal, Stale
-from web.changes.staleness import STALE_PAGE
 from web.context import is_api
 
 log = logging.getLogger(__name__)
@@ -44,7 +43,7 @@ def respond(status: int, message: str, detail: Any = None, headers: Any = ()) ->
     title = TITLES.get(status) or HTTP_STATUS_CODES[status]
     came_from_here = request.method == "POST" and (request.referrer or "").startswith(request.host_url)
     back = request.referrer if came_from_here else None
-    page = render_template("error.html", title=title, message=message, back=back, stale=message == STALE_PAGE)
+    page = render_template("error.html", title=title, message=message, back=back)
     return page, status, headers
 
 

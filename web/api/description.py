@@ -11,7 +11,8 @@ blueprint = Blueprint("api_description", __name__)
 
 ABOUT = (
     "Send proficiency testing results from a laboratory information system, or script a program's work. "
-    "Make a token on your account page: it acts as you, with your role."
+    "Make a token on your account page: it acts as you, with your role. "
+    "Any change takes an optional Idempotency-Key, and an optional If-Match with the ETag of an earlier GET."
 )
 ERRORS = {
     "400": "The body is not well-formed.",
@@ -19,6 +20,7 @@ ERRORS = {
     "403": "Your role does not include this.",
     "404": "There is no such thing, or it is not yours to see.",
     "409": "The request is sound, but the state of things does not allow it.",
+    "412": "It has changed since the version in If-Match. Nothing was stored.",
     "413": "The body is too large.",
     "422": "The input cannot be used. Nothing was stored.",
     "503": "The database did not answer. Try again.",

@@ -16,9 +16,7 @@ from web.changes.declare import Basis, basis_of
 from web.context import db, is_api
 
 FIELD = "version_shown"
-STALE_PAGE = (
-    "This changed after you opened the page. Check what changed, then send it again if it still holds."
-)
+STALE_PAGE = "Go back to the page, which shows how things stand now."
 STALE_CALL = "This has changed since the version in If-Match. Read it again, and send its new ETag."
 
 

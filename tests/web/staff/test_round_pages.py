@@ -147,7 +147,7 @@ def test_reopening_a_round_lets_absent_labs_send_on_time(site, world):
     assert world.all(Slide, absent=True) == []
     assert world.all(Mail, recipient="lab002@example.org", subject="Round 1 has a new deadline")
     assert not world.submit(round_id, "002").late
-    assert "Only a closed round" in words(staff.send(url, **typed))
+    assert "Only a closed round" in words(staff.send(url, **fields_of(staff.get(url))))
 
 
 def test_ticked_slides_are_booked_back_in_and_reach_the_assessors(site, world):
