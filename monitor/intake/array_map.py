@@ -83,7 +83,9 @@ def _listed(sheet: Sheet) -> list[tuple[str, str, str]]:
 def _labelled(sheet: Sheet) -> list[tuple[str, str, str]]:
     if grids := find_grids(sheet, Known()):
         return [cell for grid in grids for cell in _of_grid(sheet, grid)]
-    if sheet.cells.shape[1] == 2 and position(next(leading_rows(sheet), (0, [""]))[1][0]):
+    # Cases such as S1 look like positions, but a list of positions begins in row A.
+    first = position(next(leading_rows(sheet), (0, [""]))[1][0])
+    if sheet.cells.shape[1] == 2 and first and first[0] == 0:
         return [
             (sheet.text(row, 0), sheet.text(row, 1), sheet.where(row, 0)) for row in range(len(sheet.cells))
         ]

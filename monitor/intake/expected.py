@@ -27,6 +27,7 @@ class Expected:
     cores: Mapping[str, Sequence[PlacedCore]]  # by marker name
     other_rounds: Sequence[str] = ()  # the names that the lab may know
     lab_name: str = ""
+    other_markers: Sequence[str] = ()  # the program's
 
 
 class CoreFinder:

@@ -88,6 +88,7 @@ class SubmissionFile:
         self.known = Known(
             tables=tables or {},
             markers={marker.name: marker for marker in expected.markers},
+            other_markers=expected.other_markers,
             rounds=[expected.round, *expected.other_rounds],
             labs=[expected.lab],
             slides=list(self.slides.values()),

@@ -41,6 +41,7 @@ class Known:
     reference: str | None = None  # a header, if any column has it
     said: Collection[str] = ()  # those of round, marker and lab that an option or the page gives
     markers: Mapping[str, Marker] = field(default_factory=dict)  # by name
+    other_markers: Collection[str] = ()  # that exist, but are not expected
     rounds: Collection[str] = ()
     labs: Collection[str] = ()
     slides: Sequence[CoreFinder] = ()  # if the file is one lab's submission
@@ -102,7 +103,8 @@ class Known:
     def _by_letters(self) -> dict[str, str | None]:
         find = find_in_round if self.slides else find_marker
         names = [*OTHER_NAMES, *chain(*OTHER_NAMES.values()), *self.markers]
-        return {letters(one): find(one, self.markers) or usual_name(one) for one in names if letters(one)}
+        found = {letters(one): find(one, self.markers) or usual_name(one) for one in names if letters(one)}
+        return {letters(one): one for one in self.other_markers if letters(one)} | found
 
     @cached_property
     def _beginnings(self) -> set[str]:

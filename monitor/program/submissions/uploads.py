@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from monitor.intake.submission import SubmissionFile
 from monitor.program.core.access import Actor
 from monitor.program.core.database import fetch
-from monitor.program.rounds import entry, rounds
+from monitor.program.rounds import defaults, entry, rounds
 from monitor.program.tables.people import Lab
 from monitor.program.tables.rounds import Challenge
 from monitor.sheets.source import Source
@@ -28,7 +28,8 @@ def open_file(
     lab = sender if isinstance(sender, Lab) else Lab(code=sender, name="", column_choices={})
     expected = entry.expected(challenges, lab.code)
     others = [name for name in rounds.visible_names(session, actor) if name != expected.round]
-    expected = replace(expected, other_rounds=others, lab_name=lab.name)
+    markers = [marker.name for marker in defaults.markers(session)]
+    expected = replace(expected, other_rounds=others, lab_name=lab.name, other_markers=markers)
     return SubmissionFile(source, expected, {**lab.column_choices, **(chosen or {})})
 
 

@@ -321,3 +321,14 @@ def test_chosen_columns_settle_a_question_and_are_remembered_without_a_lone_mark
     file = SubmissionFile(Pasted(text), EXPECTED, {view.signature: ["", "percent:marker:ER", "intensity"]})
     assert raws(file.read()) == {"ER": ["90%; intensity 3", "0%; intensity 0"]}
     assert list(sent(text, ("PR",), tables=file.lasting_choices()).calls) == ["PR"]
+
+
+@pytest.mark.parametrize("source", [xlsx(AR=ER_GRID), xlsx([["AR"], *ER_GRID]), "Core,AR\nA1,90"])
+def test_another_of_the_programs_markers_is_not_taken_for_the_pages(source):
+    assert "no results for ER" in refusal(
+        sent, source, expected=replace(EXPECTED, other_markers=["ER", "AR"])
+    )
+
+
+def test_two_columns_of_cases_are_not_taken_for_a_list_of_positions():
+    assert "Give one map" in refusal(read_array_map, Pasted("S1\tS2\nS3\tS4"))
