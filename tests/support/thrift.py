@@ -1,6 +1,7 @@
 """Work that hundreds of tests would each repeat, done once or not at all. It changes no behaviour."""
 
 import gc
+import sys
 from functools import cache
 
 import pytest
@@ -11,6 +12,12 @@ from werkzeug.routing import Rule
 
 # Set before the product is imported. Imports and tests make many objects and little garbage.
 gc.set_threshold(50_000)
+
+# SlipCover takes out a probe once it has fired 50 times, and searches the whole product each time it does.
+# Few probes cost that much to leave in. Its `threshold` setting does not reach the parallel workers.
+_slipcover = getattr(sys.modules.get("slipcover.pytest_plugin"), "_slipcover_instance", None)
+if _slipcover:
+    _slipcover.d_miss_threshold = 1_000_000
 
 
 class CompiledTemplates(BytecodeCache):
