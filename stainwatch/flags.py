@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from monitor.wording import percent_as_set
+
 if TYPE_CHECKING:
     from monitor.options import Options, Schema
 
@@ -118,5 +120,5 @@ def _default(schema: "Schema") -> str | None:
     if isinstance(default, bool):
         return "yes" if default else None
     if schema.get("format") == "share":
-        return f"{100 * default:g}%"
+        return percent_as_set(default)
     return None if default in (None, []) else str(default)

@@ -4,7 +4,8 @@ import base64
 import datetime as dt
 from typing import Any
 
-from flask import Flask, g
+from flask import Flask, before_render_template, g
+from jinja2 import Template
 
 from monitor import wording
 from monitor.analysis.columns import read_estimate
@@ -13,7 +14,7 @@ from monitor.intake.import_choices import cutoffs_in_words
 from monitor.option_wording import with_labels
 from monitor.program.rounds.counting import in_order
 from monitor.program.rounds.notices import local_time
-from monitor.program.tables.rounds import Program
+from monitor.program.tables.rounds import Program, Round
 from web.access import roles_of
 from web.context import db
 
@@ -35,11 +36,19 @@ NAVIGATION = (
 
 def init_app(app: Flask) -> None:
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True, "extensions": ["jinja2.ext.do"]}
+    before_render_template.connect(_note_round, app)
     app.jinja_env.globals.update(navigation=_navigation, program=program)
     app.jinja_env.filters.update(
         with_labels=with_labels,
         number=wording.number,
         percent=wording.percent,
+        percent_as_set=wording.percent_as_set,
+        joined=wording.joined,
+        lab_name=wording.lab_name,
+        round_title=wording.round_title,
+        the_round=wording.the_round,
+        the_rounds=wording.the_rounds,
+        limits=_limits,
         p_value=wording.p_value,
         interval=_interval,
         when=_when,
@@ -74,8 +83,24 @@ def _interval(row: Any, name: str, style: str = "percent") -> str:
     )
 
 
+def _limits(row: Any, name: str) -> str:
+    value = read_estimate(row, name)
+    return wording.span(value.low, value.high, lambda share: wording.percent(share, 0))
+
+
 def _when(moment: dt.datetime | None, time_zone: str | None = None) -> str:
-    return local_time(moment, time_zone or program().time_zone) if moment else wording.MISSING
+    return local_time(moment, time_zone or _zone_of_page()) if moment else wording.MISSING
+
+
+def _note_round(_app: Flask, template: Template, context: dict[str, Any]) -> None:
+    if isinstance(round_ := context.get("round"), Round):
+        g.time_zone = round_.time_zone
+
+
+def _zone_of_page() -> str:
+    """A page about one round gives every time as that round's deadline is given."""
+    zone: str = g.get("time_zone") or program().time_zone
+    return zone
 
 
 def _day(day: dt.date | None) -> str:

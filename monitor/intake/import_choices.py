@@ -15,6 +15,7 @@ from monitor.sheets.sheet import clean, key, quote
 from monitor.sheets.source import Source
 from monitor.sheets.table import read_table
 from monitor.sheets.values import read_dates
+from monitor.wording import the_round
 
 T = TypeVar("T")
 
@@ -54,7 +55,7 @@ def redefined(base: Marker, text: str) -> Marker:
 def typed_dates(texts: Mapping[str, str]) -> dict[str, dt.date]:
     read = dict(zip(texts, read_dates(list(texts.values())), strict=True))
     if problems := [
-        Problem(fault, f"round {name}") for name, fault in read.items() if isinstance(fault, str)
+        Problem(fault, the_round(name)) for name, fault in read.items() if isinstance(fault, str)
     ]:
         raise InputError(*problems)
     return {name: date for name, date in read.items() if isinstance(date, dt.date)}

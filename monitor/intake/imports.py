@@ -22,7 +22,7 @@ from monitor.intake.rounds import in_order, linking_note, positional_rounds, sha
 from monitor.sheets.coded import natural
 from monitor.sheets.sheet import clean, listed, quote
 from monitor.sheets.source import Limits, Source, file_name, stem
-from monitor.wording import lab_name
+from monitor.wording import lab_name, round_title, the_round
 
 SHEETS_SHOWN = 20
 VALUES = [call_field.name for call_field in CALL_FIELDS]
@@ -125,7 +125,7 @@ class _Merger:
                 try:
                     yield (name, base.name), redefined(base, text)
                 except InputError as error:
-                    self.past.problems += [Problem(one.message, f"round {name}") for one in error.problems]
+                    self.past.problems += [Problem(one.message, the_round(name)) for one in error.problems]
 
     def read(self, source: Source, limits: Limits) -> None:
         file = file_name(source)
@@ -160,7 +160,7 @@ class _Merger:
             self.past.found.setdefault(name, {})[marker] = definition
 
     def _refuse(self, message: str, name: str, marker: str = "") -> None:
-        self.past.problems.append(Problem(message, ", ".join(filter(None, (f"round {name}", marker)))))
+        self.past.problems.append(Problem(message, ", ".join(filter(None, (the_round(name), marker)))))
 
     def _code(self, lab: str) -> str:
         self.seen.add(label_key(lab))
@@ -247,7 +247,7 @@ class _Merger:
             if name not in found
         ]
         messages += [
-            f"Round {name} has no marker {quote(marker)}."
+            f"{round_title(name)} has no marker {quote(marker)}."
             for name, marker in self.options.round_markers
             if name in found and marker not in found[name]
         ]

@@ -12,6 +12,7 @@ from monitor.analysis.grading.verdicts import Verdict
 from monitor.analysis.rules.kinds import Kind, Level
 from monitor.analysis.stored import MarkerAnalysis
 from monitor.documents.rows import as_tuples
+from monitor.wording import the_round
 
 RECENT_ROUNDS = 5
 
@@ -25,7 +26,7 @@ class Landmark:
 
     def __str__(self) -> str:
         day = f"{self.date.day} {self.date:%B %Y}" if self.date else "a date not on record"
-        return f"{day} (round {self.round})"
+        return f"{day} ({the_round(self.round)})"
 
 
 @dataclass(frozen=True)

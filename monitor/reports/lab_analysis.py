@@ -17,7 +17,7 @@ from monitor.documents.document import Block, Bullets, Callout, Chart, Document,
 from monitor.reports.lab_charts import HISTORY_KEY, forest_chart, history_chart, history_notes
 from monitor.reports.meta import pooled_table
 from monitor.reports.trends import trend_blocks
-from monitor.wording import counted, lab_name, p_value, percent
+from monitor.wording import counted, lab_name, p_value, percent, round_title, the_round
 
 MOST_LISTED = 25
 MOST_CHARTED = 6
@@ -52,7 +52,7 @@ def _latest(analysis: MarkerAnalysis) -> Iterator[Block]:
     watched = concerns[concerns["level"] == Level.WATCH]
     verdicts = analysis.verdicts[analysis.verdicts["round"] == name]
     others = verdicts[verdicts["verdict"] != Verdict.SATISFACTORY]
-    yield Heading(f"{analysis.marker}: round {name}, the latest")
+    yield Heading(f"{analysis.marker}: {the_round(name)}, the latest")
     finding = (
         f"Satisfactory: {len(verdicts) - len(others)} of {counted(len(verdicts), 'lab')}. "
         f"To act on: {len(to_act_on) or 'none'}."
@@ -115,7 +115,7 @@ def _rounds(analysis: MarkerAnalysis) -> Iterator[Block]:
     )
     for name, of_cutoffs in rounds.groupby("round", sort=False)["warnings"]:
         if warnings := dict.fromkeys("\n".join(filter(None, of_cutoffs)).splitlines()):
-            yield Callout(f"Round {name}: {' '.join(warnings)}", "warning")
+            yield Callout(f"{round_title(name)}: {' '.join(warnings)}", "warning")
 
 
 def _to_act_on(table: pd.DataFrame) -> pd.DataFrame:

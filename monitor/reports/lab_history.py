@@ -18,7 +18,7 @@ from monitor.reports.lab_charts import HISTORY_KEY, accuracy, forest_chart, hist
 from monitor.reports.marker_words import sides
 from monitor.reports.meta import share
 from monitor.reports.trends import lab_trend_blocks
-from monitor.wording import MISSING, number, p_value, percent
+from monitor.wording import MISSING, number, p_value, percent, percent_as_set
 
 SIGNIFICANCE = 0.05
 TARGETS = {"met": "Above it", "missed": "Below it", "undecided": "Too close to tell"}
@@ -125,7 +125,7 @@ def accuracy_blocks(
         if any(pd.notna(pooled.get(prefix + name)) for name in MARGINS):
             lines[label] = [share(pooled, prefix + name) for name in MARGINS]
     if latest_verdict != Verdict.UNSATISFACTORY:
-        target = f"A typical round, against {percent(pooled['target'], 0)}"
+        target = f"A typical round, against {percent_as_set(pooled['target'])}"
         lines[target] = [TARGETS.get(pooled[f"{name}_target"], MISSING) for name in MARGINS]
     negative, positive = words
     columns = ["Measure", f"Sensitivity: {positive} cores found", f"Specificity: {negative} cores found"]

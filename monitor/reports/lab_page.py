@@ -13,7 +13,7 @@ from monitor.reports.publication.facts import NO_VERDICT, MarkerFacts
 from monitor.reports.publication.findings import Findings
 from monitor.reports.publication.graded_round import GradedRound
 from monitor.reports.publication.lab_findings import LabFindings
-from monitor.wording import counted
+from monitor.wording import counted, the_round
 
 CORES_SHOWN = 5
 
@@ -43,7 +43,7 @@ def lab_page(results: Sequence[tuple[MarkerAnalysis, ChallengeCalls]], lab: str)
     cards = []
     for analysis, challenge in results:
         findings[analysis.marker] = LabFindings(GradedRound(challenge, analysis, facts), {}).opening(lab)
-        title = Heading(f"{analysis.marker}, round {challenge.round}")
+        title = Heading(f"{analysis.marker}, {the_round(challenge.round)}")
         cards.append([title, *_result(findings[analysis.marker])])
     markers = {analysis.marker: challenge.marker for analysis, challenge in results}
     statistics = history_blocks([analysis for analysis, _ in results], markers, lab)

@@ -11,6 +11,7 @@ from monitor.analysis.grading.severity import stretch
 from monitor.intake.bands import bands, level_label, value_label
 from monitor.intake.harm import Ratios, Severity
 from monitor.intake.markers import NOT_REPORTED, Marker
+from monitor.wording import joined
 
 MOST_BANDS_SPELLED = 6
 
@@ -85,7 +86,7 @@ def _span(marker: Marker, places: tuple[int, ...]) -> str:
         if chosen:
             neighbours = [band for _, band in run]
             labels.append(value_label(marker, neighbours[0].low, neighbours[-1].high))
-    return " or ".join(labels)
+    return joined(labels, "or")
 
 
 def _factors(ratios: Ratios, power: float) -> list[str]:

@@ -12,7 +12,7 @@ from monitor.analysis.files.meta import MetaAnalysis
 from monitor.analysis.trends.pooled import MARGINS, RATIOS
 from monitor.documents.document import Block, Callout, Chart, Document, Heading, Paragraph, Table, Tone
 from monitor.reports.lab_charts import MOST_FOREST_ROWS, accuracy, forest_chart
-from monitor.wording import MISSING, counted, interval, number, percent
+from monitor.wording import MISSING, counted, interval, number, percent, percent_as_set
 
 PooledRow = Mapping[str, Any]
 
@@ -84,7 +84,7 @@ def _finding(row: PooledRow, name: str) -> Callout:
     words, tone = AGAINST_TARGET[row[f"{name}_target"]]
     totals, worst = _context(row, name)
     sentences = [
-        f"{name.capitalize()} is {share(row, name)}, which {words.format(percent(row['target'], 0))}.",
+        f"{name.capitalize()} is {share(row, name)}, which {words.format(percent_as_set(row['target']))}.",
         f"In all, {totals} were right ({percent(row[f'simple_{name}'])})"
         + ("." if worst == MISSING else f"; the worst was {worst}."),
         estimate.note or "",

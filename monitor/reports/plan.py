@@ -9,7 +9,7 @@ import pandas as pd
 from monitor.analysis.planning import FOLLOWED, HEALTHY_ROUNDS, POWER, Plan
 from monitor.documents.document import Block, Bullets, Callout, Chart, Document, Heading, Paragraph, Table
 from monitor.documents.figures import MUTED, svg_chart
-from monitor.wording import MISSING, counted, number, percent
+from monitor.wording import MISSING, counted, number, percent, percent_as_set
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -21,8 +21,8 @@ SUFFERS = {"under_staining": "sensitivity", "over_staining": "specificity"}
 def plan_document(plan: Plan) -> Document:
     options = plan.options
     subtitle = (
-        f"{options.labs:,} labs, {options.cores} cores ({options.negative:.0%} negative, "
-        f"{options.weak:.0%} weak positive), {options.lost:.0%} uninterpretable, "
+        f"{options.labs:,} labs, {options.cores} cores ({percent_as_set(options.negative)} negative, "
+        f"{percent_as_set(options.weak)} weak positive), {percent_as_set(options.lost)} uninterpretable, "
         f"{'with' if options.percentages else 'no'} percentages"
     )
     return Document("Plan for a round", subtitle, [*_sample_size(plan), *_drift(plan)])
@@ -30,7 +30,7 @@ def plan_document(plan: Plan) -> Document:
 
 def _sample_size(plan: Plan) -> Iterator[Block]:
     options, rows = plan.options, plan.sample_size.to_dict("records")
-    first, target = rows[0], percent(options.lower_limit)
+    first, target = rows[0], percent_as_set(options.lower_limit)
     yield Heading(f"Cores needed for a lower limit of {target}")
     if pd.isna(first["cores"]):
         yield Callout(f"Sensitivity cannot be shown to be above {target}. {first['note']}", "warning")

@@ -12,6 +12,7 @@ from monitor.analysis.stored import MarkerAnalysis
 from monitor.analysis.trends.pooled import MARGINS, margins
 from monitor.reports.faults import Faults
 from monitor.stats.exact import clopper_pearson, ratio
+from monitor.wording import span_of_rounds
 
 COUNTS = ["tp", "fn", "fp", "tn"]
 
@@ -28,9 +29,7 @@ class Period(BaseModel, frozen=True):
         """Follows "the lab's accuracy"."""
         if not self.rounds:
             return "over all its rounds"
-        span = f"rounds {self.rounds[0]} to {self.rounds[-1]}"
-        if len(self.rounds) == 1:
-            span = f"round {self.rounds[0]}"
+        span = span_of_rounds(self.rounds[0], self.rounds[-1])
         return {
             "fault": f"since the fault began ({span})",
             "past_fault": f"during the fault, which has ended ({span})",

@@ -21,7 +21,7 @@ from monitor.intake.markers import Marker
 from monitor.intake.presets import presets_for
 from monitor.reports.marker_words import leaning, sides
 from monitor.reports.trend_charts import calibration_chart, drift_chart, quality_chart
-from monitor.wording import counted, interval, lab_name, percent
+from monitor.wording import counted, interval, lab_name, percent, span_of_rounds, the_round
 
 MOST_LISTED, MOST_CHARTED = 25, 3
 CAUSES_ARE = "Likely causes. These are leads to check, not findings:"
@@ -54,7 +54,7 @@ def trend_blocks(marker: str, tables: Tables) -> list[Block]:
     if len(causes := _where(tables["leads"], round=latest)):
         sentences = [f"{lab_name(lab)}: {text}" for lab, text in causes[["lab", "message"]].to_numpy()]
         more = [f"… and {len(sentences) - MOST_LISTED} more."] if len(sentences) > MOST_LISTED else []
-        blocks += [Heading(f"{marker}: leads in round {latest}"), Paragraph(CAUSES_ARE)]
+        blocks += [Heading(f"{marker}: leads in {the_round(latest)}"), Paragraph(CAUSES_ARE)]
         blocks.append(Bullets(sentences[:MOST_LISTED] + more))
     drifted = _where(tables["drift"], round=latest).dropna(subset="kind")
     furthest = drifted.sort_values("evidence", key=abs, ascending=False).drop_duplicates("lab")
@@ -82,7 +82,7 @@ def quality_blocks(marker: str, tables: Tables, round: str | None = None) -> lis
     if rows.empty:
         return []
     name = rows["round"].iloc[0]
-    blocks: list[Block] = [Heading(f"{marker}: quality of round {name}"), Paragraph(_lost(rows.iloc[0]))]
+    blocks: list[Block] = [Heading(f"{marker}: quality of {the_round(name)}"), Paragraph(_lost(rows.iloc[0]))]
     history = _where(quality.loc[: rows.index[-1]], cutoff=rows["cutoff"].iloc[0])
     if len(history) > 1:
         caption = f"{marker}: the share of calls that were uninterpretable, by round."
@@ -123,27 +123,28 @@ def _lab(marker: Marker, tables: Tables, lab: str, cutoff: str) -> Iterator[Bloc
 def _finding(marker: Marker, track: pd.DataFrame) -> Callout:
     last = track.iloc[-1]
     if last["note"] in CLEARED:
-        return Callout(f"No drift is flagged in round {last['round']}. {last['note']}")
+        return Callout(f"No drift is flagged in {the_round(last['round'])}. {last['note']}")
     if pd.notna(last["note"]):
-        return Callout(f"Drift was not judged in round {last['round']}. {last['note']}")
+        return Callout(f"Drift was not judged in {the_round(last['round'])}. {last['note']}")
     if pd.notna(last["kind"]):
         way = leaning(marker, low=last["kind"] == Kind.UNDER_STAINING)
         if last["since"] == last["first_round"]:  # there was no earlier state to drift from
             return Callout(f"The lab has been reporting {way} from its first round, {last['since']}.", "bad")
-        return Callout(f"The lab has drifted into reporting {way}, since about round {last['since']}.", "bad")
+        return Callout(
+            f"The lab has drifted into reporting {way}, since about {the_round(last['since'])}.", "bad"
+        )
     flagged = track.dropna(subset="kind")
     if flagged.empty:
-        return Callout(f"No drift is flagged as of round {last['round']}.", "good")
+        return Callout(f"No drift is flagged as of {the_round(last['round'])}.", "good")
     way = leaning(marker, low=flagged["kind"].iloc[-1] == Kind.UNDER_STAINING)
     return Callout(
-        f"No drift is flagged in round {last['round']}. The last flag was in round "
-        f"{flagged['round'].iloc[-1]}, for reporting {way}."
+        f"No drift is flagged in {the_round(last['round'])}. The last flag was in "
+        f"{the_round(flagged['round'].iloc[-1])}, for reporting {way}."
     )
 
 
 def _beside_peers(line: pd.Series, negative: str, positive: str) -> Iterator[Block]:
-    first, last = line["first_round"], line["last_round"]
-    span = f"round {last}" if first == last else f"rounds {first} to {last}"
+    span = span_of_rounds(line["first_round"], line["last_round"])
     pattern = PATTERNS[line["pattern"]].format(negative=negative, positive=positive)
     yield Paragraph(f"Over {span}, the lab {pattern}.")
     rows = [

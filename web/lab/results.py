@@ -12,6 +12,7 @@ from monitor.program.rounds import slides
 from monitor.program.tables.analyses import Scope
 from monitor.program.tables.people import Lab
 from monitor.program.versions import of_rounds
+from monitor.wording import the_round
 from web.access import for_labs
 from web.changes.declare import rests_on
 from web.context import actor, db
@@ -65,7 +66,7 @@ def appeal(slide_id: int) -> ResponseReturnValue:
         form,
         act,
         done="Your appeal was sent. You will get a mail when it is decided.",
-        title=f"Appeal your {challenge.marker.name} verdict in round {challenge.round.name}",
+        title=f"Appeal your {challenge.marker.name} verdict in {the_round(challenge.round.name)}",
         intro="Someone who had no part in the verdict decides. It stands until then.",
         submit="Send appeal",
         back=back,

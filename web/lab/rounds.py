@@ -14,6 +14,7 @@ from monitor.program.submissions import drafts, submissions
 from monitor.program.tables.rounds import Slide
 from monitor.program.tables.submissions import Source, Submission
 from monitor.program.versions import of_rounds
+from monitor.wording import joined, the_round
 from web.access import for_labs
 from web.changes.declare import repeatable, rests_on, stands_alone
 from web.context import actor, db
@@ -138,6 +139,6 @@ def _enter(chosen: list[Slide], *, file_first: bool = False) -> ResponseReturnVa
         return url_for("lab_rounds.receipt", submission_id=stored[0].id)
 
     grids = [own_grid(slide) for slide in chosen]
-    markers = " and ".join(grid.marker for grid in grids)
-    title = f"{markers} results, round {round_.name}"
+    markers = joined(grid.marker for grid in grids)
+    title = f"{markers} results, {the_round(round_.name)}"
     return grid_page(grids, chosen[0].lab, done, title=title, back=back, file_first=file_first)

@@ -17,6 +17,7 @@ from monitor.program.rounds import arrays, blocks
 from monitor.program.tables.rounds import Challenge, Round
 from monitor.program.versions import of_rounds
 from monitor.sheets.source import Pasted
+from monitor.wording import the_round
 from web.access import for_managers
 from web.changes.declare import rests_on
 from web.context import actor, db
@@ -104,5 +105,5 @@ def reference(challenge_id: int) -> ResponseReturnValue:
         flash("The reference calls are saved.")
         return back
 
-    title = f"{challenge.marker.name} reference calls, round {challenge.round.name}"
+    title = f"{challenge.marker.name} reference calls, {the_round(challenge.round.name)}"
     return grid_page([grid], REFERENCE_LAB, done, title=title, back=back, send="Save")

@@ -16,6 +16,7 @@ from monitor.program.publishing import publications
 from monitor.program.rounds import rounds, splits, turnout
 from monitor.program.tables.rounds import ProgramMarker, Round, RoundState
 from monitor.program.versions import of_rounds
+from monitor.wording import the_round
 from web.access import for_managers
 from web.changes.declare import rests_on, stands_alone
 from web.context import actor, db
@@ -162,7 +163,7 @@ def edit(round_id: int) -> ResponseReturnValue:
 
     template = "staff/round_form.html" if isinstance(form, DraftForm) else "form.html"
     return form_page(
-        form, save, done="Saved.", template=template, title=f"Edit round {round_.name}", back=back
+        form, save, done="Saved.", template=template, title=f"Edit {the_round(round_.name)}", back=back
     )
 
 
@@ -179,7 +180,7 @@ def reopen(round_id: int) -> ResponseReturnValue:
         return back
 
     intro = "Every lab is mailed, and can send or correct results until the new deadline."
-    page = {"title": f"Reopen round {round_.name}", "intro": intro, "submit": "Reopen", "back": back}
+    page = {"title": f"Reopen {the_round(round_.name)}", "intro": intro, "submit": "Reopen", "back": back}
     return form_page(form, do, done="The round is open again.", **page)
 
 
@@ -189,7 +190,7 @@ def reopen(round_id: int) -> ResponseReturnValue:
 def advance(round_id: int, move: str) -> ResponseReturnValue:
     use_case, verb, intro, done = MOVES[move]
     back = url_for(".show", round_id=round_id)
-    title = f"{verb} round {fetch(db(), Round, round_id).name}"
+    title = f"{verb} {the_round(fetch(db(), Round, round_id).name)}"
 
     def do(tx: Session) -> str:
         use_case(tx, actor(), round_id)

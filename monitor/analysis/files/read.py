@@ -19,6 +19,7 @@ from monitor.intake.harm import Severity
 from monitor.intake.markers import NOT_REPORTED, PROTOCOL_FIELDS, REFERENCE_LAB, Marker
 from monitor.intake.results import Results
 from monitor.intake.usual_harm import with_harm
+from monitor.wording import the_round
 
 MOST_CHALLENGES = 2_000
 MOST_PLACES = 20_000_000
@@ -258,7 +259,9 @@ def _check_names(
     if max(levels, default=0) > len(marker.cutoffs):
         messages.append(f"The highest level of this marker is {len(marker.cutoffs)}, not {max(levels)}.")
     if messages:
-        raise InputError(*(Problem(one, f"settings, round {own.round}, {own.marker}") for one in messages))
+        raise InputError(
+            *(Problem(one, f"settings, {the_round(own.round)}, {own.marker}") for one in messages)
+        )
 
 
 def _answer_problems(answers: Mapping[str, Mapping[str, Severity]], marker: Marker) -> list[str]:

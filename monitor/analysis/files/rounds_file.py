@@ -18,6 +18,7 @@ from monitor.intake.markers import Marker
 from monitor.intake.names import with_clean_words
 from monitor.intake.presets import find_marker
 from monitor.sheets.sheet import clean
+from monitor.wording import the_round
 
 LARGEST_FILE = 200_000_000
 
@@ -113,7 +114,7 @@ class RoundsFile(BaseModel, frozen=True, extra="forbid"):
                 changes.append(BEFORE_GRADING_BY_HARM)
             if setup.rules:
                 changes.append(setup.rules)
-        return self.rules.changed_by(*changes, where=f"settings, round {round_name}, rules")
+        return self.rules.changed_by(*changes, where=f"settings, {the_round(round_name)}, rules")
 
     def _setups(self, round_name: str, marker: str) -> list[RoundSetup]:
         """One that names the marker comes last, and so has the last word."""

@@ -18,6 +18,7 @@ from monitor.intake.harm import Severity
 from monitor.intake.markers import NOT_REPORTED
 from monitor.stats.arrays import Indices, Mask
 from monitor.stats.exact import ratio
+from monitor.wording import percent_as_set
 
 SMALLEST_CROWD = 5  # among fewer labs, a share or a range tells one lab how another did
 LEFT_OUT_OF_RANGE = 0.1  # of the peers at each end, and always one: the extremes are single labs' own
@@ -165,7 +166,7 @@ def _why_ungraded(challenge: ChallengeCalls, source: NDArray, voters: NDArray) -
         (everywhere & bool(unready), unready or ""),
         (source == "staff", "The reference has no interpretable call for this core."),
         (voters < least_votes(challenge), "Too few labs could interpret this core."),
-        (everywhere, f"Fewer than {100 * challenge.thresholds.consensus:g}% of the votes agree."),
+        (everywhere, f"Fewer than {percent_as_set(challenge.thresholds.consensus)} of the votes agree."),
     )
 
 

@@ -30,7 +30,7 @@ from monitor.analysis.thresholds import Thresholds
 from monitor.stats.agreement import kappa
 from monitor.stats.arrays import Mask
 from monitor.stats.exact import ratio
-from monitor.wording import counted
+from monitor.wording import counted, percent_as_set
 
 
 class Verdict(StrEnum):
@@ -186,12 +186,12 @@ def _judge_score(score: Score, thresholds: Thresholds) -> Judgement:
         return Judgement(
             Verdict.NOT_EVALUABLE,
             f"Only {score.judged} of {score.graded} graded {score.unit}s were called; a verdict needs "
-            f"{100 * thresholds.least_called:g}% of them. The others were blank or uninterpretable.",
+            f"{percent_as_set(thresholds.least_called)} of them. The others were blank or uninterpretable.",
         )
     agreeing = "calls agree with" if score.unit == "core" else "cases agree closely enough with"
     marks = (
         f"{right} of {score.judged} {agreeing} the reference ({right / score.judged:.1%}); "
-        f"the pass mark is {100 * thresholds.pass_mark:g}%."
+        f"the pass mark is {percent_as_set(thresholds.pass_mark)}."
     )
     if falls_short(right, score.judged, thresholds.pass_mark):
         return Judgement(Verdict.UNSATISFACTORY, marks)

@@ -9,7 +9,7 @@ from monitor.analysis.grading.reference import Grading
 from monitor.analysis.rules.flags import Flag
 from monitor.analysis.rules.kinds import DISCORDANCE, STAINING, directional_kind
 from monitor.analysis.rules.rule import RoundView, Rule
-from monitor.wording import lab_name
+from monitor.wording import lab_name, the_round
 
 MARKED = 1.5  # a shift beyond this is no longer called mild
 EVIDENCE = ("evidence", "threshold", "since", "shift", "used_amounts", "false_alarms")
@@ -36,7 +36,7 @@ def _flag(grading: Grading, rows: Columns, place: int) -> Flag:
     elif row["first_round"] == row["since"]:
         message = f"{lab_name(row['lab'])} has stood out since its first round, {row['since']}: {shown}."
     else:
-        message = f"{lab_name(row['lab'])} has drifted since about round {row['since']}: {shown}."
+        message = f"{lab_name(row['lab'])} has drifted since about {the_round(row['since'])}: {shown}."
     kind = directional_kind(grading.challenge.marker, row["shift"])
     evidence = {name: row[name] for name in EVIDENCE}
     return Flag(row["round"], row["cutoff"], row["lab"], RULE.name, kind, message, evidence)

@@ -18,6 +18,7 @@ from monitor.analysis.tables import CAUSES
 from monitor.analysis.trends.mixups import Cause, grid_causes, swap_causes
 from monitor.analysis.trends.protocol_groups import plain
 from monitor.intake.markers import PROTOCOL_FIELDS, UNINTERPRETABLE
+from monitor.wording import joined, the_round
 
 LEAST_EXTRA_LOSS = 0.1  # of the cases, beyond the peers' share
 NOT_THE_PROTOCOL = (Kind.READING_ERROR, Kind.PERSISTENT)  # kinds that say nothing of when the stain changed
@@ -96,7 +97,7 @@ def _change_causes(challenges: Sequence[ChallengeCalls], began: Mapping[str, str
         for when, timing in ((onset, "when"), (onset - 1, "just before"), (onset + 1, "just after")):
             if 0 < when < len(challenges) and (changes := _changes(challenges[: when + 1], lab)):
                 sentence = (
-                    f"In round {names[when]}, {timing} the trouble seems to have begun, the lab changed"
+                    f"In {the_round(names[when])}, {timing} the trouble seems to have begun, the lab changed"
                 )
                 yield Cause(column, "protocol_change", f"{sentence} {changes}.")
 
@@ -110,4 +111,4 @@ def _changes(challenges: Sequence[ChallengeCalls], lab: str) -> str:
             before = next(filter(None, earlier), now)
             if plain(before) != plain(now):
                 changes.append(f"its {field} from {before} to {now}")
-    return " and ".join(changes)
+    return joined(changes)

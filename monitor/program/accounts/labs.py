@@ -17,6 +17,7 @@ from monitor.program.tables.rounds import Challenge, Program, Round, RoundState,
 from monitor.program.tables.submissions import Submission
 from monitor.sheets.sheet import clean
 from monitor.sheets.values import SPOILED
+from monitor.wording import lab_name
 
 LONGEST_CODE = 50
 LARGEST_CASELOAD = 1_000_000
@@ -106,4 +107,4 @@ def _free_code(text: str, known: Mapping[str, Lab]) -> str:
 
 
 def _title(lab: Lab) -> str:
-    return f"Lab {lab.code}"
+    return lab_name(lab.code)

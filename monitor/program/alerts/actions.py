@@ -23,11 +23,11 @@ from monitor.program.tables.analyses import Analysis, Scope
 from monitor.program.tables.base import now
 from monitor.program.tables.people import Lab, User
 from monitor.program.tables.rounds import ProgramMarker, Round, RoundState, Slide
-from monitor.wording import lab_name
+from monitor.wording import lab_name, round_title, the_rounds
 
 # Fixed words, so that nobody can put a core's answer in it, or anything about another lab.
 WARNING = (
-    "Early warning, before the results of round {rounds} are published: {finding} "
+    "Early warning, before the results of {rounds} are published: {finding} "
     "Patients' results may be affected. "
     "Check your {marker} controls, reagent lots, scoring and recent changes now, and consider sending "
     "patients' {marker} tests elsewhere until you have found the cause. Your {marker} results for this round "
@@ -87,7 +87,7 @@ def follow_up(tx: Session, actor: Actor, slide_id: int, reason: str) -> Alert:
     alert.standing = Standing.CURRENT
     tx.add(alert)
     tx.flush()
-    _note(tx, actor, alert, EventKind.EVIDENCE, f"Round {round_.name}: {reason}")
+    _note(tx, actor, alert, EventKind.EVIDENCE, f"{round_title(round_.name)}: {reason}")
     return alert
 
 
@@ -145,7 +145,7 @@ def warn_lab(tx: Session, actor: Actor, alert_id: int, reason: str, lab_id: int 
 
 
 def warning_text(alert: Alert, rounds: Sequence[Round]) -> str:
-    names = " and round ".join(round_.name for round_ in rounds)
+    names = the_rounds(round_.name for round_ in rounds)
     finding = f"{alert.title}." if alert.lab_id else _group_finding(alert, rounds[-1])
     return WARNING.format(rounds=names, finding=finding, marker=alert.marker.name)
 

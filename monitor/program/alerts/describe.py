@@ -13,7 +13,7 @@ from monitor.program.alerts.settled import record_results
 from monitor.program.tables.alerts import Alert, AlertFlag, AlertSlide, EventKind, Standing
 from monitor.program.tables.base import now
 from monitor.program.tables.rounds import ProgramMarker, Round
-from monitor.wording import lab_name
+from monitor.wording import lab_name, the_round
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def _note_new_rounds(refit: Refit, alert: Alert, concerns: Sequence[Concern]) ->
     if not (known and new):
         return
     for concern in new:
-        moves.note(refit.tx, alert, EventKind.EVIDENCE, f"Flagged in round {concern.round}.")
+        moves.note(refit.tx, alert, EventKind.EVIDENCE, f"Flagged in {the_round(concern.round)}.")
     if alert.standing != Standing.CURRENT or alert.kind != new[-1].kind:
         alert.mailed_at = None  # a relapse or another fault deserves a mail of its own
 

@@ -18,6 +18,7 @@ from monitor.program.tables.alerts import WORK_OF_PEOPLE, Alert, AlertEvent, Ale
 from monitor.program.tables.base import now
 from monitor.program.tables.people import Lab
 from monitor.program.tables.rounds import ProgramMarker, Round, RoundState
+from monitor.wording import round_title
 
 WHY_CLEARED = {
     Standing.GONE: "The evidence went away, and nobody had worked on it.",
@@ -159,7 +160,7 @@ class AlertUpdate:
     def _mail_coordinators(self, alert: Alert, concern: Concern) -> None:
         alert.mailed_at = now()
         link = settings_of(self.tx).link(f"/staff/alerts/{alert.id}")
-        body = f"Round {concern.round}: {concern.message}\n\nSee the evidence:\n{link}"
+        body = f"{round_title(concern.round)}: {concern.message}\n\nSee the evidence:\n{link}"
         mail.send(self.tx, mail.coordinator_addresses(self.tx), f"Urgent: {alert.title}", body)
 
     # Alerts that are left without one

@@ -24,8 +24,8 @@ from monitor.program.rounds import changes, defaults
 from monitor.program.tables.imports import Import, ImportFile, ImportState
 from monitor.program.tables.people import Lab
 from monitor.program.tables.rounds import Program
-from monitor.sheets.sheet import listed
 from monitor.sheets.source import BULK_LIMITS, FILE_LIMITS, Limits, Source, Upload, file_name
+from monitor.wording import the_rounds
 
 WORK = "history_import"  # stored in rows of pending work, so it keeps its name
 MOST_FILES = 500
@@ -184,10 +184,10 @@ def _undoable(tx: Session, actor: Actor, import_id: int) -> tuple[Import, list[i
     batch = _locked(tx, actor, import_id, ImportState.IMPORTED, ImportState.IMPORTING, ImportState.UNDOING)
     challenge_ids = store.challenge_ids(tx, batch)
     if amended := store.amended_rounds(tx, challenge_ids):
-        raise Conflict(f"This import cannot be undone: labs hold amended reports of round {listed(amended)}.")
+        raise Conflict(f"This import cannot be undone: labs hold amended reports of {the_rounds(amended)}.")
     if changed := store.changed_and_shared(tx, batch, challenge_ids):
         raise Conflict(
-            f"This import cannot be undone: staff have changed round {listed(changed)}, "
+            f"This import cannot be undone: staff have changed {the_rounds(changed)}, "
             "which also holds another import's results."
         )
     return batch, challenge_ids

@@ -23,7 +23,7 @@ from monitor.program.tables.people import Lab
 from monitor.program.tables.publications import Publication
 from monitor.program.tables.rounds import Challenge, ProgramMarker, Round, Slide
 from monitor.sheets.sheet import listed
-from monitor.wording import counted
+from monitor.wording import counted, the_round
 
 SCORING = {"scale", "grades", "cutoffs"}
 
@@ -125,10 +125,10 @@ def preview(session: Session, past: Past, choices: Choices) -> Preview:
     challenges = []
     for round_ in past.rounds.values():
         stored = stored_round(session, round_)
-        problems += [Problem(message, f"round {round_.name}") for message in round_problems(stored, round_)]
+        problems += [Problem(message, the_round(round_.name)) for message in round_problems(stored, round_)]
         for challenge in round_.challenges.values():
             difference = compare(session, stored if stored and stored.imported else None, challenge)
-            where = f"round {round_.name}, {challenge.marker.name}"
+            where = f"{the_round(round_.name)}, {challenge.marker.name}"
             problems += [Problem(message, where) for message in difference.problems]
             challenges.append(_describe(round_, stored, challenge, difference))
     codes = set(session.scalars(select(Lab.code)))

@@ -39,6 +39,7 @@ from monitor.program.tables.rounds import (
 )
 from monitor.program.tables.submissions import StoredCall, Submission
 from monitor.sheets.coded import natural
+from monitor.wording import the_round
 
 
 def add_labs(tx: Session, batch: Import, codes: Sequence[str], active: Collection[str]) -> None:
@@ -60,7 +61,7 @@ def store_round(tx: Session, actor: Actor, batch: Import, past: PastRound) -> No
     if messages := round_problems(round_, past) + [
         message for one in differences for message in one.problems
     ]:
-        raise InputError(*(Problem(message, f"round {past.name}") for message in messages))
+        raise InputError(*(Problem(message, the_round(past.name)) for message in messages))
     lab_ids = dict(tx.execute(select(Lab.code, Lab.id)).all())
     for challenge, difference in zip(past.challenges.values(), differences, strict=True):
         if difference.labs or difference.references:

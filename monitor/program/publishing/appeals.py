@@ -22,6 +22,7 @@ from monitor.program.tables.publications import Appeal, AppealState, Publication
 from monitor.program.tables.rounds import Challenge, Core, CoreAnswers, Round, Ruling, Slide, SplitRuling
 from monitor.program.tables.submissions import Submission, Withdrawal
 from monitor.reports.publication.facts import NO_VERDICT
+from monitor.wording import round_title, the_round
 
 CORRECTIONS = (Verdict.SATISFACTORY, Verdict.UNSATISFACTORY, Verdict.NOT_EVALUABLE)
 NOBODY = (
@@ -153,7 +154,7 @@ def decide(tx: Session, actor: Actor, appeal_id: int, decision: AppealDecision) 
     if decision.upheld:
         _correct(tx, actor, appeal, round_)
     body = f"Sign in to read the decision:\n{settings_of(tx).link(f'/lab/results/{round_.id}')}"
-    subject = f"Your appeal on round {round_.name} has been decided"
+    subject = f"Your appeal on {the_round(round_.name)} has been decided"
     mail.send(tx, mail.lab_addresses(tx, appeal.slide.lab_id), subject, body)
     return appeal
 
@@ -195,7 +196,7 @@ def _correct(tx: Session, actor: Actor, appeal: Appeal, round_: Round) -> None:
     else:
         link = settings_of(tx).link(f"/staff/rounds/{round_.id}/publication")
         body = f"An appeal was upheld. Amend the reports to correct the lab's record:\n{link}"
-        mail.send(tx, mail.coordinator_addresses(tx), f"Round {round_.name} needs an amendment", body)
+        mail.send(tx, mail.coordinator_addresses(tx), f"{round_title(round_.name)} needs an amendment", body)
 
 
 def _bears_on(publication: Publication, slide: Slide) -> bool:

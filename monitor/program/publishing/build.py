@@ -27,6 +27,7 @@ from monitor.reports.publication.findings import Findings, verdicts_of
 from monitor.reports.publication.lab_report import lab_report
 from monitor.reports.publication.round_findings import RoundFindings
 from monitor.reports.publication.summary import round_summary
+from monitor.wording import round_title, the_round
 
 BATCH = 10  # reports held in memory at once
 
@@ -134,13 +135,13 @@ def _issue(tx: Session, publication: Publication, facts: Facts) -> None:
     people = select(User.email).where(User.role == Role.LAB, User.active, User.lab_id.in_(labs))
     news = "has been amended" if facts.amendment else "is ready"
     body = f"Sign in to read it:\n{settings_of(tx).link(f'/lab/results/{round_.id}')}"
-    mail.send(tx, tx.scalars(people).all(), f"Your report for round {round_.name} {news}", body)
+    mail.send(tx, tx.scalars(people).all(), f"Your report for {the_round(round_.name)} {news}", body)
 
 
 def _audit(
     tx: Session, action: str, publication: Publication, row: Publication | Round, values: Mapping[str, object]
 ) -> None:
-    subject = f"Round {publication.round.name}, {publication.code}"
+    subject = f"{round_title(publication.round.name)}, {publication.code}"
     audit_trail.change(
         tx, _authoriser(publication), action, subject, row, values, round_id=publication.round_id
     )

@@ -10,22 +10,23 @@ from monitor.program.tables.imports import Import, ImportState
 from monitor.program.tables.operations import Work
 from monitor.program.tables.publications import PublishedChallenge, Snapshot
 from monitor.program.tables.rounds import Challenge, ProgramMarker, Round, RoundState
+from monitor.wording import round_title, the_round
 
 
 def of_round(session: Session, round_: Round) -> Iterator[str]:
     """An import is frozen a moment after it is stored, and has no reports unless it was amended."""
     issued = publications.issued(session, round_.id)
     if round_.state != RoundState.PUBLISHED:
-        yield f"Round {round_.name}: its reports were issued, but it is marked as {round_.state}."
+        yield f"{round_title(round_.name)}: its reports were issued, but it is marked as {round_.state}."
     if not issued and not round_.imported:
-        yield f"Round {round_.name}: it was published, but its reports are missing."
+        yield f"{round_title(round_.name)}: it was published, but its reports are missing."
     if issued and issued[0].number != len(issued):
-        yield f"Round {round_.name}: reports that an amendment replaced are missing."
+        yield f"{round_title(round_.name)}: reports that an amendment replaced are missing."
 
     in_histories = _own_digests(snapshots.newest(session))
     in_reports = _own_digests(snapshots.of_publication(session, issued[0].id)) if issued else set()
     for challenge in round_.challenges:
-        title = f"{challenge.marker.name}, round {round_.name}"
+        title = f"{challenge.marker.name}, {the_round(round_.name)}"
         published = session.get(PublishedChallenge, challenge.id)
         if published is None:
             if not round_.imported:

@@ -28,6 +28,7 @@ from monitor.program.tables.publications import (
 )
 from monitor.program.tables.rounds import Challenge, Round, RoundState, Slide
 from monitor.reports.publication.facts import NO_VERDICT, Move
+from monitor.wording import lab_name, round_title
 
 PUBLISH = "publish"
 
@@ -67,7 +68,7 @@ def authorise(
     tx.flush()
     action = "authorised amendment" if reason else "authorised publication"
     after = {"publication": publication.code, "reason": reason or None}
-    audit_trail.record(tx, actor, action, f"Round {round_.name}", after=after, round_id=round_.id)
+    audit_trail.record(tx, actor, action, round_title(round_.name), after=after, round_id=round_.id)
     work.request(tx, PUBLISH, publication.id)
     return publication
 
@@ -88,7 +89,7 @@ def obstacles(session: Session, round_: Round) -> list[str]:
     running = Challenge.round_id == round_.id, Slide.extended_until > now(), Slide.excused.is_(None)
     query = select(Lab.code, Slide.extended_until).join_from(Slide, Lab).join(Challenge).where(*running)
     extensions = [
-        f"Lab {code} has until {local_time(until, round_.time_zone)} to submit. "
+        f"{lab_name(code)} has until {local_time(until, round_.time_zone)} to submit. "
         "Wait, or shorten its extension on its slide's page."
         for code, until in session.execute(query.distinct().order_by(Lab.code))
     ]
@@ -123,7 +124,8 @@ def warnings(session: Session, round_: Round) -> list[str]:
         found.append(f"These labs asked for a replacement slide and were sent none: {', '.join(codes)}.")
     unpublished = session.scalars(select(Round).where(Round.state.in_([RoundState.OPEN, RoundState.CLOSED])))
     return found + [
-        f"Round {other.name} is earlier and unpublished, so these reports leave it out of each lab's history."
+        f"{round_title(other.name)} is earlier and unpublished, "
+        "so these reports leave it out of each lab's history."
         for other in unpublished
         if round_order(other) < round_order(round_)
     ]

@@ -29,7 +29,7 @@ from monitor.program.tables.rounds import Challenge, ProgramMarker, Round, Round
 from monitor.reports.publication.facts import Facts
 from monitor.reports.publication.findings import Findings, verdicts_of
 from monitor.reports.publication.round_findings import RoundFindings
-from monitor.wording import lab_name
+from monitor.wording import lab_name, round_title, the_round
 
 Reports = Mapping[str | None, Findings]  # by lab code, and the round's summary under None
 
@@ -50,7 +50,7 @@ def verify(service: Service) -> Iterator[Check]:
             issued = select(Publication).options(lazyload(Publication.round)).filter_by(round_id=round_.id)
             issued = issued.where(Publication.published_at.is_not(None)).order_by(Publication.number)
             for publication in session.scalars(issued):
-                subjects[publication.id] = f"Round {round_.name}, {publication.code}"
+                subjects[publication.id] = f"{round_title(round_.name)}, {publication.code}"
     for publication_id, subject in subjects.items():
         check = Check(subject)
         with _reporting_damage(check), service.read() as session:
@@ -193,7 +193,7 @@ def _check_database(session: Session) -> Check:
     query = select(Challenge.id, ProgramMarker.name, Round.name).join_from(Challenge, Round)
     query = query.join(ProgramMarker).where(Round.state == RoundState.PUBLISHED).order_by(Challenge.id)
     for challenge_id, marker, round_name in session.execute(query).all():
-        title = f"{marker}, round {round_name}"
+        title = f"{marker}, {the_round(round_name)}"
         with _reporting_damage(check, f"{title}: "):
             _check_challenge(session, check, session.get_one(Challenge, challenge_id), title)
     with _reporting_damage(check):

@@ -9,6 +9,7 @@ from monitor.analysis.grading.verdicts import challenge_verdicts
 from monitor.program.core.access import Actor, require_impartial
 from monitor.program.core.database import fetch
 from monitor.program.tables.rounds import Challenge, Round
+from monitor.wording import the_round
 
 
 @dataclass(frozen=True)
@@ -35,4 +36,4 @@ def locked_challenge(tx: Session, actor: Actor, challenge_id: int) -> Challenge:
 
 
 def title(challenge: Challenge) -> str:
-    return f"{challenge.marker.name}, round {challenge.round.name}"
+    return f"{challenge.marker.name}, {the_round(challenge.round.name)}"

@@ -14,6 +14,7 @@ from monitor.program.rounds import notices, slides
 from monitor.program.rounds.changes import touch
 from monitor.program.tables.people import Lab
 from monitor.program.tables.rounds import Challenge, Round, RoundState, Slide
+from monitor.wording import round_title
 
 Place = tuple[int, int]  # a challenge's id and a lab's: what has one slide
 
@@ -93,7 +94,7 @@ def enrol(
             tx,
             actor,
             "enrolled",
-            f"Round {round_.name}",
+            round_title(round_.name),
             before=before.for_audit(),
             after=after.for_audit(),
             round_id=round_id,

@@ -11,6 +11,7 @@ from monitor.program.core.service import settings_of
 from monitor.program.rounds.counting import HAS_RESULTS
 from monitor.program.tables.people import Role, User
 from monitor.program.tables.rounds import Challenge, Round, RoundState, Slide
+from monitor.wording import round_title, the_round
 
 
 def local_time(moment: dt.datetime | None, time_zone: str) -> str:
@@ -21,15 +22,15 @@ def local_time(moment: dt.datetime | None, time_zone: str) -> str:
 
 
 def round_opened(tx: Session, round_: Round, *slides: ColumnElement[bool]) -> None:
-    _tell_labs(tx, round_, f"Round {round_.name} is open", round_.instructions, *slides)
+    _tell_labs(tx, round_, f"{round_title(round_.name)} is open", round_.instructions, *slides)
 
 
 def deadline_moved(tx: Session, round_: Round) -> None:
-    _tell_labs(tx, round_, f"Round {round_.name} has a new deadline", "")
+    _tell_labs(tx, round_, f"{round_title(round_.name)} has a new deadline", "")
 
 
 def reminder(tx: Session, round_: Round) -> None:
-    subject = f"Reminder: round {round_.name} closes soon"
+    subject = f"Reminder: {the_round(round_.name)} closes soon"
     waiting = ~HAS_RESULTS, Slide.extended_until.is_(None)
     _tell_labs(tx, round_, subject, "We do not have all of your lab's results yet.", *waiting)
 
@@ -37,7 +38,7 @@ def reminder(tx: Session, round_: Round) -> None:
 def round_closed(tx: Session, round_: Round) -> None:
     link = settings_of(tx).link(f"/staff/rounds/{round_.id}")
     body = f"Review the results, then publish them to the labs:\n{link}"
-    mail.send(tx, mail.coordinator_addresses(tx), f"Round {round_.name} has closed", body)
+    mail.send(tx, mail.coordinator_addresses(tx), f"{round_title(round_.name)} has closed", body)
 
 
 def about_slide(tx: Session, slide: Slide, news: str, text: str) -> None:
@@ -45,7 +46,7 @@ def about_slide(tx: Session, slide: Slide, news: str, text: str) -> None:
     round_ = slide.challenge.round
     if round_.state not in (RoundState.OPEN, RoundState.CLOSED):
         return
-    subject = f"{news}: {slide.challenge.marker.name}, round {round_.name}"
+    subject = f"{news}: {slide.challenge.marker.name}, {the_round(round_.name)}"
     body = f"{text}\n\n{settings_of(tx).link(f'/lab/rounds/{round_.id}')}"
     mail.send(tx, mail.lab_addresses(tx, slide.lab_id), subject, body)
 

@@ -28,6 +28,7 @@ from monitor.program.tables.rounds import (
     RoundState,
     Slide,
 )
+from monitor.wording import round_title
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,8 @@ def copy_setup(tx: Session, actor: Actor, source_id: int, round_: Round, *, with
         require_impartial(actor)  # whoever copies it knows the new round's answers from the old one's
         if any(core.row is None for challenge in source.challenges for core in challenge.cores):
             raise InputError(
-                f"Round {source.name} was imported without its cores' positions, so it has no map to copy."
+                f"{round_title(source.name)} was imported without its cores' positions, "
+                "so it has no map to copy."
             )
     earlier = {challenge.marker_id: challenge for challenge in source.challenges}
     for challenge in round_.challenges:
@@ -230,7 +232,7 @@ def _advance(tx: Session, actor: Actor, action: str, round_: Round, **values: ob
 
 
 def _title(round_: Round) -> str:
-    return f"Round {round_.name}"
+    return round_title(round_.name)
 
 
 def _free_name(tx: Session, typed: str, but: int | None = None) -> str:

@@ -17,6 +17,7 @@ from monitor.program.rounds import notices, rounds, slides
 from monitor.program.tables.base import now
 from monitor.program.tables.operations import ScheduledRun
 from monitor.program.tables.rounds import Round, RoundState
+from monitor.wording import round_title
 
 log = logging.getLogger(__name__)
 
@@ -60,7 +61,7 @@ def _with_absentees(session: Session) -> list[int]:
 def _remind(tx: Session, actor: Actor, round_id: int) -> None:
     round_ = fetch(tx, Round, round_id)
     sent = {"reminded_at": now()}
-    audit_trail.change(tx, actor, "sent reminders", f"Round {round_.name}", round_, sent, round_id=round_id)
+    audit_trail.change(tx, actor, "sent reminders", round_title(round_.name), round_, sent, round_id=round_id)
     notices.reminder(tx, round_)
 
 

@@ -24,6 +24,7 @@ from monitor.program.rounds.counting import HAS_RESULTS
 from monitor.program.tables.base import now
 from monitor.program.tables.people import Lab
 from monitor.program.tables.rounds import Challenge, Round, RoundState, Slide
+from monitor.wording import lab_name, the_round
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,9 @@ class Shipping:
 
 
 def title(slide: Slide) -> str:
-    return f"Lab {slide.lab.code}, {slide.challenge.marker.name}, round {slide.challenge.round.name}"
+    return (
+        f"{lab_name(slide.lab.code)}, {slide.challenge.marker.name}, {the_round(slide.challenge.round.name)}"
+    )
 
 
 def deadline_of(slide: Slide) -> dt.datetime | None:

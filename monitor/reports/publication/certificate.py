@@ -6,7 +6,7 @@ from monitor.documents.document import Block, Callout, Document, Heading, Paragr
 from monitor.reports.publication.common import footer
 from monitor.reports.publication.facts import Facts, report_code
 from monitor.reports.publication.findings import Findings
-from monitor.wording import lab_name
+from monitor.wording import lab_name, the_round
 
 TEMPLATE = files(__package__) / "certificate.typ"
 
@@ -16,14 +16,16 @@ def certificate(facts: Facts, lab: str, findings: Findings) -> Document | None:
     submitted = [row for row in findings["verdicts"] if row["submitted"]]
     if not submitted:
         return None
-    kind = "educational round" if submitted[0]["educational"] else "round"
+    kind = "educational " if submitted[0]["educational"] else ""
     grading = "By harm" if submitted[0]["grading"] == "harm" else "By a flat pass mark"
     details = {"Graded": grading, "Authorised by": facts.authoriser, "On": facts.authorised_at}
     if facts.amendment and facts.amendment.replaces:
         details["Replaces"] = report_code(facts.amendment.replaces, lab)
     blocks: list[Block] = [
         Heading(f"{facts.labs[lab]} ({lab_name(lab)})" if facts.labs[lab] else lab_name(lab)),
-        Paragraph(f"took part in {kind} {facts.round} of immunohistochemistry proficiency testing."),
+        Paragraph(
+            f"took part in {kind}{the_round(facts.round)} of immunohistochemistry proficiency testing."
+        ),
         Paragraph(f"Markers submitted: {', '.join(row['marker'] for row in submitted)}"),
         Table(list(details), [list(details.values())]),
         Callout(

@@ -8,7 +8,7 @@ from monitor.documents.document import Block, Callout, Folded, Heading, Table
 from monitor.intake.harm import Severity
 from monitor.reports.publication.facts import Facts, report_code
 from monitor.reports.publication.findings import Findings, Row
-from monitor.wording import counted
+from monitor.wording import counted, percent_as_set
 
 REFERENCES = {
     "staff": "the program's own calls",
@@ -62,7 +62,7 @@ def terms(row: Row) -> str:
     """How one marker was graded."""
     way = "by harm" if row["grading"] == "harm" else "by a flat pass mark"
     sentences = [f"{row['marker']} was graded {way}, against {REFERENCES[row['reference_source']]}."]
-    pass_mark = f"{100 * row['pass_mark']:g}%"
+    pass_mark = percent_as_set(row["pass_mark"])
     if row["educational"]:
         sentences.append("The round is for feedback only.")
     elif row["grading"] == "harm":

@@ -8,7 +8,7 @@ from monitor.reports.publication import common, result_blocks
 from monitor.reports.publication.facts import Facts, report_code
 from monitor.reports.publication.findings import Findings, Row, by_marker
 from monitor.reports.publication.lab_statistics import statistics
-from monitor.wording import lab_name
+from monitor.wording import lab_name, round_title
 
 
 def lab_report(facts: Facts, lab: str, findings: Findings) -> Document:
@@ -26,7 +26,7 @@ def lab_report(facts: Facts, lab: str, findings: Findings) -> Document:
         *statistics(markers),
     ]
     subtitle = filter(None, [facts.labs[lab], facts.program, f"Report {report_code(facts.code, lab)}"])
-    title = f"Round {facts.round}: report for {lab_name(lab)}"
+    title = f"{round_title(facts.round)}: report for {lab_name(lab)}"
     return Document(title, " · ".join(subtitle), blocks, common.footer(facts, lab))
 
 

@@ -9,7 +9,7 @@ from monitor.documents.document import Block, Bullets, Callout, Document, Headin
 from monitor.reports.publication import common
 from monitor.reports.publication.facts import Facts
 from monitor.reports.publication.findings import Findings, Row, of_marker
-from monitor.wording import MISSING, counted, percent
+from monitor.wording import MISSING, counted, percent, round_title, span
 
 HARD_CORE = 0.8  # the share of labs right, below which a core is pointed out
 MEASURES = {
@@ -35,7 +35,7 @@ def round_summary(facts: Facts, findings: Findings) -> Document:
         *common.differences(findings),
     ]
     subtitle = f"{facts.program} · Summary {facts.code}"
-    return Document(f"Round {facts.round}: summary", subtitle, blocks, common.footer(facts, None))
+    return Document(f"{round_title(facts.round)}: summary", subtitle, blocks, common.footer(facts, None))
 
 
 def _outcome(row: Row) -> Callout:
@@ -63,7 +63,7 @@ def _spread(rows: list[Row]) -> Iterator[Block]:
             common.subject(row, rows),
             MEASURES[row["measure"]],
             percent(row["median"]),
-            f"{percent(row['lower_quartile'])} to {percent(row['upper_quartile'])}",
+            span(row["lower_quartile"], row["upper_quartile"], percent) or MISSING,
         ]
         for row in rows
     ]
