@@ -8,7 +8,7 @@ from flask_wtf import CSRFProtect
 from werkzeug.middleware.proxy_fix import ProxyFix
 
 from monitor.program.core.service import Service
-from web import access, blueprints, context, errors, headers, identity, telemetry, templating
+from web import access, blueprints, context, errors, headers, identity, mail_news, telemetry, templating
 from web.changes import guard
 from web.incoming import IncomingRequest
 
@@ -34,7 +34,8 @@ def create_app(service: Service) -> APIFlask:
     headers.init_app(app)
     templating.init_app(app)
     _register_blueprints(app, CSRFProtect(app))
-    guard.init_app(app)  # last, so that it sees only requests that were let in
+    guard.init_app(app)  # late, so that it sees only requests that were let in
+    mail_news.init_app(app)  # it runs before the guard keeps the answer, so a repeat hears the same
     return app
 
 

@@ -1,10 +1,12 @@
 """What a view reaches for: the service, the database and the person asking."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 
 from flask import Flask, current_app, g, request
 from sqlalchemy.orm import Session
 
+from monitor.program.core import mail
 from monitor.program.core.access import Actor
 from monitor.program.core.service import Service
 
@@ -29,9 +31,12 @@ def db() -> Session:
     return session
 
 
-def write() -> AbstractContextManager[Session]:
+@contextmanager
+def write() -> Iterator[Session]:
     """For the change that was asked for. It is refused if its page is stale, and made once."""
-    return service().write()
+    with service().write() as tx:
+        yield tx
+    g.setdefault("letter_ids", []).extend(mail.written_in(tx))  # for `mail_news`
 
 
 def write_aside() -> AbstractContextManager[Session]:

@@ -26,7 +26,7 @@ Handler = Callable[[Service, work.Lease], None]
 # Named rather than imported, so that a refit worker never loads the PDF or machine-learning libraries.
 HANDLERS = {
     work.REFIT: "monitor.program.refits:refit",
-    "mail": "monitor.program.core.mail:deliver",
+    "mail": "monitor.program.core.smtp:deliver",
     "publish": "monitor.program.publishing.build:publish",
     "snapshot": "monitor.program.publishing.snapshots:snapshot_imports",
     "history_import": "monitor.program.imports.imports:run_import",

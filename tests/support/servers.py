@@ -103,15 +103,17 @@ class Redis:
 
 
 class MailServer:
-    """Keeps each letter with its recipients, and turns away those for the addresses in `refused`."""
+    """Keeps each letter with its recipients. It turns away `refused` for now, and `unknown` for good."""
 
     def __init__(self):
         self.port, self.received, self.refused, self.full = free_port(), [], set(), False
+        self.unknown = set()
         self.settings = {"smtp_host": "127.0.0.1", "smtp_port": self.port, "smtp_starttls": False}
         self.controller = None
 
-    def start(self):
-        self.controller = Controller(self, hostname="127.0.0.1", port=self.port, server_hostname="localhost")
+    def start(self, **options):
+        place = {"hostname": "127.0.0.1", "port": self.port, "server_hostname": "localhost"}
+        self.controller = Controller(self, **place, **options)
         self.controller.start()
 
     def stop(self):
@@ -137,6 +139,12 @@ class MailServer:
         self.full = True
         yield
         self.full = False
+
+    async def handle_RCPT(self, server, session, envelope, address, options):
+        if address in self.unknown:
+            return "550 No such user"
+        envelope.rcpt_tos.append(address)
+        return "250 OK"
 
     async def handle_DATA(self, server, session, envelope):
         if self.full or self.refused & set(envelope.rcpt_tos):

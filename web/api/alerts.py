@@ -5,11 +5,14 @@ from typing import Any, Literal
 
 from apiflask import APIBlueprint
 from pydantic import Field
+from sqlalchemy.orm import Session
 
 from monitor.analysis.rules.kinds import Level, Urgency
 from monitor.errors import InputError
 from monitor.program.accounts import credentials
 from monitor.program.alerts import actions, inbox, threads, watching
+from monitor.program.core import delivery, mail
+from monitor.program.core.delivery import Delivery
 from monitor.program.tables.alerts import Alert, AlertState, EventKind, Standing
 from monitor.program.versions import of_program
 from web.access import for_managers
@@ -68,6 +71,10 @@ class AlertEventOut(Output):
     at: dt.datetime
     author: str | None = Field(description="Null for a refit.")
     lab_id: int | None = Field(description="The lab that was warned or asked, or that answered.")
+    mail: Delivery | None = Field(
+        description="What became of the mail of a warning or request. Unless it is `sent` or `waiting`, "
+        "contact the lab yourself. Null where none is on record."
+    )
 
 
 class AlertSummary(Output):
@@ -134,7 +141,7 @@ def get_alert(alert_id: int) -> AlertOut:
 
     The id of an alert that was merged gives the alert that it is now part of.
     """
-    return _whole(actions.get(db(), actor(), alert_id))
+    return _whole(db(), actions.get(db(), actor(), alert_id))
 
 
 @blueprint.post("/alerts/<int:alert_id>/actions")
@@ -145,9 +152,10 @@ def get_alert(alert_id: int) -> AlertOut:
 def act_on_alert(alert_id: int, sent: AlertActionIn) -> AlertOut:
     """Act on an alert.
 
-    Before publication, `warn_lab` locks the lab's results and sends it a warning in fixed words.
+    Before publication, `warn_lab` locks the lab's results and writes it a warning in fixed words.
     After publication, `request_action` asks the lab for corrective action.
     On a group's alert, both reach each of its labs separately.
+    The event's `mail` says whether the lab was told.
     """
     with write() as tx:
         if sent.action == "acknowledge":
@@ -159,7 +167,7 @@ def act_on_alert(alert_id: int, sent: AlertActionIn) -> AlertOut:
         else:
             WITH_TEXT[sent.action](tx, actor(), alert_id, sent.text)
     with service().read() as session:  # a snapshot of its own, to see what was just written
-        return _whole(actions.get(session, actor(), alert_id))
+        return _whole(session, actions.get(session, actor(), alert_id))
 
 
 def _user_id(email: str) -> int:
@@ -175,11 +183,16 @@ def _summary(alert: Alert) -> dict[str, Any]:
     return _attributes(alert, AlertSummary, derived)
 
 
-def _whole(alert: Alert) -> AlertOut:
+def _whole(session: Session, alert: Alert) -> AlertOut:
     flags = [_attributes(flag, AlertFlagOut, {"lab": flag.lab or None}) for flag in alert.flags]
     events = []
     for event in threads.events_of(alert):
-        events.append(_attributes(event, AlertEventOut, {"author": event.author and event.author.name}))
+        mailed = delivery.about(session, [mail.topic_of(event)]) if event.lab_id else []
+        derived = {
+            "author": event.author and event.author.name,
+            "mail": mailed[0].delivery if mailed else None,
+        }
+        events.append(_attributes(event, AlertEventOut, derived))
     return AlertOut.model_validate(_summary(alert) | {"flags": flags, "events": events})
 
 

@@ -269,7 +269,7 @@ def enrol(round_id: int, sent: Enrolment) -> dict[str, Any]:
 @rests_on(of_rounds.plan)
 @blueprint.output(RoundOut)
 def open_round(round_id: int) -> RoundOut:
-    """Open a draft now. This freezes its set-up and tells its labs."""
+    """Open a draft now. This freezes its set-up. The outbox shows which labs were mailed."""
     with write() as tx:
         rounds.open_round(tx, actor(), round_id)
         return _round(fetch(tx, Round, round_id))

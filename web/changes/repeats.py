@@ -33,7 +33,7 @@ class Answer(BaseModel):
     location: str | None
     content_type: str | None
     body: str
-    messages: list[str]
+    messages: list[tuple[str, str]]  # each with its category
 
 
 def identify() -> str | None:
@@ -65,7 +65,7 @@ def keep(response: Response, key: str) -> Response:
         location=response.location,
         content_type=response.content_type,
         body="" if response.location else response.get_data(as_text=True),
-        messages=[message for _, message in session.get("_flashes", ())],
+        messages=list(session.get("_flashes", ())),
     )
     with write_aside() as tx:
         handled.keep_answer(tx, key, answer.model_dump_json().encode())
@@ -83,9 +83,9 @@ def answer_again(key: str) -> Response:
         raise Conflict("This was already done, and has not been done again.")
     answer = Answer.model_validate_json(kept)
     waiting = [message for _, message in session.get("_flashes", ())]
-    for message in answer.messages:
+    for category, message in answer.messages:
         if message not in waiting:
-            flash(message)
+            flash(message, category)
     return _to_its_address(key) if _is_page(answer) else _response(answer)
 
 

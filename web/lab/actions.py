@@ -38,6 +38,4 @@ def answer(alert_id: int) -> ResponseReturnValue:
         return back
 
     title = f"Answer about {thread.marker}"
-    return form_page(
-        form, send, done="The program's staff have your answer.", title=title, submit="Send", back=back
-    )
+    return form_page(form, send, done="Your answer is recorded.", title=title, submit="Send", back=back)

@@ -65,7 +65,7 @@ def appeal(slide_id: int) -> ResponseReturnValue:
     return form_page(
         form,
         act,
-        done="Your appeal was sent. You will get a mail when it is decided.",
+        done="Your appeal is recorded. The decision will appear on this page.",
         title=f"Appeal your {challenge.marker.name} verdict in {the_round(challenge.round.name)}",
         intro="Someone who had no part in the verdict decides. It stands until then.",
         submit="Send appeal",

@@ -116,9 +116,7 @@ def replacement(slide_id: int) -> ResponseReturnValue:
         return back
 
     title = f"Ask for another {slide.challenge.marker.name} slide"
-    return form_page(
-        form, ask, done="The program's staff have your request.", title=title, submit="Ask", back=back
-    )
+    return form_page(form, ask, done="Your request is recorded.", title=title, submit="Ask", back=back)
 
 
 def _still_open(ours: list[Slide]) -> list[Slide]:

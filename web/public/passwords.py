@@ -47,7 +47,10 @@ def forgotten() -> ResponseReturnValue:
         with program.write() as tx:
             password_links.request_reset(tx, form.email.data)
 
-    flash("If that address has an account, a link to choose a new password is on its way.")
+    flash(
+        "If that address has an account, we will mail it a link to choose a new password. "
+        "If none comes within a few minutes, ask the program’s staff for one."
+    )
     response = redirect(url_for("sign_in.form"))
     response.call_on_close(send_link)  # after answering, so that the wait is the same for any address
     return response

@@ -59,7 +59,7 @@ def show(appeal_id: int) -> ResponseReturnValue:
     return form_page(
         form,
         act,
-        done="Your decision was recorded, and the lab has been told.",
+        done="Your decision was recorded.",
         template="staff/appeal.html",
         appeal=appeal,
         round=round_,

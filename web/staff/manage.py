@@ -11,7 +11,7 @@ from monitor.program.tables.rounds import Round
 from monitor.program.versions import of_program
 from web.access import for_managers
 from web.changes.declare import rests_on
-from web.context import actor, db, service
+from web.context import actor, db
 from web.shared.forms import form_page, line, time_zones
 from web.staff.thresholds_form import ThresholdsForm
 from web.templating import program
@@ -28,9 +28,7 @@ class SettingsForm(ThresholdsForm):
 @for_managers
 def index() -> ResponseReturnValue:
     has_rounds = db().scalar(select(Round.id).filter_by(imported=False).limit(1)) is not None
-    return render_template(
-        "staff/manage.html", has_rounds=has_rounds, mails=bool(service().settings.smtp_host)
-    )
+    return render_template("staff/manage.html", has_rounds=has_rounds)
 
 
 @blueprint.route("/settings", methods=["GET", "POST"])

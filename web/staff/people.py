@@ -65,9 +65,6 @@ def after_inviting(invitations: Sequence[people.Invitation], back: str) -> Respo
         return render_template(
             "staff/links.html", invitations=invitations, back=back, days=days, as_csv=as_csv
         )
-    if invitations:
-        to = invitations[0].user.email if len(invitations) == 1 else f"{len(invitations)} people"
-        flash(f"A link is on its way to {to}.")
     return redirect(back)
 
 

@@ -44,7 +44,7 @@ MOVES = {
     "open": (
         rounds.open_round,
         "Open",
-        "Labs are mailed, and the array maps, markers and thresholds are frozen.",
+        "Labs will see the round, and the array maps, markers and thresholds are frozen.",
         "The round is open.",
     ),
     "close": (
@@ -179,7 +179,7 @@ def reopen(round_id: int) -> ResponseReturnValue:
         rounds.reopen(tx, actor(), round_id, form.schedule())
         return back
 
-    intro = "Every lab is mailed, and can send or correct results until the new deadline."
+    intro = "Every lab can then send or correct results until the new deadline."
     page = {"title": f"Reopen {the_round(round_.name)}", "intro": intro, "submit": "Reopen", "back": back}
     return form_page(form, do, done="The round is open again.", **page)
 

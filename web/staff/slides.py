@@ -176,7 +176,7 @@ def extend(slide_id: int) -> ResponseReturnValue:
         return _address(slide)
 
     page = {"title": "Extend the deadline", "intro": slides.title(slide), "back": _address(slide)}
-    return form_page(form, do, done="The deadline is extended, and the lab is told.", **page)
+    return form_page(form, do, done="The deadline is extended.", **page)
 
 
 @blueprint.route("/slides/<int:slide_id>/results", methods=["GET", "POST"])

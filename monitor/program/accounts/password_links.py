@@ -3,7 +3,7 @@
 import datetime as dt
 import secrets
 
-from sqlalchemy import delete, select
+from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
 from monitor.errors import NotFound
@@ -13,6 +13,7 @@ from monitor.program.core.access import Actor
 from monitor.program.core.database import fetch
 from monitor.program.core.service import settings_of
 from monitor.program.tables.base import now
+from monitor.program.tables.operations import Mail
 from monitor.program.tables.people import PasswordLink, User
 from monitor.program.tables.rounds import Program
 
@@ -47,7 +48,7 @@ def issue(tx: Session, actor: Actor, user: User) -> str | None:
         else f"{actor.name} has invited you. To accept, choose a password."
     )
     _mail(tx, user, f"{opening}\n\n{link}\n\nThe link works once, within {DAYS_FROM_STAFF} days.")
-    credentials.record(tx, actor, "mailed a password link", user)
+    credentials.record(tx, actor, "asked to mail a password link", user)
     return None
 
 
@@ -100,4 +101,6 @@ def _url(session: Session, token: str) -> str:
 def _mail(tx: Session, user: User, text: str) -> None:
     purpose = "Choose a new password" if user.password_hash else "Your invitation"
     subject = f"{purpose}: {tx.get_one(Program, 1).name}"
-    mail.send(tx, [user.email], subject, f"Dear {user.name},\n\n{text}\n", private=True)
+    # The person's page tells of the latest link alone.
+    tx.execute(update(Mail).filter_by(topic=mail.topic_of(user)).values(topic=None))
+    mail.send(tx, [user.email], subject, f"Dear {user.name},\n\n{text}\n", private=True, about=user)

@@ -140,8 +140,8 @@ def warn_lab(tx: Session, actor: Actor, alert_id: int, reason: str, lab_id: int 
                     slides.freeze_results(tx, actor, slide, _required(reason))
         text = warning_text(alert, to_warn[lab])
         state = AlertState.ACKNOWLEDGED if alert.state == AlertState.NEW else alert.state
-        _note(tx, actor, alert, EventKind.WARNING, text, lab, state=state)
-        _mail_lab(tx, lab, f"Early warning about your {alert.marker.name} results", text)
+        event = _note(tx, actor, alert, EventKind.WARNING, text, lab, state=state)
+        _mail_lab(tx, lab, event, f"Early warning about your {alert.marker.name} results", text)
 
 
 def warning_text(alert: Alert, rounds: Sequence[Round]) -> str:
@@ -159,8 +159,10 @@ def request_action(tx: Session, actor: Actor, alert_id: int, text: str, lab_id: 
     if not to_ask:
         raise Conflict("This has to wait for publication. Until then you can send an early warning.")
     for lab in _chosen(to_ask, lab_id):
-        _note(tx, actor, alert, EventKind.REQUEST, _required(text), lab, state=AlertState.AWAITING_LAB)
-        _mail_lab(tx, lab, f"Corrective action requested for {alert.marker.name}", text)
+        event = _note(
+            tx, actor, alert, EventKind.REQUEST, _required(text), lab, state=AlertState.AWAITING_LAB
+        )
+        _mail_lab(tx, lab, event, f"Corrective action requested for {alert.marker.name}", text)
 
 
 def record_answer(tx: Session, actor: Actor, alert_id: int, text: str, lab_id: int | None = None) -> None:
@@ -257,18 +259,20 @@ def _note(
     text: str = "",
     lab: Lab | None = None,
     **values: object,
-) -> None:
+) -> AlertEvent:
     """With `lab`, that lab can read it. `values` are changes to the alert."""
     before = {name: getattr(alert, name) for name in values}
     for name, value in values.items():
         setattr(alert, name, value)
-    tx.add(AlertEvent(alert_id=alert.id, kind=kind, text=text, author_id=actor.id, lab=lab))
+    event = AlertEvent(alert_id=alert.id, kind=kind, text=text, author_id=actor.id, lab=lab)
+    tx.add(event)
     subject = f"Alert {alert.id}: {alert.title}"
     after = values | {"text": text}
     lab_id = lab.id if lab else alert.lab_id
     audit_trail.record(tx, actor, f"alert: {kind}", subject, before=before, after=after, lab_id=lab_id)
+    return event
 
 
-def _mail_lab(tx: Session, lab: Lab, subject: str, text: str) -> None:
+def _mail_lab(tx: Session, lab: Lab, event: AlertEvent, subject: str, text: str) -> None:
     body = f"{text}\n\nAnswer here:\n{settings_of(tx).link('/lab/actions')}"
-    mail.send(tx, mail.lab_addresses(tx, lab.id), subject, body)
+    mail.send_to_labs(tx, [lab.id], subject, body, about=event)

@@ -37,8 +37,12 @@ class GroupMember:
 class TimelineItem:
     """An event, or the same message to each lab of a group."""
 
-    event: AlertEvent
+    events: list[AlertEvent]
     labs: list[str]
+
+    @property
+    def event(self) -> AlertEvent:
+        return self.events[0]
 
 
 @dataclass
@@ -80,7 +84,8 @@ def timeline(alert: Alert) -> list[TimelineItem]:
     entries: list[TimelineItem] = []
     for event in threads.events_of(alert):
         if not (entries and _is_same_message(entries[-1].event, event)):
-            entries.append(TimelineItem(event, []))
+            entries.append(TimelineItem([], []))
+        entries[-1].events.append(event)
         about = event.lab or event.alert.lab
         if about and alert.lab is None:
             entries[-1].labs.append(about.code)

@@ -1,74 +1,77 @@
-"""Mail is stored with the change that caused it, and sent by a worker."""
+"""Mail is stored with the change that caused it. `smtp` sends it, and `delivery` says what became of it."""
 
-import smtplib
-import ssl
 from collections.abc import Iterable
-from email.message import EmailMessage
-from email.utils import format_datetime
 
-from sqlalchemy import select
+from sqlalchemy import inspect, select
 from sqlalchemy.orm import Session
 
 from monitor.program.core import work
 from monitor.program.core.access import MANAGERS
-from monitor.program.core.service import Service, settings_of
-from monitor.program.core.settings import Settings
-from monitor.program.tables.base import now
+from monitor.program.core.service import settings_of
+from monitor.program.tables.base import Base
 from monitor.program.tables.operations import Mail
 from monitor.program.tables.people import Role, User
 
+WORK = "mail"
+NOBODY = ""  # the recipient of a letter that had none. It is kept, so that staff see who was not told.
 
-def send(tx: Session, recipients: Iterable[str], subject: str, body: str, *, private: bool = False) -> None:
-    """With no mail server set, it stays in the outbox for staff to pass on."""
-    one_line = " ".join(subject.split())
-    letters = [Mail(recipient=to, subject=one_line, body=body, private=private) for to in recipients]
+
+def send(
+    tx: Session,
+    recipients: Iterable[str],
+    subject: str,
+    body: str,
+    *,
+    private: bool = False,
+    lab_id: int | None = None,
+    about: Base | None = None,
+) -> None:
+    """With no mail server set, it stays in the outbox for staff to pass on.
+
+    The page of the row that it is `about` can then say whether it went.
+    """
+    tx.flush()  # a new row has no id until then
+    shared = {
+        "subject": " ".join(subject.split()),
+        "body": body,
+        "private": private,
+        "lab_id": lab_id,
+        "topic": topic_of(about) if about else None,
+    }
+    letters = [Mail(recipient=to, **shared) for to in list(recipients) or [NOBODY]]
     tx.add_all(letters)
-    if settings_of(tx).smtp_host:
-        tx.flush()
-        for letter in letters:
-            work.request(tx, "mail", letter.id)
+    tx.flush()
+    for letter in letters:
+        written_in(tx).append(letter.id)
+        if settings_of(tx).smtp_host and letter.recipient != NOBODY:
+            work.request(tx, WORK, letter.id)
 
 
-def lab_addresses(session: Session, lab_id: int) -> list[str]:
-    return list(session.scalars(select(User.email).filter_by(role=Role.LAB, lab_id=lab_id, active=True)))
+def send_to_labs(
+    tx: Session, lab_ids: Iterable[int], subject: str, body: str, *, about: Base | None = None
+) -> None:
+    """To each of their active people."""
+    addresses: dict[int, list[str]] = {lab_id: [] for lab_id in sorted(lab_ids)}
+    people = select(User).where(User.role == Role.LAB, User.active, User.lab_id.in_(addresses))
+    for user in tx.scalars(people.order_by(User.id)):
+        assert user.lab_id is not None
+        addresses[user.lab_id].append(user.email)
+    for lab_id, recipients in addresses.items():
+        send(tx, recipients, subject, body, lab_id=lab_id, about=about)
+
+
+def written_in(tx: Session) -> list[int]:
+    """The ids of this transaction's letters."""
+    ids: list[int] = tx.info.setdefault("letters", [])
+    return ids
+
+
+def topic_of(row: Base) -> str:
+    (row_id,) = inspect(row).identity or ()
+    return f"{row.__tablename__}/{row_id}"
 
 
 def coordinator_addresses(session: Session) -> list[str]:
     """Those who belong to a lab are left out: such mail can tell of an unpublished round."""
     staff = select(User.email).where(User.role.in_(MANAGERS), User.active, User.lab_id.is_(None))
     return list(session.scalars(staff))
-
-
-def deliver(service: Service, lease: work.Lease) -> None:
-    with service.read() as session:
-        letter = session.get_one(Mail, lease.subject_id)
-    if letter.sent_at:
-        return
-    _transmit(service.settings, _compose(service.settings, letter))
-    # Marked only now: a crash in between repeats a mail, where the other order would lose it.
-    with service.write() as tx:
-        sent = tx.get_one(Mail, letter.id)
-        sent.sent_at = now()
-        if sent.private:
-            sent.body = ""
-
-
-def _compose(settings: Settings, letter: Mail) -> EmailMessage:
-    message = EmailMessage()
-    message["From"] = settings.mail_from
-    message["To"] = letter.recipient
-    message["Subject"] = letter.subject
-    message["Date"] = format_datetime(letter.created_at)
-    # The same id on every attempt lets the recipient's software drop a repeat.
-    message["Message-ID"] = f"<{letter.id}.{letter.created_at.timestamp()}@stainwatch.invalid>"
-    message.set_content(letter.body)
-    return message
-
-
-def _transmit(settings: Settings, message: EmailMessage) -> None:
-    with smtplib.SMTP(settings.smtp_host or "", settings.smtp_port, timeout=15) as server:
-        if settings.smtp_starttls:
-            server.starttls(context=ssl.create_default_context())
-        if settings.smtp_user and settings.smtp_password:
-            server.login(settings.smtp_user, settings.smtp_password.get_secret_value())
-        server.send_message(message)

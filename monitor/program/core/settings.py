@@ -6,6 +6,8 @@ from platformdirs import user_data_path
 from pydantic import Field, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+IMPLICIT_TLS_PORT = 465  # RFC 8314
+
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="STAINWATCH_", env_ignore_empty=True, frozen=True)
@@ -21,6 +23,7 @@ class Settings(BaseSettings):
     smtp_host: str | None = None
     smtp_port: int = 587
     smtp_starttls: bool = True
+    smtp_implicit_tls: bool | None = None  # unless set, the port decides
     smtp_user: str | None = None
     smtp_password: SecretStr | None = None
     mail_from: str = "stainwatch@localhost"
@@ -39,6 +42,12 @@ class Settings(BaseSettings):
         if self.database_url:
             return self.database_url.get_secret_value()
         return f"sqlite:///{self.data_dir / 'stainwatch.db'}"
+
+    @property
+    def smtp_begins_with_tls(self) -> bool:
+        if self.smtp_implicit_tls is None:
+            return self.smtp_port == IMPLICIT_TLS_PORT
+        return self.smtp_implicit_tls
 
     def link(self, path: str) -> str:
         return self.base_url.rstrip("/") + path

@@ -155,7 +155,7 @@ def decide(tx: Session, actor: Actor, appeal_id: int, decision: AppealDecision) 
         _correct(tx, actor, appeal, round_)
     body = f"Sign in to read the decision:\n{settings_of(tx).link(f'/lab/results/{round_.id}')}"
     subject = f"Your appeal on {the_round(round_.name)} has been decided"
-    mail.send(tx, mail.lab_addresses(tx, appeal.slide.lab_id), subject, body)
+    mail.send_to_labs(tx, [appeal.slide.lab_id], subject, body, about=appeal)
     return appeal
 
 

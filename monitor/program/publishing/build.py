@@ -18,7 +18,7 @@ from monitor.program.publishing import gather_facts, publications, snapshots
 from monitor.program.publishing.published_reports import checksum
 from monitor.program.rounds import slides
 from monitor.program.tables.base import now
-from monitor.program.tables.people import Lab, Role, User
+from monitor.program.tables.people import Lab, Role
 from monitor.program.tables.publications import Publication, Report
 from monitor.program.tables.rounds import Round, RoundState, new_stamp
 from monitor.reports.publication.certificate import TEMPLATE, certificate
@@ -131,11 +131,10 @@ def _issue(tx: Session, publication: Publication, facts: Facts) -> None:
     if round_.state != RoundState.PUBLISHED:
         values = {"state": RoundState.PUBLISHED, "published_at": publication.published_at}
         _audit(tx, "published round", publication, round_, values)
-    labs = select(Report.lab_id).filter_by(publication_id=publication.id)
-    people = select(User.email).where(User.role == Role.LAB, User.active, User.lab_id.in_(labs))
+    labs = tx.scalars(select(Lab.id).join(Report).where(Report.publication_id == publication.id)).all()
     news = "has been amended" if facts.amendment else "is ready"
     body = f"Sign in to read it:\n{settings_of(tx).link(f'/lab/results/{round_.id}')}"
-    mail.send(tx, tx.scalars(people).all(), f"Your report for {the_round(round_.name)} {news}", body)
+    mail.send_to_labs(tx, labs, f"Your report for {the_round(round_.name)} {news}", body, about=publication)
 
 
 def _audit(

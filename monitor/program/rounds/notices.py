@@ -9,7 +9,6 @@ from sqlalchemy.orm import Session
 from monitor.program.core import mail
 from monitor.program.core.service import settings_of
 from monitor.program.rounds.counting import HAS_RESULTS
-from monitor.program.tables.people import Role, User
 from monitor.program.tables.rounds import Challenge, Round, RoundState, Slide
 from monitor.wording import round_title, the_round
 
@@ -48,13 +47,12 @@ def about_slide(tx: Session, slide: Slide, news: str, text: str) -> None:
         return
     subject = f"{news}: {slide.challenge.marker.name}, {the_round(round_.name)}"
     body = f"{text}\n\n{settings_of(tx).link(f'/lab/rounds/{round_.id}')}"
-    mail.send(tx, mail.lab_addresses(tx, slide.lab_id), subject, body)
+    mail.send_to_labs(tx, [slide.lab_id], subject, body)
 
 
 def _tell_labs(tx: Session, round_: Round, subject: str, text: str, *slides: ColumnElement[bool]) -> None:
     enrolled = select(Slide.lab_id).join(Challenge).where(Challenge.round_id == round_.id)
     labs = enrolled.where(Slide.excused.is_(None), *slides)
-    people = select(User.email).where(User.role == Role.LAB, User.active, User.lab_id.in_(labs))
     deadline = f"The deadline is {local_time(round_.deadline, round_.time_zone)}."
     link = f"Send your results here:\n{settings_of(tx).link(f'/lab/rounds/{round_.id}')}"
-    mail.send(tx, tx.scalars(people).all(), subject, "\n\n".join(filter(None, [text, deadline, link])))
+    mail.send_to_labs(tx, tx.scalars(labs).all(), subject, "\n\n".join(filter(None, [text, deadline, link])))

@@ -4,10 +4,11 @@ import datetime as dt
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import UniqueConstraint
-from sqlalchemy.orm import Mapped, mapped_column
+from sqlalchemy import ForeignKey, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from monitor.program.tables.base import Base, now
+from monitor.program.tables.people import Lab
 
 
 class Queue(StrEnum):
@@ -65,6 +66,12 @@ class Mail(Base):
     private: Mapped[bool] = mapped_column(default=False)  # holds a sign-in link: never shown to staff
     created_at: Mapped[dt.datetime] = mapped_column(default=now)
     sent_at: Mapped[dt.datetime | None]
+    lab_id: Mapped[int | None] = mapped_column(
+        ForeignKey("labs.id", ondelete="SET NULL")
+    )  # if it is to a lab
+    topic: Mapped[str | None] = mapped_column(index=True)  # the row that it is about: "appeals/7"
+
+    lab: Mapped[Lab | None] = relationship(lazy="joined")
 
 
 class AuditEntry(Base):

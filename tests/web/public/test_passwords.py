@@ -137,7 +137,7 @@ def test_a_reset_does_not_get_round_the_second_step(site, world):
 def test_with_a_mail_server_staff_never_see_a_link(site, world):
     client = site.client(world.administrator)
     page = client.send(f"/staff/people/{world.labs['001'].id}/link")
-    assert "on its way to lab001@example.org" in words(page)
+    assert "Mail to lab001@example.org is waiting to be sent" in words(page)
     assert "/password/" not in page.text + client.get("/staff/outbox").text + client.get("/staff/audit").text
     assert choose_password(site.client(), mailed_links(world)[0]).status_code == 302
 

@@ -11,13 +11,13 @@ from wtforms import DateField, Field, Form, SearchField, SelectChoice, SelectFie
 from wtforms.validators import Optional
 
 from monitor.program.accounts import labs
-from monitor.program.core import dates
+from monitor.program.core import dates, delivery
 from monitor.program.operations import oversight
 from monitor.program.rounds import rounds
 from monitor.program.rounds.notices import local_time
 from monitor.program.tables.operations import AuditEntry
 from web.access import for_managers
-from web.context import actor, db, service
+from web.context import actor, db
 from web.shared.paging import Page, page_of
 from web.templating import program
 
@@ -63,8 +63,8 @@ def audit_trail() -> ResponseReturnValue:
 @for_managers
 def outbox() -> ResponseReturnValue:
     page: Page[Any] = page_of(oversight.outbox(actor(), request.args.get("q", "")), ENTRIES_A_PAGE)
-    mails = bool(service().settings.smtp_host)
-    return render_template("staff/operations/outbox.html", page=page, mails=mails, section="Manage")
+    deliveries = delivery.of_letters(db(), page.rows)
+    return render_template("staff/operations/outbox.html", page=page, deliveries=deliveries, section="Manage")
 
 
 def _any_or(names: dict[int, str]) -> list[SelectChoice]:

@@ -1,0 +1,102 @@
+"""A worker hands a stored letter to the mail server."""
+
+import asyncio
+import datetime as dt
+import socket
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from email.message import EmailMessage
+from email.utils import format_datetime
+
+from aiosmtplib import SMTP, SMTPDataError, SMTPException, SMTPRecipientsRefused
+from sqlalchemy import select, update
+
+from monitor.program.core import work
+from monitor.program.core.mail import WORK
+from monitor.program.core.service import Service
+from monitor.program.core.settings import Settings
+from monitor.program.tables.base import now
+from monitor.program.tables.operations import Mail, Work
+
+LONGEST_SECONDS = 15.0  # for the whole conversation, so that a server which drips its replies is cut off too
+GOODBYE_SECONDS = 1.0
+SLOW_SECONDS = 1.0
+FIRST_PERMANENT_CODE = 500
+
+
+def deliver(service: Service, lease: work.Lease) -> None:
+    settings = service.settings
+    with service.read() as session:
+        letter = session.get_one(Mail, lease.subject_id)
+    if letter.sent_at or not settings.smtp_host:
+        return
+    started = time.monotonic()
+    try:
+        with ThreadPoolExecutor(max_workers=1) as thread:  # the caller's may have an event loop already
+            thread.submit(asyncio.run, _transmit(settings, _compose(settings, letter))).result()
+    except (SMTPRecipientsRefused, SMTPDataError) as error:
+        reply = error.recipients[0] if isinstance(error, SMTPRecipientsRefused) else error
+        if reply.code >= FIRST_PERMANENT_CODE:
+            lease.attempts = work.MOST_ATTEMPTS  # asking again would get the same answer
+        raise
+    except (SMTPException, OSError):  # the server or the login is at fault, so the next letter would fail too
+        _hold_back_the_rest(service, lease, settings.retry_seconds)
+        raise
+    else:
+        _mark_sent(service, letter.id)
+    finally:
+        if time.monotonic() - started > SLOW_SECONDS:
+            _hold_back_the_rest(service, lease, 0)
+
+
+def _mark_sent(service: Service, letter_id: int) -> None:
+    """Only after sending: a crash in between repeats a mail, where the other order would lose it."""
+    with service.write() as tx:
+        letter = tx.get_one(Mail, letter_id)
+        letter.sent_at = now()
+        if letter.private:
+            letter.body = ""
+
+
+def _hold_back_the_rest(service: Service, lease: work.Lease, seconds: float) -> None:
+    """Other letters go to the back of the queue, so that publishing waits for one of them at most."""
+    until = now() + dt.timedelta(seconds=seconds)
+    others = select(Work.id).where(Work.kind == WORK, Work.id != lease.id, Work.due_at < until)
+    unlocked = others.with_for_update(skip_locked=True)
+    with service.write() as tx:
+        tx.execute(update(Work).where(Work.id.in_(unlocked)).values(due_at=until))
+
+
+def _compose(settings: Settings, letter: Mail) -> EmailMessage:
+    message = EmailMessage()
+    message["From"] = settings.mail_from
+    message["To"] = letter.recipient
+    message["Subject"] = letter.subject
+    message["Date"] = format_datetime(letter.created_at)
+    # The same id on every attempt lets the recipient's software drop a repeat.
+    message["Message-ID"] = f"<{letter.id}.{letter.created_at.timestamp()}@stainwatch.invalid>"
+    message.set_content(letter.body, cte="quoted-printable")  # 7 bits pass through every relay
+    return message
+
+
+async def _transmit(settings: Settings, message: EmailMessage) -> None:
+    server = SMTP(
+        hostname=settings.smtp_host,
+        port=settings.smtp_port,
+        use_tls=settings.smtp_begins_with_tls,
+        start_tls=settings.smtp_starttls and not settings.smtp_begins_with_tls,
+        local_hostname=socket.getfqdn(),
+    )
+    try:
+        async with asyncio.timeout(LONGEST_SECONDS):
+            await server.connect()
+            if settings.smtp_user and settings.smtp_password:
+                await server.login(settings.smtp_user, settings.smtp_password.get_secret_value())
+            await server.send_message(message)
+        with suppress(SMTPException, OSError):  # the server has the letter, however it parts
+            await server.quit(timeout=GOODBYE_SECONDS)
+    except TimeoutError:
+        raise TimeoutError(f"The mail server did not finish within {LONGEST_SECONDS:g} s.") from None
+    finally:
+        server.close()
