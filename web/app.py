@@ -1,12 +1,12 @@
 """The Flask app factory."""
 
-import datetime as dt
 from importlib.metadata import version
 
 from apiflask import APIBlueprint, APIFlask
 from flask_wtf import CSRFProtect
 from werkzeug.middleware.proxy_fix import ProxyFix
 
+from monitor.program.accounts import browser_sessions
 from monitor.program.core.service import Service
 from web import access, blueprints, context, errors, headers, identity, mail_news, telemetry, templating
 from web.changes import guard
@@ -45,7 +45,7 @@ def _configure(app: APIFlask, service: Service) -> None:
         SECRET_KEY=settings.secret_key and settings.secret_key.get_secret_value(),
         SESSION_COOKIE_SAMESITE="Lax",
         SESSION_COOKIE_SECURE=settings.base_url.startswith("https:"),
-        PERMANENT_SESSION_LIFETIME=dt.timedelta(hours=12),
+        PERMANENT_SESSION_LIFETIME=browser_sessions.LONGEST_LIFE,  # how long a cookie's signature holds
         WTF_CSRF_TIME_LIMIT=None,  # a grid left open over lunch must still submit
         MAX_CONTENT_LENGTH=LARGEST_REQUEST,
         MAX_FORM_MEMORY_SIZE=LARGEST_REQUEST,  # a paste is held to the limits of a file, by its reader

@@ -1,41 +1,34 @@
 """Who sent this request: a session cookie says so for pages, and only a bearer token for the API."""
 
-from dataclasses import dataclass
+import logging
 
 from apiflask import abort
 from flask import Flask, redirect, request, session, url_for
 from flask.typing import ResponseReturnValue
-from flask_login import LoginManager, UserMixin, current_user, login_user
 from sqlalchemy import select
+from sqlalchemy.exc import OperationalError
+from sqlalchemy.orm import Session
 
-from monitor.program.accounts import api_tokens
+from monitor.errors import Conflict
+from monitor.program.accounts import api_tokens, browser_sessions
 from monitor.program.core.access import Actor
+from monitor.program.core.database import fetch
 from monitor.program.tables.base import now
 from monitor.program.tables.people import User
 from web import throttle
-from web.context import db, is_api, write
+from web.context import db, is_api, write, write_aside
 
+log = logging.getLogger(__name__)
 
-@dataclass
-class Visitor(UserMixin):
-    id: str
-    actor: Actor
-
-    @classmethod
-    def of(cls, user: User) -> "Visitor":
-        return cls(user.session_key, Actor.of(user))
+TOKEN = "signed_in"  # its key in the cookie
 
 
 def init_app(app: Flask) -> None:
-    # Its context processor would query for the user even on the page that says the database is down.
-    LoginManager(app, add_context_processor=False).user_loader(_load_visitor)
     throttle.init_app(app, app.extensions["service"].settings)
 
 
 def current_actor() -> Actor | None:
-    if is_api():
-        return _bearer()
-    return current_user.actor if current_user.is_authenticated else None
+    return _bearer() if is_api() else _visitor()
 
 
 def challenge() -> ResponseReturnValue:
@@ -49,22 +42,50 @@ def challenge() -> ResponseReturnValue:
 
 def sign_in(user: User) -> None:
     """Nothing of the session before is kept, its CSRF token included."""
+    with write() as tx:
+        # Under the lock, or a password that was replaced while it was being checked would still let one in.
+        if fetch(tx, User, user.id, lock=True).session_key != user.session_key:
+            raise Conflict("Your account was changed just now. Sign in again.")
+        stay_signed_in(tx, user)
+    token = session_token()
     session.clear()
-    login_user(Visitor.of(user))
+    session[TOKEN] = token
 
 
-def stay_signed_in(user: User) -> None:
-    """Keep this one session after the person's others were ended."""
-    login_user(Visitor.of(user))
+def stay_signed_in(tx: Session, user: User) -> None:
+    """Give this browser a new session, in place of any that it had."""
+    browser_sessions.end(tx, session_token())
+    session[TOKEN] = browser_sessions.start(tx, user.id, request.remote_addr or "")
+
+
+def sign_out() -> None:
+    if token := session_token():
+        with write() as tx:
+            browser_sessions.end(tx, token)
+    session.clear()
+
+
+def session_token() -> str:
+    return str(session.get(TOKEN, ""))
 
 
 def user_with(session_key: str) -> User | None:
     return db().scalar(select(User).filter_by(session_key=session_key, active=True))
 
 
-def _load_visitor(session_key: str) -> Visitor | None:
-    user = user_with(session_key)
-    return Visitor.of(user) if user else None
+def _visitor() -> Actor | None:
+    token = session_token()
+    found = browser_sessions.find(db(), token) if token else None
+    if found is None:
+        return None
+    # A page that refreshes itself is no sign that anyone is there.
+    if browser_sessions.is_use_news(found) and request.headers.get("X-Background") != "1":
+        try:
+            with write_aside() as tx:
+                browser_sessions.mark_used(tx, token)
+        except OperationalError:  # pages can still be read while nothing can be written
+            log.warning("a session's use could not be noted", exc_info=True)
+    return Actor.of(found.user)
 
 
 def _bearer() -> Actor | None:

@@ -7,9 +7,9 @@ from bs4 import BeautifulSoup
 from flask.testing import FlaskClient
 from werkzeug.serving import make_server
 
-from monitor.program.tables.people import User
+from monitor.program.accounts import browser_sessions
 from tests.support import thrift
-from web import throttle
+from web import identity, throttle
 from web.app import create_app
 
 
@@ -55,7 +55,7 @@ class Site:
         client = self.app.test_client()
         if actor:
             with client.session_transaction() as session:
-                session["_user_id"] = self.world.one(User, id=actor.id).session_key
+                session[identity.TOKEN] = self.world.do(browser_sessions.start, actor.id, "127.0.0.1")
         return client
 
     @contextmanager

@@ -20,7 +20,7 @@ PUBLIC = """
 """
 SIGNED_IN = """
     account.index account.new_token account.password account.revoke_token account.two_step api_labs.me
-    home.start repeats.show
+    home.start repeats.show account.sign_out_others account.new_recovery_codes
 """
 LABS = """
     api_appeals.file_appeal api_publications.list_results lab_actions.answer lab_actions.index

@@ -1,4 +1,4 @@
-"""Everyone's own account: name, password, two-step sign-in and API tokens."""
+"""Everyone's own account: name, password, two-step sign-in, sessions and API tokens."""
 
 import pyotp
 import segno
@@ -8,7 +8,7 @@ from flask_wtf import FlaskForm
 from sqlalchemy.orm import Session
 from wtforms import Field, ValidationError
 
-from monitor.program.accounts import api_tokens, credentials, people
+from monitor.program.accounts import api_tokens, browser_sessions, credentials, people, recovery_codes
 from monitor.program.core.database import fetch
 from monitor.program.tables.people import User
 from monitor.program.versions import of_program
@@ -68,8 +68,27 @@ def index() -> ResponseReturnValue:
         people.rename_self(tx, actor(), form.name.data)
         return url_for(".index")
 
-    tokens = api_tokens.of_user(db(), me.id)
-    return form_page(form, act, done="Saved.", template="public/account.html", me=me, tokens=tokens)
+    return form_page(
+        form,
+        act,
+        done="Saved.",
+        template="public/account.html",
+        me=me,
+        tokens=api_tokens.of_user(db(), me.id),
+        codes_left=recovery_codes.left(db(), me.id),
+        browsers=browser_sessions.of_user(db(), me.id),
+        this_browser=browser_sessions.find(db(), identity.session_token()),
+    )
+
+
+@blueprint.post("/sign-out-others")
+@signed_in
+@stands_alone
+def sign_out_others() -> ResponseReturnValue:
+    with write() as tx:
+        browser_sessions.end_others(tx, actor(), identity.session_token())
+    flash("You are signed out everywhere else.")
+    return redirect(url_for(".index"))
 
 
 @blueprint.route("/password", methods=["GET", "POST"])
@@ -80,7 +99,7 @@ def password() -> ResponseReturnValue:
     form = PasswordForm()
 
     def act(tx: Session) -> str:
-        identity.stay_signed_in(credentials.set_password(tx, actor(), _me().id, form.password.data))
+        identity.stay_signed_in(tx, credentials.set_password(tx, actor(), _me().id, form.password.data))
         return url_for(".index")
 
     done = "Your password is changed, and you are signed out everywhere else."
@@ -98,16 +117,17 @@ def two_step() -> ResponseReturnValue:
 def _start_two_step() -> ResponseReturnValue:
     form = TotpForm()
     secret = session.setdefault("totp_offered", pyotp.random_base32())
-
-    def act(tx: Session) -> str:
-        identity.stay_signed_in(credentials.start_totp(tx, actor(), secret, form.code.data))
-        del session["totp_offered"]
-        return url_for(".index")
-
+    if form.validate_on_submit():
+        with errors_shown_on(form):
+            with write() as tx:
+                user = credentials.start_totp(tx, actor(), secret, form.code.data)
+                codes = recovery_codes.replace(tx, actor())
+                identity.stay_signed_in(tx, user)
+            del session["totp_offered"]
+            return _codes_page(codes)
     address = pyotp.TOTP(secret).provisioning_uri(_me().email, issuer_name="Stainwatch")
     picture = segno.make(address).svg_data_uri(scale=4, light="white")
-    done = "Two-step sign-in is on."
-    return form_page(form, act, done=done, template="public/two_step.html", secret=secret, picture=picture)
+    return show("public/two_step.html", form, secret=secret, picture=picture)
 
 
 def _stop_two_step() -> ResponseReturnValue:
@@ -117,6 +137,29 @@ def _stop_two_step() -> ResponseReturnValue:
 
     words = {"title": "Turn off two-step sign-in", "submit": "Turn off", "done": "Two-step sign-in is off."}
     return form_page(ConfirmForm(), act, back=url_for(".index"), danger=True, **words)
+
+
+@blueprint.route("/recovery-codes", methods=["GET", "POST"])
+@signed_in
+@stands_alone
+@asks_password
+def new_recovery_codes() -> ResponseReturnValue:
+    form = ConfirmForm()
+    if form.validate_on_submit():
+        with errors_shown_on(form):
+            with write() as tx:
+                codes = recovery_codes.replace(tx, actor())
+            return _codes_page(codes)
+    words = {
+        "title": "New recovery codes",
+        "intro": "Your old ones will stop working.",
+        "submit": "Make codes",
+    }
+    return show("form.html", form, back=url_for(".index"), **words)
+
+
+def _codes_page(codes: list[str]) -> str:
+    return render_template("public/recovery_codes.html", codes=codes, email=_me().email)
 
 
 @blueprint.route("/tokens", methods=["GET", "POST"])

@@ -7,14 +7,14 @@ from flask import Blueprint, flash, redirect, request, session, url_for
 from flask.typing import ResponseReturnValue
 from flask_wtf import FlaskForm
 
-from monitor.program.accounts import credentials, first_run
+from monitor.program.accounts import credentials, first_run, recovery_codes
 from monitor.program.tables.people import User
 from web import identity, throttle
 from web.access import public
 from web.changes.declare import repeatable
 from web.context import db, write
-from web.shared.credential_fields import code_field, email_field, password_field
-from web.shared.forms import show
+from web.shared.credential_fields import email_field, password_field
+from web.shared.forms import line, show
 
 blueprint = Blueprint("sign_in", __name__)
 
@@ -29,7 +29,12 @@ class SignInForm(FlaskForm):
 
 
 class CodeForm(FlaskForm):
-    code = code_field(autofocus=True)
+    code = line(
+        "Code",
+        longest=40,
+        description="The six digits in your authenticator app, or one of your recovery codes.",
+        render_kw={"autocomplete": "one-time-code", "autocapitalize": "none", "autofocus": True},
+    )
 
 
 @blueprint.route("/sign-in", methods=["GET", "POST"])
@@ -51,7 +56,7 @@ def admit(user: User) -> ResponseReturnValue:
     """Go on with someone who has shown that they know their password."""
     if user.totp_secret is None:
         return _enter(user)
-    session.clear()
+    identity.sign_out()
     session["awaits_code"] = [user.session_key, time.time() + SECONDS_FOR_CODE]
     return redirect(url_for("sign_in.code", next=request.args.get("next")))
 
@@ -72,11 +77,16 @@ def code() -> ResponseReturnValue:
         return redirect(url_for("sign_in.form", next=request.args.get("next")))
     if typed.validate_on_submit():
         with write() as tx:
-            right = credentials.spend_code(tx, user.id, typed.code.data)
-        if right:
-            return _enter(user)
+            from_app = credentials.spend_code(tx, user.id, typed.code.data)
+            from_paper = not from_app and recovery_codes.spend(tx, user.id, typed.code.data)
+            codes_left = recovery_codes.left(tx, user.id)
+        if from_app or from_paper:
+            response = _enter(user)
+            if from_paper:
+                flash(f"That recovery code is used up. You have {codes_left} left: see your account page.")
+            return response
         throttle.count_attempt()
-        typed.form_errors.append("That code is wrong, or was used already. Wait for the next one.")
+        typed.form_errors.append("That code is wrong, or was used already. Try the next one.")
     return show("public/code.html", typed)
 
 
@@ -84,7 +94,7 @@ def code() -> ResponseReturnValue:
 @public
 @repeatable
 def leave() -> ResponseReturnValue:
-    session.clear()
+    identity.sign_out()
     flash("You are signed out.")
     return redirect(url_for("sign_in.form"))
 

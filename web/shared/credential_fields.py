@@ -20,8 +20,8 @@ def password_field(label: str, *checks: Any, purpose: str = "current-password", 
     return PasswordField(label, validators, render_kw={"autocomplete": purpose}, **options)
 
 
-def code_field(*, autofocus: bool = False) -> Any:
-    markup = {"autocomplete": "one-time-code", "inputmode": "numeric", "autofocus": autofocus}
+def code_field() -> Any:
+    markup = {"autocomplete": "one-time-code", "inputmode": "numeric"}
     return line("Code", longest=20, description="The six digits in your authenticator app.", render_kw=markup)
 
 

@@ -107,7 +107,7 @@ def edit(user_id: int) -> ResponseReturnValue:
             with write() as tx:
                 invitations = people.change(tx, actor(), user_id, form.person())
                 if user_id == actor().id:
-                    identity.stay_signed_in(tx.get_one(User, user_id))
+                    identity.stay_signed_in(tx, tx.get_one(User, user_id))
             flash("Saved.")
             return after_inviting(invitations, url_for(".index"))
     return show("staff/person.html", form, user=user, section="Manage")

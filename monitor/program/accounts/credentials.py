@@ -17,7 +17,7 @@ from monitor.program.core import audit_trail
 from monitor.program.core.access import Actor
 from monitor.program.core.database import fetch
 from monitor.program.tables.base import now
-from monitor.program.tables.people import PasswordLink, User, new_session_key
+from monitor.program.tables.people import BrowserSession, PasswordLink, RecoveryCode, User, new_session_key
 
 SHORTEST_PASSWORD = 12
 LONGEST_PASSWORD = 200
@@ -77,6 +77,7 @@ def set_password(tx: Session, actor: Actor, user_id: int, password: str) -> User
 
 def sign_out_everywhere(tx: Session, user: User) -> None:
     user.session_key = new_session_key()
+    tx.execute(delete(BrowserSession).filter_by(user_id=user.id))
     tx.execute(delete(PasswordLink).filter_by(user_id=user.id))
 
 
@@ -96,6 +97,7 @@ def stop_totp(tx: Session, actor: Actor, user: User) -> None:
     """The caller has established that the actor may."""
     if user.totp_secret:
         user.totp_secret = user.totp_step = None
+        tx.execute(delete(RecoveryCode).filter_by(user_id=user.id))
         record(tx, actor, "turned off two-step sign-in", user)
 
 

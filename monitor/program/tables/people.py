@@ -45,13 +45,36 @@ class User(Base):
     lab_id: Mapped[int | None] = mapped_column(ForeignKey("labs.id"), index=True)  # staff may have one too
     active: Mapped[bool] = mapped_column(default=True)
     password_hash: Mapped[str | None]
-    # The session cookie names this key, so replacing it signs the person out everywhere.
+    # A sign-in that awaits its second step names this key, so replacing it cancels that sign-in.
     session_key: Mapped[str] = mapped_column(unique=True, default=new_session_key)
     totp_secret: Mapped[str | None]
     totp_step: Mapped[int | None]  # the 30-second step of the last code accepted, so that none works twice
     created_at: Mapped[dt.datetime] = mapped_column(default=now)
 
     lab: Mapped[Lab | None] = relationship()
+
+
+class BrowserSession(Base):
+    """One browser's sign-in. Ending it deletes it."""
+
+    __tablename__ = "browser_sessions"
+
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id", ondelete="CASCADE"), index=True)
+    address: Mapped[str]  # on the network, at sign-in
+    started_at: Mapped[dt.datetime] = mapped_column(default=now)
+    used_at: Mapped[dt.datetime] = mapped_column(default=now)
+
+    user: Mapped[User] = relationship(lazy="joined", innerjoin=True)
+
+
+class RecoveryCode(Base):
+    """Using one deletes it."""
+
+    __tablename__ = "recovery_codes"
+
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id", ondelete="CASCADE"), primary_key=True)
+    digest: Mapped[str] = mapped_column(primary_key=True)
 
 
 class ApiToken(Base):
