@@ -58,7 +58,8 @@ def _bad_input(error: InputError) -> ResponseReturnValue:
     return respond(422, str(error), {"problems": problems})
 
 
-def _stale_form(_error: CSRFError) -> ResponseReturnValue:
+def _stale_form(error: CSRFError) -> ResponseReturnValue:
+    log.warning("a form failed the CSRF check", extra={"reason": error.description, "host": request.host})
     return respond(400, "That form was out of date, so nothing was saved. Go back, reload it and try again.")
 
 

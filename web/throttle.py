@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from typing import Any
+from urllib.parse import parse_qsl, urlencode
 
 from flask import Flask, g, request
 from flask_limiter import Limiter, RateLimitExceeded
@@ -14,6 +15,7 @@ from web.errors import respond
 PER_ACCOUNT = "10 per 15 minutes"
 PER_ADDRESS = "100 per 5 minutes"
 REFUSAL = "There were too many attempts. Wait a quarter of an hour, and try again."
+REDIS_SCHEMES = {"redis": "redis", "rediss": "rediss", "redis+socket": "redis+unix"}
 
 _limiter = Limiter(get_remote_address, key_prefix="stainwatch")
 
@@ -22,7 +24,7 @@ def init_app(app: Flask, settings: Settings) -> None:
     """Web processes share their counts through Redis. While it is away, each counts for itself."""
     broker = settings.broker_url.get_secret_value() if settings.broker_url else ""
     app.config.update(
-        RATELIMIT_STORAGE_URI=broker if broker.startswith("redis") else "memory://",
+        RATELIMIT_STORAGE_URI=_storage_url(broker),
         RATELIMIT_STORAGE_OPTIONS={"socket_timeout": 1, "socket_connect_timeout": 1},
         RATELIMIT_STRATEGY="moving-window",
         RATELIMIT_IN_MEMORY_FALLBACK_ENABLED=True,
@@ -32,6 +34,20 @@ def init_app(app: Flask, settings: Settings) -> None:
     app.register_error_handler(
         RateLimitExceeded, lambda _: respond(429, REFUSAL, headers={"Retry-After": "900"})
     )
+
+
+def _storage_url(broker: str) -> str:
+    """The broker's address as redis-py spells it. Only Redis can hold the counts."""
+    scheme, _, rest = broker.partition("://")
+    if scheme not in REDIS_SCHEMES:
+        return "memory://"
+    place, _, query = rest.partition("?")
+    options = dict(parse_qsl(query))
+    if "virtual_host" in options:
+        options["db"] = options.pop("virtual_host")
+    if "ssl_cert_reqs" in options:
+        options["ssl_cert_reqs"] = options["ssl_cert_reqs"].removeprefix("CERT_").lower()
+    return f"{REDIS_SCHEMES[scheme]}://{place}?{urlencode(options)}"
 
 
 def count_attempt() -> None:

@@ -1,6 +1,8 @@
 """The Celery app. A message carries no work: it tells a worker which queue to look at."""
 
 import logging
+import os
+import ssl
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -20,9 +22,18 @@ TASKS = {Queue.REFITS: "stainwatch.refit", Queue.BACKGROUND: "stainwatch.backgro
 IMPATIENT = {"max_retries": 0, "socket_timeout": 1, "socket_connect_timeout": 1}
 # A worker gives up on a silent Redis and connects afresh, where it would wait for hours by default.
 WATCHFUL = {"socket_timeout": 10, "socket_connect_timeout": 5, "socket_keepalive": True}
+# Celery puts these before anything that it is given. They would be meant for another program on the host.
+OVERRIDES = (
+    "CELERY_BROKER_URL",
+    "CELERY_BROKER_READ_URL",
+    "CELERY_BROKER_WRITE_URL",
+    "CELERY_RESULT_BACKEND",
+)
 
 
 def create_celery(settings: Settings) -> Celery:
+    for name in OVERRIDES:
+        os.environ.pop(name, None)
     broker = settings.broker_url.get_secret_value() if settings.broker_url else "memory://localhost"
     app = Celery("stainwatch", broker=broker, set_as_current=False)
     app.conf.update(
@@ -34,6 +45,8 @@ def create_celery(settings: Settings) -> Celery:
         worker_enable_remote_control=False,
         worker_hijack_root_logger=False,
     )
+    if broker.startswith("rediss:"):  # kombu would check nothing. Any `ssl_` options in the URL replace this.
+        app.conf.broker_use_ssl = {"ssl_cert_reqs": ssl.CERT_REQUIRED}
     return app
 
 

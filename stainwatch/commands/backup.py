@@ -10,9 +10,10 @@ def command(file: Path) -> None:
     from monitor.errors import InputError
     from monitor.program.operations.backups import back_up
     from stainwatch import runtime
+    from stainwatch.stopping import unwinding_on_stop
 
     try:
-        with runtime.reaching_database():
+        with unwinding_on_stop(), runtime.reaching_database():
             rows = back_up(runtime.create_service(runtime.load_settings()), file)
     except OSError as error:
         raise InputError(f"Cannot write {file}: {error.strerror}.") from error

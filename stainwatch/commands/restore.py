@@ -11,7 +11,8 @@ def command(file: Path) -> None:
     """Load a backup into an empty SQLite or PostgreSQL database."""
     from monitor.program.operations.backups import restore
     from stainwatch import runtime
+    from stainwatch.stopping import unwinding_on_stop
 
-    with runtime.reaching_database():
+    with unwinding_on_stop(), runtime.reaching_database():
         rows = restore(runtime.create_service(runtime.load_settings()), file)
     click.echo(f"Restored {rows:,} rows from {file}.")

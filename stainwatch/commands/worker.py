@@ -21,5 +21,6 @@ def command(queue: str) -> None:
     if settings.embedded:
         raise InputError("Set STAINWATCH_BROKER_URL. Without a broker, `stainwatch serve` runs the workers.")
     logs.start()
-    os.nice(10)  # where they share a machine, a lab waiting for its receipt goes before a refit
+    if hasattr(os, "nice"):  # Windows has none
+        os.nice(10)  # where they share a machine, a lab waiting for its receipt goes before a refit
     run_worker(runtime.open_service(settings), Queue(queue))

@@ -95,10 +95,13 @@ def test_a_restore_that_rebuilds_each_parent_table_loses_no_row(database, next_m
     assert restored == {name: len(rows) for name, rows in contents(database).items()}
 
 
-def test_a_rebuilt_table_keeps_its_indexes_and_constraints(database, next_migration):
+def test_a_rebuilt_table_keeps_its_indexes_constraints_and_counter(database, next_migration):
     before = definitions(database)
+    with closing(sqlite3.connect(database)) as connection, connection:  # as if rounds had been deleted
+        connection.execute("UPDATE sqlite_sequence SET seq = 99 WHERE name = 'rounds'")
     next_migration(REBUILD.format(names=list(Base.metadata.tables)))
     migrated(data_dir=database.parent)
+    assert query(database, "SELECT seq FROM sqlite_sequence WHERE name = 'rounds'") == [(99,)]
     after = definitions(database)
     assert {name: parts ^ after[name] for name, parts in before.items() if parts != after[name]} == {}
     assert after.keys() == before.keys()

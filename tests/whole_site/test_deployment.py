@@ -10,6 +10,7 @@ import requests
 import yaml
 
 from monitor.program.accounts import api_tokens
+from monitor.program.core.settings import Settings
 from monitor.program.tables.alerts import Alert
 from monitor.program.tables.operations import ScheduledRun
 from monitor.program.tables.rounds import Round
@@ -31,6 +32,16 @@ def test_only_the_web_port_is_published_and_no_secret_has_a_default():
     assert len(secrets) > 4
     assert all(rest == ":-" or rest.startswith(":?") for rest in secrets)
     assert re.search("^USER stainwatch$", (ROOT / "Dockerfile").read_text(), re.MULTILINE)
+
+
+def test_compose_passes_on_every_setting():
+    settings = {f"STAINWATCH_{name.upper()}" for name in Settings.model_fields} - {"STAINWATCH_DATA_DIR"}
+    assert all(set(service["environment"]) == settings for service in OURS.values())
+
+
+def test_the_image_that_runs_has_fonts_for_other_scripts():
+    last_stage = (ROOT / "Dockerfile").read_text().rpartition("FROM ")[2]
+    assert {"fontconfig", "fonts-noto-cjk", "fonts-noto-core"} <= set(last_stage.split())
 
 
 @pytest.fixture

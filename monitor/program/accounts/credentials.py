@@ -7,7 +7,7 @@ import unicodedata
 from contextlib import suppress
 
 import pyotp
-from email_validator import validate_email
+from email_validator import SPECIAL_USE_DOMAIN_NAMES, validate_email
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 from werkzeug.security import check_password_hash, generate_password_hash
@@ -23,6 +23,9 @@ SHORTEST_PASSWORD = 12
 LONGEST_PASSWORD = 200
 LONGEST_ADDRESS = 254
 HASH_METHOD = "scrypt"
+
+# Many hospitals' own mail systems end in .local. The library's documented way to allow it is this list.
+SPECIAL_USE_DOMAIN_NAMES.remove("local")
 
 _hashing = threading.BoundedSemaphore(2)  # each scrypt takes 32 MB, and many people may sign in at once
 

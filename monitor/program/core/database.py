@@ -7,6 +7,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
 from monitor.errors import NotFound
+from monitor.program.core import searching
 from monitor.program.tables.base import Base
 
 BUSY_SECONDS = 30
@@ -42,6 +43,7 @@ def _prepare_sqlite(connection: Any, _record: Any) -> None:
     connection.isolation_level = None  # the driver's own BEGIN comes too late to protect a read
     for pragma in ("journal_mode=WAL", "foreign_keys=ON", "synchronous=FULL"):
         connection.execute(f"PRAGMA {pragma}")
+    connection.create_function("lower", 1, searching.lower, deterministic=True)
 
 
 def _begin_sqlite(connection: Connection) -> None:

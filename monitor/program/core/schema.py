@@ -29,7 +29,7 @@ def migrate(engine: Engine) -> None:
         if connection.dialect.name == "postgresql":
             connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({MIGRATION_LOCK})")
             connection.exec_driver_sql("SET LOCAL lock_timeout = '30s'")
-        if not _is_current(connection):
+        if not is_current(connection):
             command.upgrade(alembic_config(connection), "head")
             _check_foreign_keys(connection)
         if connection.scalar(select(Program.id)) is None:
@@ -38,7 +38,7 @@ def migrate(engine: Engine) -> None:
 
 def require_current(engine: Engine) -> None:
     with engine.connect() as connection:
-        if not _is_current(connection):
+        if not is_current(connection):
             raise InputError("The database is not set up for this release. Run `stainwatch migrate` first.")
 
 
@@ -75,7 +75,7 @@ def _check_foreign_keys(connection: Connection) -> None:
         )
 
 
-def _is_current(connection: Connection) -> bool:
+def is_current(connection: Connection) -> bool:
     scripts = ScriptDirectory.from_config(alembic_config())
     found = MigrationContext.configure(connection).get_current_revision()
     if found and found not in {script.revision for script in scripts.walk_revisions()}:

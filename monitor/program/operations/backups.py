@@ -4,17 +4,28 @@ So the migrations that upgrade an installation also upgrade an old backup.
 """
 
 import os
-import shutil
+import sqlite3
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
-from sqlalchemy import URL, Connection, Engine, LargeBinary, Table, func, inspect, select
+from sqlalchemy import (
+    URL,
+    Connection,
+    Engine,
+    LargeBinary,
+    StaticPool,
+    Table,
+    create_engine,
+    func,
+    inspect,
+    select,
+)
 from sqlalchemy.exc import DatabaseError
 
 from monitor.errors import InputError
-from monitor.program.core import schema
+from monitor.program.core import ids, schema
 from monitor.program.core.bulk import insert_calls
 from monitor.program.core.database import connect
 from monitor.program.core.service import Service
@@ -24,6 +35,11 @@ from monitor.program.tables.submissions import StoredCall
 BATCH = 20_000
 BATCH_WITH_FILES = 20
 NOT_EMPTY = ("users", "labs", "rounds", "cohorts")
+NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE)  # the second is what a quota gives
+NO_ROOM_TO_UPGRADE = (
+    "This backup is from an earlier release, and there is no room to upgrade a copy of it. "
+    "Set TMPDIR to a folder with twice the backup's size free. Nothing was restored."
+)
 
 
 def back_up(service: Service, path: Path) -> int:
@@ -31,11 +47,16 @@ def back_up(service: Service, path: Path) -> int:
     if path.exists():
         raise InputError(f"{path} exists already. Choose another name.")
     schema.require_current(service.reader)
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix="stainwatch-partial-") as folder:
         partial = Path(folder, "backup")
-        with _sqlite(partial) as target:
-            schema.migrate(target)
-            rows = _copy(service.reader, target)
+        _, target = connect(URL.create("sqlite", database=str(partial)))
+        with _needing_room(f"There is no room for {path}. Free some space, or choose another disk."):
+            try:
+                schema.migrate(target)
+                rows = _copy(service.reader, target)
+                _fold_in_log(target)
+            finally:
+                target.dispose()
         partial.chmod(0o600)
         os.replace(partial, path)
     return rows
@@ -43,23 +64,50 @@ def back_up(service: Service, path: Path) -> int:
 
 def restore(service: Service, path: Path) -> int:
     """Into a database that holds no program yet; all of it or none."""
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        _sqlite(shutil.copyfile(path, Path(folder, "backup"))) as source,
-    ):
-        _check_backup(source, path)
-        schema.migrate(source)
+    with _opened(path) as source:
         schema.migrate(service.writer)
         return _copy(source, service.writer)
 
 
+def _fold_in_log(target: Engine) -> None:
+    """Closing does this too, but says nothing if the disk fills, and the file would lack its rows."""
+    with closing(target.raw_connection()) as connection:
+        connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
 @contextmanager
-def _sqlite(path: Path) -> Iterator[Engine]:
-    _, engine = connect(URL.create("sqlite", database=str(path)))
+def _opened(path: Path) -> Iterator[Engine]:
+    """The backup in this release's schema. The file is only read."""
+    with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro&immutable=1", uri=True)) as file:
+        source = _engine_on(file)
+        _check_backup(source, path)
+        with source.connect() as connection:
+            is_current = schema.is_current(connection)
+        if is_current:
+            yield source
+            return
+        # With no name, SQLite makes a private file that goes with the process, however that ends.
+        with closing(sqlite3.connect("")) as scratch:
+            upgraded = _engine_on(scratch)
+            with _needing_room(NO_ROOM_TO_UPGRADE):
+                file.backup(scratch)
+                schema.migrate(upgraded)
+            yield upgraded
+
+
+def _engine_on(connection: sqlite3.Connection) -> Engine:
+    return create_engine("sqlite://", creator=lambda: connection, poolclass=StaticPool, hide_parameters=True)
+
+
+@contextmanager
+def _needing_room(advice: str) -> Iterator[None]:
     try:
-        yield engine
-    finally:
-        engine.dispose()  # the last connection to close folds the write-ahead log into the file
+        yield
+    except (DatabaseError, sqlite3.Error) as error:
+        cause = error.orig if isinstance(error, DatabaseError) else error
+        if getattr(cause, "sqlite_errorcode", None) in NO_ROOM:
+            raise InputError(advice) from error
+        raise
 
 
 def _check_backup(source: Engine, path: Path) -> None:
@@ -81,7 +129,18 @@ def _copy(source: Engine, target: Engine) -> int:
             raise InputError("This database already holds a program. Restore into an empty one.")
         for table in reversed(tables):
             writing.execute(table.delete())
-        return sum(_copy_table(table, reading, writing) for table in tables)
+        rows = sum(_copy_table(table, reading, writing) for table in tables)
+        ids.reserve(writing, ids.last_used(reading))
+        ids.reserve(writing, _highest_ids(writing))  # PostgreSQL does not count rows that bring their own
+        return rows
+
+
+def _highest_ids(connection: Connection) -> dict[str, int]:
+    highest = {}
+    for table in Base.metadata.sorted_tables:
+        if table.autoincrement_column is not None:
+            highest[table.name] = connection.scalar(select(func.max(table.autoincrement_column))) or 0
+    return highest
 
 
 def _copy_table(table: Table, reading: Connection, writing: Connection) -> int:
@@ -98,7 +157,4 @@ def _copy_table(table: Table, reading: Connection, writing: Connection) -> int:
         else:
             writing.execute(stored.insert(), [row._asdict() for row in batch])
         copied += len(batch)
-    if writing.dialect.name == "postgresql" and (counter := table.autoincrement_column) is not None:
-        sequence = func.pg_get_serial_sequence(table.name, counter.name)
-        writing.execute(select(func.setval(sequence, func.coalesce(func.max(counter), 0) + 1, False)))
     return copied

@@ -1,13 +1,12 @@
 """Read the audit trail and the outbox. Both tell of unpublished rounds, so staff of a lab see neither."""
 
 import datetime as dt
-import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import ColumnElement, Select, Text, cast, select
+from sqlalchemy import ColumnElement, Select, select
 from sqlalchemy.orm import Session
 
 from monitor.program.core import searching
@@ -61,5 +60,4 @@ def outbox(actor: Actor, words: str = "") -> Select[Mail]:
 
 def _mentions(word: str) -> ColumnElement[bool]:
     plain = searching.holds(word, AuditEntry.actor, AuditEntry.action, AuditEntry.subject)
-    as_stored = json.dumps(word)[1:-1]  # with its accents and quotes escaped
-    return plain | searching.holds(as_stored, cast(AuditEntry.before, Text), cast(AuditEntry.after, Text))
+    return plain | searching.holds_in_json(word, AuditEntry.before, AuditEntry.after)

@@ -63,6 +63,8 @@ def test_a_file_that_names_no_marker_can_be_given_one_or_discarded(site, world):
     assert "is not a pair" in words(client.send(PAGE, **fields(client) | {"lab_codes": "17"}))
     client.send(f"{PAGE}/discard")
     assert world.all(ImportFile) == []
+    upload(site, client, spring=NEWER)
+    assert client.get(PAGE).status_code == 404  # the next import has a number of its own
 
 
 def test_only_impartial_staff_import(site, world):

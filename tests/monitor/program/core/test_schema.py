@@ -38,3 +38,12 @@ def test_times_come_back_as_the_same_instant_and_naive_ones_are_refused(any_worl
     assert any_world.one(Round).deadline == dt.datetime(2030, 6, 1, 10, tzinfo=dt.UTC)
     with pytest.raises(StatementError, match="time zone"), any_world.write() as tx:
         tx.add(Round(name="2", thresholds=Thresholds(), deadline=noon.replace(tzinfo=None)))
+
+
+def test_every_table_that_numbers_its_rows_counts_deleted_ones_too(world):
+    with world.read() as session:
+        counting = set(
+            session.scalars(text("SELECT name FROM sqlite_master WHERE instr(sql, 'AUTOINCREMENT')"))
+        )
+    numbered = {table.name for table in Base.metadata.sorted_tables if table.autoincrement_column is not None}
+    assert {"rounds", "history_imports"} <= numbered <= counting

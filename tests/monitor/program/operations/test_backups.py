@@ -1,14 +1,25 @@
+import resource
+import signal
 import sqlite3
+import subprocess
+import sys
+from contextlib import closing, contextmanager
 
 import pytest
+from click.testing import CliRunner
 from sqlalchemy import select, text
 
 from monitor.errors import InputError
 from monitor.program.accounts import labs
 from monitor.program.operations import backups
+from monitor.program.rounds import rounds
 from monitor.program.tables.base import Base, as_stored
+from monitor.program.tables.operations import Mail
+from stainwatch.cli import main
+from tests.support import processes
 from tests.support.fixtures import quiet_service
 from tests.support.publishing import published_round, undrawn  # noqa: F401
+from tests.support.released import unpack
 from tests.support.world import UNDER
 
 
@@ -58,3 +69,75 @@ def test_a_damaged_foreign_or_newer_backup_is_refused(world, tmp_path):
         file.write_bytes(content)
         with pytest.raises(InputError, match="not a Stainwatch backup"):
             backups.restore(empty, file)
+
+
+def test_a_deleted_rounds_id_stays_used_through_a_move_to_postgresql_and_back(world, postgres, tmp_path):
+    moved = quiet_service(database_url=postgres.new_database())
+    home = quiet_service(data_dir=tmp_path)
+    used = []
+    for number, target in enumerate([moved, home, None]):
+        used.append(world.draft_round())
+        world.do(rounds.delete_draft, world.coordinator, used[-1])
+        if target:
+            backups.back_up(world.service, tmp_path / f"{number}.backup")
+            backups.restore(target, tmp_path / f"{number}.backup")
+            world.service, world.read, world.write = target, target.read, target.write
+    assert used == [1, 2, 3]
+
+
+def run(folder, *arguments):
+    return CliRunner().invoke(main, list(map(str, arguments)), env={"STAINWATCH_DATA_DIR": str(folder)})
+
+
+@contextmanager
+def files_limited_to(size):
+    """As a full disk, for this process alone."""
+    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, usual[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+
+
+def test_a_backup_that_is_stopped_or_has_no_room_leaves_nothing(world, tmp_path, monkeypatch):
+    (folder := tmp_path / "backups").mkdir()
+    with world.write() as tx:
+        tx.add(Mail(recipient="a@example.org", subject="Long", body="x" * 3_000_000))
+    with files_limited_to(2_000_000):
+        full = run(world.service.settings.data_dir, "backup", folder / "backup")
+    assert (full.exit_code, "There is no room for" in full.output) == (2, True)
+
+    monkeypatch.setattr(backups, "_copy_table", lambda *_: signal.raise_signal(signal.SIGTERM))
+    assert run(world.service.settings.data_dir, "backup", folder / "backup").exit_code == 143
+    assert list(folder.iterdir()) == []
+
+
+def test_a_restore_never_has_a_copy_that_it_could_leave_behind(tmp_path):
+    """The process is killed outright while it holds an upgraded copy of the first release's backup."""
+    (scratch := tmp_path / "scratch").mkdir()
+    script = (
+        "import os, sys; from monitor.program.operations import backups; from stainwatch.cli import main;"
+        "backups._copy = lambda *_: os.kill(os.getpid(), 9); main(sys.argv[1:])"
+    )
+    file = large_old_backup(tmp_path / "backup")
+    before = file.read_bytes()
+    env = processes.environment(data_dir=tmp_path / "data") | {"TMPDIR": str(scratch)}
+    assert subprocess.run([sys.executable, "-c", script, "restore", file], env=env).returncode == -9
+    assert list(scratch.iterdir()) == []
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["backup", "data", "scratch"]
+    assert file.read_bytes() == before
+
+
+def test_no_room_to_upgrade_an_old_backup_is_explained(tmp_path):
+    file = large_old_backup(tmp_path / "backup")
+    with files_limited_to(2_000_000):
+        result = run(tmp_path / "data", "restore", file)
+    assert (result.exit_code, "Set TMPDIR" in result.output) == (2, True)
+
+
+def large_old_backup(path):
+    """Too large for SQLite to keep its copy in memory."""
+    with closing(sqlite3.connect(unpack(path))) as connection, connection:
+        connection.execute("UPDATE mail SET body = ? WHERE id = 1", ["x" * 6_000_000])
+    return path
