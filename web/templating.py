@@ -15,7 +15,7 @@ from monitor.option_wording import with_labels
 from monitor.program.rounds.counting import in_order
 from monitor.program.rounds.notices import local_time
 from monitor.program.tables.rounds import Program, Round
-from web.access import roles_of
+from web.access import may_open
 from web.context import db
 
 NAVIGATION = (
@@ -37,7 +37,7 @@ NAVIGATION = (
 def init_app(app: Flask) -> None:
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True, "extensions": ["jinja2.ext.do"]}
     before_render_template.connect(_note_round, app)
-    app.jinja_env.globals.update(navigation=_navigation, program=program)
+    app.jinja_env.globals.update(navigation=_navigation, may_open=may_open, program=program)
     app.jinja_env.filters.update(
         with_labels=with_labels,
         number=wording.number,
@@ -74,7 +74,7 @@ def program() -> Program:
 
 
 def _navigation() -> list[tuple[str, str]]:
-    return [(label, endpoint) for label, endpoint in NAVIGATION if g.actor.role in (roles_of(endpoint) or ())]
+    return [(label, endpoint) for label, endpoint in NAVIGATION if may_open(endpoint)]
 
 
 def _interval(row: Any, name: str, style: str = "percent") -> str:

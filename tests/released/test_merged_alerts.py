@@ -28,7 +28,7 @@ def test_a_labs_alerts_become_one_to_which_every_address_leads(any_released):
     lab = site.client(world.labs["002"])
     for address in OF_LAB_002:
         staff.send(f"/staff/alerts/{address}/comment", words=f"Comment at {address}.")
-        lab.send(f"/lab/actions/{address}", answer=f"Answer at {address}.")
+        lab.send("/lab/actions/1", answer=f"Answer at {address}.")
         assert script.get(f"/api/v1/alerts/{address}").json["id"] == whole.id
     shown = words(staff.get(f"/staff/alerts/{OF_LAB_002[-1]}", follow_redirects=True))
     assert all(" ".join(note.text.split()) in shown for note in notes)

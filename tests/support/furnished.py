@@ -136,7 +136,7 @@ def _follow_up(world, published_id):
     alert = world.one(Alert, lab_id=world.lab_ids["002"], kind="under_staining")
     world.do(actions.request_action, world.coordinator, alert.id, MARKUP)
     appeal = world.do(appeals.file, world.labs["002"], world.slide_id(published_id, "002"), MARKUP)
-    return {"alert_id": alert.id, "appeal_id": appeal.id}
+    return {"alert_id": alert.id, "number": 1, "appeal_id": appeal.id}
 
 
 def _staff_projects(world):

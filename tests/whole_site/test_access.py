@@ -69,6 +69,7 @@ MANAGERS = """
     status.retry status.show
     api_rulings.get_split api_rulings.rule_on_split round_results.split
     answers.edit answers.index api_rulings.list_answers api_rulings.set_answers
+    api_alerts.raise_alert api_rounds.reopen_round
     api_settings.change_settings api_settings.get_settings
 """
 MANAGING = {Role.ADMINISTRATOR, Role.COORDINATOR}
@@ -86,7 +87,17 @@ ADMITTED = {
     for endpoint in endpoints.split()
 }
 # In an address, these name something that belongs to one lab.
-OWNED = {"slide_id", "submission_id", "report_id", "alert_id", "appeal_id", "token_id", "lab_id", "user_id"}
+OWNED = {
+    "number",
+    "slide_id",
+    "submission_id",
+    "report_id",
+    "alert_id",
+    "appeal_id",
+    "token_id",
+    "lab_id",
+    "user_id",
+}
 SOUND_BODIES = {
     "api_submissions.submit": {"json": {"entries": RIGHT}},
     "lab_actions.answer": {"data": {"answer": "Ours"}},

@@ -14,8 +14,8 @@ from monitor.program.alerts import actions, inbox, threads, watching
 from monitor.program.core import delivery, mail
 from monitor.program.core.delivery import Delivery
 from monitor.program.tables.alerts import Alert, AlertState, EventKind, Standing
-from monitor.program.versions import of_program
-from web.access import for_managers
+from monitor.program.versions import of_program, of_rounds
+from web.access import for_impartial_staff, for_managers
 from web.api.common import Id, Input, Line, Output, PageIn, PageOut, Text, paged
 from web.changes.declare import rests_on
 from web.context import API_PREFIX, actor, db, service, write
@@ -52,6 +52,10 @@ class AlertActionIn(Input):
     text: Text = Field("", description="Required, except to acknowledge or assign. The lab reads a request.")
     assignee: Line | None = Field(None, description="To assign: an email address, or null for nobody.")
     lab_id: Id | None = Field(None, description="In a group: the one lab to warn or ask, or that answered.")
+
+
+class RaisingIn(Input):
+    reason: Text = Field(description="What needs following up. Only staff read it.")
 
 
 class AlertFlagOut(Output):
@@ -144,6 +148,21 @@ def get_alert(alert_id: int) -> AlertOut:
     return _whole(db(), actions.get(db(), actor(), alert_id))
 
 
+@blueprint.post("/slides/<int:slide_id>/alerts")
+@for_impartial_staff
+@rests_on(of_rounds.own_results)
+@blueprint.input(RaisingIn, arg_name="sent")
+@blueprint.output(AlertOut, status_code=201)
+def raise_alert(slide_id: int, sent: RaisingIn) -> AlertOut:
+    """Raise an alert on a slide where no rule did. If its lab has one open for the marker, this adds to that.
+
+    The lab hears nothing until you warn it or ask it for corrective action.
+    """
+    with write() as tx:
+        alert_id = actions.follow_up(tx, actor(), slide_id, sent.reason).id
+    return _as_it_now_stands(alert_id)
+
+
 @blueprint.post("/alerts/<int:alert_id>/actions")
 @for_managers
 @rests_on(of_program.alert)
@@ -166,6 +185,10 @@ def act_on_alert(alert_id: int, sent: AlertActionIn) -> AlertOut:
             WITH_LABS[sent.action](tx, actor(), alert_id, sent.text, sent.lab_id)
         else:
             WITH_TEXT[sent.action](tx, actor(), alert_id, sent.text)
+    return _as_it_now_stands(alert_id)
+
+
+def _as_it_now_stands(alert_id: int) -> AlertOut:
     with service().read() as session:  # a snapshot of its own, to see what was just written
         return _whole(session, actions.get(session, actor(), alert_id))
 

@@ -18,7 +18,7 @@ from monitor.program.core.database import fetch
 from monitor.program.rounds import arrays, blocks, enrolment, entry, rounds
 from monitor.program.tables.rounds import LatePolicy, Round, RoundState
 from monitor.program.versions import of_rounds
-from web.access import for_labs_and_managers, for_managers
+from web.access import for_impartial_staff, for_labs_and_managers, for_managers
 from web.api.common import Entries, Id, Input, Output, Text, as_typed, challenge_of, lab_ids, marker_ids
 from web.changes.declare import rests_on, stands_alone
 from web.context import API_PREFIX, actor, db, write
@@ -276,7 +276,7 @@ def open_round(round_id: int) -> RoundOut:
 
 
 @blueprint.post("/rounds/<int:round_id>/close")
-@for_managers
+@for_impartial_staff
 @rests_on(of_rounds.plan)
 @blueprint.output(RoundOut)
 def close_round(round_id: int) -> RoundOut:
@@ -284,3 +284,21 @@ def close_round(round_id: int) -> RoundOut:
     with write() as tx:
         rounds.close_round(tx, actor(), round_id)
         return _round(fetch(tx, Round, round_id))
+
+
+class ReopeningIn(Input):
+    deadline: Moment
+
+
+@blueprint.post("/rounds/<int:round_id>/reopen")
+@for_impartial_staff
+@rests_on(of_rounds.plan)
+@blueprint.input(ReopeningIn, arg_name="sent")
+@blueprint.output(RoundOut)
+def reopen_round(round_id: int, sent: ReopeningIn) -> RoundOut:
+    """Reopen a closed round that is not yet published, until a new deadline. Locked results stay locked."""
+    with write() as tx:
+        round_ = fetch(tx, Round, round_id, lock=True)
+        schedule = rounds.Schedule(sent.deadline, round_.time_zone, instructions=round_.instructions)
+        rounds.reopen(tx, actor(), round_id, schedule)
+        return _round(round_)

@@ -25,16 +25,16 @@ def index() -> ResponseReturnValue:
     return render_template("lab/actions.html", threads=threads.of_lab(db(), actor()))
 
 
-@blueprint.route("/<int:alert_id>", methods=["GET", "POST"])
+@blueprint.route("/<int:number>", methods=["GET", "POST"])
 @for_labs
 @rests_on(of_program.thread)
-def answer(alert_id: int) -> ResponseReturnValue:
-    thread = threads.get(db(), actor(), alert_id)
+def answer(number: int) -> ResponseReturnValue:
+    thread = threads.numbered(db(), actor(), number)
     form = AnswerForm()
     back = url_for(".index")
 
     def send(tx: Session) -> str:
-        actions.record_answer(tx, actor(), alert_id, form.answer.data)
+        actions.record_answer(tx, actor(), thread.events[0].alert_id, form.answer.data)
         return back
 
     title = f"Answer about {thread.marker}"

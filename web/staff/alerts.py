@@ -15,16 +15,15 @@ from monitor.analysis.rules.kinds import Urgency
 from monitor.program.alerts import actions, evidence, inbox, watching
 from monitor.program.cohorts import impact
 from monitor.program.core import analyses
-from monitor.program.core.access import MANAGERS, Actor
 from monitor.program.core.database import fetch
 from monitor.program.rounds import slides
 from monitor.program.tables.alerts import Alert, AlertState
-from monitor.program.tables.people import Lab, User
+from monitor.program.tables.people import Lab
 from monitor.program.tables.rounds import ProgramMarker, Slide
 from monitor.program.versions import of_program, of_rounds
 from monitor.reports.alert import trend_blocks
 from monitor.wording import counted, lab_name
-from web.access import for_managers
+from web.access import for_impartial_staff, for_managers
 from web.changes.declare import rests_on
 from web.context import actor, db, write
 from web.shared import charts
@@ -132,7 +131,7 @@ def show(alert_id: int) -> ResponseReturnValue:
         evidence=evidence.gather(db(), alert, analysis),
         trends=charts.parts(blocks),
         impacts=impact.of_lab(db(), actor(), alert.lab_id, alert.marker_id) if alert.lab_id else [],
-        staff=_assignable(alert),
+        staff=actions.assignable(db(), alert),
         timeline=evidence.timeline(alert),
         to_warn=actions.labs_to_tell(alert, published=False),
         to_ask=actions.labs_to_tell(alert, published=True),
@@ -142,7 +141,7 @@ def show(alert_id: int) -> ResponseReturnValue:
 
 
 @blueprint.route("/new/<int:slide_id>", methods=["GET", "POST"])
-@for_managers
+@for_impartial_staff
 @rests_on(of_rounds.slide)
 def follow_up(slide_id: int) -> ResponseReturnValue:
     form, about = ReasonForm(), slides.title(fetch(db(), Slide, slide_id))
@@ -227,10 +226,3 @@ def _filters(form: FilterForm) -> inbox.Filters:
         assignee_id=actor().id if form.assigned.data == "me" else None,
         words=(form.words.data or "").strip()[:200],
     )
-
-
-def _assignable(alert: Alert) -> list[User]:
-    staff = db().scalars(select(User).where(User.role.in_(MANAGERS), User.active).order_by(User.name))
-    if alert.lab_id is None:
-        return [user for user in staff if user.lab_id is None]
-    return [user for user in staff if Actor.of(user).judges(alert.lab_id)]

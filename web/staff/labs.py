@@ -115,7 +115,7 @@ def edit(lab_id: int) -> ResponseReturnValue:
         return url_for(".edit", lab_id=lab_id)
 
     users = people.of_lab(db(), lab_id)
-    roles = people.roles_managed_by(actor())
+    roles = actor().roles_managed
     return form_page(form, act, done="Saved.", template="staff/lab.html", lab=lab, users=users, roles=roles)
 
 

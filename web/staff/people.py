@@ -12,6 +12,7 @@ from wtforms import RadioField, SelectChoice, SelectField
 
 from monitor.documents.spreadsheet import render_csv
 from monitor.program.accounts import labs, password_links, people
+from monitor.program.core.access import require_keeper
 from monitor.program.core.database import fetch
 from monitor.program.tables.people import Role, User
 from monitor.program.versions import of_program
@@ -47,7 +48,7 @@ class PersonForm(FlaskForm):
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
-        allowed = people.roles_managed_by(actor())
+        allowed = actor().roles_managed
         self.role.choices = [SelectChoice(role, text) for role, text in ROLES.items() if role in allowed]
         listed = [SelectChoice(str(lab.id), f"{lab.code} {lab.name}") for lab in db().scalars(labs.search())]
         self.lab_id.choices = [SelectChoice("0", "None"), *listed]
@@ -72,7 +73,7 @@ def after_inviting(invitations: Sequence[people.Invitation], back: str) -> Respo
 @for_managers
 def index() -> ResponseReturnValue:
     page: Page[User] = page_of(people.search(request.args.get("q", "")))
-    roles = people.roles_managed_by(actor())
+    roles = actor().roles_managed
     return render_template("staff/people.html", page=page, roles=roles, section="Manage")
 
 
@@ -80,7 +81,7 @@ def index() -> ResponseReturnValue:
 @for_managers
 @stands_alone
 def invite() -> ResponseReturnValue:
-    people.require_keeper(actor(), Role.LAB)
+    require_keeper(actor(), Role.LAB)
     lab_id = request.args.get("lab", type=int)
     form = PersonForm(lab_id=lab_id)
     back = url_for("labs.edit", lab_id=lab_id) if lab_id else url_for(".index")
@@ -100,7 +101,7 @@ def invite() -> ResponseReturnValue:
 @rests_on(of_program.person)
 def edit(user_id: int) -> ResponseReturnValue:
     user = fetch(db(), User, user_id)
-    people.require_keeper(actor(), user.role)
+    require_keeper(actor(), user.role)
     form = PersonForm(obj=user)
     if form.validate_on_submit():
         with errors_shown_on(form):

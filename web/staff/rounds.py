@@ -11,13 +11,14 @@ from sqlalchemy.orm import Session
 from wtforms import BooleanField, DateTimeLocalField, SelectField
 from wtforms.validators import InputRequired, Optional
 
+from monitor.program.core.access import require_scheduler
 from monitor.program.core.database import fetch
 from monitor.program.publishing import publications
 from monitor.program.rounds import rounds, splits, turnout
 from monitor.program.tables.rounds import ProgramMarker, Round, RoundState
 from monitor.program.versions import of_rounds
 from monitor.wording import the_round
-from web.access import for_managers
+from web.access import for_impartial_staff, for_managers
 from web.changes.declare import rests_on, stands_alone
 from web.context import actor, db
 from web.shared.forms import (
@@ -150,6 +151,7 @@ def show(round_id: int) -> ResponseReturnValue:
 @rests_on(of_rounds.plan)
 def edit(round_id: int) -> ResponseReturnValue:
     round_ = fetch(db(), Round, round_id)
+    require_scheduler(actor(), round_)
     back = url_for(".show", round_id=round_id)
     data = _form_data(round_)
     form = DraftForm(data=data) if round_.state == RoundState.DRAFT else ScheduleForm(data=data)
@@ -168,7 +170,7 @@ def edit(round_id: int) -> ResponseReturnValue:
 
 
 @blueprint.route("/<int:round_id>/reopen", methods=["GET", "POST"])
-@for_managers
+@for_impartial_staff
 @rests_on(of_rounds.plan)
 def reopen(round_id: int) -> ResponseReturnValue:
     round_ = fetch(db(), Round, round_id)

@@ -22,7 +22,7 @@ from monitor.program.tables.people import Lab
 from monitor.program.tables.rounds import Round, RoundState, Slide
 from monitor.program.tables.submissions import Source, Submission
 from monitor.program.versions import of_rounds
-from web.access import for_managers
+from web.access import for_impartial_staff, for_managers
 from web.changes.declare import rests_on
 from web.context import actor, db
 from web.shared.forms import CLOCK_FORMATS, ReasonForm, form_page, in_zone
@@ -180,7 +180,7 @@ def extend(slide_id: int) -> ResponseReturnValue:
 
 
 @blueprint.route("/slides/<int:slide_id>/results", methods=["GET", "POST"])
-@for_managers
+@for_impartial_staff
 @rests_on(of_rounds.own_results)
 def enter(slide_id: int) -> ResponseReturnValue:
     slide = fetch(db(), Slide, slide_id)
@@ -202,7 +202,7 @@ def receipt(submission_id: int) -> ResponseReturnValue:
 
 
 @blueprint.route("/submissions/<int:submission_id>/withdrawal", methods=["GET", "POST"])
-@for_managers
+@for_impartial_staff
 @rests_on(of_rounds.submission)
 def withdraw(submission_id: int) -> ResponseReturnValue:
     slide = fetch(db(), Submission, submission_id).slide

@@ -1,8 +1,4 @@
-"""Invite people, change their roles, and take their access away.
-
-Whoever can invite someone or reset their password can become them. So coordinators look after labs'
-people only, and staff who belong to a lab after nobody: any other account sees more than theirs.
-"""
+"""Invite people, change their roles, and take their access away."""
 
 from dataclasses import asdict, dataclass, replace
 
@@ -12,8 +8,9 @@ from sqlalchemy.orm import Session, contains_eager
 from monitor.errors import Conflict, Forbidden, InputError
 from monitor.program.accounts import api_tokens, credentials, password_links
 from monitor.program.core import audit_trail, searching
-from monitor.program.core.access import Actor, require_impartial
+from monitor.program.core.access import MANAGERS, Actor, require_impartial, require_keeper
 from monitor.program.core.database import fetch
+from monitor.program.tables.alerts import Alert, AlertEvent, EventKind
 from monitor.program.tables.people import Lab, Role, User
 from monitor.program.tables.rounds import Program
 
@@ -45,18 +42,6 @@ def of_lab(session: Session, lab_id: int) -> list[User]:
     return list(session.scalars(search().where(User.lab_id == lab_id)))
 
 
-def roles_managed_by(actor: Actor) -> tuple[Role, ...]:
-    if not actor.sees_unpublished:
-        return ()
-    return tuple(Role) if actor.role == Role.ADMINISTRATOR else (Role.LAB,)
-
-
-def require_keeper(actor: Actor, role: Role) -> None:
-    require_impartial(actor)
-    if role not in roles_managed_by(actor):
-        raise Forbidden("Only an administrator can add or change a member of staff.")
-
-
 def invite(tx: Session, actor: Actor, person: Person) -> Invitation:
     person = _checked(tx, actor, person)
     user = User(**asdict(person))
@@ -75,6 +60,8 @@ def change(tx: Session, actor: Actor, user_id: int, person: Person) -> list[Invi
         _end_sessions(tx, user)
     if (person.role, person.lab_id) != (user.role, user.lab_id):
         _require_successor(tx, user)
+    if person.role not in MANAGERS or person.lab_id not in (None, user.lab_id):
+        _let_go_of_alerts(tx, actor, user)
     audit_trail.change(tx, actor, "changed person", user.email, user, asdict(person), lab_id=user.lab_id)
     if not joins_staff:
         return []
@@ -94,6 +81,7 @@ def set_active(tx: Session, actor: Actor, user_id: int, active: bool) -> None:
         _require_successor(tx, user)
         _end_sessions(tx, user)
         api_tokens.revoke_all(tx, actor, user)
+        _let_go_of_alerts(tx, actor, user)
     audit_trail.change(tx, actor, action, user.email, user, {"active": active}, lab_id=user.lab_id)
 
 
@@ -119,6 +107,18 @@ def revoke_access(tx: Session, actor: Actor, user: User) -> None:
 def _end_sessions(tx: Session, user: User) -> None:
     credentials.sign_out_everywhere(tx, user)
     password_links.cancel_shown_to(tx, user)
+
+
+def _let_go_of_alerts(tx: Session, actor: Actor, user: User) -> None:
+    """An open alert must not wait for someone who can no longer see it."""
+    for alert in tx.scalars(
+        select(Alert).filter_by(assignee_id=user.id, closed_at=None).order_by(Alert.id)
+    ).all():
+        subject = f"Alert {alert.id}: {alert.title}"
+        audit_trail.change(
+            tx, actor, "alert: assigned", subject, alert, {"assignee_id": None}, lab_id=alert.lab_id
+        )
+        tx.add(AlertEvent(alert_id=alert.id, kind=EventKind.ASSIGNED, text="Nobody", author_id=actor.id))
 
 
 def _locked(tx: Session, actor: Actor, user_id: int) -> User:

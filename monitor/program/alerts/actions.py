@@ -11,9 +11,8 @@ from monitor.errors import Conflict, InputError, NotFound
 from monitor.program.alerts import threads
 from monitor.program.alerts.describe import describe_follow_up, follow_ups
 from monitor.program.alerts.facts import lab_subject
-from monitor.program.alerts.inbox import visible_to
 from monitor.program.core import audit_trail, mail
-from monitor.program.core.access import Actor, require_impartial
+from monitor.program.core.access import STAFF, Actor, alerts_visible_to, require_impartial
 from monitor.program.core.database import fetch
 from monitor.program.core.service import settings_of
 from monitor.program.rounds import slides
@@ -51,17 +50,29 @@ def get(session: Session, actor: Actor, alert_id: int) -> Alert:
 
 
 def labs_to_tell(alert: Alert, *, published: bool) -> RoundsByLab:
-    """The labs that can be asked about published rounds, or warned of unpublished ones."""
+    """The labs that can be asked about published rounds, or warned of unpublished ones.
+
+    A lab that can be warned cannot be asked: a request is in staff's own words, and locks nothing.
+    """
     flagged: list[tuple[Lab, Round]] = []
     if alert.lab:
         flagged = [(alert.lab, flag.round) for flag in alert.flags if flag.gone_at is None]
     elif alert.kind != Kind.LABS_SPLIT:  # until staff rule, nobody knows which camp to warn
         flagged = [(slide.lab, slide.round) for slide in alert.slides]
-    rounds: RoundsByLab = {}
+    to_ask: RoundsByLab = {}
+    to_warn: RoundsByLab = {}
     for lab, round_ in sorted(set(flagged), key=lambda pair: (pair[0].code, round_order(pair[1]))):
-        if (round_.state == RoundState.PUBLISHED) == published:
-            rounds.setdefault(lab, []).append(round_)
-    return rounds
+        rounds = to_ask if round_.state == RoundState.PUBLISHED else to_warn
+        rounds.setdefault(lab, []).append(round_)
+    if not published:
+        return to_warn
+    return {lab: rounds for lab, rounds in to_ask.items() if lab not in to_warn}
+
+
+def assignable(session: Session, alert: Alert) -> list[User]:
+    """The staff who can see it."""
+    staff = session.scalars(select(User).where(STAFF).order_by(User.name)).all()
+    return [user for user in staff if _sees(session, Actor.of(user), alert.id)]
 
 
 def labs_told(alert: Alert) -> list[Lab]:
@@ -218,7 +229,7 @@ def _open_alert_on(tx: Session, lab: Lab, marker: ProgramMarker) -> Alert:
 
 
 def _sees(session: Session, actor: Actor, alert_id: int) -> bool:
-    return session.scalar(select(Alert.id).where(Alert.id == alert_id, visible_to(actor))) is not None
+    return session.scalar(select(Alert.id).where(Alert.id == alert_id, alerts_visible_to(actor))) is not None
 
 
 def _close(tx: Session, actor: Actor, alert_id: int, kind: EventKind, text: str) -> None:

@@ -3,15 +3,14 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, ScalarSelect, Select, case, exists, false, func, select, true
+from sqlalchemy import ColumnElement, ScalarSelect, Select, case, exists, func, select, true
 from sqlalchemy.orm import Session, joinedload, selectinload
 
 from monitor.analysis.rules.kinds import Urgency
-from monitor.program.core.access import Actor
+from monitor.program.core.access import Actor, alerts_visible_to
 from monitor.program.tables.alerts import Alert, AlertEvent, AlertFlag, AlertSlide, AlertState, Standing
 from monitor.program.tables.impact import Impact
 from monitor.program.tables.people import Lab
-from monitor.program.tables.rounds import Challenge, Round, RoundState
 
 
 @dataclass(frozen=True)
@@ -24,21 +23,6 @@ class Filters:
     words: str = ""
 
 
-def visible_to(actor: Actor) -> ColumnElement[bool]:
-    """Staff who belong to a lab see other labs' alerts, for markers with no round under way.
-
-    While one is, even an old alert's urgency, or its absence from the list, would tell of that round.
-    They never see a group's alert, which can list their own lab.
-    """
-    if actor.sees_unpublished:
-        return true()
-    if not actor.manages:
-        return false()
-    begun = Round.state.in_([RoundState.OPEN, RoundState.CLOSED])
-    under_way = select(Challenge.marker_id).join(Round).where(begun)
-    return (Alert.lab_id != actor.lab_id) & Alert.marker_id.not_in(under_way)
-
-
 def search(actor: Actor, filters: Filters) -> Select[Any]:
     """Problems that are still going on come first, by urgency and then by patients affected."""
     chosen = {name: getattr(filters, name) for name in ("urgency", "marker_id", "assignee_id")}
@@ -48,7 +32,7 @@ def search(actor: Actor, filters: Filters) -> Select[Any]:
     if filters.words:
         lists_lab = Alert.slides.any(AlertSlide.lab.has(Lab.code == filters.words))
         query = query.where(Alert.title.icontains(filters.words, autoescape=True) | lists_lab)
-    query = query.where(visible_to(actor), Alert.merged_into_id.is_(None), _in_state(filters.state))
+    query = query.where(alerts_visible_to(actor), Alert.merged_into_id.is_(None), _in_state(filters.state))
     query = query.options(
         selectinload(Alert.flags).joinedload(AlertFlag.round),
         selectinload(Alert.slides).joinedload(AlertSlide.lab),
@@ -65,7 +49,7 @@ def search(actor: Actor, filters: Filters) -> Select[Any]:
 def open_counts(session: Session, actor: Actor) -> dict[Urgency, int]:
     """Open alerts for problems that are still going on."""
     query = select(Alert.urgency, func.count()).filter_by(closed_at=None, standing=Standing.CURRENT)
-    return dict(session.execute(query.where(visible_to(actor)).group_by(Alert.urgency)).all())
+    return dict(session.execute(query.where(alerts_visible_to(actor)).group_by(Alert.urgency)).all())
 
 
 def _wrong_per_1000() -> ScalarSelect[float]:

@@ -10,14 +10,13 @@ from monitor.errors import NotFound
 from monitor.program.core.access import Actor
 from monitor.program.core.database import fetch
 from monitor.program.tables.alerts import Alert, AlertEvent, AlertState, EventKind
-from monitor.program.tables.people import Role
 
 
 @dataclass(frozen=True)
 class Thread:
     """All that a lab may know of an alert. Its title would tell of other labs, or of an open round."""
 
-    address: int  # the alert in which it began, which stays the same through merges
+    number: int  # its address. An alert's id would tell how many alerts other labs have.
     marker: str
     is_closed: bool
     events: list[AlertEvent]
@@ -63,22 +62,34 @@ def of_lab(session: Session, actor: Actor) -> list[Thread]:
     return list(_by_alert(session, actor).values())[::-1]
 
 
+def numbered(session: Session, actor: Actor, number: int) -> Thread:
+    """The thread that holds the lab's nth message. So an address stays good when two threads merge."""
+    events = _with_lab(session, actor)
+    if not 0 < number <= len(events):
+        raise NotFound
+    return _by_alert(session, actor)[whole(events[number - 1].alert).id]
+
+
 def get(session: Session, actor: Actor, alert_id: int) -> Thread:
     addressed = fetch(session, Alert, alert_id)
     thread = _by_alert(session, actor).get(whole(addressed).id)
-    # Another lab's address can lead to the same group, and must not show that it does.
+    # Another lab's alert can lead to the same group, and must not show that it does.
     if thread is None or addressed.lab_id not in (None, actor.lab_id):
         raise NotFound
     return thread
 
 
+def _with_lab(session: Session, actor: Actor) -> Sequence[AlertEvent]:
+    if not actor.speaks_for_lab:
+        return []
+    return session.scalars(select(AlertEvent).filter_by(lab_id=actor.lab_id).order_by(AlertEvent.id)).all()
+
+
 def _by_alert(session: Session, actor: Actor) -> dict[int, Thread]:
     threads: dict[int, Thread] = {}
-    if actor.role != Role.LAB or actor.lab_id is None:
-        return threads
-    for event in session.scalars(select(AlertEvent).filter_by(lab_id=actor.lab_id).order_by(AlertEvent.id)):
+    for number, event in enumerate(_with_lab(session, actor), start=1):
         alert = whole(event.alert)
         if alert.id not in threads:
-            threads[alert.id] = Thread(event.alert_id, alert.marker.name, alert.closed_at is not None, [])
+            threads[alert.id] = Thread(number, alert.marker.name, alert.closed_at is not None, [])
         threads[alert.id].events.append(event)
     return threads

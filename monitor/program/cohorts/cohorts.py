@@ -4,16 +4,15 @@ from sqlalchemy import delete, select, update
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session, selectinload
 
-from monitor.errors import Conflict, Forbidden, InputError, NotFound, Problem
+from monitor.errors import Conflict, InputError, NotFound, Problem
 from monitor.program.cohorts import cohort_reports, seals
 from monitor.program.cohorts.cohort_files import CohortFile
 from monitor.program.core import audit_trail
-from monitor.program.core.access import Actor, require_manager
+from monitor.program.core.access import Actor, require_administrator, require_manager
 from monitor.program.core.database import fetch, upsert
 from monitor.program.tables.base import now
 from monitor.program.tables.cohorts import Cohort, CohortReport, CohortVersion, ReportState, Seal
 from monitor.program.tables.impact import MarkerLink
-from monitor.program.tables.people import Role
 
 LONGEST_NAME = 100
 
@@ -61,8 +60,7 @@ def add_version(tx: Session, actor: Actor, cohort_id: int, file: CohortFile) -> 
 
 def erase(tx: Session, actor: Actor, version_id: int) -> CohortVersion:
     """Remove a version's patient rows for good. Its reports stay."""
-    if actor.role != Role.ADMINISTRATOR:
-        raise Forbidden("Only an administrator can erase a cohort's file.")
+    require_administrator(actor)
     version = fetch(tx, CohortVersion, version_id, lock=True)
     if not version.erased_at:
         version.content = None
@@ -90,8 +88,7 @@ def delete_cohort(tx: Session, actor: Actor, cohort_id: int) -> None:
     The ids that each report used stay. Otherwise, deleting a cohort and uploading it again would make a
     spent held-out set look fresh.
     """
-    if actor.role != Role.ADMINISTRATOR:
-        raise Forbidden("Only an administrator can delete a cohort.")
+    require_administrator(actor)
     cohort = get(tx, actor, cohort_id, lock=True)
     its_reports = CohortReport.version_id.in_([version.id for version in cohort.versions])
     if link := tx.scalars(select(MarkerLink).join(CohortReport).where(its_reports)).first():

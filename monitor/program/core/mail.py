@@ -6,11 +6,11 @@ from sqlalchemy import inspect, select
 from sqlalchemy.orm import Session
 
 from monitor.program.core import work
-from monitor.program.core.access import MANAGERS
+from monitor.program.core.access import IMPARTIAL_STAFF, LABS_PEOPLE
 from monitor.program.core.service import settings_of
 from monitor.program.tables.base import Base
 from monitor.program.tables.operations import Mail
-from monitor.program.tables.people import Role, User
+from monitor.program.tables.people import User
 
 WORK = "mail"
 NOBODY = ""  # the recipient of a letter that had none. It is kept, so that staff see who was not told.
@@ -52,7 +52,7 @@ def send_to_labs(
 ) -> None:
     """To each of their active people."""
     addresses: dict[int, list[str]] = {lab_id: [] for lab_id in sorted(lab_ids)}
-    people = select(User).where(User.role == Role.LAB, User.active, User.lab_id.in_(addresses))
+    people = select(User).where(LABS_PEOPLE, User.lab_id.in_(addresses))
     for user in tx.scalars(people.order_by(User.id)):
         assert user.lab_id is not None
         addresses[user.lab_id].append(user.email)
@@ -73,5 +73,5 @@ def topic_of(row: Base) -> str:
 
 def coordinator_addresses(session: Session) -> list[str]:
     """Those who belong to a lab are left out: such mail can tell of an unpublished round."""
-    staff = select(User.email).where(User.role.in_(MANAGERS), User.active, User.lab_id.is_(None))
+    staff = select(User.email).where(IMPARTIAL_STAFF)
     return list(session.scalars(staff))

@@ -13,7 +13,13 @@ from monitor.analysis.thresholds import Thresholds
 from monitor.errors import Conflict, InputError, NotFound
 from monitor.intake.names import name_key, stored_name
 from monitor.program.core import audit_trail, dates
-from monitor.program.core.access import Actor, require_impartial, require_manager
+from monitor.program.core.access import (
+    Actor,
+    require_impartial,
+    require_manager,
+    require_scheduler,
+    rounds_visible_to,
+)
 from monitor.program.core.database import fetch
 from monitor.program.rounds import blocks, drafts, notices
 from monitor.program.rounds.changes import touch
@@ -74,11 +80,7 @@ def visible(session: Session, actor: Actor, round_id: int) -> Round:
 
 
 def _visible_to(actor: Actor) -> Select[Round]:
-    """Staff see every round. A lab knows only of those that it is enrolled in."""
-    if actor.manages:
-        return select(Round)
-    enrolled = select(Challenge.round_id).join(Slide).where(Slide.lab_id == actor.lab_id)
-    return select(Round).where(Round.id.in_(enrolled), Round.shown_to_labs)
+    return select(Round).where(rounds_visible_to(actor))
 
 
 def create(tx: Session, actor: Actor, terms: Terms, schedule: Schedule) -> Round:
@@ -126,8 +128,8 @@ def change_terms(tx: Session, actor: Actor, round_id: int, terms: Terms) -> None
 
 
 def reschedule(tx: Session, actor: Actor, round_id: int, schedule: Schedule) -> None:
-    require_manager(actor)
     round_ = fetch(tx, Round, round_id, lock=True)
+    require_scheduler(actor, round_)
     if round_.state not in (RoundState.DRAFT, RoundState.OPEN):
         raise Conflict("This round has closed. To give labs more time, extend a deadline or reopen it.")
     if round_.state == RoundState.OPEN:  # when it opened is by now a fact, not a plan
@@ -195,7 +197,7 @@ def open_round(tx: Session, actor: Actor, round_id: int) -> None:
 
 def close_round(tx: Session, actor: Actor, round_id: int) -> None:
     """The exclusive lock waits for submissions under way, and those that follow see the round closed."""
-    require_manager(actor)
+    require_impartial(actor)
     round_ = fetch(tx, Round, round_id, lock=True)
     if round_.state != RoundState.OPEN:
         raise Conflict("Only an open round can be closed.")

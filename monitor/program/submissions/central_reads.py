@@ -3,13 +3,12 @@
 from sqlalchemy import Select, exists, select
 from sqlalchemy.orm import Session, contains_eager
 
-from monitor.errors import Forbidden, NotFound
-from monitor.program.core.access import Actor
+from monitor.errors import NotFound
+from monitor.program.core.access import Actor, require_assessor
 from monitor.program.rounds import slides
 from monitor.program.rounds.counting import COUNTS, HAS_RESULTS
 from monitor.program.submissions import submissions
 from monitor.program.tables.base import now
-from monitor.program.tables.people import Role
 from monitor.program.tables.rounds import Challenge, LatePolicy, Round, RoundState, Slide
 from monitor.program.tables.submissions import Source, Submission
 
@@ -18,8 +17,7 @@ IS_READ = exists().where(Submission.slide_id == Slide.id, Submission.source == S
 
 def readable(actor: Actor) -> Select[Slide]:
     """In the order of their blind codes, since any other order could hint at the lab."""
-    if actor.role != Role.ASSESSOR:
-        raise Forbidden("Only an assessor can record a central read.")
+    require_assessor(actor)
     query = select(Slide).join(Challenge).join(Round).options(contains_eager(Slide.challenge))
     query = query.where(Slide.returned_on.is_not(None), Round.state != RoundState.DRAFT)
     if actor.lab_id:  # another lab's stained slide would show this assessor an open round's answers

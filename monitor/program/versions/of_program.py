@@ -80,9 +80,9 @@ def alert(session: Session, actor: Actor, alert_id: int) -> Version:
     return Version(f"alert {row.id}", in_words(values) | _events(events))
 
 
-def thread(session: Session, actor: Actor, alert_id: int) -> Version:
+def thread(session: Session, actor: Actor, number: int) -> Version:
     """An alert as its lab sees it."""
-    events = threads.get(session, actor, alert_id).events
+    events = threads.numbered(session, actor, number).events
     return Version(f"threads of lab {actor.lab_id}", _events(events))
 
 

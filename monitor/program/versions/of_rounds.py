@@ -83,7 +83,7 @@ def slide(session: Session, actor: Actor, slide_id: int) -> Version:
         "Replacement asked for": one.replacement_request,
         "Excused": one.excused,
         "Extension": one.extended_until,
-        "Locked": one.locked_at if actor.sees_lock(round_, one.lab_id) else None,
+        "Locked": one.locked_at if actor.sees_lock(one.lab_id) else None,
     }
     return Version(_lab_scope(one), in_words(values, round_.time_zone) | _sent(session, [one]))
 

@@ -3,7 +3,7 @@
 from flask import Blueprint, Response
 
 from monitor.program.operations.exports import export_archive
-from web.access import for_managers
+from web.access import for_impartial_staff
 from web.context import actor, service
 from web.shared.downloads import download
 
@@ -11,6 +11,6 @@ blueprint = Blueprint("exports", __name__, url_prefix="/staff")
 
 
 @blueprint.get("/export.zip")
-@for_managers
+@for_impartial_staff
 def everything() -> Response:
     return download(export_archive(service(), actor()), "stainwatch-export.zip")

@@ -16,7 +16,7 @@ from monitor.program.operations import oversight
 from monitor.program.rounds import rounds
 from monitor.program.rounds.notices import local_time
 from monitor.program.tables.operations import AuditEntry
-from web.access import for_managers
+from web.access import for_impartial_staff
 from web.context import actor, db
 from web.shared.paging import Page, page_of
 from web.templating import program
@@ -41,7 +41,7 @@ class AuditForm(Form):
 
 
 @blueprint.get("/audit")
-@for_managers
+@for_impartial_staff
 def audit_trail() -> ResponseReturnValue:
     form = AuditForm(request.args)
     codes = {lab.id: lab.code for lab in db().scalars(labs.search())}
@@ -60,7 +60,7 @@ def audit_trail() -> ResponseReturnValue:
 
 
 @blueprint.get("/outbox")
-@for_managers
+@for_impartial_staff
 def outbox() -> ResponseReturnValue:
     page: Page[Any] = page_of(oversight.outbox(actor(), request.args.get("q", "")), ENTRIES_A_PAGE)
     deliveries = delivery.of_letters(db(), page.rows)

@@ -174,7 +174,7 @@ def test_a_warned_labs_form_works_inside_the_group_and_for_no_other_lab(big):
         big.do(actions.record_answer, big.labs["003"], own.id, "Guessing")
     with big.read() as session:
         (thread,) = threads.of_lab(session, big.labs["002"])
-        assert (thread.address, [one.kind for one in thread.events]) == (own.id, ["warning", "answer"])
+        assert (thread.number, [one.kind for one in thread.events]) == (1, ["warning", "answer"])
 
 
 def test_a_dismissed_lot_stays_dismissed_until_another_lab_goes_wrong_on_it(big):
