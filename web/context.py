@@ -11,6 +11,7 @@ from monitor.program.core.access import Actor
 from monitor.program.core.service import Service
 
 API_PREFIX = "/api/v1"
+READING = ("GET", "HEAD", "OPTIONS")
 
 
 def init_app(app: Flask, program: Service) -> None:
@@ -52,6 +53,11 @@ def actor() -> Actor:
 
 def is_api() -> bool:
     return request.path.startswith("/api/")
+
+
+def is_from_browser() -> bool:
+    """Of a POST. Browsers name its origin, and scripts do not."""
+    return request.origin is not None
 
 
 def _end_snapshot() -> None:

@@ -138,7 +138,7 @@ def list_watched() -> WatchingOut:
 
 @blueprint.get("/alerts/<int:alert_id>")
 @for_managers
-@rests_on(of_program.alert)
+@rests_on(of_program.whole_alert)
 @blueprint.output(AlertOut)
 def get_alert(alert_id: int) -> AlertOut:
     """Read an alert, with its evidence and what has been done about it.
@@ -165,7 +165,7 @@ def raise_alert(slide_id: int, sent: RaisingIn) -> AlertOut:
 
 @blueprint.post("/alerts/<int:alert_id>/actions")
 @for_managers
-@rests_on(of_program.alert)
+@rests_on(of_program.whole_alert)
 @blueprint.input(AlertActionIn, arg_name="sent")
 @blueprint.output(AlertOut)
 def act_on_alert(alert_id: int, sent: AlertActionIn) -> AlertOut:

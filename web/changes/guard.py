@@ -12,13 +12,14 @@ from sqlalchemy.orm import Session
 from monitor.errors import Conflict
 from web.changes import repeats, staleness
 from web.changes.declare import basis_of
-from web.context import service
+from web.context import READING, service
 from web.errors import respond
 
 log = logging.getLogger(__name__)
 
-READING = ("GET", "HEAD", "OPTIONS")
-SECRET_FIELDS = ("password", "repeat", "current", "code", "kept", "pasted", "previewed", "seen")
+# Fields that are never shown back. A test holds every password field to the first list.
+SECRET_FIELDS = ("password", "repeat", "current", "code", "email")  # a password can land in the wrong box
+NOT_PROSE = ("kept", "pasted", "previewed", "band")
 
 
 def init_app(app: Flask) -> None:
@@ -81,7 +82,11 @@ def _after(response: Response) -> Response:
 
 def _typed_words() -> list[str]:
     """The sentences of a refused form, for a page that may no longer have a field for them."""
-    fields = request.form.items(multi=True) if "request_key" in g else ()
-    return [
-        text for name, text in fields if name.isalpha() and name not in SECRET_FIELDS and " " in text.strip()
-    ]
+    if "request_key" not in g:  # it never got as far as the guard, so it may come from another site
+        return []
+    sentences = []
+    for name, text in request.form.items(multi=True):
+        is_in_grid = ":" in name
+        if len(text.split()) > 1 and not is_in_grid and name not in (*SECRET_FIELDS, *NOT_PROSE):
+            sentences.append(text)
+    return sentences

@@ -19,7 +19,7 @@ blueprint = Blueprint("lab_profile", __name__)
 
 @blueprint.route("/lab/profile", methods=["GET", "POST"])
 @for_labs
-@rests_on(of_program.own_lab)
+@rests_on(of_program.own_caseload)
 def form() -> ResponseReturnValue:
     lab = fetch(db(), Lab, actor().lab_id or 0)
     caseload = CaseloadForm.of(lab)

@@ -16,7 +16,7 @@ from monitor.program.tables.submissions import Source, Submission
 from monitor.program.versions import of_rounds
 from monitor.wording import joined, the_round
 from web.access import for_labs
-from web.changes.declare import repeatable, rests_on, stands_alone
+from web.changes.declare import repeatable, rests_on
 from web.context import actor, db
 from web.shared.downloads import download
 from web.shared.forms import form_page, text
@@ -105,7 +105,7 @@ def receipt(submission_id: int) -> ResponseReturnValue:
 
 @blueprint.route("/slides/<int:slide_id>/replacement", methods=["GET", "POST"])
 @for_labs
-@stands_alone
+@rests_on(of_rounds.replacement)
 def replacement(slide_id: int) -> ResponseReturnValue:
     slide = slides.visible(db(), actor(), slide_id)
     form = ReplacementForm()

@@ -17,7 +17,7 @@ from pydantic import TypeAdapter, ValidationError
 from sqlalchemy.orm import Session
 from wtforms import TextAreaField
 
-from monitor.errors import InputError, Problem
+from monitor.errors import Conflict, InputError, Problem
 from monitor.intake.calls import Call, describe
 from monitor.intake.markers import NOT_REPORTED, PROTOCOL_FIELDS
 from monitor.intake.own_words import initials
@@ -31,7 +31,7 @@ from monitor.program.tables.rounds import Challenge, Slide
 from monitor.program.tables.submissions import Draft, Source
 from monitor.sheets.sheet import listed, quote
 from monitor.sheets.source import Pasted
-from web.context import db, write
+from web.context import db, is_from_browser, write
 from web.shared.forms import LONGEST_LINE, errors_shown_on, show, text, uploaded
 from web.shared.grid_file import GridFile
 
@@ -144,8 +144,11 @@ def seen_entries(challenge: Challenge) -> drafts.Entries | None:
 
 
 def autosave(slide: Slide, save: SaveDraft) -> ResponseReturnValue:
+    seen = seen_entries(slide.challenge)
+    if seen is None and is_from_browser():  # with nothing to merge by, it would go over a colleague's cores
+        raise Conflict("This page is out of date. Reload it.")
     with write() as tx:
-        merged = save(tx, typed_entries(slide.challenge), seen_entries(slide.challenge))
+        merged = save(tx, typed_entries(slide.challenge), seen)
     return {"entries": merged.entries, "notes": _merge_notes(merged, slide.challenge.marker.name)}
 
 

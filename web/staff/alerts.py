@@ -160,7 +160,7 @@ def follow_up(slide_id: int) -> ResponseReturnValue:
 
 @blueprint.post("/<int:alert_id>/acknowledge")
 @for_managers
-@rests_on(of_program.alert)
+@rests_on(of_program.acknowledgement)
 def acknowledge(alert_id: int) -> ResponseReturnValue:
     with write() as tx:
         actions.acknowledge(tx, actor(), alert_id)
@@ -170,7 +170,7 @@ def acknowledge(alert_id: int) -> ResponseReturnValue:
 
 @blueprint.post("/<int:alert_id>/assign")
 @for_managers
-@rests_on(of_program.alert)
+@rests_on(of_program.assignment)
 def assign(alert_id: int) -> ResponseReturnValue:
     with write() as tx:
         actions.assign(tx, actor(), alert_id, request.form.get("assignee", type=int))

@@ -121,7 +121,7 @@ def edit(lab_id: int) -> ResponseReturnValue:
 
 @blueprint.route("/<int:lab_id>/caseload", methods=["GET", "POST"])
 @for_managers
-@rests_on(of_program.lab)
+@rests_on(of_program.caseload)
 def caseload(lab_id: int) -> ResponseReturnValue:
     lab = fetch(db(), Lab, lab_id)
     back = url_for(".edit", lab_id=lab_id)

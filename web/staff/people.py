@@ -116,7 +116,7 @@ def edit(user_id: int) -> ResponseReturnValue:
 
 @blueprint.post("/<int:user_id>/link")
 @for_managers
-@rests_on(of_program.person)
+@rests_on(of_program.password_link)
 def send_link(user_id: int) -> ResponseReturnValue:
     with write() as tx:
         invitation = people.send_link(tx, actor(), user_id)

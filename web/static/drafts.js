@@ -4,11 +4,14 @@ const PAUSE = 700; // milliseconds, like the next
 const RETRY = 5000;
 const KEPT = "This browser keeps what you typed.";
 
+// It kept each input's name and text. Not knowing what they were typed over, we let them fill only blanks.
+const fromFirstRelease = ([name, text]) => [coreOf({ name }), "", text];
+const coreOf = (cell) => cell.name.slice(cell.name.indexOf(":core:") + ":core:".length);
+
 export function keepDrafts(form, grid, cells, refresh) {
   const key = grid.dataset.draft;
   const status = grid.querySelector("[data-saved]");
   const seenField = grid.querySelector("[data-seen]");
-  const coreOf = (cell) => cell.name.slice(cell.name.indexOf(":core:") + ":core:".length);
   const typed = () => new Map(cells.map((cell) => [coreOf(cell), cell.value]));
   const seen = () => new Map(Object.entries(JSON.parse(seenField.value)));
   let timer;
@@ -72,10 +75,11 @@ export function keepDrafts(form, grid, cells, refresh) {
   // An old copy never goes over an entry that was saved after it.
   function restore() {
     const outdated = [];
-    for (const [core, before, text] of JSON.parse(localStorage.getItem(key)) ?? []) {
+    for (const kept of JSON.parse(localStorage.getItem(key)) ?? []) {
+      const [core, before, text] = kept.length === 3 ? kept : fromFirstRelease(kept);
       const cell = cells.find((one) => coreOf(one) === core);
       if (cell?.value === before) cell.value = text;
-      else if (cell && cell.value !== text) outdated.push(`${core} “${text}”`);
+      else if (cell && cell.value !== text && (text || before)) outdated.push(`${core} “${text}”`);
     }
     if (outdated.length) tell([`These cores have changed since you typed them here, and show the newer entry. You had: ${outdated.join(", ")}.`]);
   }

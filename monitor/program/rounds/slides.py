@@ -171,6 +171,9 @@ def record_returns(
     if not slides:
         raise InputError("Tick the slides that came back.")
     for slide in slides:
+        lock(tx, slide.id)
+        if slide.returned_on not in (None, day):
+            raise Conflict(f"{title(slide)}: someone has booked it in already. Its day is now shown below.")
         record_shipping(tx, actor, slide.id, Shipping(slide.section, slide.dispatched_on, day))
 
 

@@ -31,11 +31,14 @@ def merge(seen: Entries, typed: Entries, saved: Entries) -> Merged:
     for core, text in typed.items():
         before = seen.get(core, "")
         theirs = saved.get(core, "")
-        merged.entries[core] = theirs if text == before else text
-        if theirs not in (before, text) and text == before:
-            merged.arrived.append(core)
-        elif theirs not in (before, text):
-            merged.replaced[core] = theirs
+        if text == before:  # this person left it alone
+            merged.entries[core] = theirs
+            if theirs != before:
+                merged.arrived.append(core)
+        else:
+            merged.entries[core] = text
+            if theirs not in (before, text):
+                merged.replaced[core] = theirs
     return merged
 
 
@@ -58,7 +61,7 @@ def save(tx: Session, slide: Slide, source: Source, typed: Entries, seen: Entrie
     merged = merge(saved if seen is None else seen, typed, saved)
     if _filled(merged.entries) == _sent_entries(tx, slide, source):
         _delete(tx, slide, source)
-    else:
+    elif _filled(merged.entries) != _filled(saved):
         values = {"entries": merged.entries, "saved_at": now()}
         row = upsert(tx, Draft).values(slide_id=slide.id, source=source, **values)
         tx.execute(row.on_conflict_do_update(index_elements=["slide_id", "source"], set_=values))

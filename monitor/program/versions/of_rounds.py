@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from monitor.program.core.access import Actor, require_answers, require_manager
 from monitor.program.core.database import fetch
-from monitor.program.publishing import publications
+from monitor.program.publishing import appeals, publications
 from monitor.program.rounds import rounds, slides
 from monitor.program.rounds.counting import (
     COUNTS,
@@ -21,28 +21,33 @@ from monitor.program.tables.people import Lab
 from monitor.program.tables.publications import Appeal
 from monitor.program.tables.rounds import Challenge, Core, Round, Slide
 from monitor.program.tables.submissions import Source, Submission
-from monitor.program.versions.version import Facts, Version, in_words, of_model, unspoken
+from monitor.program.versions.version import Facts, Version, in_words, unspoken
+from monitor.program.versions.wording import of_marker, of_thresholds
 from monitor.wording import lab_name
 
 
 def plan(session: Session, actor: Actor, round_id: int) -> Version:
     round_ = rounds.visible(session, actor, round_id)
-    facts: dict[str, object] = {"Name": round_.name, "State": round_.state, "Deadline": round_.deadline}
+    facts: dict[str, object] = {"Name": round_.name, "Round": round_.state, "Deadline": round_.deadline}
     if not actor.manages:
         return _of(round_, in_words(facts, round_.time_zone))
     facts |= {
         "Markers": [challenge.marker.name for challenge in round_.challenges],
         "Opens": round_.opens_at,
         "Time zone": round_.time_zone,
-        "Late results": round_.late_policy,
         "Instructions": round_.instructions,
     }
-    return _of(round_, in_words(facts, round_.time_zone) | of_model(round_.thresholds))
+    return _of(
+        round_, in_words(facts, round_.time_zone) | of_thresholds(round_.thresholds, round_.late_policy)
+    )
 
 
 def enrolment(session: Session, actor: Actor, round_id: int) -> Version:
     round_ = _managed(session, actor, round_id)
-    facts = {"State": str(round_.state), "Markers": ", ".join(one.marker.name for one in round_.challenges)}
+    facts = {
+        "Round": round_.state.capitalize(),
+        "Markers": ", ".join(one.marker.name for one in round_.challenges),
+    }
     for slide in slides.of_round(session, round_id, None):
         facts[_slide_name(slide)] = "Reference lab" if slide.is_reference else "Enrolled"
     return _of(round_, facts)
@@ -58,7 +63,7 @@ def shipping(session: Session, actor: Actor, round_id: int) -> Version:
 def array_map(session: Session, actor: Actor, round_id: int) -> Version:
     round_ = _managed(session, actor, round_id)
     require_answers(actor, round_)
-    facts = {"State": str(round_.state)}
+    facts = {"Round": round_.state.capitalize()}
     for challenge in round_.challenges:
         facts |= _cores(challenge)
     return _of(round_, facts)
@@ -67,7 +72,7 @@ def array_map(session: Session, actor: Actor, round_id: int) -> Version:
 def reference(session: Session, actor: Actor, challenge_id: int) -> Version:
     challenge = fetch(session, Challenge, challenge_id)
     require_answers(actor, challenge.round)
-    return _of(challenge.round, _cores(challenge) | of_model(challenge.definition))
+    return _of(challenge.round, _cores(challenge) | of_marker(challenge.definition))
 
 
 def slide(session: Session, actor: Actor, slide_id: int) -> Version:
@@ -86,6 +91,12 @@ def slide(session: Session, actor: Actor, slide_id: int) -> Version:
         "Locked": one.locked_at if actor.sees_lock(one.lab_id) else None,
     }
     return Version(_lab_scope(one), in_words(values, round_.time_zone) | _sent(session, [one]))
+
+
+def replacement(session: Session, actor: Actor, slide_id: int) -> Version:
+    one = slides.visible(session, actor, slide_id)
+    values = {"Replacement asked for": one.replacement_request, "Slide sent on": one.dispatched_on}
+    return Version(_lab_scope(one), in_words(values))
 
 
 def submission(session: Session, actor: Actor, submission_id: int) -> Version:
@@ -123,7 +134,7 @@ def core(session: Session, actor: Actor, core_id: int) -> Version:
 def publication(session: Session, actor: Actor, round_id: int) -> Version:
     """All that publishing or amending now would sign."""
     round_ = _managed(session, actor, round_id)
-    facts = {"State": str(round_.state)}
+    facts = {"Round": round_.state.capitalize()}
     issues = publications.issued(session, round_id)
     if actor.sees_unpublished and (waiting := publications.waiting(session, round_id)):
         issues.append(waiting)
@@ -138,7 +149,7 @@ def appeal(session: Session, actor: Actor, appeal_id: int) -> Version:
     """Upholding it amends the round, with whatever else has changed."""
     one = fetch(session, Appeal, appeal_id)
     whole = publication(session, actor, one.publication.round_id)
-    return Version(whole.scope, {"The appeal": str(one.state)} | whole.facts)
+    return Version(whole.scope, {"The appeal": one.state.capitalize()} | whole.facts)
 
 
 def own_verdict(session: Session, actor: Actor, slide_id: int) -> Version:
@@ -147,7 +158,10 @@ def own_verdict(session: Session, actor: Actor, slide_id: int) -> Version:
 
 def own_reports(session: Session, actor: Actor, round_id: int) -> Version:
     issues = publications.issued(session, rounds.visible(session, actor, round_id).id)
-    return Version(f"round {round_id}", in_words({"Latest report": issues[0].code if issues else None}))
+    facts = in_words({"Latest report": issues[0].code if issues else None})
+    for one in reversed(appeals.listed(session, actor, round_id)):
+        facts[f"Appeal on {_slide_name(one.slide)}"] = f"{one.state.capitalize()}: {one.grounds}"
+    return Version(f"reports of round {round_id} lab {actor.lab_id}", facts)
 
 
 def _of(round_: Round, facts: Facts) -> Version:

@@ -4,9 +4,8 @@ import datetime as dt
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from enum import StrEnum
 from hashlib import sha256
-
-from pydantic import BaseModel
 
 from monitor.program.rounds.notices import local_time
 from monitor.wording import MISSING
@@ -38,19 +37,17 @@ class Change:
 
 
 def changes_between(shown: Mapping[str, str], current: Mapping[str, str]) -> list[Change]:
-    """Those that cannot be put in words are given only if there are no others."""
-    spoken = []
-    unspoken = []
+    changes = []
     for label in {**shown, **current}:
         before = shown.get(label, MISSING)
         after = current.get(label, MISSING)
         if before == after:
             continue
         if UNSPOKEN in before + after:
-            unspoken.append(Change(label, MISSING, "Changed"))
+            changes.append(Change(label, MISSING, "Changed"))
         else:
-            spoken.append(Change(label, before, after))
-    return spoken or unspoken
+            changes.append(Change(label, before, after))
+    return changes
 
 
 def unspoken(value: object) -> str:
@@ -63,20 +60,16 @@ def in_words(values: Mapping[str, object], time_zone: str = "UTC") -> Facts:
     return {label: text for label, text in words.items() if text}
 
 
-def of_model(model: BaseModel) -> Facts:
-    values = model.model_dump(mode="json")
-    labels = {name.replace("_", " ").capitalize(): value for name, value in values.items()}
-    return in_words({label: unspoken(one) if isinstance(one, dict) else one for label, one in labels.items()})
-
-
 def _spoken(value: object, time_zone: str) -> str:
     match value:
         case bool():
             return "Yes" if value else "No"
         case dt.datetime():
             return local_time(value, time_zone)
-        case dict():
-            return " ".join(_spoken(one, time_zone) for one in value.values())
+        case dt.date():
+            return f"{value.day} {value:%b %Y}"
+        case StrEnum():
+            return value.replace("_", " ").capitalize()
         case list() | tuple():
             return ", ".join(_spoken(one, time_zone) for one in value)
     return str(value)
