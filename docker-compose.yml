@@ -22,6 +22,8 @@ x-stainwatch: &stainwatch
     STAINWATCH_LEASE_SECONDS: ${STAINWATCH_LEASE_SECONDS:-}
     STAINWATCH_RETRY_SECONDS: ${STAINWATCH_RETRY_SECONDS:-}
     STAINWATCH_POLL_SECONDS: ${STAINWATCH_POLL_SECONDS:-}
+    STAINWATCH_LOCK_SECONDS: ${STAINWATCH_LOCK_SECONDS:-}
+    STAINWATCH_IDLE_SECONDS: ${STAINWATCH_IDLE_SECONDS:-}
   depends_on:
     migrate: {condition: service_completed_successfully}
     redis: {condition: service_healthy}

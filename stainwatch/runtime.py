@@ -25,8 +25,21 @@ def load_settings(**overrides: Any) -> Settings:
 
 
 def create_service(settings: Settings) -> Service:
+    """For a command that may start a new program."""
     if settings.database_url is None:
         _make_data_dir(settings)
+    return _service(settings)
+
+
+def existing_service(settings: Settings | None = None) -> Service:
+    """For any other command: a mistyped folder must not pass for an empty program."""
+    service = _service(settings or load_settings())
+    with reaching_database():
+        schema.require_program(service.reader)
+    return service
+
+
+def _service(settings: Settings) -> Service:
     try:
         return Service(settings, create_prompt(settings))
     except (ArgumentError, ImportError):  # their messages would repeat the password
@@ -35,9 +48,10 @@ def create_service(settings: Settings) -> Service:
         ) from None
 
 
-def open_service(settings: Settings | None = None) -> Service:
+def open_service(settings: Settings | None = None, *, create: bool = False) -> Service:
     """An embedded installation migrates itself. With a broker, many processes start, so `migrate` does."""
-    service = create_service(settings or load_settings())
+    settings = settings or load_settings()
+    service = create_service(settings) if create and settings.embedded else existing_service(settings)
     with reaching_database():
         if service.settings.embedded:
             schema.migrate(service.writer)

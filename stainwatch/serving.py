@@ -6,30 +6,39 @@ import sys
 from collections.abc import Callable
 from contextlib import nullcontext
 
-from waitress.server import create_server
+from flask import Flask
+from waitress.server import BaseWSGIServer, MultiSocketServer, create_server
 
 from monitor.documents.figures import svg_chart
 from monitor.errors import InputError
 from monitor.program.core.service import Service
+from stainwatch.lanes import Lanes
 from web.app import LARGEST_REQUEST, create_app
 from workers.embedded import running_embedded
 
 
+def create_site_server(
+    app: Flask, host: str, port: int, *, behind_proxy: bool
+) -> BaseWSGIServer | MultiSocketServer:
+    return create_server(
+        app,
+        host=host,
+        port=port,
+        _dispatcher=Lanes(),  # type: ignore[arg-type]
+        # Browsers stay connected. By default 100 of them would lock everyone else out for two minutes.
+        connection_limit=500,
+        channel_timeout=15,
+        cleanup_interval=5,
+        ident="Stainwatch",
+        max_request_body_size=LARGEST_REQUEST,
+        clear_untrusted_proxy_headers=not behind_proxy,
+    )
+
+
 def serve(service: Service, host: str, port: int, announce: Callable[[], None]) -> None:
+    app = create_app(service)
     try:
-        server = create_server(
-            create_app(service),
-            host=host,
-            port=port,
-            threads=8,
-            # Browsers stay connected. By default 100 of them would lock everyone else out for two minutes.
-            connection_limit=500,
-            channel_timeout=15,
-            cleanup_interval=5,
-            ident="Stainwatch",
-            max_request_body_size=LARGEST_REQUEST,
-            clear_untrusted_proxy_headers=not service.settings.trusted_proxies,
-        )
+        server = create_site_server(app, host, port, behind_proxy=bool(service.settings.trusted_proxies))
     except OSError as error:
         raise InputError(
             f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --port."

@@ -9,6 +9,7 @@ from werkzeug.middleware.proxy_fix import ProxyFix
 from monitor.program.accounts import browser_sessions
 from monitor.program.core.service import Service
 from web import access, blueprints, context, errors, headers, identity, mail_news, telemetry, templating
+from web.arrival import noting_arrival
 from web.changes import guard
 from web.incoming import IncomingRequest
 
@@ -52,6 +53,7 @@ def _configure(app: APIFlask, service: Service) -> None:
         MAX_FORM_PARTS=10_000,
         SEND_FILE_MAX_AGE_DEFAULT=3600,
     )
+    app.wsgi_app = noting_arrival(app.wsgi_app)  # type: ignore[assignment]
     if hops := settings.trusted_proxies:
         app.wsgi_app = ProxyFix(app.wsgi_app, x_for=hops, x_proto=hops, x_host=hops)  # type: ignore[method-assign]
 

@@ -1,5 +1,6 @@
 """What a view reaches for: the service, the database and the person asking."""
 
+import math
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
@@ -33,17 +34,17 @@ def db() -> Session:
 
 
 @contextmanager
-def write() -> Iterator[Session]:
+def write(*, wait: float = math.inf) -> Iterator[Session]:
     """For the change that was asked for. It is refused if its page is stale, and made once."""
-    with service().write() as tx:
+    with service().write(wait=wait) as tx:
         yield tx
     g.setdefault("letter_ids", []).extend(mail.written_in(tx))  # for `mail_news`
 
 
-def write_aside() -> AbstractContextManager[Session]:
+def write_aside(*, wait: float = math.inf) -> AbstractContextManager[Session]:
     """For what is noted in passing."""
     program: Service = current_app.extensions["service"]
-    return program.write()
+    return program.write(wait=wait)
 
 
 def actor() -> Actor:

@@ -5,13 +5,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from apiflask import APIFlask, HTTPError
-from flask import render_template, request
+from flask import g, render_template, request
 from flask.typing import ResponseReturnValue
 from flask_wtf.csrf import CSRFError
 from sqlalchemy.exc import DataError, IntegrityError, OperationalError
 from werkzeug.http import HTTP_STATUS_CODES
 
 from monitor.errors import Conflict, Forbidden, InputError, NotFound, Refusal, Stale
+from monitor.program.core.outages import Outage, outage_of
 from web.context import is_api
 
 log = logging.getLogger(__name__)
@@ -23,6 +24,13 @@ MESSAGES = {
     413: "That is larger than this site accepts.",
     500: "Something went wrong on our side. The operator can find the cause in the log.",
 }
+OUTAGES = {
+    Outage.BUSY: "The site is held up by other work.",
+    Outage.FULL: "The site has run out of storage space. Tell the program's staff.",
+    Outage.AWAY: "The database did not answer.",
+}
+RETRY_AFTER = {"Retry-After": "5"}
+NEVER_ECHOED = ("password", "repeat", "current", "code")
 
 
 def init_app(app: APIFlask) -> None:
@@ -63,9 +71,29 @@ def _stale_form(error: CSRFError) -> ResponseReturnValue:
     return respond(400, "That form was out of date, so nothing was saved. Go back, reload it and try again.")
 
 
+def changed_nothing(error: OperationalError) -> bool:
+    return outage_of(error) != Outage.AWAY and "has_acted" not in g
+
+
+def report_outage(error: OperationalError) -> str:
+    """Log it, and say what happened."""
+    outage = outage_of(error)
+    log.error("the database refused a request", exc_info=error, extra={"outage": outage.name.lower()})
+    if request.method == "GET" or not changed_nothing(error):
+        return f"{OUTAGES[outage]} Try again in a moment."
+    return f"{OUTAGES[outage]} Nothing was saved. Send it again in a moment."
+
+
 def _database_away(error: OperationalError) -> ResponseReturnValue:
-    log.error("the database did not answer", exc_info=error)
-    return respond(503, "The database did not answer. Try again in a moment.", headers={"Retry-After": "5"})
+    g.send_again = _fields_to_send_again()
+    return respond(503, report_outage(error), headers=RETRY_AFTER)
+
+
+def _fields_to_send_again() -> list[tuple[str, str]]:
+    """Its own page may need the database to be drawn. The fields include its key, so it still acts once."""
+    if any(request.files.values()) or any(name in request.form for name in NEVER_ECHOED):
+        return []
+    return list(request.form.items(multi=True))
 
 
 def _lost_race(error: IntegrityError) -> ResponseReturnValue:

@@ -1,6 +1,7 @@
 """Who sent this request: a session cookie says so for pages, and only a bearer token for the API."""
 
 import logging
+from collections.abc import Callable
 
 from apiflask import abort
 from flask import Flask, redirect, request, session, url_for
@@ -13,6 +14,7 @@ from monitor.errors import Conflict
 from monitor.program.accounts import api_tokens, browser_sessions
 from monitor.program.core.access import Actor
 from monitor.program.core.database import fetch
+from monitor.program.core.waits import BRIEF_SECONDS, MOMENT_SECONDS
 from monitor.program.tables.base import now
 from monitor.program.tables.people import User
 from web import throttle
@@ -42,7 +44,7 @@ def challenge() -> ResponseReturnValue:
 
 def sign_in(user: User) -> None:
     """Nothing of the session before is kept, its CSRF token included."""
-    with write() as tx:
+    with write(wait=BRIEF_SECONDS) as tx:
         # Under the lock, or a password that was replaced while it was being checked would still let one in.
         if fetch(tx, User, user.id, lock=True).session_key != user.session_key:
             raise Conflict("Your account was changed just now. Sign in again.")
@@ -80,11 +82,7 @@ def _visitor() -> Actor | None:
         return None
     # A page that refreshes itself is no sign that anyone is there.
     if browser_sessions.is_use_news(found) and request.headers.get("X-Background") != "1":
-        try:
-            with write_aside() as tx:
-                browser_sessions.mark_used(tx, token)
-        except OperationalError:  # pages can still be read while nothing can be written
-            log.warning("a session's use could not be noted", exc_info=True)
+        _note_use(lambda tx: browser_sessions.mark_used(tx, token))
     return Actor.of(found.user)
 
 
@@ -94,6 +92,14 @@ def _bearer() -> Actor | None:
     if token is None:
         return None
     if token.used_on != now().date():
-        with write() as tx:
-            api_tokens.mark_used(tx, token.id)
+        _note_use(lambda tx: api_tokens.mark_used(tx, token.id))
     return Actor.of(token.user)
+
+
+def _note_use(mark: Callable[[Session], None]) -> None:
+    """Pages can still be read while nothing can be written. The next request tries again."""
+    try:
+        with write_aside(wait=MOMENT_SECONDS) as tx:
+            mark(tx)
+    except OperationalError:
+        log.warning("the use of a session or token could not be noted", exc_info=True)

@@ -13,7 +13,7 @@ from monitor.analysis.rules.kinds import Urgency
 from monitor.program.alerts import inbox
 from monitor.program.core.access import OPERATOR
 from monitor.program.operations import status
-from web.context import db
+from web.context import db, service
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +29,10 @@ class ProgramCollector(Collector):
     """Read from the database, so any web process reports for the workers and the scheduler too."""
 
     def collect(self) -> Iterator[Metric]:
-        state = status.read(db())
+        state = status.read(service(), db())
+        found = state.problems
+        problems: dict[str, float] = {problem: problem in found for problem in status.Problem}
+        yield _gauge("stainwatch_problem", "1 while the Status page shows this problem.", "problem", problems)
         for field, (name, about) in QUEUE_GAUGES.items():
             yield _gauge(name, about, "queue", {one.queue: getattr(one, field) for one in state.queues})
         tick = state.last_tick.timestamp() if state.last_tick else 0

@@ -1,16 +1,13 @@
 """Both workers and the scheduler, as threads of the web server's process."""
 
-import datetime as dt
 import logging
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from apscheduler.schedulers.background import BackgroundScheduler
-
 from monitor.program.core.service import Service
 from monitor.program.tables.operations import Queue
-from workers.scheduler import add_jobs
+from workers.scheduler import run_scheduler
 from workers.worker import run_worker
 
 log = logging.getLogger(__name__)
@@ -25,14 +22,15 @@ def running_embedded(service: Service) -> Iterator[None]:
             target=_keep_working, args=(service, queue, stopping), name=queue.value, daemon=True
         )
         worker.start()
-    scheduler = BackgroundScheduler(timezone=dt.UTC)
-    add_jobs(scheduler, service)
+    scheduler = threading.Thread(
+        target=run_scheduler, args=(service, stopping), name="scheduler", daemon=True
+    )
     scheduler.start()
     try:
         yield
     finally:
         stopping.set()
-        scheduler.shutdown(wait=False)
+        scheduler.join()
 
 
 def _keep_working(service: Service, queue: Queue, stopping: threading.Event) -> None:

@@ -76,12 +76,12 @@ def _run(service: Service, lease: work.Lease) -> None:
             handler(service, lease)
     except Exception as error:  # whatever went wrong, it must not hold up the rest of the queue
         log.exception("work failed", extra=fields)
-        with service.write() as tx:
+        with service.write_each() as tx:
             work.postpone(tx, lease, f"{type(error).__name__}: {error}"[:LONGEST_ERROR])
     else:
         seconds = round(time.perf_counter() - started, 3)
         log.info("work done", extra=fields | {"seconds": seconds})
-        with service.write() as tx:
+        with service.write_each() as tx:
             work.finish(tx, lease)
 
 
@@ -95,7 +95,7 @@ def _keeping_lease(service: Service, lease: work.Lease) -> Iterator[None]:
     def beat() -> None:
         while not done.wait(interval):
             try:
-                with service.write() as tx:
+                with service.write_each() as tx:
                     work.renew(tx, lease)
             except OperationalError:
                 log.warning("could not renew a lease", extra={"work": lease.id})

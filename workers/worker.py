@@ -12,7 +12,8 @@ from workers.celery_app import create_worker_app
 log = logging.getLogger(__name__)
 
 
-def run_worker(service: Service, queue: Queue) -> None:
+def run_worker(service: Service, queue: Queue) -> int:
+    """Returns an exit code: Celery logs the error that ends a worker, and does not raise it."""
     if queue == Queue.REFITS:  # now, so that the first alert does not wait for pandas to load
         resolve_name(jobs.HANDLERS[work.REFIT])
     app = create_worker_app(service)
@@ -27,3 +28,4 @@ def run_worker(service: Service, queue: Queue) -> None:
         ready_callback=lambda _: log.info("worker ready", extra={"queue": queue}),
     )
     worker.start()
+    return int(worker.exitcode or 0)

@@ -14,7 +14,7 @@ def command(file: Path) -> None:
 
     try:
         with unwinding_on_stop(), runtime.reaching_database():
-            rows = back_up(runtime.create_service(runtime.load_settings()), file)
+            rows = back_up(runtime.existing_service(), file)
     except OSError as error:
         raise InputError(f"Cannot write {file}: {error.strerror}.") from error
     click.echo(f"Saved {rows:,} rows to {file}.")

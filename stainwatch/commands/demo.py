@@ -19,7 +19,7 @@ def command(port: int) -> None:
     with tempfile.TemporaryDirectory(prefix="stainwatch-demo-", ignore_cleanup_errors=True) as folder:
         # Built without reading the environment, so that it can never touch a real database or mail server.
         settings = Settings.model_construct(data_dir=Path(folder), base_url=f"http://127.0.0.1:{port}")
-        service = runtime.open_service(runtime.with_secret_key(settings))
+        service = runtime.open_service(runtime.with_secret_key(settings), create=True)
         demo = seed(service)
 
         def announce() -> None:

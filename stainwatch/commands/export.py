@@ -22,9 +22,10 @@ def command(folder: Path, force: bool) -> None:
     results, settings = folder / RESULTS, folder / SETTINGS
     if not force and (taken := [path for path in (results, settings) if path.exists()]):
         raise InputError(f"{taken[0]} already exists. Choose another folder, or give --force.")
+    service = open_service()
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        for name, pieces in export_results(open_service(), OPERATOR).items():
+        for name, pieces in export_results(service, OPERATOR).items():
             with (folder / name).open("wb") as file:
                 file.writelines(pieces)
     except Conflict as error:

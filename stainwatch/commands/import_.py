@@ -46,12 +46,13 @@ def command(files: tuple[Path, ...], preview: bool, undo: int | None, **options:
     from monitor.errors import Refusal
     from monitor.program.core.access import OPERATOR
     from monitor.program.imports import imports
-    from stainwatch.runtime import open_service
+    from stainwatch.runtime import open_service, reaching_database
 
     choices = _choices(**options)
-    service = open_service()
+    service = open_service(create=undo is None)
     try:
-        with _progress_bar("Undoing" if undo else "Reading" if preview else "Importing") as progress:
+        doing = "Undoing" if undo else "Reading" if preview else "Importing"
+        with reaching_database(), _progress_bar(doing) as progress:
             if undo is not None:
                 imports.undo(service, OPERATOR, undo, progress)
                 outcome = f"Import {undo} is undone."

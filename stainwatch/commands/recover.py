@@ -10,8 +10,8 @@ def command(email: str, administrator: bool) -> None:
     Their password, two-step sign-in, sessions and API tokens end at once.
     """
     from monitor.program.accounts import first_run
-    from stainwatch.runtime import open_service
+    from stainwatch.runtime import open_service, reaching_database
 
-    with open_service().write() as tx:
+    with reaching_database(), open_service().write() as tx:
         link = first_run.recover(tx, email, promote=administrator)
     click.echo(f"Open this link to choose a password. It works once:\n{link}")

@@ -14,7 +14,7 @@ def command(host: str, port: int) -> None:
     if "base_url" not in settings.model_fields_set:
         settings = settings.model_copy(update={"base_url": f"http://127.0.0.1:{port}"})
     logs.start()
-    service = runtime.open_service(runtime.with_secret_key(settings))
+    service = runtime.open_service(runtime.with_secret_key(settings), create=True)
 
     def announce() -> None:
         click.echo(f"Stainwatch is running at {settings.base_url}")

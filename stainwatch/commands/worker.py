@@ -23,4 +23,4 @@ def command(queue: str) -> None:
     logs.start()
     if hasattr(os, "nice"):  # Windows has none
         os.nice(10)  # where they share a machine, a lab waiting for its receipt goes before a refit
-    run_worker(runtime.open_service(settings), Queue(queue))
+    raise SystemExit(run_worker(runtime.open_service(settings), Queue(queue)))

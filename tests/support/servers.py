@@ -85,6 +85,31 @@ class Postgres:
         return self.url(name)
 
 
+def pgbouncer_program():
+    return shutil.which("pgbouncer", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
+
+
+@contextmanager
+def pgbouncer(postgres):
+    """In transaction mode, with two server connections that it uses by turns. Gives its port."""
+    port = free_port()
+    configuration = postgres.folder / f"pgbouncer-{port}.ini"
+    configuration.write_text(
+        f"[databases]\n* = host=127.0.0.1 port={postgres.port} user=postgres\n"
+        f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nauth_type = any\n"
+        "pool_mode = transaction\ndefault_pool_size = 2\nserver_round_robin = 1\n"
+    )
+    command = [pgbouncer_program(), configuration]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL, **postgres.account) as process:
+        try:
+            wait_until(
+                lambda: socket.create_connection(("127.0.0.1", port)).close() or True, ignoring=OSError
+            )
+            yield port
+        finally:
+            process.kill()
+
+
 class Redis:
     def __init__(self, *options):
         self.port = free_port()

@@ -9,9 +9,10 @@ from sqlalchemy.exc import DBAPIError
 
 from monitor.errors import InputError
 from monitor.program.core import schema
+from monitor.program.operations import status
 from web import telemetry
 from web.access import public
-from web.context import service
+from web.context import db, service
 
 blueprint = Blueprint("health", __name__)
 
@@ -25,14 +26,21 @@ def alive() -> ResponseReturnValue:
 @blueprint.get("/readyz")
 @public
 def ready() -> ResponseReturnValue:
-    """Only the database matters here: without the broker, submissions are still stored."""
+    """Only the database can fail it: without the scheduler or a worker, submissions are still stored."""
     try:
-        schema.require_current(service().reader)
+        schema.require_program(service().reader)
     except DBAPIError:
         return {"status": "the database does not answer"}, 503
     except InputError:
+        return {"status": "the database is not there"}, 503
+    try:
+        schema.require_current(service().reader)
+    except InputError:
         return {"status": "the database is from another release"}, 503
-    return {"status": "ok"}
+    problems = status.read(service(), db()).problems
+    if status.Problem.DISK in problems:
+        return {"status": "the database cannot be written to", "problems": problems}, 503
+    return {"status": "degraded", "problems": problems} if problems else {"status": "ok"}
 
 
 @blueprint.get("/metrics")

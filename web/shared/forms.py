@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo, available_timezones
 from flask import flash, g, redirect, render_template
 from flask.typing import ResponseReturnValue
 from flask_wtf import FlaskForm
+from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 from werkzeug.datastructures import FileStorage
 from wtforms import FloatField, SelectChoice, SelectMultipleField, StringField, TextAreaField
@@ -19,6 +20,7 @@ from wtforms.widgets import NumberInput
 from monitor.errors import Conflict, InputError, Stale
 from monitor.sheets.source import Upload
 from web.context import write
+from web.errors import changed_nothing, report_outage
 
 LONGEST_LINE = 200
 LONGEST_TEXT = 4000
@@ -102,6 +104,11 @@ def errors_shown_on(form: FlaskForm) -> Iterator[None]:
         pass  # the page's frame says what changed
     except Conflict as error:
         form.form_errors.append(str(error))
+    except OperationalError as error:
+        if not changed_nothing(error):
+            raise
+        form.form_errors.append(report_outage(error))
+        g.outage = True
 
 
 def form_page(
@@ -121,5 +128,5 @@ def form_page(
 
 
 def show(template: str, form: FlaskForm, **context: Any) -> ResponseReturnValue:
-    status = 409 if g.get("changes") else 422 if form.errors else 200
+    status = 503 if "outage" in g else 409 if g.get("changes") else 422 if form.errors else 200
     return render_template(template, form=form, **context), status

@@ -1,42 +1,120 @@
 """Engines for SQLite and PostgreSQL that behave alike, and the few statements that differ."""
 
+import math
+from pathlib import Path
 from typing import Any, TypeVar
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, func, make_url, select
+from sqlalchemy import (
+    URL,
+    ColumnElement,
+    Connection,
+    Engine,
+    create_engine,
+    event,
+    func,
+    make_url,
+    select,
+    true,
+)
 from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.engine import ExceptionContext
+from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
-from monitor.errors import NotFound
+from monitor.errors import InputError, NotFound
 from monitor.program.core import searching
 from monitor.program.tables.base import Base
 
-BUSY_SECONDS = 30
-# Each side gives up on a vanished machine within a minute. Its locks would otherwise stand for two hours.
+STATEMENT_SECONDS = 90  # beyond its wait for a lock
+READER_IDLE_SECONDS = 3600  # `verify` computes inside its snapshot, which keeps no writer waiting
+# Each side gives up on a vanished machine within a minute. Its connections would otherwise stand for hours.
 KEEPALIVES = {"idle": 30, "interval": 10, "count": 3}
+IDLE_TOO_LONG = "25P03"
 LARGEST_ID = 2**31 - 1
 
 TableRow = TypeVar("TableRow", bound=Base)
 
 
-def connect(url: str | URL) -> tuple[Engine, Engine]:
-    """A reading and a writing engine. A reader's transaction sees one snapshot."""
-    # Parameters stay out of error messages, and so out of logs: they can hold patient rows.
-    options: dict[str, Any] = {"pool_size": 10, "max_overflow": 20, "hide_parameters": True}
+def connect(url: str | URL, lock_seconds: float = 30, idle_seconds: float = 25) -> tuple[Engine, Engine]:
+    """A reading and a writing engine. A reader's transaction sees one snapshot.
+
+    A connection's execution option `lock_seconds` gives its transaction another limit.
+    """
+    options: dict[str, Any] = {
+        "pool_size": 10,
+        "max_overflow": 40,  # more than the site's threads can ask for, at two to a change
+        "pool_timeout": lock_seconds,
+        "hide_parameters": True,  # from error messages, and so from logs: they can hold patient rows
+        "execution_options": {"lock_seconds": lock_seconds, "idle_seconds": idle_seconds},
+    }
     if make_url(url).get_backend_name() != "sqlite":
-        waits = {"connect_timeout": 5} | {f"keepalives_{name}": value for name, value in KEEPALIVES.items()}
-        engine = create_engine(url, pool_pre_ping=True, connect_args=waits, **options)
-        event.listen(engine, "connect", _prepare_postgresql)
-        return engine.execution_options(isolation_level="REPEATABLE READ", postgresql_readonly=True), engine
-    engine = create_engine(url, connect_args={"timeout": BUSY_SECONDS}, **options)
+        driver: dict[str, int | None] = {f"keepalives_{name}": value for name, value in KEEPALIVES.items()}
+        driver["connect_timeout"] = 5
+        driver["prepare_threshold"] = None  # behind PgBouncer, the next transaction is in another session
+        engine = create_engine(url, pool_pre_ping=True, connect_args=driver, **options)
+        event.listen(engine, "connect", _prepare_postgresql, insert=True)
+        event.listen(engine, "begin", _begin_postgresql)
+        event.listen(engine, "handle_error", _ended_as_outage)
+        reader = engine.execution_options(
+            isolation_level="REPEATABLE READ", postgresql_readonly=True, idle_seconds=READER_IDLE_SECONDS
+        )
+        return reader, engine
+    engine = create_engine(url, connect_args={"timeout": lock_seconds}, **options)
     event.listen(engine, "connect", _prepare_sqlite)
     event.listen(engine, "begin", _begin_sqlite)
     return engine, engine.execution_options(writes=True)
 
 
+def sqlite_file(url: URL) -> Path | None:
+    return Path(url.database or "") if url.get_backend_name() == "sqlite" else None
+
+
+def _milliseconds(seconds: float) -> int:
+    return max(1, math.ceil(1000 * seconds))  # to PostgreSQL, 0 means for ever
+
+
 def _prepare_postgresql(connection: Any, _record: Any) -> None:
+    if connection.pgconn.parameter_status(b"server_encoding") == b"SQL_ASCII":
+        connection.close()
+        raise InputError(
+            "The database's encoding is SQL_ASCII, and Stainwatch needs UTF8. Make one with "
+            "`createdb --encoding=UTF8 --template=template0 NAME`, and name it in STAINWATCH_DATABASE_URL."
+        )
     for name, value in KEEPALIVES.items():
         connection.execute(f"SET tcp_keepalives_{name} = {value}")
     connection.commit()
+
+
+def _begin_postgresql(connection: Connection) -> None:
+    """Limits are set in each transaction, because a pooler does not keep a session's."""
+    options = connection.get_execution_options()
+    if options.get("isolation_level") == "AUTOCOMMIT":
+        return
+    limits = {
+        "lock_timeout": options["lock_seconds"],
+        "statement_timeout": options["lock_seconds"] + STATEMENT_SECONDS,
+        "idle_in_transaction_session_timeout": options["idle_seconds"],
+    }
+    settings = [f"SET LOCAL {name} = {_milliseconds(seconds)}" for name, seconds in limits.items()]
+    connection.exec_driver_sql("; ".join(settings))
+
+
+def _ended_as_outage(context: ExceptionContext) -> None:
+    """A session ended for its silence is a lost connection, though the driver calls it an internal error."""
+    error = context.original_exception
+    if not isinstance(error, context.dialect.loaded_dbapi.InternalError):
+        return
+    if getattr(error, "sqlstate", None) in (IDLE_TOO_LONG, None):  # through a pooler it has no state
+        context.is_disconnect = True
+        raise OperationalError(None, None, error, connection_invalidated=True)
+
+
+def lock_limit(tx: Session) -> ColumnElement[bool]:
+    """A condition that always holds. It limits the wait of a statement that is its own transaction."""
+    if tx.get_bind().dialect.name == "sqlite":
+        return true()
+    limit = _milliseconds(tx.connection().get_execution_options()["lock_seconds"])
+    return func.set_config("lock_timeout", str(limit), True).is_not(None)
 
 
 def _prepare_sqlite(connection: Any, _record: Any) -> None:
@@ -47,9 +125,10 @@ def _prepare_sqlite(connection: Any, _record: Any) -> None:
 
 
 def _begin_sqlite(connection: Connection) -> None:
+    options = connection.get_execution_options()
+    connection.connection.cursor().execute(f"PRAGMA busy_timeout = {_milliseconds(options['lock_seconds'])}")
     # SQLite has no row locks: a writer takes the whole database before it reads anything.
-    writes = connection.get_execution_options().get("writes")
-    connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
+    connection.exec_driver_sql("BEGIN IMMEDIATE" if options.get("writes") else "BEGIN")
 
 
 def upsert(session: Session, table: type[Base]) -> postgresql.Insert | sqlite.Insert:

@@ -11,6 +11,7 @@ from sqlalchemy import Connection, Engine, insert, select
 
 from monitor.errors import InputError
 from monitor.intake.presets import PRESETS, STARTING_MARKERS
+from monitor.program.core.database import sqlite_file
 from monitor.program.tables.rounds import Program, ProgramMarker
 from monitor.wording import counted
 
@@ -27,6 +28,9 @@ def migrate(engine: Engine) -> None:
     """All of it or none: both databases roll back schema changes."""
     with engine.connect() as connection, _foreign_keys_off(connection), connection.begin():
         if connection.dialect.name == "postgresql":
+            # A migration takes as long as the data need, and another process's is worth waiting for.
+            for limit in ("lock_timeout", "statement_timeout", "idle_in_transaction_session_timeout"):
+                connection.exec_driver_sql(f"SET LOCAL {limit} = '1h'")
             connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({MIGRATION_LOCK})")
             connection.exec_driver_sql("SET LOCAL lock_timeout = '30s'")
         if not is_current(connection):
@@ -34,6 +38,20 @@ def migrate(engine: Engine) -> None:
             _check_foreign_keys(connection)
         if connection.scalar(select(Program.id)) is None:
             _start_program(connection)
+
+
+def require_program(engine: Engine) -> None:
+    """Of any release. Connecting to an SQLite file that is not there would make one."""
+    file = sqlite_file(engine.url)
+    if file is None or file.is_file():
+        with engine.connect() as connection:
+            if MigrationContext.configure(connection).get_current_revision():
+                return
+    where = f"at {file}" if file else f"in the database {engine.url.database}"
+    raise InputError(
+        f"There is no Stainwatch program {where}. Check STAINWATCH_DATA_DIR and STAINWATCH_DATABASE_URL. "
+        "To start a new program, run `stainwatch migrate`."
+    )
 
 
 def require_current(engine: Engine) -> None:

@@ -31,6 +31,8 @@ class Settings(BaseSettings):
     lease_seconds: float = Field(20, gt=0)  # how long a dead worker holds its work
     retry_seconds: float = Field(5, gt=0)  # the first wait after a failure; each next one is 3 times longer
     poll_seconds: float = Field(2, gt=0)
+    lock_seconds: float = Field(30, gt=0, le=3600)  # how long a change waits for another
+    idle_seconds: float = Field(25, gt=0, le=3600)  # how long PostgreSQL lets a silent writer keep its locks
 
     @property
     def embedded(self) -> bool:

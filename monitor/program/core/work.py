@@ -2,6 +2,9 @@
 
 A use case calls `request` in its own transaction. A worker calls `claim`, keeps its lease with `renew`,
 and ends with `finish` or `postpone`. If it dies, the lease runs out and `sweep` prompts another.
+
+Every submission needs its marker's row of work. So a worker changes that row only by statements that are
+each right by themselves, through `Service.write_each`, and holds up nobody if it freezes between two.
 """
 
 import datetime as dt
@@ -11,7 +14,7 @@ from dataclasses import dataclass
 from sqlalchemy import ColumnElement, Update, case, delete, literal, or_, select, update
 from sqlalchemy.orm import Session
 
-from monitor.program.core.database import upsert
+from monitor.program.core.database import lock_limit, upsert
 from monitor.program.core.service import Service, prompt_after_commit, settings_of
 from monitor.program.tables.base import now
 from monitor.program.tables.operations import Queue, Work
@@ -24,6 +27,8 @@ REFIT = "refit"
 READS_UPLOADS = ("history_import", "cohort_report", "impact")
 MOST_FATAL_ATTEMPTS = 2
 WORKER_DIED = "The worker stopped while it did this, perhaps for want of memory."
+
+CLOCK_SLACK = dt.timedelta(minutes=1)
 
 _RELEASED: dict[str, object] = {"lease": None, "leased_until": None, "progress": 0}
 
@@ -66,7 +71,7 @@ def pending(session: Session, kind: str, subject_id: int) -> Work | None:
 def sweep(service: Service) -> bool:
     """Prompt again for all that waits, so that a lost message or a dead worker costs only time."""
     with service.read() as session:
-        queues = session.scalars(select(Work.queue).where(*_ready()).distinct()).all()
+        queues = session.scalars(select(Work.queue).where(*_ready(session)).distinct()).all()
     for queue in queues:
         service.prompt(queue)
     return bool(queues)
@@ -75,47 +80,55 @@ def sweep(service: Service) -> bool:
 def claim(service: Service, queue: Queue) -> Lease | None:
     """The work that has been due longest, or None when there is none.
 
-    A transaction locks one row only. Two, in the queue's order, could deadlock with a round's close.
+    A row that someone has locked is passed over: their commit, or else the sweep, prompts again.
     """
     while True:
-        longest_due = select(Work.id).where(Work.queue == queue, *_ready()).order_by(Work.due_at).limit(1)
         with service.read() as session:  # most prompts in a burst find nothing, and need no write lock
-            first = session.scalar(longest_due)
-        if first is None:
-            return None
-        with service.write() as tx:
-            if lease := _take(tx, first):
+            longest_due = select(Work).where(Work.queue == queue, *_ready(session)).order_by(Work.due_at)
+            if session.scalar(longest_due.limit(1)) is None:
+                return None
+        with service.write_each() as tx:
+            row = tx.scalar(longest_due.where(lock_limit(tx)).limit(1).with_for_update(skip_locked=True))
+            if row is None:
+                return None
+            if lease := _take(tx, row):
                 return lease
 
 
-def _take(tx: Session, work_id: int) -> Lease | None:
-    row = tx.scalar(select(Work).where(Work.id == work_id, *_ready()).with_for_update())
-    if row is None:  # another worker was quicker
-        return None
+def _take(tx: Session, row: Work) -> Lease | None:
+    """None if another worker was quicker, or if the work is given up."""
+    as_read = update(Work).where(
+        Work.id == row.id, Work.attempts == row.attempts, lock_limit(tx), *_ready(tx)
+    )
+    as_read = as_read.execution_options(synchronize_session=False)
     if row.lease is not None:  # the last attempt died before it could call `finish` or `postpone`
-        row.error = WORKER_DIED
+        as_read = as_read.values(error=WORKER_DIED)
         if row.attempts >= (MOST_FATAL_ATTEMPTS if row.kind in READS_UPLOADS else MOST_ATTEMPTS):
-            row.failed_at = now()
+            tx.execute(as_read.values(failed_at=now()))
             return None
-    row.attempts += 1  # counted now, in case the work kills its worker
-    row.lease = secrets.token_hex(8)
-    row.leased_until = _lease_end(tx)
-    return Lease(row.id, row.kind, row.subject_id, row.requests, row.attempts, row.lease)
+    attempts = row.attempts + 1  # counted now, in case the work kills its worker
+    token = secrets.token_hex(8)
+    taking = as_read.values(attempts=attempts, lease=token, leased_until=_lease_end(tx))
+    requests = tx.scalar(taking.returning(Work.requests))
+    if requests is None:
+        return None
+    return Lease(row.id, row.kind, row.subject_id, requests, attempts, token)
 
 
 def renew(tx: Session, lease: Lease) -> None:
-    tx.execute(_while_held(lease).values(leased_until=_lease_end(tx), progress=lease.progress))
+    tx.execute(_while_held(tx, lease).values(leased_until=_lease_end(tx), progress=lease.progress))
 
 
 def finish(tx: Session, lease: Lease) -> None:
     """Remove the row, or, if it was requested again meanwhile, send it to the back of the queue."""
-    tx.execute(delete(Work).filter_by(id=lease.id, lease=lease.token, requests=lease.requests))
-    tx.execute(_while_held(lease).values(due_at=now(), requested_at=now(), error=None, **_RELEASED))
+    done = delete(Work).filter_by(id=lease.id, lease=lease.token, requests=lease.requests)
+    tx.execute(done.where(lock_limit(tx)))
+    tx.execute(_while_held(tx, lease).values(due_at=now(), requested_at=now(), error=None, **_RELEASED))
 
 
 def postpone(tx: Session, lease: Lease, error: str) -> None:
     """Try again later, or after the last attempt leave it for staff to see."""
-    released = _while_held(lease).values(error=error, **_RELEASED)
+    released = _while_held(tx, lease).values(error=error, **_RELEASED)
     if lease.attempts >= MOST_ATTEMPTS:
         tx.execute(released.values(failed_at=now()))
         return
@@ -123,15 +136,22 @@ def postpone(tx: Session, lease: Lease, error: str) -> None:
     tx.execute(released.values(due_at=now() + wait))
 
 
-def _ready() -> tuple[ColumnElement[bool], ...]:
+def is_held(session: Session) -> ColumnElement[bool]:
+    """A lease that ends later than a new one would was taken before the clock was set back."""
+    latest = _lease_end(session) + CLOCK_SLACK
+    return Work.leased_until.is_not(None) & Work.leased_until.between(now(), latest)
+
+
+def _ready(session: Session) -> tuple[ColumnElement[bool], ...]:
     """The conditions on work that a worker may take now."""
-    unleased = or_(Work.leased_until.is_(None), Work.leased_until < now())
-    return Work.failed_at.is_(None), Work.due_at <= now(), unleased
+    # Only a failure postpones work. Any other is due, whatever the clock has done since.
+    due = or_(Work.due_at <= now(), Work.error.is_(None))
+    return Work.failed_at.is_(None), due, ~is_held(session)
 
 
-def _while_held(lease: Lease) -> Update:
+def _while_held(tx: Session, lease: Lease) -> Update:
     """An update that does nothing if the lease ran out and another worker took the row."""
-    return update(Work).filter_by(id=lease.id, lease=lease.token)
+    return update(Work).filter_by(id=lease.id, lease=lease.token).where(lock_limit(tx))
 
 
 def _lease_end(tx: Session) -> dt.datetime:

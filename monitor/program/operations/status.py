@@ -3,18 +3,41 @@
 import datetime as dt
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from monitor.program.core import audit_trail, work
 from monitor.program.core.access import Actor, require_manager
-from monitor.program.rounds.schedule import STEPS
+from monitor.program.core.service import Service
+from monitor.program.rounds.schedule import CLOCK_STEP, CLOCK_TOLERANCE, STEPS
 from monitor.program.tables.base import now
 from monitor.program.tables.operations import Queue, ScheduledRun, Work
 
 PATIENCE = dt.timedelta(minutes=1)
+LONGEST_CLOCK_WARNING = dt.timedelta(hours=1)  # the clock may have been years ahead, and is now right
 JOB_TITLES = {name: step.title for name, step in STEPS.items()} | {"sweep": "Re-send waiting work"}
+
+
+class Problem(StrEnum):
+    DISK = "disk"
+    CLOCK = "clock"
+    SCHEDULER = "scheduler"
+    REFITS = "refits"
+    BACKGROUND = "background"
+
+
+PROBLEM_WORDS = {
+    Problem.DISK: "The database's disk is full, or cannot be written to. No results or changes can be saved.",
+    Problem.CLOCK: "The server's clock has gone back. Deadlines go by that clock, so check that it is right.",
+    Problem.SCHEDULER: (
+        "The scheduler is not running, or one of its jobs keeps failing, so rounds may not open or close "
+        "by themselves. Deadlines still hold."
+    ),
+    Problem.REFITS: "No worker is refitting, so new results raise no alerts.",
+    Problem.BACKGROUND: "No worker is making reports or sending mail.",
+}
 
 
 @dataclass(frozen=True)
@@ -30,19 +53,40 @@ class QueueStatus:
 class Status:
     queues: list[QueueStatus]
     runs: dict[str, ScheduledRun]
+    disk_full: bool
 
     @property
     def last_tick(self) -> dt.datetime | None:
         return self.runs["close"].checked_at if "close" in self.runs else None
 
     @property
-    def scheduler_stalled(self) -> bool:
-        return self.last_tick is None or now() - self.last_tick > PATIENCE
+    def problems(self) -> list[Problem]:
+        found = {
+            Problem.DISK: self.disk_full,
+            Problem.CLOCK: self._clock_went_back(),
+            Problem.SCHEDULER: not all(self._ran_lately(job) for job in STEPS),
+        }
+        for one in self.queues:
+            found[Problem(one.queue)] = one.stalled
+        return [problem for problem, is_there in found.items() if is_there]
+
+    def _ran_lately(self, job: str) -> bool:
+        return job in self.runs and abs(now() - self.runs[job].checked_at) <= PATIENCE
+
+    def _clock_went_back(self) -> bool:
+        """Until it has made up the time."""
+        if self.last_tick and self.last_tick > now() + CLOCK_TOLERANCE:
+            return True
+        step = self.runs.get(CLOCK_STEP)
+        if step is None or step.acted_at is None:
+            return False
+        return now() < min(step.acted_at, step.checked_at + LONGEST_CLOCK_WARNING)
 
 
-def read(session: Session) -> Status:
+def read(service: Service, session: Session) -> Status:
     runs = {run.job: run for run in session.scalars(select(ScheduledRun))}
-    return Status([_queue(session, queue) for queue in Queue], runs)
+    queues = [_queue(session, queue) for queue in Queue]
+    return Status(queues, runs, service.storage.is_full())
 
 
 def troubled(session: Session) -> Sequence[Work]:
@@ -60,14 +104,18 @@ def retry_failed(tx: Session, actor: Actor) -> None:
 
 def _queue(session: Session, queue: Queue) -> QueueStatus:
     alive = Work.failed_at.is_(None)
-    pending, failed, oldest, longest_due, held = session.execute(
+    pending, failed, oldest, longest_due, from_before_step, held = session.execute(
         select(
             func.count().filter(alive),
             func.count(Work.failed_at),
             func.min(Work.requested_at).filter(alive),
             func.min(Work.due_at).filter(alive),
-            func.count().filter(Work.leased_until > now()),
+            func.min(Work.due_at).filter(alive, Work.error.is_(None), Work.due_at > now() + PATIENCE),
+            func.count().filter(work.is_held(session)),
         ).where(Work.queue == queue)
     ).one()
-    stalled = bool(longest_due and now() - longest_due > PATIENCE and not held)
-    return QueueStatus(queue, pending, failed, (now() - oldest).total_seconds() if oldest else 0, stalled)
+    overdue = longest_due is not None and now() - longest_due > PATIENCE
+    # Work that was asked for before the clock went back has no age to go by.
+    stalled = (overdue or from_before_step is not None) and not held
+    oldest_seconds = max(0, (now() - oldest).total_seconds()) if oldest else 0
+    return QueueStatus(queue, pending, failed, oldest_seconds, stalled)

@@ -6,13 +6,14 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
 from monitor.program.core import audit_trail
 from monitor.program.core.access import SCHEDULER, Actor
 from monitor.program.core.database import fetch, upsert
 from monitor.program.core.service import Service
+from monitor.program.core.waits import BRIEF_SECONDS
 from monitor.program.rounds import notices, rounds, slides
 from monitor.program.tables.base import now
 from monitor.program.tables.operations import ScheduledRun
@@ -22,6 +23,9 @@ from monitor.wording import round_title
 log = logging.getLogger(__name__)
 
 REMINDER_LEAD = dt.timedelta(days=3)
+CLOCK_TOLERANCE = dt.timedelta(seconds=10)  # between two machines, or two readings on one
+# The run that notes the clock's last step back: from `acted_at` to `checked_at`.
+CLOCK_STEP = "clock step"
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,12 @@ class ScheduledStep:
     title: str
     due: Callable[[Session], list[int]]  # round ids
     act: Callable[[Session, Actor, int], None]
+
+
+@dataclass
+class Outcome:
+    acted: bool = False
+    failed: bool = False
 
 
 def _rounds(session: Session, state: RoundState, *when: ColumnElement[bool]) -> list[Round]:
@@ -74,29 +84,44 @@ STEPS = {
 
 
 def tick(service: Service) -> None:
-    acted = {name: _run(service, step) for name, step in STEPS.items()}
-    with service.write() as tx:
-        for name, did_act in acted.items():
-            note_run(tx, name, acted=did_act)
+    """A step that failed is not noted as run, so that the health checks come to see it."""
+    outcomes = {name: _run(service, step) for name, step in STEPS.items()}
+    with service.write(wait=BRIEF_SECONDS) as tx:
+        _note_clock_step(tx)
+        for name, outcome in outcomes.items():
+            if not outcome.failed:
+                note_run(tx, name, acted=outcome.acted)
 
 
 def note_run(tx: Session, job: str, *, acted: bool) -> None:
-    times = {"checked_at": now()} | ({"acted_at": now()} if acted else {})
+    _store_run(tx, job, {"checked_at": now()} | ({"acted_at": now()} if acted else {}))
+
+
+def _note_clock_step(tx: Session) -> None:
+    """Before this poll's times replace the only sign of it."""
+    last = tx.scalar(select(func.max(ScheduledRun.checked_at)).where(ScheduledRun.job.in_(STEPS)))
+    if last and last > now() + CLOCK_TOLERANCE:
+        log.error("the clock has gone back", extra={"seconds": round((last - now()).total_seconds())})
+        _store_run(tx, CLOCK_STEP, {"checked_at": now(), "acted_at": last})
+
+
+def _store_run(tx: Session, job: str, times: dict[str, dt.datetime]) -> None:
     row = upsert(tx, ScheduledRun).values(job=job, **times)
     tx.execute(row.on_conflict_do_update(index_elements=["job"], set_=times))
 
 
-def _run(service: Service, step: ScheduledStep) -> bool:
+def _run(service: Service, step: ScheduledStep) -> Outcome:
     with service.read() as session:
         due = step.due(session)
-    acted = False
+    outcome = Outcome()
     for round_id in due:
         try:
-            with service.write() as tx:
+            with service.write(wait=BRIEF_SECONDS) as tx:  # the next poll tries again
                 fetch(tx, Round, round_id, lock=True)
                 if round_id in step.due(tx):
                     step.act(tx, SCHEDULER, round_id)
-                    acted = True
+                    outcome.acted = True
         except Exception:  # one round's trouble must not keep another from closing
             log.exception("scheduled step failed", extra={"step": step.title, "round": round_id})
-    return acted
+            outcome.failed = True
+    return outcome

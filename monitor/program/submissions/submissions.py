@@ -12,6 +12,7 @@ from monitor.intake.call_fields import CALL_FIELDS
 from monitor.intake.markers import NOT_REPORTED
 from monitor.program.core import audit_trail
 from monitor.program.core.access import Actor, require_answers, require_judge
+from monitor.program.core.arrival import arrived
 from monitor.program.core.bulk import insert_calls
 from monitor.program.core.database import fetch
 from monitor.program.rounds import notices, slides
@@ -111,12 +112,19 @@ def why_closed(session: Session, actor: Actor, slide: Slide) -> str | None:
 
 
 def is_late(slide: Slide) -> bool:
+    """By when the request arrived. The round may have closed while it waited its turn."""
     deadline = slides.deadline_of(slide)
     if deadline is None:
         return False
-    # The state is checked too, since another machine's clock may have closed the round.
-    closed = slide.challenge.round.state != RoundState.OPEN and not slide.extended_until
-    return closed or now() > deadline
+    arrived_at = arrived().at
+    if arrived_at > deadline:
+        return True
+    round_ = slide.challenge.round
+    if round_.state == RoundState.OPEN or slide.extended_until:
+        return False
+    # A close that seems yet to come was made by a clock ahead of this one, and it stands.
+    closed_meanwhile = round_.closed_at is not None and arrived_at <= round_.closed_at <= now()
+    return not closed_meanwhile
 
 
 def already_stored(tx: Session, slide: Slide, source: Source, new: NewSubmission) -> Submission | None:
@@ -153,6 +161,7 @@ def store(
         source=source,
         version=newest + 1,
         author_id=actor.id,
+        received_at=arrived().at,
         late=late,
         reason=new.reason,
         protocol=dict(new.protocol),

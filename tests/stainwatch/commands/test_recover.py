@@ -12,7 +12,7 @@ from stainwatch.commands.serve import command as serve
 @pytest.fixture
 def run(service, monkeypatch):
     monkeypatch.setenv("STAINWATCH_DATA_DIR", str(service.settings.data_dir))
-    monkeypatch.setattr(runtime, "open_service", lambda *_: service)
+    monkeypatch.setattr(runtime, "open_service", lambda *_, **__: service)
     return CliRunner().invoke
 
 

@@ -6,7 +6,7 @@ from flask.typing import ResponseReturnValue
 from monitor.program.operations import status
 from web.access import for_impartial_staff
 from web.changes.declare import repeatable
-from web.context import actor, db, write
+from web.context import actor, db, service, write
 
 blueprint = Blueprint("status", __name__, url_prefix="/staff/status")
 
@@ -14,8 +14,13 @@ blueprint = Blueprint("status", __name__, url_prefix="/staff/status")
 @blueprint.get("")
 @for_impartial_staff
 def show() -> ResponseReturnValue:
-    page = {"status": status.read(db()), "troubled": status.troubled(db()), "jobs": status.JOB_TITLES}
-    return render_template("staff/operations/status.html", **page)
+    return render_template(
+        "staff/operations/status.html",
+        status=status.read(service(), db()),
+        problem_words=status.PROBLEM_WORDS,
+        troubled=status.troubled(db()),
+        jobs=status.JOB_TITLES,
+    )
 
 
 @blueprint.post("/retry")

@@ -1,18 +1,16 @@
 import datetime as dt
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import pytest
-from sqlalchemy import text, update
+from sqlalchemy import update
 
 from monitor.program import refits
 from monitor.program.core import work
 from monitor.program.tables.analyses import Analysis
 from monitor.program.tables.base import now
 from monitor.program.tables.operations import Queue, Work
-from tests.support.servers import wait_until
 from tests.support.site import words
 from workers import jobs
 
@@ -98,23 +96,18 @@ def test_a_slow_refit_never_overwrites_a_newer_one(any_world, monkeypatch):
     assert any_world.one(Analysis).revision == 2
 
 
-def test_a_worker_that_waits_for_one_row_holds_no_other(postgres_service):
+def test_a_worker_passes_over_a_locked_row_and_holds_none(postgres_service):
     """A round's close takes its markers' rows in turn, and would deadlock with a worker that held one."""
-    service, waiting = postgres_service, text("SELECT count(*) FROM pg_locks WHERE NOT granted")
+    service = postgres_service
     with service.write() as tx:
-        for marker_id in (2, 1):
+        for marker_id in (1, 2):
             work.request(tx, work.REFIT, marker_id)
-    with ThreadPoolExecutor(1) as worker, service.write() as closing:
+    with service.write() as closing:
         work.request(closing, work.REFIT, 1)
-        with service.write() as quicker:
-            taken = now() + dt.timedelta(minutes=1)
-            quicker.execute(update(Work).filter_by(subject_id=2).values(leased_until=taken))
-            claim = worker.submit(work.claim, service, Queue.REFITS)
-            wait_until(lambda: closing.scalar(waiting))
-        blocked_by_close = text("SELECT 1 FROM pg_locks WHERE pg_backend_pid() = ANY(pg_blocking_pids(pid))")
-        wait_until(lambda: closing.scalar(blocked_by_close))
+        assert work.claim(service, Queue.REFITS).subject_id == 2
+        assert work.claim(service, Queue.REFITS) is None
         work.request(closing, work.REFIT, 2)
-    assert claim.result().subject_id == 1
+    assert work.claim(service, Queue.REFITS).subject_id == 1
 
 
 @pytest.mark.parametrize(("during", "then", "rests"), [(1, 0, 0), (5, 0, 1), (5, 3, 4)])
