@@ -12,6 +12,7 @@ import web.api.publications
 import web.api.rounds
 import web.api.rulings
 import web.api.settings
+import web.api.slides
 import web.api.strict_json
 import web.api.submissions
 import web.assessor.reads
@@ -102,6 +103,7 @@ API = (
     web.api.rounds.blueprint,
     web.api.rulings.blueprint,
     web.api.settings.blueprint,
+    web.api.slides.blueprint,
     web.api.strict_json.blueprint,
     web.api.submissions.blueprint,
 )

@@ -121,6 +121,7 @@ def test_moving_a_deadline_checks_its_year_and_keeps_the_time_of_opening(interfa
     opened = world.one(Round).opens_at
     for deadline in ("9999-12-31T23:59", "0001-01-01T00:00"):
         assert "Check the year" in interface.reschedule(round_id, deadline)
+    assert "That time has passed" in interface.reschedule(round_id, "2020-07-01T17:00")
     interface.reschedule(round_id, "2090-07-01T17:00")
     assert (world.one(Round).opens_at, world.one(Round).deadline.year) == (opened, 2090)
 

@@ -18,7 +18,7 @@ from monitor.program.tables.alerts import Alert
 from monitor.program.tables.base import now
 from monitor.program.tables.operations import Work
 from monitor.program.tables.people import Role, User
-from monitor.program.tables.rounds import Challenge, ProgramMarker, SplitChoice
+from monitor.program.tables.rounds import Challenge, ProgramMarker, Slide, SplitChoice
 from monitor.studies.prognosis.synthetic import synthetic_cohort
 from tests.support.accounts import OTHER_PASSWORD, PASSWORD, quick_hashing, sign_in, with_password  # noqa: F401
 from tests.support.changes import PLANTED, File, Row, Stage, problems_in
@@ -126,6 +126,16 @@ def deactivated(stage):
 
 def excused(stage):
     stage.world.do(slides.excuse, stage.world.coordinator, stage.names["unsent_id"], "Flooded")
+
+
+def extended(stage):
+    until = now() + dt.timedelta(days=90)
+    stage.world.do(slides.extend, stage.world.coordinator, stage.names["slide_id"], until, "Flooded")
+
+
+def verdict_on_record(stage):
+    with stage.world.write() as tx:
+        tx.get_one(Slide, stage.names["unappealed_id"]).issued_verdict = "satisfactory"
 
 
 def new_alert(stage):
@@ -263,6 +273,7 @@ ROWS = [
     Row("rounds.advance", f"{ROUND}/close"),
     Row("rounds.advance", f"{DRAFT}/delete", rival_gets=GONE),
     Row("rounds.reopen", "/staff/rounds/{closed_id}/reopen", {"deadline": LATER}),
+    Row("rounds.cancel", f"{ROUND}/cancel", REASON),
     Row("arrays.array_map", f"{DRAFT}/array", {"rows": "2", "columns": "5"}),
     Row("arrays.reference", "/staff/results/{draft_challenge_id}/reference", REVIEW | {"1:core:A1": "N"},
         then=SEND),
@@ -273,6 +284,8 @@ ROWS = [
     Row("slides.show", SLIDE, {"section": "7"}),
     Row("slides.decide", "/staff/slides/{unsent_id}/excuse", REASON),
     Row("slides.decide", "/staff/slides/{unsent_id}/reinstate", REASON, given=excused),
+    Row("slides.decide", f"{SLIDE}/end-extension", REASON, given=extended),
+    Row("slides.decide", "/staff/slides/{unappealed_id}/lift-verdict", REASON, given=verdict_on_record),
     Row("slides.extend", f"{SLIDE}/extension", REASON | {"until": LATER}),
     Row("slides.enter", f"{SLIDE}/results", REVIEW, then=SEND | REASON),
     Row("slides.withdraw", "/staff/submissions/{submission_id}/withdrawal", REASON),
@@ -333,6 +346,13 @@ ROWS = [
     Row("api_rounds.enrol", f"{API_DRAFT}/enrolment", {"labs": {"ER": ["001"]}}),
     Row("api_rounds.open_round", f"{API_DRAFT}/open"),
     Row("api_rounds.close_round", "/api/v1/rounds/{round_id}/close"),
+    Row("api_rounds.cancel_round", "/api/v1/rounds/{round_id}/cancel", REASON),
+    Row("api_rounds.preview_reason", "/api/v1/rounds/{round_id}/reason-preview", REASON,
+        no_version=COMPUTES, stores_nothing=COMPUTES),
+    Row("api_slides.extend", "/api/v1/slides/{slide_id}/extension", REASON | {"until": f"{LATER}Z"}),
+    Row("api_slides.end_extension", "/api/v1/slides/{slide_id}/end-extension", REASON, given=extended),
+    Row("api_slides.lift_verdict", "/api/v1/slides/{unappealed_id}/lift-verdict", REASON,
+        given=verdict_on_record),
     Row("api_submissions.submit", "/api/v1/slides/{slide_id}/submissions", {"entries": RIGHT}, "lab"),
     Row("api_submissions.submit_file", "/api/v1/rounds/{round_id}/submissions", {"file": RESULTS}, "lab"),
     Row("api_rulings.rule_on_split", "/api/v1/rounds/{closed_id}/split",

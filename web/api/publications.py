@@ -12,7 +12,7 @@ from monitor.program.core import analyses, work
 from monitor.program.core.access import require_answers
 from monitor.program.core.database import fetch
 from monitor.program.operations.exports import export_archive
-from monitor.program.publishing import publications, published_reports
+from monitor.program.publishing import gather_facts, publications, published_reports
 from monitor.program.tables.analyses import Scope
 from monitor.program.tables.people import Lab
 from monitor.program.tables.publications import Publication, Report
@@ -59,6 +59,7 @@ class PublicationsOut(BaseModel):
     obstacles: list[str]
     warnings: list[str]
     amendment_due: bool
+    staffs_words: list[gather_facts.StaffsWords] = Field(description="As the next issue would print them.")
 
 
 @blueprint.get("/rounds/<int:round_id>/publications")
@@ -78,6 +79,7 @@ def list_publications(round_id: int) -> dict[str, Any]:
         "reports": [_report(report) for report in newest_summary + reports],
         "obstacles": publications.obstacles(db(), round_) if actor().sees_unpublished else [],
         "warnings": publications.warnings(db(), round_) if actor().sees_unpublished else [],
+        "staffs_words": gather_facts.staffs_words(db(), round_) if actor().sees_unpublished else [],
         "amendment_due": publications.amendment_due(db(), round_),
     }
 

@@ -15,12 +15,12 @@ from monitor.intake.markers import Marker, Name
 from monitor.program.core import dates
 from monitor.program.core.access import require_answers
 from monitor.program.core.database import fetch
-from monitor.program.rounds import arrays, blocks, enrolment, entry, rounds
+from monitor.program.rounds import arrays, blocks, enrolment, entry, rounds, withholding
 from monitor.program.tables.rounds import LatePolicy, Round, RoundState
 from monitor.program.versions import of_rounds
 from web.access import for_impartial_staff, for_labs_and_managers, for_managers
 from web.api.common import Entries, Id, Input, Output, Text, as_typed, challenge_of, lab_ids, marker_ids
-from web.changes.declare import rests_on, stands_alone
+from web.changes.declare import repeatable, rests_on, stands_alone
 from web.context import API_PREFIX, actor, db, write
 from web.shared.forms import time_zones
 from web.templating import program
@@ -44,6 +44,7 @@ class RoundOut(Output):
     deadline: dt.datetime | None
     time_zone: str
     instructions: str
+    cancellation: str | None = Field(description="Why the round was cancelled, if it was.")
     rules: Thresholds
     late_policy: LatePolicy
     markers: list[ChallengeOut]
@@ -296,9 +297,43 @@ class ReopeningIn(Input):
 @blueprint.input(ReopeningIn, arg_name="sent")
 @blueprint.output(RoundOut)
 def reopen_round(round_id: int, sent: ReopeningIn) -> RoundOut:
-    """Reopen a closed round that is not yet published, until a new deadline. Locked results stay locked."""
+    """Reopen a closed or cancelled round, until a new deadline. Locked results stay locked."""
     with write() as tx:
         round_ = fetch(tx, Round, round_id, lock=True)
         schedule = rounds.Schedule(sent.deadline, round_.time_zone, instructions=round_.instructions)
         rounds.reopen(tx, actor(), round_id, schedule)
         return _round(round_)
+
+
+# Cancelling, and reasons that every lab reads
+
+
+class PublicReasonIn(Input):
+    reason: Text = Field(min_length=1, description="Every lab reads it, without labs' names and case ids.")
+
+
+class PublicReasonOut(Output):
+    labs_read: str
+
+
+@blueprint.post("/rounds/<int:round_id>/cancel")
+@for_impartial_staff
+@rests_on(of_rounds.plan)
+@blueprint.input(PublicReasonIn, arg_name="sent")
+@blueprint.output(RoundOut)
+def cancel_round(round_id: int, sent: PublicReasonIn) -> RoundOut:
+    """Cancel an open or closed round, and tell its labs. Its results are kept, and count for nothing."""
+    with write() as tx:
+        rounds.cancel(tx, actor(), round_id, sent.reason)
+        return _round(fetch(tx, Round, round_id))
+
+
+@blueprint.post("/rounds/<int:round_id>/reason-preview")
+@for_impartial_staff
+@repeatable
+@blueprint.input(PublicReasonIn, arg_name="sent")
+@blueprint.output(PublicReasonOut)
+def preview_reason(round_id: int, sent: PublicReasonIn) -> PublicReasonOut:
+    """See a reason for a ruling, an amendment or a cancellation as labs would. Nothing is stored."""
+    withhold = withholding.for_round(db(), fetch(db(), Round, round_id))
+    return PublicReasonOut(labs_read=withhold(sent.reason))

@@ -99,6 +99,7 @@ def edit(core_id: int) -> ResponseReturnValue:
         return form_page(form, save, **page)
     return previewed_page(
         form,
+        challenge.round,
         subject=lambda: f"{form.amplified.data} {form.bands.data}",
         preview=lambda: answers.moved_verdicts(db(), actor(), core, form.decision(marker)),
         save=save,

@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 from wtforms import RadioField
 
 from monitor.program.core.database import fetch
-from monitor.program.publishing import appeals, publications, published_reports
+from monitor.program.publishing import appeals, gather_facts, publications
 from monitor.program.tables.publications import Appeal
 from monitor.program.versions import of_rounds
 from web.access import for_managers
@@ -45,6 +45,7 @@ def show(appeal_id: int) -> ResponseReturnValue:
     round_ = appeal.publication.round
     barred = appeals.involved(db(), appeal).get(actor().id)
     form = DecisionForm()
+    sees_changes = actor().sees_unpublished and appeal.decided_at is None
     form.outcome.choices = [
         (REJECT, "Reject: the verdict stands"),
         (UPHOLD, "Uphold: grade the results as staff have since corrected them"),
@@ -55,7 +56,6 @@ def show(appeal_id: int) -> ResponseReturnValue:
         appeals.decide(tx, actor(), appeal_id, form.decision())
         return url_for(".show", appeal_id=appeal_id)
 
-    issues = published_reports.issues(db(), round_.id, appeal.slide.lab_id)
     return form_page(
         form,
         act,
@@ -63,10 +63,12 @@ def show(appeal_id: int) -> ResponseReturnValue:
         template="staff/appeal.html",
         appeal=appeal,
         round=round_,
-        report=next(one for one in issues if one.publication_id == appeal.publication_id),
+        report=appeals.appealed_report(db(), appeal),
         barred=barred,
         deciders=appeals.deciders(db(), appeal),
         nobody=appeals.NOBODY,
+        regraded=appeals.regraded(db(), appeal) if sees_changes else None,
+        staffs_words=gather_facts.staffs_words(db(), round_) if sees_changes else [],
         due=publications.amendment_due(db(), round_),
         moves=publications.moves(db(), round_) if actor().sees_unpublished else [],
     )

@@ -131,8 +131,7 @@ def discard(import_id: int) -> ResponseReturnValue:
 @for_managers
 @rests_on(of_program.past_rounds)
 def undo(import_id: int) -> ResponseReturnValue:
-    batch = fetch(db(), Import, import_id)
-    back = url_for(".preview", import_id=import_id)
+    back = url_for(".preview", import_id=fetch(db(), Import, import_id).id)
 
     def act(tx: Session) -> str:
         imports.ask_undo(tx, actor(), import_id)
@@ -144,8 +143,8 @@ def undo(import_id: int) -> ResponseReturnValue:
         done="The import is being undone.",
         title=f"Undo import {import_id}?",
         intro=(
-            f"This deletes the {batch.calls:,} calls that it added, with the rounds, labs and untouched "
-            "alerts that rest on them alone. You can import the files again."
+            "This deletes its calls, with the rounds, labs and untouched alerts that rest on them alone. "
+            "What another import also lists stays. You can import the files again."
         ),
         submit="Undo the import",
         back=back,

@@ -96,7 +96,9 @@ def _add_listed(form: ListForm) -> ResponseReturnValue:
     lines = lab_lists.read(uploaded(form.file.data) if form.file.data else Pasted(form.pasted.data or ""))
     with write() as tx:
         outcome = lab_lists.add(tx, actor(), lines, zeros_differ=form.zeros_differ.data)
-    flash(f"{counted(outcome.added, 'lab')} added.")
+    changes = {"added": outcome.added, "named": outcome.named}
+    news = [f"{counted(count, 'lab')} {change}." for change, count in changes.items() if count]
+    flash(" ".join(news) or "All of these labs were there already.")
     return after_inviting(outcome.invitations, url_for(".index"))
 
 

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from monitor.program.core import analyses, work
 from monitor.program.core.database import fetch
-from monitor.program.publishing import publications, published_reports
+from monitor.program.publishing import gather_facts, publications, published_reports
 from monitor.program.rounds import splits
 from monitor.program.tables.publications import Publication
 from monitor.program.tables.rounds import Round, RoundState
@@ -20,12 +20,13 @@ from web.context import actor, db
 from web.shared.downloads import download
 from web.shared.forms import form_page, text
 from web.shared.paging import page_of
+from web.staff.previews import READ_BY_LABS, PreviewedForm, previewed_page
 
 blueprint = Blueprint("publication", __name__, url_prefix="/staff")
 
 
-class AmendForm(FlaskForm):
-    reason = text("Reason for the amendment", description="Every lab reads this, so name no lab and no case.")
+class AmendForm(PreviewedForm):
+    reason = text("Reason for the amendment", description=READ_BY_LABS)
 
 
 @blueprint.route("/rounds/<int:round_id>/publication", methods=["GET", "POST"])
@@ -40,17 +41,19 @@ def show(round_id: int) -> ResponseReturnValue:
         return url_for(".show", round_id=round_id)
 
     issued = publications.issued(db(), round_id)
-    return form_page(
-        form,
-        act,
-        done="Authorised. Labs see their reports once all of them are built.",
-        template="staff/publication.html",
-        round=round_,
-        issued=issued,
-        reports=page_of(published_reports.of_publication(db(), issued[0]) if issued else []),
-        summaries=published_reports.issues(db(), round_id, None),
-        **_next_issue(round_) if actor().sees_unpublished else {},
-    )
+    page: dict[str, Any] = {
+        "done": "Authorised. Labs see their reports once all of them are built.",
+        "template": "staff/publication.html",
+        "round": round_,
+        "issued": issued,
+        "reports": page_of(published_reports.of_publication(db(), issued[0]) if issued else []),
+        "summaries": published_reports.issues(db(), round_id, None),
+    }
+    if actor().sees_unpublished:
+        page |= _next_issue(round_)
+    if isinstance(form, AmendForm):
+        return previewed_page(form, round_, save=act, **page)
+    return form_page(form, act, **page)
 
 
 @blueprint.get("/publications/<int:publication_id>/<any('results.csv', 'results.xlsx'):name>")
@@ -72,10 +75,11 @@ def _next_issue(round_: Round) -> dict[str, Any]:
         "building": building,
         "halted": waiting and waiting.halted,
         "obstacles": obstacles,
-        "splits": splits.awaiting(db(), round_) if obstacles and round_.state != RoundState.DRAFT else [],
+        "splits": splits.awaiting(db(), round_) if obstacles and round_.counts else [],
         "refit": None if publications.is_analysed(db(), round_) else analyses.pending_refit(db()),
         "warnings": [] if obstacles else publications.warnings(db(), round_),
         "tallies": {} if obstacles else publications.tallies(db(), round_),
+        "staffs_words": gather_facts.staffs_words(db(), round_),
         "due": publications.amendment_due(db(), round_),
         "moves": publications.moves(db(), round_),
     }

@@ -104,6 +104,7 @@ def rule(core_id: int) -> ResponseReturnValue:
 
     return previewed_page(
         form,
+        challenge.round,
         subject=lambda: form.ruling.data,
         preview=lambda: arrays.moved_verdicts(db(), core, form.decision()),
         save=save,

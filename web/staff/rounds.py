@@ -32,6 +32,7 @@ from web.shared.forms import (
     text,
     time_zones,
 )
+from web.staff.previews import PreviewedForm, previewed_page
 from web.staff.thresholds_form import LATE_POLICIES, REFERENCES, ThresholdsForm
 from web.templating import program
 
@@ -132,7 +133,6 @@ def new() -> ResponseReturnValue:
 @for_managers
 def show(round_id: int) -> ResponseReturnValue:
     round_ = fetch(db(), Round, round_id)
-    is_under_way = round_.state in (RoundState.OPEN, RoundState.CLOSED)
     return render_template(
         "staff/round_overview.html",
         round=round_,
@@ -141,7 +141,7 @@ def show(round_id: int) -> ResponseReturnValue:
         late_policy=LATE_POLICIES[round_.late_policy],
         turnout=turnout.of_rounds(db(), [round_]),
         missing=rounds.missing_setup(db(), round_) if round_.state == RoundState.DRAFT else [],
-        splits=splits.awaiting(db(), round_) if is_under_way and actor().sees_unpublished else [],
+        splits=splits.awaiting(db(), round_) if round_.is_under_way and actor().sees_unpublished else [],
         amendment_due=actor().sees_unpublished and publications.amendment_due(db(), round_),
     )
 
@@ -184,6 +184,30 @@ def reopen(round_id: int) -> ResponseReturnValue:
     intro = "Every lab can then send or correct results until the new deadline."
     page = {"title": f"Reopen {the_round(round_.name)}", "intro": intro, "submit": "Reopen", "back": back}
     return form_page(form, do, done="The round is open again.", **page)
+
+
+@blueprint.route("/<int:round_id>/cancel", methods=["GET", "POST"])
+@for_impartial_staff
+@rests_on(of_rounds.plan)
+def cancel(round_id: int) -> ResponseReturnValue:
+    round_ = fetch(db(), Round, round_id)
+    form = PreviewedForm()
+    back = url_for(".show", round_id=round_id)
+
+    def save(tx: Session) -> str:
+        rounds.cancel(tx, actor(), round_id, form.reason.data)
+        return back
+
+    return previewed_page(
+        form,
+        round_,
+        save=save,
+        done="The round is cancelled.",
+        template="staff/round_cancel.html",
+        round=round_,
+        received=sum(one.received for one in turnout.of_rounds(db(), [round_]).values()),
+        back=back,
+    )
 
 
 @blueprint.route(f"/<int:round_id>/<any({', '.join(MOVES)}):move>", methods=["GET", "POST"])

@@ -14,10 +14,11 @@ from wtforms.validators import InputRequired, NumberRange, Optional
 
 from monitor.analysis.grading.withheld import ran_out
 from monitor.program.core.database import fetch
-from monitor.program.rounds import enrolment, slides
+from monitor.program.rounds import enrolment, extensions, slides
 from monitor.program.rounds.challenges import calls_seen_by
 from monitor.program.rounds.counting import current_submission, current_submissions
 from monitor.program.submissions import submissions
+from monitor.program.tables.base import now
 from monitor.program.tables.people import Lab
 from monitor.program.tables.rounds import Round, RoundState, Slide
 from monitor.program.tables.submissions import Source, Submission
@@ -39,6 +40,16 @@ DECISIONS = {
         slides.reinstate,
         "Let this lab submit again",
         "The lab can submit again until its deadline.",
+    ),
+    "end-extension": (
+        slides.end_extension,
+        "End the extension",
+        "The extension has ended, and the round's own deadline applies.",
+    ),
+    "lift-verdict": (
+        slides.lift_verdict,
+        "Lift the verdict on record",
+        "The calls decide the verdict again. The lab sees that once you amend the reports.",
     ),
 }
 
@@ -72,7 +83,8 @@ def index(round_id: int) -> ResponseReturnValue:
     )
     found = {(slide.lab_id, slide.challenge_id): slide for slide in db().scalars(select(Slide).where(*shown))}
     sent = current_submissions(db(), *shown)
-    return render_template("staff/slides.html", round=round_, labs=labs, slides=found, sent=sent)
+    page = {"labs": labs, "slides": found, "sent": sent, "extensions": extensions.running(db(), round_)}
+    return render_template("staff/slides.html", round=round_, **page)
 
 
 @blueprint.route("/rounds/<int:round_id>/enrolment", methods=["GET", "POST"])
@@ -142,12 +154,15 @@ def show(slide_id: int) -> ResponseReturnValue:
         title=slides.title(slide),
         slide=slide,
         sent=current_submission(db(), slide_id),
+        is_extended=slide.extension is not None and slide.extension > now(),
         ran_out=_cores_that_ran_out(slide),
         versions={source: submissions.versions(db(), slide_id, source) for source in Source},
     )
 
 
-@blueprint.route(f"/slides/<int:slide_id>/<any({', '.join(DECISIONS)}):decision>", methods=["GET", "POST"])
+@blueprint.route(
+    f"/slides/<int:slide_id>/<any({', '.join(map(repr, DECISIONS))}):decision>", methods=["GET", "POST"]
+)
 @for_managers
 @rests_on(of_rounds.slide)
 def decide(slide_id: int, decision: str) -> ResponseReturnValue:
@@ -169,7 +184,7 @@ def extend(slide_id: int) -> ResponseReturnValue:
     slide = fetch(db(), Slide, slide_id)
     form = ExtensionForm()
     zone = slide.challenge.round.time_zone
-    form.until.description = f"Time zone: {zone}. The round cannot be published while this runs."
+    form.until.description = f"Time zone: {zone}. Publication waits until then, or until results are in."
 
     def do(tx: Session) -> str:
         slides.extend(tx, actor(), slide_id, in_zone(form.until.data, zone), form.reason.data)

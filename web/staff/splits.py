@@ -48,6 +48,7 @@ def split_page(challenge_id: int) -> ResponseReturnValue:
 
     return previewed_page(
         form,
+        challenge.round,
         subject=lambda: f"{form.choice.data} {reviewed}",
         preview=lambda: splits.moved_verdicts(db(), actor(), challenge, decision()),
         save=save,

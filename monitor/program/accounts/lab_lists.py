@@ -38,6 +38,7 @@ class ListedLab:
 @dataclass(frozen=True)
 class ListOutcome:
     added: int
+    named: int  # that were known only by their codes
     invitations: list[people.Invitation]
 
 
@@ -56,6 +57,7 @@ def add(tx: Session, actor: Actor, lines: Sequence[ListedLab], *, zeros_differ: 
     require_manager(actor)
     known = labs.by_key(tx)
     before = len(known)
+    nameless = [lab for lab in known.values() if not lab.name]
     new_codes = [line.code for line in lines if name_key(line.code) not in known]
     twins = {} if zeros_differ else leading_zeros.twins(new_codes, [lab.code for lab in known.values()])
     invitations = []
@@ -72,7 +74,8 @@ def add(tx: Session, actor: Actor, lines: Sequence[ListedLab], *, zeros_differ: 
             problems += [Problem(one.message, line.where) for one in error.problems]
     if problems:
         raise InputError(*problems)
-    return ListOutcome(len(known) - before, invitations)
+    named = [lab for lab in nameless if lab.name]
+    return ListOutcome(len(known) - before, len(named), invitations)
 
 
 def _lab(tx: Session, actor: Actor, line: ListedLab, known: dict[str, Lab]) -> Lab:

@@ -17,6 +17,7 @@ from monitor.program.core.database import fetch
 from monitor.program.core.service import settings_of
 from monitor.program.rounds import slides
 from monitor.program.rounds.counting import round_order
+from monitor.program.rounds.decisions import require_not_cancelled
 from monitor.program.tables.alerts import Alert, AlertEvent, AlertFlag, AlertState, EventKind, Standing
 from monitor.program.tables.analyses import Analysis, Scope
 from monitor.program.tables.base import now
@@ -88,6 +89,7 @@ def follow_up(tx: Session, actor: Actor, slide_id: int, reason: str) -> Alert:
     round_ = slide.challenge.round
     if round_.state == RoundState.DRAFT:
         raise Conflict("This round has not opened yet.")
+    require_not_cancelled(round_)
     alert = _open_alert_on(tx, slide.lab, slide.challenge.marker)
     if all(flag.round_id != round_.id for flag in follow_ups(alert)):
         flag = AlertFlag(round=round_, lab=slide.lab.code, cutoff="", rule=FOLLOW_UP, message=reason)

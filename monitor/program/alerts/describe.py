@@ -30,7 +30,7 @@ class Refit:
 
 
 def follow_ups(alert: Alert) -> list[AlertFlag]:
-    return [flag for flag in alert.flags if flag.rule == FOLLOW_UP]
+    return [flag for flag in alert.flags if flag.rule == FOLLOW_UP and flag.round.counts]
 
 
 def describe_follow_up(alert: Alert, marker: str) -> None:
@@ -89,7 +89,9 @@ def _store_flags(refit: Refit, alert: Alert, concerns: Sequence[Concern]) -> Non
         row.gone_at = None
 
     for key, row in stored.items():
-        if key not in standing and row.rule != FOLLOW_UP:
+        if row.rule == FOLLOW_UP and row.round.counts:  # it stands on staff's word
+            row.gone_at = None
+        elif key not in standing:
             row.gone_at = row.gone_at or now()
 
 

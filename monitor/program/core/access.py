@@ -20,7 +20,7 @@ from dataclasses import dataclass
 from sqlalchemy import ColumnElement, false, select, true
 
 from monitor.errors import Forbidden, NotFound
-from monitor.program.tables.alerts import Alert
+from monitor.program.tables.alerts import Alert, AlertFlag
 from monitor.program.tables.people import Role, User
 from monitor.program.tables.rounds import Challenge, Round, RoundState, Slide
 
@@ -190,8 +190,9 @@ def alerts_visible_to(actor: Actor) -> ColumnElement[bool]:
     if not actor.manages:
         return false()
     begun = Round.state.in_([RoundState.OPEN, RoundState.CLOSED])
+    never_published = Alert.flags.any(AlertFlag.round.has(Round.state == RoundState.CANCELLED))
     under_way = select(Challenge.marker_id).join(Round).where(begun)
-    return (Alert.lab_id != actor.lab_id) & Alert.marker_id.not_in(under_way)
+    return (Alert.lab_id != actor.lab_id) & Alert.marker_id.not_in(under_way) & ~never_published
 
 
 # Who is mailed and offered work, for a query of users

@@ -17,7 +17,7 @@ from monitor.program.core import audit_trail, work
 from monitor.program.core.access import OPERATOR, Actor, require_impartial, require_manager
 from monitor.program.core.database import fetch
 from monitor.program.core.service import Service
-from monitor.program.imports import store
+from monitor.program.imports import sharing, store
 from monitor.program.imports.preview import Preview, preview
 from monitor.program.publishing import snapshots
 from monitor.program.rounds import changes, defaults
@@ -110,7 +110,7 @@ def run_import(service: Service, lease: work.Lease) -> None:
         row = tx.get(Import, batch.id, with_for_update=True)
         if row is None or (row.state, row.choices) != (batch.state, batch.choices):
             return
-        if row.calls or row.lab_ids or row.reference_core_ids:
+        if row.lab_ids or row.reference_core_ids or sharing.holds_slides(tx, row):
             _stop_half_way(tx, row, shown.problems)
         else:
             row.state = ImportState.PREVIEWED
@@ -167,8 +167,12 @@ def undo(
     service: Service, actor: Actor, import_id: int, progress: ImportProgress = lambda share: None
 ) -> None:
     with service.write() as tx:
+        fetch(
+            tx, Program, 1, lock=True
+        )  # of two imports undone at once, one has to be left with what they share
         batch, challenge_ids = _undoable(tx, actor, import_id)
         batch.state = ImportState.UNDOING
+        sharing.let_go(tx, batch)
     for done, challenge_id in enumerate(challenge_ids, start=1):
         with _step(service, import_id, ImportState.UNDOING) as (tx, batch):
             store.remove_from(tx, batch, challenge_id)
@@ -253,6 +257,7 @@ def _new_import(
         state=state,
         author_id=actor.id,
         author=actor.name,
+        started_by=actor.name,
         file_names=names,
         choices=choices.model_dump(mode="json"),
     )

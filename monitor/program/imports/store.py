@@ -18,6 +18,7 @@ from monitor.intake.presets import presets_for
 from monitor.intake.usual_harm import with_harm
 from monitor.program.core.access import Actor
 from monitor.program.core.bulk import insert_calls
+from monitor.program.imports import sharing
 from monitor.program.imports.preview import compare, round_problems, stored_round
 from monitor.program.publishing.publications import changed_since_published
 from monitor.program.rounds import defaults
@@ -76,6 +77,8 @@ def store_round(tx: Session, actor: Actor, batch: Import, past: PastRound) -> No
                 batch.calls += _store_calls(
                     tx, calls[calls["lab"].isin(submission_ids)], submission_ids, core_ids
                 )
+        if difference.stored:
+            sharing.share(tx, batch, difference.stored, challenge)
 
 
 def _mark_changed(tx: Session, challenge: Challenge) -> None:
@@ -214,9 +217,10 @@ def _store_calls(
 
 
 def challenge_ids(session: Session, batch: Import) -> list[int]:
-    """Those to which the import added slides or reference calls."""
-    with_slides = select(Slide.challenge_id).join(ImportedSlide).where(ImportedSlide.import_id == batch.id)
-    references = set(batch.reference_core_ids)
+    """Those with slides or reference calls that no other import holds."""
+    with_slides = select(Slide.challenge_id).join(ImportedSlide)
+    with_slides = with_slides.where(ImportedSlide.import_id == batch.id, ~sharing.IS_SHARED)
+    references = set(sharing.own_references(session, batch))
     cores = session.execute(select(Core.id, Core.challenge_id).where(Core.reference_level.is_not(None)))
     ids = {
         *session.scalars(with_slides.distinct()),
@@ -230,6 +234,7 @@ def remove_from(tx: Session, batch: Import, challenge_id: int) -> None:
     challenge = tx.get(Challenge, challenge_id)
     if challenge is None:
         return
+    sharing.let_go(tx, batch, Slide.challenge_id == challenge.id)  # another import may have run meanwhile
     own = exists().where(ImportedSlide.slide_id == Slide.id, ImportedSlide.import_id == batch.id)
     tx.execute(delete(Slide).where(Slide.challenge_id == challenge.id, own))
     cores = {core.id for core in challenge.cores}
@@ -259,4 +264,4 @@ def remove_leftovers(tx: Session, batch: Import) -> None:
     for lab in unused.all():
         if lab.id in created:
             tx.delete(lab)
-    batch.lab_ids = []
+    sharing.hand_over_labs(tx, batch)

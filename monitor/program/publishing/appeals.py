@@ -1,11 +1,12 @@
 """A lab appeals against a published verdict, and someone who had no hand in it decides."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session, joinedload
 
+from monitor.analysis.grading.cores import wrong_cores
 from monitor.analysis.grading.verdicts import Verdict
 from monitor.errors import Conflict, Forbidden, InputError
 from monitor.program.core import audit_trail, mail
@@ -16,6 +17,7 @@ from monitor.program.publishing import publications, published_reports
 from monitor.program.rounds import slides
 from monitor.program.rounds.challenges import load_calls
 from monitor.program.rounds.changes import touch
+from monitor.program.rounds.counting import current_submission
 from monitor.program.tables.base import now
 from monitor.program.tables.people import User
 from monitor.program.tables.publications import Appeal, AppealState, Publication, Report
@@ -36,6 +38,14 @@ class AppealDecision:
     upheld: bool
     explanation: str  # the lab reads it
     verdict: str | None = None  # stands over the computed one; without it, the corrected results decide
+
+
+@dataclass(frozen=True)
+class Regraded:
+    """What the calls alone give the appealing lab now."""
+
+    verdict: str
+    is_a_remedy: bool  # it has another verdict, or fewer missed cores, than in the report under appeal
 
 
 def file(tx: Session, actor: Actor, slide_id: int, grounds: str) -> Appeal:
@@ -126,9 +136,19 @@ def deciders(session: Session, appeal: Appeal) -> list[User]:
     return [user for user in staff if user.id not in barred]
 
 
-def current_verdict(session: Session, slide: Slide) -> str:
-    """The one that an amendment made now would give."""
-    return publications.verdicts(load_calls(session, slide.challenge)).get(slide.lab.code, NO_VERDICT)
+def appealed_report(session: Session, appeal: Appeal) -> Report:
+    query = select(Report).filter_by(publication_id=appeal.publication_id, lab_id=appeal.slide.lab_id)
+    return session.scalars(query).one()
+
+
+def regraded(session: Session, appeal: Appeal) -> Regraded:
+    challenge = appeal.slide.challenge
+    lab = appeal.slide.lab.code
+    calls = replace(load_calls(session, challenge), issued={})
+    verdict = publications.verdicts(calls).get(lab, NO_VERDICT)
+    cores = appealed_report(session, appeal).findings.get("cores", [])
+    missed = [one for one in cores if one["marker"] == challenge.marker.name and one["outcome"] == "wrong"]
+    return Regraded(verdict, verdict != appeal.verdict or len(wrong_cores(calls, lab)) < len(missed))
 
 
 def decide(tx: Session, actor: Actor, appeal_id: int, decision: AppealDecision) -> Appeal:
@@ -167,18 +187,23 @@ def _check(tx: Session, appeal: Appeal, decision: AppealDecision) -> None:
     if not decision.upheld:
         return
     if decision.verdict is not None:
-        if decision.verdict == appeal.verdict:
-            raise InputError(f"The verdict under appeal is already {appeal.verdict}.")
-        if current_verdict(tx, appeal.slide) == NO_VERDICT:
-            raise Conflict("This lab now has no verdict to correct. Uphold the appeal without choosing one.")
-        return
-    corrected = appeal.slide.issued_verdict or publications.changed_since_published(
-        tx, appeal.slide.challenge
-    )
-    if not corrected and current_verdict(tx, appeal.slide) == appeal.verdict:
+        _check_verdict(tx, appeal, decision.verdict)
+    elif not regraded(tx, appeal).is_a_remedy:
         raise InputError(
-            "Upholding this would change nothing. Choose the corrected verdict, or first void or override "
-            "the cores concerned."
+            "Upholding this would change nothing for this lab: it has the same verdict, and no fewer missed "
+            "cores. Choose the corrected verdict, or first void or override the cores concerned."
+        )
+
+
+def _check_verdict(tx: Session, appeal: Appeal, verdict: str) -> None:
+    if verdict == appeal.verdict:
+        raise InputError(f"The verdict under appeal is already {appeal.verdict}.")
+    if regraded(tx, appeal).verdict == NO_VERDICT:
+        raise Conflict("This lab now has no verdict to correct. Uphold the appeal without choosing one.")
+    if verdict != Verdict.NOT_EVALUABLE and current_submission(tx, appeal.slide_id) is None:
+        raise Conflict(
+            f"No results count for this slide, so it cannot be {verdict}. "
+            "Have a colleague enter the lab's results first, or choose not evaluable."
         )
 
 

@@ -1,15 +1,14 @@
 """Gather what a round's reports print beside its challenges."""
 
-import re
 from collections.abc import Callable, Sequence
-from functools import partial
+from dataclasses import dataclass
 
 from natsort import natsorted
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from monitor.program.publishing import publications
-from monitor.program.rounds import slides
+from monitor.program.rounds import slides, withholding
 from monitor.program.rounds.counting import (
     current_submissions,
     standing_answers,
@@ -17,20 +16,22 @@ from monitor.program.rounds.counting import (
     standing_split_ruling,
 )
 from monitor.program.rounds.notices import local_time
-from monitor.program.tables.people import Lab
 from monitor.program.tables.publications import Publication
 from monitor.program.tables.rounds import Challenge, Program, Round, Slide
 from monitor.program.tables.submissions import Source, Submission
 from monitor.reports.publication.facts import Amendment, CoreAnswerFacts, Facts, MarkerFacts
 
-WITHHELD = "[withheld]"
-ORDINARY = re.compile(r".{0,2}|[1-9]\d\d")  # an id that could as well be a count or a word
+
+@dataclass(frozen=True)
+class StaffsWords:
+    subject: str
+    labs_read: str
 
 
 def gather(session: Session, publication: Publication) -> Facts:
     round_ = publication.round
     enrolled = slides.of_round(session, round_.id)
-    withhold = _withholder(session, round_)
+    withhold = withholding.for_round(session, round_)
     amendment = None
     if publication.reason:
         earlier = publications.issued(session, round_.id)
@@ -78,17 +79,18 @@ def _marker(
     )
 
 
-def _withholder(session: Session, round_: Round) -> Callable[[str], str]:
-    """Every lab reads staff's reasons, so labs' names and codes and the round's case ids are taken out."""
-    cores = [core for challenge in round_.challenges for core in challenge.cores]
-    secrets = {core.case for core in cores}.union(*session.execute(select(Lab.code, Lab.name))) - {""}
-    labels = {core.label for core in cores if core.row is not None}
-    telling = [one for one in secrets if one not in labels and not ORDINARY.fullmatch(one)]
-    listed = rf"(?:{_any_of(list(secrets))})(?!\w)"
-    named = rf"(?:labs?|laborator(?:y|ies)|cases?)[ #]*{listed}(?:(?:,| and| or) {listed})*"
-    pattern = rf"(?<!\w)(?<!\d\.)(?:(?:{_any_of(telling)})(?!\w)|{named})"
-    return partial(re.sub, pattern, WITHHELD, flags=re.IGNORECASE)
-
-
-def _any_of(texts: Sequence[str]) -> str:
-    return "|".join(map(re.escape, sorted(texts, key=len, reverse=True))) or "(?!)"
+def staffs_words(session: Session, round_: Round) -> list[StaffsWords]:
+    """The reasons that the next issue would print, apart from one that is yet to be typed."""
+    withhold = withholding.for_round(session, round_)
+    words = []
+    waiting = publications.waiting(session, round_.id)
+    if waiting and waiting.reason:
+        words.append(StaffsWords("The amendment that was already asked for", withhold(waiting.reason)))
+    for challenge in round_.challenges:
+        marker = challenge.marker.name
+        facts = _marker(session, challenge, (), withhold)
+        reasons = {f"{marker} core {core}": reason for core, reason in facts.rulings.items()}
+        reasons |= {f"Answers for {marker} core {core}": one.reason for core, one in facts.answers.items()}
+        reasons[f"The {marker} split"] = facts.split_ruling or ""
+        words += [StaffsWords(subject, reason) for subject, reason in reasons.items() if reason]
+    return words

@@ -12,7 +12,7 @@ from monitor.program.core import analyses, audit_trail, work
 from monitor.program.core.access import Actor, require_impartial
 from monitor.program.core.database import fetch
 from monitor.program.publishing import changed_inputs
-from monitor.program.rounds import frozen_calls, slides, splits
+from monitor.program.rounds import extensions, frozen_calls, slides, splits
 from monitor.program.rounds.challenges import load_calls
 from monitor.program.rounds.counting import round_order
 from monitor.program.rounds.notices import local_time
@@ -28,7 +28,7 @@ from monitor.program.tables.publications import (
 )
 from monitor.program.tables.rounds import Challenge, Round, RoundState, Slide
 from monitor.reports.publication.facts import NO_VERDICT, Move
-from monitor.wording import lab_name, round_title
+from monitor.wording import round_title
 
 PUBLISH = "publish"
 
@@ -86,19 +86,24 @@ def waiting(session: Session, round_id: int) -> Publication | None:
 def obstacles(session: Session, round_: Round) -> list[str]:
     if round_.state in (RoundState.DRAFT, RoundState.OPEN):
         return ["A round can be published only after it has closed."]
-    running = Challenge.round_id == round_.id, Slide.extended_until > now(), Slide.excused.is_(None)
-    query = select(Lab.code, Slide.extended_until).join_from(Slide, Lab).join(Challenge).where(*running)
-    extensions = [
-        f"{lab_name(code)} has until {local_time(until, round_.time_zone)} to submit. "
-        "Wait, or shorten its extension on its slide's page."
-        for code, until in session.execute(query.distinct().order_by(Lab.code))
+    if round_.state == RoundState.CANCELLED:
+        return ["This round was cancelled."]
+    awaited = [
+        f"{_more_time(one.slide, 'submit')} Wait, or end its extension under Labs and slides."
+        for one in extensions.running(session, round_)
+        if not one.has_results
     ]
     unruled = [
         f"The labs fall into two camps on {challenge.marker.name}, and nothing says which is right. "
         "Rule on the split first."
         for challenge in splits.awaiting(session, round_)
     ]
-    return extensions + unruled
+    return awaited + unruled
+
+
+def _more_time(slide: Slide, purpose: str) -> str:
+    until = local_time(slide.extension, slide.challenge.round.time_zone)
+    return f"Lab {slide.lab.code} has until {until} to {purpose} its {slide.challenge.marker.name} results."
 
 
 def is_analysed(session: Session, round_: Round) -> bool:
@@ -113,6 +118,11 @@ def warnings(session: Session, round_: Round) -> list[str]:
         f"{challenge.marker.name}: the camps have changed since the ruling on the split. Check that it holds."
         for challenge in round_.challenges
         if splits.is_outdated(session, challenge)
+    ]
+    found += [
+        f"{_more_time(one.slide, 'correct')} Publishing ends that."
+        for one in extensions.running(session, round_)
+        if one.has_results
     ]
     unreplaced = (
         Challenge.round_id == round_.id,

@@ -27,7 +27,7 @@ from monitor.program.rounds.counting import (
 )
 from monitor.program.tables.people import Lab
 from monitor.program.tables.publications import PublishedChallenge
-from monitor.program.tables.rounds import Challenge, Core, Round, RoundState, RulingKind, Slide
+from monitor.program.tables.rounds import Challenge, Core, Round, RulingKind, Slide
 from monitor.program.tables.submissions import Source, StoredCall, Submission
 
 # By challenge id, with the stamp that was read: a refit then reads only the round that changed.
@@ -51,9 +51,9 @@ class _Sent(NamedTuple):
 
 
 def begun_challenges(session: Session, marker_id: int) -> list[Challenge]:
-    """A marker's challenges in the rounds that have opened, oldest first."""
+    """A marker's challenges in the rounds that have opened and were not cancelled, oldest first."""
     query = select(Challenge).join(Round)
-    query = query.where(Challenge.marker_id == marker_id, Round.state != RoundState.DRAFT)
+    query = query.where(Challenge.marker_id == marker_id, Round.counts)
     return sorted(session.scalars(query), key=lambda challenge: round_order(challenge.round))
 
 

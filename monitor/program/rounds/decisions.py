@@ -6,9 +6,10 @@ from sqlalchemy.orm import Session
 
 from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.grading.verdicts import challenge_verdicts
+from monitor.errors import Conflict
 from monitor.program.core.access import Actor, require_impartial
 from monitor.program.core.database import fetch
-from monitor.program.tables.rounds import Challenge, Round
+from monitor.program.tables.rounds import Challenge, Round, RoundState
 from monitor.wording import the_round
 
 
@@ -30,9 +31,14 @@ def locked_challenge(tx: Session, actor: Actor, challenge_id: int) -> Challenge:
     """These decisions bear on every lab's verdict, so staff who belong to one never take them."""
     require_impartial(actor)
     challenge = fetch(tx, Challenge, challenge_id)
-    fetch(tx, Round, challenge.round_id, lock=True)
+    require_not_cancelled(fetch(tx, Round, challenge.round_id, lock=True))
     tx.refresh(challenge, ["stamp", "definition"])  # either may have changed while we waited for the lock
     return challenge
+
+
+def require_not_cancelled(round_: Round) -> None:
+    if round_.state == RoundState.CANCELLED:
+        raise Conflict("This round was cancelled. Reopen it first.")
 
 
 def title(challenge: Challenge) -> str:

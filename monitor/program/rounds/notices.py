@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from monitor.program.core import mail
 from monitor.program.core.service import settings_of
 from monitor.program.rounds.counting import HAS_RESULTS
-from monitor.program.tables.rounds import Challenge, Round, RoundState, Slide
+from monitor.program.tables.rounds import Challenge, Round, Slide
 from monitor.wording import round_title, the_round
 
 
@@ -30,7 +30,7 @@ def deadline_moved(tx: Session, round_: Round) -> None:
 
 def reminder(tx: Session, round_: Round) -> None:
     subject = f"Reminder: {the_round(round_.name)} closes soon"
-    waiting = ~HAS_RESULTS, Slide.extended_until.is_(None)
+    waiting = ~HAS_RESULTS, Slide.extended_until.is_(None) | (Slide.extended_until <= round_.deadline)
     _tell_labs(tx, round_, subject, "We do not have all of your lab's results yet.", *waiting)
 
 
@@ -40,19 +40,36 @@ def round_closed(tx: Session, round_: Round) -> None:
     mail.send(tx, mail.coordinator_addresses(tx), f"{round_title(round_.name)} has closed", body)
 
 
+def opening_missed(tx: Session, round_: Round, missing: list[str]) -> None:
+    link = settings_of(tx).link(f"/staff/rounds/{round_.id}")
+    body = f"It was not ready at its opening time. {' '.join(missing)}\n\nThen open it yourself:\n{link}"
+    mail.send(tx, mail.coordinator_addresses(tx), f"{round_title(round_.name)} did not open", body)
+
+
+def round_cancelled(tx: Session, round_: Round) -> None:
+    link = settings_of(tx).link(f"/lab/rounds/{round_.id}")
+    body = f"{round_.cancellation}\n\nSend no more results. No lab gets a verdict for this round.\n{link}"
+    mail.send_to_labs(tx, _lab_ids(tx, round_), f"{round_title(round_.name)} is cancelled", body)
+
+
 def about_slide(tx: Session, slide: Slide, news: str, text: str) -> None:
     """Labs know nothing of drafts, and hear of a change to a published round from its amendment."""
     round_ = slide.challenge.round
-    if round_.state not in (RoundState.OPEN, RoundState.CLOSED):
+    if not round_.is_under_way:
         return
     subject = f"{news}: {slide.challenge.marker.name}, {the_round(round_.name)}"
     body = f"{text}\n\n{settings_of(tx).link(f'/lab/rounds/{round_.id}')}"
     mail.send_to_labs(tx, [slide.lab_id], subject, body)
 
 
-def _tell_labs(tx: Session, round_: Round, subject: str, text: str, *slides: ColumnElement[bool]) -> None:
+def _lab_ids(tx: Session, round_: Round, *slides: ColumnElement[bool]) -> list[int]:
     enrolled = select(Slide.lab_id).join(Challenge).where(Challenge.round_id == round_.id)
     labs = enrolled.where(Slide.excused.is_(None), *slides)
+    return list(tx.scalars(labs))
+
+
+def _tell_labs(tx: Session, round_: Round, subject: str, text: str, *slides: ColumnElement[bool]) -> None:
     deadline = f"The deadline is {local_time(round_.deadline, round_.time_zone)}."
     link = f"Send your results here:\n{settings_of(tx).link(f'/lab/rounds/{round_.id}')}"
-    mail.send_to_labs(tx, tx.scalars(labs).all(), subject, "\n\n".join(filter(None, [text, deadline, link])))
+    body = "\n\n".join(filter(None, [text, deadline, link]))
+    mail.send_to_labs(tx, _lab_ids(tx, round_, *slides), subject, body)

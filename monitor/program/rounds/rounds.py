@@ -21,9 +21,10 @@ from monitor.program.core.access import (
     rounds_visible_to,
 )
 from monitor.program.core.database import fetch
-from monitor.program.rounds import blocks, drafts, notices
+from monitor.program.rounds import blocks, drafts, notices, withholding
 from monitor.program.rounds.changes import touch
 from monitor.program.rounds.counting import in_order
+from monitor.program.rounds.decisions import require_not_cancelled
 from monitor.program.tables.base import now
 from monitor.program.tables.people import Lab
 from monitor.program.tables.rounds import (
@@ -87,6 +88,7 @@ def create(tx: Session, actor: Actor, terms: Terms, schedule: Schedule) -> Round
     require_manager(actor)
     terms = replace(terms, name=_free_name(tx, terms.name))
     round_ = Round(**_terms(terms), **_schedule(schedule))
+    _require_future_opening(schedule)
     tx.add(round_)
     tx.flush()
     audit_trail.record(
@@ -130,12 +132,18 @@ def change_terms(tx: Session, actor: Actor, round_id: int, terms: Terms) -> None
 def reschedule(tx: Session, actor: Actor, round_id: int, schedule: Schedule) -> None:
     round_ = fetch(tx, Round, round_id, lock=True)
     require_scheduler(actor, round_)
+    require_not_cancelled(round_)
     if round_.state not in (RoundState.DRAFT, RoundState.OPEN):
         raise Conflict("This round has closed. To give labs more time, extend a deadline or reopen it.")
     if round_.state == RoundState.OPEN:  # when it opened is by now a fact, not a plan
         schedule = replace(schedule, opens_at=round_.opens_at)
-    values = _schedule(schedule)
     moved = schedule.deadline != round_.deadline
+    dates.require_plausible(schedule.deadline)
+    if moved and round_.state == RoundState.OPEN and schedule.deadline <= now():
+        raise InputError("That time has passed. Set a deadline in the future, or close the round now.")
+    values = _schedule(schedule)
+    if schedule.opens_at != round_.opens_at:
+        _require_future_opening(schedule)
     if moved:
         values["reminded_at"] = None
     if audit_trail.change(tx, actor, "rescheduled round", _title(round_), round_, values, round_id=round_id):
@@ -195,6 +203,16 @@ def open_round(tx: Session, actor: Actor, round_id: int) -> None:
     touch(tx, round_.challenges)
 
 
+def open_on_time(tx: Session, actor: Actor, round_id: int) -> None:
+    """A draft that is not ready loses its opening time. Else it would open, and freeze, on the next save."""
+    round_ = locked_draft(tx, actor, round_id)
+    if missing := missing_setup(tx, round_):
+        _advance(tx, actor, "called off opening", round_, opens_at=None)
+        notices.opening_missed(tx, round_, missing)
+    else:
+        open_round(tx, actor, round_id)
+
+
 def close_round(tx: Session, actor: Actor, round_id: int) -> None:
     """The exclusive lock waits for submissions under way, and those that follow see the round closed."""
     require_impartial(actor)
@@ -207,18 +225,38 @@ def close_round(tx: Session, actor: Actor, round_id: int) -> None:
     touch(tx, round_.challenges)
 
 
+def cancel(tx: Session, actor: Actor, round_id: int, reason: str) -> None:
+    """Nothing is deleted: the analyses leave the round out, and reopening brings it back."""
+    require_impartial(actor)
+    round_ = fetch(tx, Round, round_id, lock=True)
+    if not round_.is_under_way:
+        raise Conflict("A round can be cancelled only from opening until publication.")
+    if not reason.strip():
+        raise InputError("Tell the labs why the round is cancelled.")
+    labs_read = withholding.for_round(tx, round_)(reason.strip())
+    values = {"state": RoundState.CANCELLED, "cancellation": labs_read}
+    audit_trail.change(
+        tx, actor, "cancelled round", _title(round_), round_, values, reason=reason, round_id=round_id
+    )
+    notices.round_cancelled(tx, round_)
+    touch(tx, round_.challenges)
+
+
 def reopen(tx: Session, actor: Actor, round_id: int, schedule: Schedule) -> None:
     """Give every lab more time. They have seen no answer yet, and locked results stay locked."""
     require_impartial(actor)
     round_ = fetch(tx, Round, round_id, lock=True)
-    if round_.state != RoundState.CLOSED:
-        raise Conflict("Only a closed round that is not yet published can be reopened.")
+    if round_.state not in (RoundState.CLOSED, RoundState.CANCELLED):
+        raise Conflict("Only a closed round that is not yet published, or a cancelled one, can be reopened.")
     if schedule.deadline <= now():
         raise InputError("Set a deadline in the future.")
-    _advance(tx, actor, "reopened round", round_, state=RoundState.OPEN, closed_at=None)
+    _advance(tx, actor, "reopened round", round_, state=RoundState.OPEN, closed_at=None, cancellation=None)
     challenge_ids = [challenge.id for challenge in round_.challenges]
     tx.execute(update(Slide).where(Slide.challenge_id.in_(challenge_ids)).values(absent=False))
+    if schedule.deadline == round_.deadline:  # a cancelled round's can still lie ahead
+        notices.round_opened(tx, round_)
     reschedule(tx, actor, round_id, schedule)
+    touch(tx, round_.challenges)
 
 
 def locked_draft(tx: Session, actor: Actor, round_id: int) -> Round:
@@ -257,6 +295,11 @@ def _schedule(schedule: Schedule) -> dict[str, object]:
     if schedule.opens_at and schedule.opens_at >= schedule.deadline:
         raise InputError("The round has to open before its deadline.")
     return asdict(schedule) | _dates(schedule.deadline, schedule.time_zone)
+
+
+def _require_future_opening(schedule: Schedule) -> None:
+    if schedule.opens_at and schedule.opens_at <= now():
+        raise InputError("The opening time has passed. Set a later one, or none and open the round yourself.")
 
 
 def _dates(deadline: dt.datetime, time_zone: str) -> dict[str, object]:

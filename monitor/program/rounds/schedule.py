@@ -46,8 +46,7 @@ def _rounds(session: Session, state: RoundState, *when: ColumnElement[bool]) -> 
 
 
 def _due_to_open(session: Session) -> list[int]:
-    drafts = _rounds(session, RoundState.DRAFT, Round.opens_at <= now())
-    return [draft.id for draft in drafts if not rounds.missing_setup(session, draft)]
+    return [draft.id for draft in _rounds(session, RoundState.DRAFT, Round.opens_at <= now())]
 
 
 def _due_for_reminder(session: Session) -> list[int]:
@@ -76,7 +75,7 @@ def _remind(tx: Session, actor: Actor, round_id: int) -> None:
 
 
 STEPS = {
-    "open": ScheduledStep("Open rounds", _due_to_open, rounds.open_round),
+    "open": ScheduledStep("Open rounds", _due_to_open, rounds.open_on_time),
     "remind": ScheduledStep("Remind labs that have not submitted", _due_for_reminder, _remind),
     "close": ScheduledStep("Close rounds and start their final analysis", _due_to_close, rounds.close_round),
     "absent": ScheduledStep("Mark non-participation", _with_absentees, slides.mark_absent),

@@ -30,7 +30,7 @@ def cutting_order(session: Session, round_: Round, lab_ids: Collection[int]) -> 
 def _deep_turns(session: Session, round_: Round) -> dict[int, list[bool]]:
     """By lab id, oldest first: whether it had a deep section, in each recent round in which it had one."""
     cut = select(Challenge.round_id).join(Slide).where(Slide.section.is_not(None))
-    rounds = in_order(session.scalars(select(Round).where(Round.id.in_(cut))))
+    rounds = in_order(session.scalars(select(Round).where(Round.id.in_(cut), Round.cancellation.is_(None))))
     earlier = [other for other in rounds if round_order(other) < round_order(round_)]
     turns: dict[int, list[bool]] = defaultdict(list)
     for other in earlier[-ROUNDS_REMEMBERED:]:

@@ -12,6 +12,7 @@ from monitor.program.core import audit_trail, dates, mail
 from monitor.program.core.access import (
     Actor,
     require_answers,
+    require_impartial,
     require_judge,
     require_manager,
     require_own_or_manager,
@@ -21,6 +22,7 @@ from monitor.program.core.service import settings_of
 from monitor.program.rounds import blocks, notices, rounds, sections
 from monitor.program.rounds.changes import touch
 from monitor.program.rounds.counting import HAS_RESULTS
+from monitor.program.rounds.decisions import require_not_cancelled
 from monitor.program.tables.base import now
 from monitor.program.tables.people import Lab
 from monitor.program.tables.rounds import Challenge, Round, RoundState, Slide
@@ -180,6 +182,7 @@ def record_returns(
 def request_replacement(tx: Session, actor: Actor, slide_id: int, reason: str) -> None:
     slide = visible(tx, actor, slide_id)
     lock(tx, slide.id)
+    require_not_cancelled(slide.challenge.round)
     if slide.challenge.round.state == RoundState.PUBLISHED:
         raise Conflict("This round is published, so its slides can no longer be replaced.")
     if _change(tx, actor, "asked for a replacement slide", slide, {"replacement_request": reason}):
@@ -193,6 +196,7 @@ def excuse(tx: Session, actor: Actor, slide_id: int, reason: str) -> None:
     if tx.scalar(select(HAS_RESULTS).select_from(Slide).where(Slide.id == slide_id)):
         raise Conflict("This lab has sent results. Withdraw them first, if they should not count.")
     _change(tx, actor, "excused lab", slide, {"excused": reason, "absent": False})
+    drop_verdict(tx, actor, slide, "The lab was excused.")
     notices.about_slide(
         tx, slide, "Excused", "Your lab is excused from this slide, and gets no verdict for it."
     )
@@ -217,9 +221,11 @@ def reinstate(tx: Session, actor: Actor, slide_id: int, reason: str) -> None:
 def extend(tx: Session, actor: Actor, slide_id: int, until: dt.datetime, reason: str) -> None:
     slide = _judged(tx, actor, slide_id)
     round_ = slide.challenge.round
-    if round_.state not in (RoundState.OPEN, RoundState.CLOSED):
+    if not round_.is_under_way:
         raise Conflict("A deadline can be extended only from opening until publication.")
     dates.require_plausible(until)
+    if until <= now():
+        raise InputError("That time has passed. Set a deadline in the future, or end the extension.")
     if round_.deadline and until <= round_.deadline:
         raise InputError("The new deadline has to be later than the round's own.")
     _change(tx, actor, "extended deadline", slide, {"extended_until": until, "absent": False}, reason)
@@ -228,6 +234,32 @@ def extend(tx: Session, actor: Actor, slide_id: int, until: dt.datetime, reason:
         tx, slide, "New deadline", f"Your deadline for {slide.challenge.marker.name} is {when}."
     )
     touch(tx, [slide.challenge])
+
+
+def end_extension(tx: Session, actor: Actor, slide_id: int, reason: str) -> None:
+    """What the lab sent while it ran still counts."""
+    slide = _judged(tx, actor, slide_id)
+    if slide.extension is None or slide.extension <= now():
+        raise Conflict("This lab has no extension running.")
+    _change(tx, actor, "ended extension", slide, {"extended_until": None}, reason)
+    round_ = slide.challenge.round
+    when = notices.local_time(round_.deadline, round_.time_zone)
+    notices.about_slide(tx, slide, "Extension ended", f"The round's own deadline applies again: {when}.")
+
+
+def lift_verdict(tx: Session, actor: Actor, slide_id: int, reason: str) -> None:
+    """The calls decide again. The lab sees that in the next amendment."""
+    require_impartial(actor)
+    slide = lock(tx, slide_id)
+    if slide.issued_verdict is None:
+        raise Conflict("This slide has no verdict from an appeal or an import to lift.")
+    drop_verdict(tx, actor, slide, reason)
+    touch(tx, [slide.challenge])
+
+
+def drop_verdict(tx: Session, actor: Actor, slide: Slide, reason: str) -> None:
+    """A verdict on record judged the results of its day, so whatever changes which count calls this."""
+    _change(tx, actor, "lifted verdict", slide, {"issued_verdict": None}, reason)
 
 
 def freeze_results(tx: Session, actor: Actor, slide: Slide, reason: str) -> None:
@@ -255,6 +287,7 @@ def mark_absent(tx: Session, actor: Actor, round_id: int) -> None:
 def _judged(tx: Session, actor: Actor, slide_id: int) -> Slide:
     slide = lock(tx, slide_id)
     require_judge(actor, slide.lab_id)
+    require_not_cancelled(slide.challenge.round)
     return slide
 
 

@@ -19,7 +19,7 @@ def readable(actor: Actor) -> Select[Slide]:
     """In the order of their blind codes, since any other order could hint at the lab."""
     require_assessor(actor)
     query = select(Slide).join(Challenge).join(Round).options(contains_eager(Slide.challenge))
-    query = query.where(Slide.returned_on.is_not(None), Round.state != RoundState.DRAFT)
+    query = query.where(Slide.returned_on.is_not(None), Round.counts)
     if actor.lab_id:  # another lab's stained slide would show this assessor an open round's answers
         query = query.where(Slide.lab_id != actor.lab_id, Round.id.not_in(_unfinished(actor.lab_id)))
     return query.order_by(Round.id.desc(), Challenge.marker_id, Slide.blind_code)

@@ -62,6 +62,7 @@ def submit(tx: Session, actor: Actor, slide_id: int, new: NewSubmission) -> Subm
 
     if slide.absent:
         slide.absent = False
+    slides.drop_verdict(tx, actor, slide, "New results were entered.")
     if actor.manages:
         notices.about_slide(tx, slide, "Results entered for you", "Please check the receipt.")
     new = replace(new, protocol=new.protocol_over(last_protocol(tx, slide)))
@@ -94,6 +95,8 @@ def why_closed(session: Session, actor: Actor, slide: Slide) -> str | None:
     round_ = slide.challenge.round
     if round_.state == RoundState.DRAFT:
         return "This round has not opened yet."
+    if round_.state == RoundState.CANCELLED:
+        return "This round was cancelled, so it takes no results."
     if slide.excused:
         return "The lab is excused from this slide."
     if actor.manages:  # staff may enter results at any later time, giving their reason
@@ -190,6 +193,7 @@ def withdraw(tx: Session, actor: Actor, submission_id: int, reason: str) -> Subm
 
     tx.add(Withdrawal(submission_id=submission_id, reason=reason, author_id=actor.id))
     if submission.source == Source.OWN:
+        slides.drop_verdict(tx, actor, slide, "The results were withdrawn.")
         if slide.challenge.round.state == RoundState.PUBLISHED:
             slide.absent = True  # the scheduler marks only closed rounds
         notices.about_slide(tx, slide, "Results withdrawn", "Staff withdrew them, so they no longer count.")

@@ -26,6 +26,7 @@ class Import(Base):
     state: Mapped[ImportState]
     author_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))  # of the last step asked for
     author: Mapped[str]
+    started_by: Mapped[str] = mapped_column(server_default="")
     created_at: Mapped[dt.datetime] = mapped_column(default=now)
     file_names: Mapped[list[Any]]
     choices: Mapped[dict[str, Any]]
@@ -48,8 +49,10 @@ class ImportFile(Base):
 
 
 class ImportedSlide(Base):
+    """An import lists this slide. It stays for as long as any import does."""
+
     __tablename__ = "imported_slides"
 
     slide_id: Mapped[int] = mapped_column(ForeignKey("slides.id", ondelete="CASCADE"), primary_key=True)
-    import_id: Mapped[int] = mapped_column(ForeignKey("history_imports.id"), index=True)
+    import_id: Mapped[int] = mapped_column(ForeignKey("history_imports.id"), primary_key=True, index=True)
     digest: Mapped[int] = mapped_column(BigInteger)  # of its calls, to tell a repeat from a contradiction

@@ -20,6 +20,7 @@ class RoundState(StrEnum):
     OPEN = "open"
     CLOSED = "closed"
     PUBLISHED = "published"
+    CANCELLED = "cancelled"  # its results are kept, and count for nothing
 
 
 class LatePolicy(StrEnum):
@@ -93,6 +94,7 @@ class Round(Base):
     reminded_at: Mapped[dt.datetime | None]
     closed_at: Mapped[dt.datetime | None]
     published_at: Mapped[dt.datetime | None]
+    cancellation: Mapped[str | None]  # the reason, as labs read it
 
     challenges: Mapped[list["Challenge"]] = relationship(
         back_populates="round",
@@ -100,6 +102,14 @@ class Round(Base):
         cascade="all, delete-orphan",
         passive_deletes=True,
     )
+
+    @hybrid_property
+    def counts(self) -> bool:
+        return (self.state != RoundState.DRAFT) & (self.state != RoundState.CANCELLED)
+
+    @property
+    def is_under_way(self) -> bool:
+        return self.state in (RoundState.OPEN, RoundState.CLOSED)
 
     @hybrid_property
     def shown_to_labs(self) -> bool:
@@ -217,7 +227,17 @@ class Slide(Base):
     extended_until: Mapped[dt.datetime | None]
     locked_at: Mapped[dt.datetime | None]
     absent: Mapped[bool] = mapped_column(default=False)  # its deadline passed with no results
-    issued_verdict: Mapped[str | None]  # from an import
+    issued_verdict: Mapped[str | None]  # from an import or an appeal; it stands over the computed one
 
     challenge: Mapped[Challenge] = relationship()
     lab: Mapped[Lab] = relationship(lazy="joined", innerjoin=True)
+
+    @property
+    def extension(self) -> dt.datetime | None:
+        """The lab's own deadline, for as long as it gives more time than the round's."""
+        round_ = self.challenge.round
+        if self.extended_until is None or self.excused or not round_.is_under_way:
+            return None
+        if round_.deadline and round_.deadline >= self.extended_until:
+            return None
+        return self.extended_until

@@ -87,7 +87,8 @@ def slide(session: Session, actor: Actor, slide_id: int) -> Version:
         "Came back": one.returned_on,
         "Replacement asked for": one.replacement_request,
         "Excused": one.excused,
-        "Extension": one.extended_until,
+        "Extension": one.extension,
+        "Verdict on record": one.issued_verdict if actor.sees_unpublished else None,
         "Locked": one.locked_at if actor.sees_lock(one.lab_id) else None,
     }
     return Version(_lab_scope(one), in_words(values, round_.time_zone) | _sent(session, [one]))

@@ -20,6 +20,7 @@ CENTRAL_FINDINGS = {
     "staining": "assessors who read the slide also differed from the reference, so the stain was at fault",
     "reading": "assessors who read the slide agreed with the reference, so it was misread",
 }
+UNREADABLE = "uninterpretable"
 FEWEST_TO_GATHER = 10  # missed cores, before equal ones share a row
 MOST_WITH_ASSESSORS = 24  # missed cores; beside more, their reads would take the report to a third page
 RECORD_KEY = "How much of each round's slide agreed with the reference."
@@ -64,6 +65,12 @@ def missed_summary(own: Findings) -> str:
     for cause, finding in CENTRAL_FINDINGS.items():
         if count := sum(core["cause"] == cause for core in cores):
             sentences.append(f"On {count}, {finding}.")
+    untold = [core["central_read"] for core in cores if core["central_read"] and not core["cause"]]
+    unreadable = untold.count(UNREADABLE)
+    if unreadable:
+        sentences.append(f"On {unreadable}, assessors could not interpret the core, so the cause is open.")
+    if undecided := len(untold) - unreadable:
+        sentences.append(f"On {undecided}, the assessors' read clears neither the stain nor its reading.")
     misread = [core["core"] for core in cores if core["cause"] == "reading"]
     if len(cores) > MOST_WITH_ASSESSORS and 0 < len(misread) < len(cores):
         sentences.append(f"Misread: {', '.join(misread)}.")

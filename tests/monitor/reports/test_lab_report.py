@@ -19,6 +19,7 @@ from monitor.reports.publication.facts import Amendment, CoreAnswerFacts, Facts,
 from monitor.reports.publication.lab_report import lab_report
 from monitor.reports.publication.round_findings import RoundFindings
 from tests.support.trends import challenge_of
+from tests.support.typed import typed
 
 MLH1 = PRESETS["MLH1"]
 TRUTH = np.array([1] * 20 + [0] * 10)
@@ -126,6 +127,30 @@ def test_the_stain_is_blamed_only_where_assessors_saw_it():
     misread = printed(findings_of([replace(challenge, central=central)]))
     assert "8 misread cores" in misread
     assert "weak" not in misread
+
+
+def test_a_core_that_assessors_could_not_read_is_said_to_be_so_and_clears_nothing():
+    challenge = one_round([(slice(8), 0, 0)])
+    central = np.full(challenge.level.shape, -2, dtype=np.int8)
+    central[:, 0] = TRUTH
+    central[:6, 0] = -1
+    words = printed(findings_of([replace(challenge, central=central)]))
+    assert "On 6, assessors could not interpret the core" in words
+    assert "On 2, assessors who read the slide agreed with the reference" in words
+    assert "The stain may be too weak" in words
+
+
+def test_assessors_who_read_a_third_score_are_not_said_to_agree_with_the_reference():
+    slide = ["2+"] * 4 + ["0"] * 6
+    central = np.array([[3]] * 4 + [[0]] * 6, dtype=np.int8)
+    flat = Thresholds(grading="flat")
+    challenge = typed(
+        PRESETS["HER2"], {"L0": ["1+"] * 4 + slide[4:]}, slide, central=central, thresholds=flat
+    )
+    words = printed(findings_of([challenge]))
+    assert "On 4, the assessors' read clears neither the stain nor its reading" in words
+    assert "agreed with the reference, so" not in words
+    assert "stain sound" not in words
 
 
 def test_a_lab_in_a_bad_lot_gets_its_own_finding_and_no_word_of_the_others():

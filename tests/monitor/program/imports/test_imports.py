@@ -21,6 +21,7 @@ from monitor.program.tables.rounds import Challenge, Core, Round, RoundState, Sl
 from monitor.program.tables.submissions import StoredCall, Submission
 from monitor.sheets.source import Upload
 from tests.support import publishing
+from tests.support.site import soup, words
 from tests.support.tables import problems
 from tests.support.world import CODES, OVER, RIGHT, UNDER
 
@@ -256,3 +257,31 @@ def test_plain_pd_l1_joins_the_programs_marker_for_its_scoring(world, cutoffs):
     load(world, one_marker("PD-L1", ["CPS 5", "20"], ["1", "0"]), cutoffs=cutoffs)
     assert world.one(Challenge).definition == with_harm(PRESETS["PD-L1 CPS"])
     assert [call.level for call in world.all(StoredCall)] == [1, 0]
+
+
+def held(world):
+    """By round, its labs and whether it has a reference; and the labs that imports added."""
+    calls = {round_.name: challenge_of(world, round_.name) for round_ in world.all(Round)}
+    rounds = {name: (set(one.labs), one.reference is not None) for name, one in calls.items()}
+    return rounds, {lab.code for lab in world.all(Lab)} - set(CODES)
+
+
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+def test_overlapping_imports_are_undone_in_either_order(any_world, order):
+    world = any_world
+    listed = [(["1", "2"], {"x", "y"}), (["2", "3"], {"y", "z"})]
+    ids = [load(world, past(rounds, sorted(labs))) for rounds, labs in listed]
+    undo(world, ids[order[0]])
+    rounds, labs = listed[order[1]]
+    assert held(world) == (dict.fromkeys(rounds, (labs, True)), labs)
+    undo(world, ids[order[1]])
+    assert held(world) == ({}, set())
+    assert world.all(StoredCall) == []
+
+
+def test_an_import_stays_in_the_name_of_whoever_started_it_and_its_labs_can_be_named(site, world):
+    import_id = load(world, past(labs=["x", "y"]))
+    staff = site.client(world.administrator)
+    assert "2 labs named." in words(staff.send("/staff/labs/list", pasted="code,name\nx,Ex\ny,Why"))
+    world.do(imports.ask_undo, world.administrator, import_id)
+    assert soup(staff.get("/staff/history")).select("tbody td")[-1].text == "coordinator"

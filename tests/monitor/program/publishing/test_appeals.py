@@ -3,11 +3,13 @@ import pytest
 from monitor.errors import Conflict, Forbidden, InputError, NotFound
 from monitor.program.publishing import appeals, publications
 from monitor.program.publishing.appeals import AppealDecision
+from monitor.program.rounds import slides
+from monitor.program.rounds.counting import current_submission
 from monitor.program.submissions import submissions
 from monitor.program.tables.operations import Mail
 from monitor.program.tables.people import Role
 from monitor.program.tables.publications import Appeal, Publication
-from monitor.program.tables.rounds import Round, Slide
+from monitor.program.tables.rounds import Core, Round, Ruling, Slide
 from monitor.program.tables.submissions import Source
 from tests.support.publishing import (
     BORDERLINE,
@@ -19,6 +21,8 @@ from tests.support.publishing import (
     seen_verdicts,
     undrawn,  # noqa: F401
 )
+from tests.support.site import fields_of, words
+from tests.support.tokens import api
 from tests.support.world import RIGHT, read
 
 pytestmark = pytest.mark.usefixtures("undrawn")
@@ -127,3 +131,89 @@ def test_staff_of_another_lab_can_uphold_but_not_publish(world):
     assert world.all(Mail, subject="Round 1 needs an amendment")
     with world.read() as session:
         assert publications.amendment_due(session, session.get_one(Round, round_id))
+
+
+def test_a_verdict_set_on_appeal_lapses_with_its_results_and_staff_can_lift_it(site, world):
+    appellants = ("002", "003", "004", "005")
+    scattered = {
+        code: RIGHT | dict.fromkeys(list(RIGHT)[4 * n : 4 * n + 4], "N") for n, code in enumerate(appellants)
+    }
+    round_id = published_round(world, wrong=scattered)
+    slide_ids = {code: world.slide_id(round_id, code) for code in appellants}
+    for code in appellants:
+        world.do(appeals.decide, world.administrator, appeal(world, round_id, code), PASS)
+    world.settle()
+    assert {seen_verdicts(world, code)["1"] for code in appellants} == {"satisfactory"}
+
+    counting = world.do(current_submission, slide_ids["002"])
+    world.do(submissions.withdraw, world.coordinator, counting.id, "Another lab's slide")
+    world.submit(round_id, "003", BORDERLINE, by=world.coordinator, reason="The right sheet")
+    staff = site.client(world.coordinator)
+    assert "Lift the verdict" in words(staff.get(f"/staff/slides/{slide_ids['004']}"))
+    staff.send(f"/staff/slides/{slide_ids['004']}/lift-verdict", reason="Decided in error")
+    lifting = f"/api/v1/slides/{slide_ids['005']}/lift-verdict"
+    attempts = (world.insider, world.coordinator, world.coordinator)
+    assert [api(site, one).post(lifting, json={"reason": "Ditto"}).status_code for one in attempts] == [
+        403,
+        204,
+        409,
+    ]
+    card = f"/lab/results/{round_id}"
+    assert "has replaced that verdict" not in words(
+        site.client(world.labs["002"]).get(card, follow_redirects=True)
+    )
+
+    publish(world, round_id, "Results were corrected")
+    verdicts = [report_of(world, round_id, code).verdicts["ER"] for code in appellants]
+    assert verdicts == ["not submitted", "unsatisfactory", "unsatisfactory", "unsatisfactory"]
+    page = words(site.client(world.labs["002"]).get(card, follow_redirects=True))
+    assert "A later amendment has replaced that verdict" in page
+    assert "Nothing needs doing" not in page
+    with pytest.raises(Conflict, match="No results count"):
+        decide(world, appeal(world, round_id), by=world.add_user("newcomer", Role.COORDINATOR))
+
+
+def test_only_a_correction_that_bears_on_the_lab_lets_its_appeal_be_upheld(site, world):
+    round_id = published_round(world, wrong={"002": BORDERLINE})
+    appeal_id = appeal(world, round_id)
+    with world.write() as tx:
+        slide = slides.lock(tx, world.slide_id(round_id, "003"))
+        central = submissions.NewSubmission(read(slide.challenge, RIGHT))
+        submissions.store(tx, world.assessor, slide, Source.CENTRAL, central)
+    rule(world, round_id, "C10")
+    with pytest.raises(InputError, match="would change nothing for this lab"):
+        decide(world, appeal_id, AppealDecision(True, "Agreed"))
+    page = words(site.client(world.administrator).get(f"/staff/appeals/{appeal_id}"))
+    assert "No correction has changed its verdict" in page
+    rule(world, round_id, "A1")
+    world.do(appeals.decide, world.administrator, appeal_id, AppealDecision(True, "A1 was folded"))
+    assert world.one(Appeal).state == "upheld"
+
+
+def test_staff_see_their_reasons_as_labs_will_before_anything_is_saved(site, world):
+    round_id = published_round(world)
+    staff = site.client(world.coordinator)
+    core = f"/staff/cores/{world.one(Core, label='A1').id}"
+    shown = staff.send(core, ruling="void", reason="Folded")
+    reworded = staff.send(core, **fields_of(shown) | {"reason": "Folded, says lab 4"})
+    assert "Every lab will read: Folded, says [withheld]" in words(reworded)
+    assert world.all(Ruling) == []
+    staff.send(core, **fields_of(reworded))
+    world.settle()
+
+    tab = f"/staff/rounds/{round_id}/publication"
+    asked = staff.send(tab, reason="Lab 2 rang")
+    assert "ER core A1 Folded, says [withheld] Every lab will read: [withheld] rang" in words(asked)
+    assert len(world.all(Publication)) == 1
+    script = api(site, world.coordinator)
+    listed = script.get(f"/api/v1/rounds/{round_id}/publications").json["staffs_words"]
+    assert listed == [{"subject": "ER core A1", "labs_read": "Folded, says [withheld]"}]
+    preview = f"/api/v1/rounds/{round_id}/reason-preview"
+    assert script.post(preview, json={"reason": "Lab 2 rang"}).json == {"labs_read": "[withheld] rang"}
+    assert api(site, world.insider).post(preview, json={"reason": "case-1-0"}).status_code == 403
+
+    staff.send(tab, **fields_of(asked))
+    world.settle()
+    printed = page_text(report_of(world, round_id, "003"))
+    assert "Reason: [withheld] rang." in printed
+    assert "Folded, says [withheld]" in printed

@@ -1,0 +1,27 @@
+"""Which labs have more time than the round gives."""
+
+from dataclasses import dataclass
+
+from natsort import natsorted
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from monitor.program.rounds.counting import HAS_RESULTS
+from monitor.program.tables.base import now
+from monitor.program.tables.rounds import Challenge, Round, Slide
+
+
+@dataclass(frozen=True)
+class Extension:
+    slide: Slide
+    has_results: bool  # publication waits only for a slide that has none
+
+
+def running(session: Session, round_: Round) -> list[Extension]:
+    """By lab and marker."""
+    query = select(Slide, HAS_RESULTS).join(Challenge)
+    query = query.where(Challenge.round_id == round_.id, Slide.extended_until > now())
+    found = [
+        Extension(slide, has_results) for slide, has_results in session.execute(query) if slide.extension
+    ]
+    return natsorted(found, key=lambda one: (one.slide.lab.code, one.slide.challenge.marker_id))
