@@ -71,7 +71,7 @@ class Day:
             try:
                 path = rng.choice(list(pages.values()))
                 page = self.get(browser, "staff page", path)
-                for chart in re.findall(r'src="(\?chart=[^"]+)"', page):
+                for chart in re.findall(r'src="(\?chart=[^"&]+)', page):
                     self.get(browser, "chart", path + html.unescape(chart))
             except requests.RequestException as error:
                 self.errors.append(str(error))

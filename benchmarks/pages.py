@@ -76,7 +76,7 @@ class Stopwatch:
             repeats = 3 if group == "Downloads" else REPEATS
             _, wall, cpu = zip(*(self.request(client, address) for _ in range(repeats)), strict=True)
             self.note(group, rule, np.percentile(wall, 95), np.median(cpu), first, address)
-            for chart in dict.fromkeys(re.findall(rb'"(\?chart=[\w-]+)"', answer.data)):
+            for chart in dict.fromkeys(re.findall(rb'"(\?chart=[\w-]+)&', answer.data)):
                 _, wall, cpu = self.request(client, address + chart.decode())
                 self.note("Charts, drawn on first request", rule, wall, cpu, wall, address + chart.decode())
         return shown

@@ -20,6 +20,13 @@ ColumnNames = Annotated[tuple[ColumnName, ...], BeforeValidator(_split)]
 # From 0 to 1. Forms ask for it as a percentage, and flags take either.
 Share = Annotated[float, Field(json_schema_extra={"format": "share"})]
 
+BOUNDS = {
+    "greater_than": "above",
+    "greater_than_equal": "at least",
+    "less_than": "below",
+    "less_than_equal": "at most",
+}
+
 Schema = dict[str, Any]  # one field's JSON schema
 Progress = Callable[[float, str], None]  # the share done, and the step now running
 
@@ -79,4 +86,7 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False, coerc
         name = str(error["loc"][0]) if error["loc"] else None
         field = cls.model_fields.get(name or "")
         message = error["msg"].removeprefix("Value error, ")
+        if field and error["type"] in BOUNDS and cls.schemas()[name or ""].get("format") == "share":
+            (bound,) = error["ctx"].values()
+            message = f"It must be {BOUNDS[error['type']]} {100 * bound:g}%."
         return Problem(message, where=field.title if field and field.title else name, core=name)

@@ -8,7 +8,7 @@ from werkzeug.middleware.proxy_fix import ProxyFix
 
 from monitor.program.accounts import browser_sessions
 from monitor.program.core.service import Service
-from web import access, blueprints, context, errors, headers, identity, mail_news, telemetry, templating
+from web import access, blueprints, context, errors, headers, identity, live, mail_news, telemetry, templating
 from web.arrival import noting_arrival
 from web.changes import guard
 from web.incoming import IncomingRequest
@@ -34,6 +34,7 @@ def create_app(service: Service) -> APIFlask:
     errors.init_app(app)
     headers.init_app(app)
     templating.init_app(app)
+    live.init_app(app)
     _register_blueprints(app, CSRFProtect(app))
     guard.init_app(app)  # late, so that it sees only requests that were let in
     mail_news.init_app(app)  # it runs before the guard keeps the answer, so a repeat hears the same

@@ -14,6 +14,7 @@ from monitor.program.alerts import inbox
 from monitor.program.core.access import OPERATOR
 from monitor.program.operations import status
 from web.context import db, service
+from web.live import is_background
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +58,8 @@ def init_app(app: Flask) -> None:
     def finish(response: Response) -> Response:
         took = time.perf_counter() - g.started
         seconds.labels(request.endpoint or "", response.status_code).observe(took)
-        if request.endpoint not in UNLOGGED:
+        is_routine = is_background() and response.status_code < 500
+        if request.endpoint not in UNLOGGED and not is_routine:
             log.info("request", extra=_fields(response, took))
         return response
 

@@ -35,11 +35,19 @@ class PlanOptions(Options, frozen=True):
     )
     cores: int = Field(45, ge=5, le=LIMITS["cores"], title="Cores", description="Per slide, one per case.")
     labs: int = Field(40, ge=LEAST_LABS, le=100_000, title="Labs", description="The number taking part.")
-    negative: Share = Field(0.28, ge=0, le=1, title="Negative cores", description="Their share of the slide.")
-    weak: Share = Field(
-        0.14, ge=0, le=1, title="Weak positive cores", description="Their share of the slide."
+    negative: Share = Field(
+        0.28, ge=0, le=1, title="Negative cores", description="How much of the slide they make up."
     )
-    lost: Share = Field(0.16, ge=0, le=0.9, title="Uninterpretable calls", description="The expected share.")
+    weak: Share = Field(
+        0.14, ge=0, le=1, title="Weak positive cores", description="How much of the slide they make up."
+    )
+    lost: Share = Field(
+        0.16,
+        ge=0,
+        le=0.9,
+        title="Uninterpretable calls",
+        description="How much of a slide a lab typically cannot read.",
+    )
     percentages: bool = Field(
         True, title="Labs give percentages", description="Not just positive or negative."
     )
@@ -48,7 +56,7 @@ class PlanOptions(Options, frozen=True):
         ge=0.0005,
         le=0.1,
         title="Drift false alarms",
-        description="The share of healthy labs flagged in a round.",
+        description="How often a healthy lab is flagged in a round.",
     )
 
     @model_validator(mode="after")
@@ -56,7 +64,7 @@ class PlanOptions(Options, frozen=True):
         if self.lower_limit >= self.accuracy:
             raise ValueError("The wanted lower limit must be below the expected accuracy.")
         if self.negative + self.weak > 1 + 1e-9:
-            raise ValueError("The shares of negative and weak positive cores add up to more than 1.")
+            raise ValueError("The negative and weak positive cores add up to more than 100%.")
         return self
 
 

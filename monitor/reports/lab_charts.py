@@ -17,7 +17,7 @@ from monitor.analysis.columns import read_estimate
 from monitor.analysis.trends.gee import SIGNIFICANCE
 from monitor.analysis.trends.pooled import MARGINS
 from monitor.documents.figures import BLUE, INK, MUTED, RED, WIDTH, place_axes, repeated_chart
-from monitor.wording import percent, plural
+from monitor.wording import percent, the_rounds
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -165,8 +165,7 @@ def history_notes(markers: Mapping[str, pd.DataFrame]) -> list[str]:
             ),
         ):
             if applies.any():
-                named = plural(applies.sum(), "round")
-                notes.append(f"{title}, {named} {', '.join(rows['round'][applies])}: {note}.")
+                notes.append(f"{title}, {the_rounds(rows['round'][applies])}: {note}.")
     return notes
 
 

@@ -18,7 +18,7 @@ from monitor.reports.lab_charts import HISTORY_KEY, accuracy, forest_chart, hist
 from monitor.reports.marker_words import sides
 from monitor.reports.meta import share
 from monitor.reports.trends import lab_trend_blocks
-from monitor.wording import MISSING, number, p_value, percent, percent_as_set
+from monitor.wording import MISSING, number, p_value, percent, percent_as_set, the_round
 
 SIGNIFICANCE = 0.05
 TARGETS = {"met": "Above it", "missed": "Below it", "undecided": "Too close to tell"}
@@ -147,4 +147,4 @@ def _added_up(pooled: Mapping[str, Any], name: str) -> str:
 
 def _worst(pooled: Mapping[str, Any], name: str) -> str:
     worst = pooled[f"{name}_worst"]
-    return f"{percent(worst)}, in round {pooled[f'{name}_worst_round']}" if worst < 1 else MISSING
+    return f"{percent(worst)}, in {the_round(pooled[f'{name}_worst_round'])}" if worst < 1 else MISSING

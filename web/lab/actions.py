@@ -38,4 +38,13 @@ def answer(number: int) -> ResponseReturnValue:
         return back
 
     title = f"Answer about {thread.marker}"
-    return form_page(form, send, done="Your answer is recorded.", title=title, submit="Send", back=back)
+    return form_page(
+        form,
+        send,
+        done="Your answer is recorded.",
+        template="lab/answer.html",
+        thread=thread,
+        title=title,
+        submit="Send",
+        back=back,
+    )

@@ -40,6 +40,7 @@ def index() -> ResponseReturnValue:
         rounds=in_order(by_round)[::-1],
         slides=by_round,
         can_send=can_send,
+        unsent=drafts.unsent(db(), actor().lab_id),
         sent=current_submissions(db(), Slide.lab_id == actor().lab_id),
         waiting=any(thread.awaits_answer for thread in threads.of_lab(db(), actor())),
     )

@@ -12,6 +12,7 @@ from flask import Response, request
 
 from monitor.documents.document import Block, Chart, Folded, charts_in, freeze_block
 from monitor.errors import NotFound
+from web.live import analyses_shown
 from web.shared.downloads import svg
 
 
@@ -34,7 +35,8 @@ def parts(blocks: Sequence[Block]) -> list[dict[str, Any]]:
 
 def _part(block: Block) -> dict[str, Any]:
     if isinstance(block, Chart):
-        return {"kind": "chart", "caption": block.caption, "url": f"?chart={block.name}"}
+        url = f"?chart={block.name}&of={analyses_shown()}"
+        return {"kind": "chart", "caption": block.caption, "url": url}
     if isinstance(block, Folded):
         return {"kind": "folded", "summary": block.summary, "blocks": parts(block.blocks)}
     return freeze_block(block)

@@ -7,11 +7,14 @@ from typing import Any
 from cachetools import LRUCache, cached
 from flask import render_template
 from flask.typing import ResponseReturnValue
+from sqlalchemy import select
+from sqlalchemy.orm import joinedload
 
 from monitor.program.core import analyses
 from monitor.program.publishing import latest_results
 from monitor.program.tables.analyses import Analysis, Scope
 from monitor.program.tables.people import Lab
+from monitor.program.tables.rounds import Challenge, Slide
 from monitor.reports.lab_page import LabPage, lab_page
 from web.context import db
 from web.shared import charts
@@ -29,9 +32,17 @@ def history_page(template: str, lab: Lab, scope: Scope, **context: Any) -> Respo
         latest=[charts.parts(card) for card in page.latest],
         chart=charts.parts(page.chart),
         statistics=charts.parts(page.statistics),
+        slides=_slides(lab),
         updating=analyses.being_replaced(db(), scope),
         **context,
     )
+
+
+def _slides(lab: Lab) -> dict[tuple[int, str], Slide]:
+    """By round id and marker name."""
+    with_marker = joinedload(Slide.challenge).joinedload(Challenge.marker)
+    slides = db().scalars(select(Slide).filter_by(lab_id=lab.id).options(with_marker))
+    return {(slide.challenge.round_id, slide.challenge.marker.name): slide for slide in slides}
 
 
 def _version(lab: str, rows: Sequence[Analysis]) -> tuple[str, ...]:

@@ -11,7 +11,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 from wtforms import Form, SelectField, StringField
 
-from monitor.analysis.rules.kinds import Urgency
+from monitor.analysis.rules.kinds import Kind, Urgency
 from monitor.program.alerts import actions, evidence, inbox, watching
 from monitor.program.cohorts import impact
 from monitor.program.core import analyses
@@ -78,6 +78,7 @@ ACTIONS = {
     ),
 }
 EVERY_LAB = 0
+KINDS = (*Kind, actions.FOLLOW_UP)
 FILTERED_STATES = ("open", *(state for state in AlertState if state != AlertState.MERGED), "all")
 
 
@@ -91,6 +92,7 @@ class FilterForm(Form):
         "State", default="open", choices=choices({one: spoken(one) for one in FILTERED_STATES})
     )
     urgency = SelectField("Urgency", choices=choices({"": "Any"} | {one: spoken(one) for one in Urgency}))
+    kind = SelectField("Kind", choices=choices({"": "Any"} | {one: spoken(one) for one in KINDS}))
     marker = SelectField("Marker")
     assigned = SelectField("Assigned to", choices=choices({"": "Anyone", "me": "Me"}))
     words = StringField("Lab or words")
@@ -222,7 +224,8 @@ def _filters(form: FilterForm) -> inbox.Filters:
     return inbox.Filters(
         state=chosen(form.state),
         urgency=chosen(form.urgency) or None,
+        kind=chosen(form.kind) or None,
         marker_id=int(chosen(form.marker) or 0),
         assignee_id=actor().id if form.assigned.data == "me" else None,
-        words=(form.words.data or "").strip()[:200],
+        words=form.words.data or "",
     )

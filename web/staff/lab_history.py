@@ -28,7 +28,7 @@ def show(lab_id: int) -> ResponseReturnValue:
         scope,
         verdicts=verdicts,
         markers=dict.fromkeys(marker for of_round in verdicts.values() for marker in of_round),
-        alerts=db().scalars(inbox.search(actor(), inbox.Filters(lab_id=lab_id))).all(),
+        alerts=db().scalars(inbox.search(actor(), inbox.Filters(state="all", lab_id=lab_id))).all(),
         impacts=impact.of_lab(db(), actor(), lab_id),
         refit=analyses.pending_refit(db()) if actor().sees_unpublished else None,
     )

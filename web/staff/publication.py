@@ -62,7 +62,9 @@ def results(publication_id: int, name: str) -> Response:
     content = published_reports.spreadsheet(
         published_reports.round_tables(db(), actor(), publication_id), name
     )
-    return download(content, f"{db().get_one(Publication, publication_id).code}-all-labs-{name}")
+    publication = db().get_one(Publication, publication_id)
+    status = published_reports.status_in_name(db(), publication)
+    return download(content, f"{publication.code}{status}-all-labs-{name}")
 
 
 def _next_issue(round_: Round) -> dict[str, Any]:

@@ -1,31 +1,3 @@
-// While a worker is busy with what this page shows, follow its progress and reload when it is done.
-async function followWork() {
-  const notice = document.querySelector("[data-working]");
-  if (!notice) return;
-  try {
-    const page = await (await fetch(location.href)).text();
-    const latest = new DOMParser().parseFromString(page, "text/html").querySelector("[data-working]");
-    if (latest) {
-      notice.replaceChildren(...latest.childNodes);
-    } else if (typing) {
-      notice.textContent = "Done. Reload the page to see the result.";
-      return;
-    } else {
-      if (!leaving) location.reload();
-      return;
-    }
-  } catch {
-    // The connection dropped; the next try will tell.
-  }
-  setTimeout(followWork, 1500);
-}
-
-let typing = false;
-let leaving = false; // a reload would cancel the link that was just followed
-window.addEventListener("beforeunload", () => (leaving = true));
-document.addEventListener("input", () => (typing = true));
-setTimeout(followWork, 600);
-
 // <button data-copy="ID"> copies that field's text.
 document.addEventListener("click", async ({ target }) => {
   const field = document.getElementById(target.dataset?.copy);

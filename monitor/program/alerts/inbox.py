@@ -7,16 +7,19 @@ from sqlalchemy import ColumnElement, ScalarSelect, Select, case, exists, func, 
 from sqlalchemy.orm import Session, joinedload, selectinload
 
 from monitor.analysis.rules.kinds import Urgency
+from monitor.program.core import searching
 from monitor.program.core.access import Actor, alerts_visible_to
 from monitor.program.tables.alerts import Alert, AlertEvent, AlertFlag, AlertSlide, AlertState, Standing
 from monitor.program.tables.impact import Impact
 from monitor.program.tables.people import Lab
+from monitor.program.tables.rounds import ProgramMarker
 
 
 @dataclass(frozen=True)
 class Filters:
     state: AlertState | Literal["open", "closed", "all"] = "open"
     urgency: Urgency | None = None
+    kind: str | None = None
     marker_id: int | None = None
     lab_id: int | None = None
     assignee_id: int | None = None
@@ -25,13 +28,11 @@ class Filters:
 
 def search(actor: Actor, filters: Filters) -> Select[Any]:
     """Problems that are still going on come first, by urgency and then by patients affected."""
-    chosen = {name: getattr(filters, name) for name in ("urgency", "marker_id", "assignee_id")}
+    chosen = {name: getattr(filters, name) for name in ("urgency", "kind", "marker_id", "assignee_id")}
     query = select(Alert).filter_by(**{name: value for name, value in chosen.items() if value})
     if filters.lab_id:
         query = query.where(_about_lab(filters.lab_id))
-    if filters.words:
-        lists_lab = Alert.slides.any(AlertSlide.lab.has(Lab.code == filters.words))
-        query = query.where(Alert.title.icontains(filters.words, autoescape=True) | lists_lab)
+    query = query.where(*map(_mentions, searching.words_of(filters.words)))
     query = query.where(alerts_visible_to(actor), Alert.merged_into_id.is_(None), _in_state(filters.state))
     query = query.options(
         selectinload(Alert.flags).joinedload(AlertFlag.round),
@@ -58,6 +59,15 @@ def _wrong_per_1000() -> ScalarSelect[float]:
     its_labs = (Impact.lab_id == Alert.lab_id) | listed.correlate(Alert, Impact)
     total = select(func.sum(Impact.wrong_per_1000)).where(Impact.marker_id == Alert.marker_id, its_labs)
     return total.correlate(Alert).scalar_subquery()
+
+
+def _mentions(word: str) -> ColumnElement[bool]:
+    """A marker's name means that marker, or "ER" would find HER2 and every under-staining lab."""
+    named = select(ProgramMarker.id).where(func.lower(ProgramMarker.name) == func.lower(word))
+    labs = select(Lab.id).where(searching.holds(word, Lab.code, Lab.name))
+    of_a_lab = Alert.lab_id.in_(labs) | Alert.slides.any(AlertSlide.lab_id.in_(labs))
+    in_the_words = searching.holds(word, Alert.title) | of_a_lab
+    return Alert.marker_id.in_(named) | (~named.exists() & in_the_words)
 
 
 def _about_lab(lab_id: int) -> ColumnElement[bool]:

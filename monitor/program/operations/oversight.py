@@ -3,7 +3,6 @@
 import datetime as dt
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 from zoneinfo import ZoneInfo
 
 from sqlalchemy import ColumnElement, Select, select
@@ -41,14 +40,6 @@ def addresses(session: Session, entries: Iterable[AuditEntry]) -> dict[int, str]
     """Of those who acted, by id: a name alone proves little, since people choose their own."""
     ids = {entry.actor_id for entry in entries}
     return dict(session.execute(select(User.id, User.email).where(User.id.in_(ids))).all())
-
-
-def differences(entry: AuditEntry) -> list[tuple[str, Any, Any]]:
-    """Each field that changed, with its value before and after."""
-    before = entry.before or {}
-    after = entry.after or {}
-    rows = [(name, before.get(name), after.get(name)) for name in before | after]
-    return [row for row in rows if row[1] != row[2]]
 
 
 def outbox(actor: Actor, words: str = "") -> Select[Mail]:

@@ -92,13 +92,19 @@ def replacement(session: Session, report: Report) -> Publication | None:
     return None if newest.id == report.publication_id else newest
 
 
+def status_in_name(session: Session, publication: Publication) -> str:
+    """For the name of any file from this publication."""
+    in_force = publications.issued(session, publication.round_id)[0]
+    return "" if in_force.id == publication.id else "-superseded"
+
+
 def code_of(report: Report) -> str:
     return report_code(report.publication.code, report.lab.code if report.lab else None)
 
 
 def render(session: Session, report: Report, name: str) -> tuple[bytes, str]:
     """One of `FILES`, and the name to save it under. A PDF is always the very one that was issued."""
-    status = "-superseded" if replacement(session, report) else ""
+    status = status_in_name(session, report.publication)
     if name.endswith(".pdf"):
         content = report.pdf if name == "report.pdf" else report.certificate
     else:

@@ -46,6 +46,12 @@ def draft_of(session: Session, slide: Slide, source: Source) -> Draft | None:
     return session.get(Draft, (slide.id, source))
 
 
+def unsent(session: Session, lab_id: int | None) -> set[int]:
+    """The ids of this lab's slides for which it has a draft."""
+    query = select(Draft.slide_id).join(Slide).where(Slide.lab_id == lab_id, Draft.source == Source.OWN)
+    return set(session.scalars(query))
+
+
 def saved_entries(session: Session, slide: Slide, source: Source) -> Entries:
     """The draft, or else the results that count."""
     draft = draft_of(session, slide, source)

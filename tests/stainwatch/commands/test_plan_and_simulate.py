@@ -48,7 +48,7 @@ def test_the_help_states_the_real_defaults():
     ("words", "cause"),
     [
         (["plan", "--lower-limit", "0.97"], "below the expected accuracy"),
-        (["plan", "--weak", "90%"], "add up to more than 1"),
+        (["plan", "--weak", "90%"], "add up to more than 100%"),
         (["plan", "--lost", "lots"], "not a share"),
         (["plan", "--accuracy", "nan"], "Expected accuracy"),
         (["simulate", "--labs", "0"], "number of labs"),
