@@ -66,6 +66,7 @@ def stage(furnished_once, tmp_path_factory):
         "published_id": site.published_id,
         "closed_id": closed_id,
         "split_id": world.challenge(closed_id, "PR").id,
+        "published_alert_id": world.one(Alert, lab_id=world.lab_ids["003"], marker_id=1).id,
         "draft_id": draft_id,
         "draft_challenge_id": world.challenge(draft_id).id,
         "unsent_id": world.slide_id(site.arguments["round_id"], "006"),
@@ -304,8 +305,8 @@ ROWS = [
     Row("alerts.assign", f"{ALERT}/assign", {"assignee": "2"}, page=ALERT,
         not_kept="Whom to assign it to is chosen again on the alert's page."),
     Row("alerts.act", f"{ALERT}/comment", WORDS, page=ALERT, rival_may="Comments only add."),
-    *(Row("alerts.act", f"{ALERT}/{action}", WORDS)
-      for action in ("warn", "request", "answer", "resolve", "dismiss")),
+    *(Row("alerts.act", f"{ALERT}/{action}", WORDS) for action in ("warn", "answer", "resolve", "dismiss")),
+    Row("alerts.act", "/staff/alerts/{published_alert_id}/request", WORDS),
 
     # Imports and studies
     Row("imports.index", "/staff/history", {"files": PAST_ROUND}, no_version=ADDS),
@@ -353,6 +354,7 @@ ROWS = [
     Row("api_slides.end_extension", "/api/v1/slides/{slide_id}/end-extension", REASON, given=extended),
     Row("api_slides.lift_verdict", "/api/v1/slides/{unappealed_id}/lift-verdict", REASON,
         given=verdict_on_record),
+    Row("api_rounds.reopen_round", "/api/v1/rounds/{closed_id}/reopen", {"deadline": f"{LATER}Z"}),
     Row("api_submissions.submit", "/api/v1/slides/{slide_id}/submissions", {"entries": RIGHT}, "lab"),
     Row("api_submissions.submit_file", "/api/v1/rounds/{round_id}/submissions", {"file": RESULTS}, "lab"),
     Row("api_rulings.rule_on_split", "/api/v1/rounds/{closed_id}/split",
@@ -367,6 +369,8 @@ ROWS = [
         {"upheld": False, "explanation": "It was weak"}, "decider"),
     Row("api_alerts.act_on_alert", "/api/v1/alerts/{alert_id}/actions",
         {"action": "resolve", "text": "New lot"}),
+    Row("api_alerts.raise_alert", "/api/v1/slides/{slide_id}/alerts", REASON,
+        rival_may="A second reason is added to the same alert."),
     Row("api_analyses.plan", "/api/v1/plans", {"cores": 30}, no_version=COMPUTES, stores_nothing=COMPUTES),
     Row("api_claim_audits.request_accuracy_audit", "/api/v1/accuracy-audits",
         {"claimed": 79, "markers": 50, "models": 5}, no_version=ADDS),

@@ -128,5 +128,8 @@ def form_page(
 
 
 def show(template: str, form: FlaskForm, **context: Any) -> ResponseReturnValue:
+    if g.get("changes"):  # the stale page may have lacked these fields, and then their errors would mislead
+        for field in form:
+            field.errors = ()
     status = 503 if "outage" in g else 409 if g.get("changes") else 422 if form.errors else 200
     return render_template(template, form=form, **context), status

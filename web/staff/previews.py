@@ -4,6 +4,7 @@ from collections.abc import Callable
 from hashlib import sha256
 from typing import Any
 
+from flask import g
 from flask.typing import ResponseReturnValue
 from flask_wtf import FlaskForm
 from sqlalchemy.orm import Session
@@ -36,6 +37,8 @@ def previewed_page(
     **context: Any,
 ) -> ResponseReturnValue:
     """`subject` spells out a valid form's decision, so that another choice gets a preview of its own."""
+    if g.get("changes"):  # the preview that was seen no longer holds
+        form.previewed.data = ""
     if form.validate_on_submit():
         require_impartial(actor())  # what is withheld would tell a case id
         labs_read = withholding.for_round(db(), round_)(form.reason.data)

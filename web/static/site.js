@@ -18,3 +18,14 @@ function keepBackWorking() {
 }
 document.addEventListener("submit", keepBackWorking);
 document.addEventListener("click", ({ target }) => target.closest("a[href]") && keepBackWorking());
+
+// The server acts once on a double click, but the browser would drop its first answer, and any new cookie with it.
+const HOLD = 5000; // milliseconds, after which a form that got no new page can be sent again
+const onTheirWay = new WeakSet();
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (event.defaultPrevented || form.method !== "post") return;
+  if (onTheirWay.has(form)) return event.preventDefault();
+  onTheirWay.add(form);
+  setTimeout(() => onTheirWay.delete(form), HOLD);
+});

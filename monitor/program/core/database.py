@@ -42,7 +42,7 @@ def connect(url: str | URL, lock_seconds: float = 30, idle_seconds: float = 25) 
     """
     options: dict[str, Any] = {
         "pool_size": 10,
-        "max_overflow": 40,  # more than the site's threads can ask for, at two to a change
+        "max_overflow": 40,  # more than the site's threads can ask for, at three to a change
         "pool_timeout": lock_seconds,
         "hide_parameters": True,  # from error messages, and so from logs: they can hold patient rows
         "execution_options": {"lock_seconds": lock_seconds, "idle_seconds": idle_seconds},

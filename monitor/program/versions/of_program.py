@@ -1,5 +1,7 @@
 """The versions of the program's settings, labs, people, alerts, imports and cohorts."""
 
+from collections import Counter
+
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -160,7 +162,14 @@ def _of_alert(row: Alert, facts: Facts) -> Version:
 
 
 def _events(events: list[AlertEvent]) -> Facts:
-    return {
-        f"{event.kind.capitalize()} (entry {number} of its history)": event.text or "Done"
-        for number, event in enumerate(events, start=1)
-    }
+    """Labelled Answer, Answer 2 and so on."""
+    facts = {}
+    so_far: Counter[EventKind] = Counter()
+    for event in events:
+        so_far[event.kind] += 1
+        label = event.kind.capitalize()
+        if so_far[event.kind] > 1:
+            label += f" {so_far[event.kind]}"
+        is_warning = event.kind == EventKind.WARNING  # its words are fixed, and long
+        facts[label] = "Given" if is_warning else event.text or "Yes"
+    return facts

@@ -57,7 +57,8 @@ def shipping(session: Session, actor: Actor, round_id: int) -> Version:
     """Not the returns, which several people book in at once, and which never undo each other."""
     round_ = _managed(session, actor, round_id)
     found = slides.of_round(session, round_id, None)
-    return _of(round_, {_slide_name(slide): f"Sent: {slide.dispatched_on or 'not yet'}" for slide in found})
+    days = {f"{_slide_name(slide)}: sent": slide.dispatched_on or "Not yet" for slide in found}
+    return _of(round_, in_words(days))
 
 
 def array_map(session: Session, actor: Actor, round_id: int) -> Version:
@@ -211,9 +212,10 @@ def _graded_from(session: Session, actor: Actor, challenge: Challenge) -> Facts:
     if not actor.sees_unpublished:
         return {}
     marker = challenge.marker.name
-    facts = {f"The grading of {marker}": unspoken(challenge.stamp)} | _cores(challenge)
+    facts = _cores(challenge)
     counted = select(Lab.code, Submission.source, Submission.version).join_from(Submission, Slide).join(Lab)
-    for code, source, version in session.execute(counted.where(Slide.challenge_id == challenge.id, COUNTS)):
+    counted = counted.where(Slide.challenge_id == challenge.id, COUNTS).order_by(Lab.code, Submission.source)
+    for code, source, version in session.execute(counted):
         what = "results" if source == Source.OWN else "central read"
         facts[f"{lab_name(code)}, {marker} {what}"] = f"Version {version}"
     labels = {one.id: one.label for one in challenge.cores}
@@ -224,4 +226,6 @@ def _graded_from(session: Session, actor: Actor, challenge: Challenge) -> Facts:
         facts[f"Answers for {marker} core {label}"] = ", ".join(answers)
     if split := standing_split_ruling(session, challenge.id):
         facts[f"Ruling on the {marker} split"] = split.reason
+    # For whatever else can move a verdict, such as a section number or an excusal.
+    facts[f"What {marker} is graded from"] = unspoken(challenge.stamp)
     return facts
