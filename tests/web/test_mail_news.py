@@ -166,7 +166,7 @@ def test_no_view_or_template_claims_by_itself_that_someone_was_told():
     folder = Path(web.__file__).parent
     found = []
     for path in [*folder.rglob("*.html"), *folder.glob("staff/**/*.py"), *folder.glob("lab/*.py")]:
-        lines = path.read_text(encoding="utf-8").splitlines()
+        lines = re.sub(r"\{#.*?#\}", "", path.read_text(encoding="utf-8")).splitlines()  # without comments
         found += [
             (path.name, line) for line in lines if claim.search(line) and "Nobody is mailed" not in line
         ]

@@ -10,7 +10,7 @@ from email.message import EmailMessage
 from email.utils import format_datetime
 
 from aiosmtplib import SMTP, SMTPDataError, SMTPException, SMTPRecipientsRefused
-from sqlalchemy import select, update
+from sqlalchemy import func, select, update
 
 from monitor.program.core import work
 from monitor.program.core.mail import WORK
@@ -23,6 +23,7 @@ LONGEST_SECONDS = 15.0  # for the whole conversation, so that a server which dri
 GOODBYE_SECONDS = 1.0
 SLOW_SECONDS = 1.0
 FIRST_PERMANENT_CODE = 500
+SERVER_FAILED = "Held back, because the mail server failed on another letter."
 
 
 def deliver(service: Service, lease: work.Lease) -> None:
@@ -41,7 +42,7 @@ def deliver(service: Service, lease: work.Lease) -> None:
             lease.attempts = work.MOST_ATTEMPTS  # asking again would get the same answer
         raise
     except (SMTPException, OSError):  # the server or the login is at fault, so the next letter would fail too
-        _hold_back_the_rest(service, lease, settings.retry_seconds)
+        _hold_back_the_rest(service, lease, settings.retry_seconds, SERVER_FAILED)
         raise
     else:
         _mark_sent(service, letter.id)
@@ -59,13 +60,15 @@ def _mark_sent(service: Service, letter_id: int) -> None:
             letter.body = ""
 
 
-def _hold_back_the_rest(service: Service, lease: work.Lease, seconds: float) -> None:
+def _hold_back_the_rest(service: Service, lease: work.Lease, seconds: float, why: str | None = None) -> None:
     """Other letters go to the back of the queue, so that publishing waits for one of them at most."""
     until = now() + dt.timedelta(seconds=seconds)
     others = select(Work.id).where(Work.kind == WORK, Work.id != lease.id, Work.due_at < until)
     unlocked = others.with_for_update(skip_locked=True)
+    # Only work that has an error waits for its time. The error also shows the letter as delayed.
+    held_back = {"due_at": until, "error": func.coalesce(Work.error, why)}
     with service.write() as tx:
-        tx.execute(update(Work).where(Work.id.in_(unlocked)).values(due_at=until))
+        tx.execute(update(Work).where(Work.id.in_(unlocked)).values(held_back))
 
 
 def _compose(settings: Settings, letter: Mail) -> EmailMessage:
