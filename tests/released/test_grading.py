@@ -9,9 +9,11 @@ import pyarrow as pa
 from sqlalchemy import select
 
 from monitor.program.core import analyses
-from monitor.program.publishing import publications
+from monitor.program.publishing import appeals, publications
 from monitor.program.rounds import slides
 from monitor.program.tables.analyses import Scope
+from monitor.program.tables.imports import Import
+from monitor.program.tables.publications import Appeal
 from monitor.program.tables.rounds import Program, ProgramMarker, Round
 from tests.support.released import unpack, verified
 
@@ -65,3 +67,10 @@ def test_correcting_a_section_in_a_round_that_it_published_is_neither_tampering_
     assert "await an amendment" not in verified(released)
     with released.read() as session:
         assert not publications.amendment_due(session, session.get_one(Round, round_id))
+
+
+def test_an_appeal_against_its_report_is_held_against_that_report(released):
+    with released.read() as session:
+        appeal = session.scalars(select(Appeal).filter_by(state="open")).one()
+        assert appeals.regraded(session, appeal) == appeals.Regraded(appeal.verdict, is_a_remedy=False)
+        assert all(session.scalars(select(Import.started_by)))

@@ -18,7 +18,6 @@ from monitor.program.tables.people import Role
 from monitor.program.tables.publications import Publication, Report
 from monitor.program.tables.rounds import Core, ProgramMarker, Round, RulingKind, Slide
 from tests.support.plain_grading import PlainChallenge
-from tests.support.publishing import seen_verdicts
 from tests.support.world import CODES, CORES, read
 
 AMOUNTS = dict(zip(CORES, ["5%", "80%", "0%"] * 10, strict=True))
@@ -357,14 +356,17 @@ class RandomProgram:
                 assert publications.amendment_due(session, session.get_one(Round, round_.id))
 
     def check_histories(self, marker):
-        published = [round_ for round_ in self.rounds if round_.state == "published"]
-        for lab in CODES:
-            told = {round_.name: round_.told[marker, lab][0] for round_ in published}
-            expected = {name: verdict for name, verdict in told.items() if verdict != "no verdict"}
-            assert seen_verdicts(self.world, lab, marker) == expected
+        marker_id = self.world.one(ProgramMarker, name=marker).id
         with self.world.read() as session:
-            analysis = analyses.current(
-                session, self.world.one(ProgramMarker, name=marker).id, Scope.PROVISIONAL
-            )
-        analysed = set(analysis.rounds["round"]) if analysis else set()
+            labs_see = analyses.current(session, marker_id, Scope.PUBLISHED)
+            staff_see = analyses.current(session, marker_id, Scope.PROVISIONAL)
+        rows = labs_see.verdicts.to_dict("records") if labs_see else []
+        told = {
+            (round_.name, lab): verdict
+            for round_ in self.rounds
+            for (of_marker, lab), (verdict, _) in round_.told.items()
+            if of_marker == marker and verdict != "no verdict"
+        }
+        assert {(row["round"], row["lab"]): row["verdict"] for row in rows} == told
+        analysed = set(staff_see.rounds["round"]) if staff_see else set()
         assert analysed == {one.name for one in self.rounds if one.state not in ("draft", "cancelled")}
