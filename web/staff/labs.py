@@ -98,7 +98,7 @@ def _add_listed(form: ListForm) -> ResponseReturnValue:
         outcome = lab_lists.add(tx, actor(), lines, zeros_differ=form.zeros_differ.data)
     changes = {"added": outcome.added, "named": outcome.named}
     news = [f"{counted(count, 'lab')} {change}." for change, count in changes.items() if count]
-    flash(" ".join(news) or "All of these labs were there already.")
+    flash(" ".join(news) or "0 labs added: all were there already.")
     return after_inviting(outcome.invitations, url_for(".index"))
 
 
