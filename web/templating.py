@@ -12,6 +12,7 @@ from monitor.analysis.columns import read_estimate
 from monitor.analysis.rules.catalogue import rule_label
 from monitor.intake.import_choices import cutoffs_in_words
 from monitor.option_wording import with_labels
+from monitor.program.publishing import appeals
 from monitor.program.rounds.counting import in_order
 from monitor.program.rounds.notices import local_time
 from monitor.program.tables.rounds import Program, Round
@@ -37,7 +38,12 @@ NAVIGATION = (
 def init_app(app: Flask) -> None:
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True, "extensions": ["jinja2.ext.do"]}
     before_render_template.connect(_note_round, app)
-    app.jinja_env.globals.update(navigation=_navigation, may_open=may_open, program=program)
+    app.jinja_env.globals.update(
+        navigation=_navigation,
+        may_open=may_open,
+        state_of_appeal=lambda appeal: appeals.state_known_to(db(), g.actor, appeal),
+        program=program,
+    )
     app.jinja_env.filters.update(
         with_labels=with_labels,
         number=wording.number,

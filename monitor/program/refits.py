@@ -14,6 +14,7 @@ from monitor.program.cohorts import impact
 from monitor.program.core import analyses, work
 from monitor.program.core.database import upsert
 from monitor.program.core.service import Service
+from monitor.program.publishing import published_alerts
 from monitor.program.rounds.challenges import begun_challenges, load_calls
 from monitor.program.rounds.changes import touch_marker
 from monitor.program.tables.analyses import PROVISIONAL, Analysis, Scope
@@ -42,6 +43,7 @@ def refit(service: Service, lease: work.Lease) -> None:
         if stamp is None:
             return  # a newer analysis was stored meanwhile, with its alerts
         update_alerts(tx, marker_id, facts)
+        published_alerts.catch_up(tx, marker_id)
         impact.after_refit(tx, marker_id)
         analyses.remember(marker_id, Scope.PROVISIONAL, stamp, analysis)
         if changed_swaps:

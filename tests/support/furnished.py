@@ -41,18 +41,22 @@ class Furnished(Site):
         super().__init__(world)
         self.arguments, self.published_id, self._clients = arguments, published_id, {}
 
-    def addresses(self, rule):
-        """Every address of a route: each choice of its `any` parts, in the open and the published round."""
+    def addresses(self, rule, values=None):
+        """Every address of a route: each choice of its `any` parts, in the open and the published round.
+
+        `values` gives lists to use in place of the usual arguments.
+        """
         options = {name: [self.arguments.get(name)] for name in rule.arguments}
         for names, name in re.findall(r"<any\((.*?)\):(\w+)>", rule.rule):
             options[name] = [one.strip(" '") for one in names.split(",")]
         if "round_id" in options:
             options["round_id"].append(self.published_id)
+        options |= {name: chosen for name, chosen in (values or {}).items() if name in options}
         if "cohort" in rule.rule and "report_id" in options:
             options["report_id"] = [self.arguments["cohort_report_id"]]
         return [
-            rule.build(dict(zip(options, values, strict=True)))[1]
-            for values in itertools.product(*options.values())
+            rule.build(dict(zip(options, choice, strict=True)))[1]
+            for choice in itertools.product(*options.values())
         ]
 
     def routes(self):

@@ -56,8 +56,10 @@ def page_text(report):
     return json.dumps(report.page, ensure_ascii=False)
 
 
-def rule(world, round_id, core, kind=RulingKind.VOID, reason="Folded section", level=None, by=None):
-    core_id = world.one(Core, challenge_id=world.challenge(round_id).id, label=core).id
+def rule(
+    world, round_id, core, kind=RulingKind.VOID, reason="Folded section", level=None, by=None, marker="ER"
+):
+    core_id = world.one(Core, challenge_id=world.challenge(round_id, marker).id, label=core).id
     world.do(arrays.rule, by or world.coordinator, core_id, arrays.CoreDecision(kind, reason, level))
 
 
@@ -80,6 +82,10 @@ def mark_imported(world, round_id):
 
 @pytest.fixture
 def undrawn(monkeypatch):
+    skip_drawing(monkeypatch)
+
+
+def skip_drawing(monkeypatch):
     """Drawing is nearly all of publishing's time, so tests about other things skip it."""
     monkeypatch.setattr(build, "render_pdf", lambda document, *_: document.title.encode())
     monkeypatch.setattr(result_blocks, "record_chart", lambda *_: '<svg xmlns="http://www.w3.org/2000/svg"/>')

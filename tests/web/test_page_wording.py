@@ -107,8 +107,8 @@ def test_a_lab_is_shown_its_unsent_work_and_the_request_that_it_answers(site, wo
     alert = world.one(Alert, lab_id=world.lab_ids["002"])
     world.do(actions.request_action, world.coordinator, alert.id, "Check the retrieval step")
     lab = site.client(world.labs["002"])
-    assert "Check the retrieval step" in words(lab.get(f"/lab/actions/{alert.id}"))
-    assert "Check the retrieval step" in words(lab.send(f"/lab/actions/{alert.id}", answer=""))
+    assert "Check the retrieval step" in words(lab.get("/lab/actions/1"))
+    assert "Check the retrieval step" in words(lab.send("/lab/actions/1", answer=""))
 
     round_id = world.open_round("2", markers=("ER", "PR", "HER2"), reference=None)
     assert "ER, PR and HER2 results" in words(lab.get(f"/lab/rounds/{round_id}/upload"))

@@ -1,18 +1,7 @@
 """Every route against every role. A new route fails here until it is listed."""
 
-import datetime as dt
-import io
-import re
-import zipfile
-
-from monitor.program.operations import status
-from monitor.program.rounds import arrays
-from monitor.program.tables.operations import Mail, Queue
 from monitor.program.tables.people import Role
-from monitor.program.tables.rounds import Core, RulingKind
-from tests.support.site import soup
-from tests.support.world import CODES, OVER, RIGHT, UNDER, read
-from workers import jobs
+from tests.support.world import RIGHT
 
 PUBLIC = """
     health.alive health.metrics health.ready openapi.spec passwords.choose passwords.forgotten
@@ -144,68 +133,3 @@ def test_no_lab_reaches_what_belongs_to_another(furnished):
                     assert answer.status_code == 404, (method, address)
                     tried += 1
     assert tried > 20
-
-
-def substance(content):
-    """Without CSRF tokens, and with archives and workbooks unpacked but for their time of making."""
-    if not content.startswith(b"PK"):
-        return re.sub(rb'name="(csrf_token|request_key)"[^>]*', b"", content)
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        return b"".join(archive.read(name) for name in archive.namelist() if name != "docProps/core.xml")
-
-
-def everything_seen_by(site, actor):
-    """Every page, chart, export, API answer and mail."""
-    seen = {}
-    for endpoint, method, address in site.routes():
-        if method == "GET" and actor.role in (ADMITTED[endpoint] or ()):
-            answer = site.ask(actor, "GET", address)
-            seen[address] = substance(answer.data)
-            for image in soup(answer).select("img[src^='?']") if answer.mimetype == "text/html" else ():
-                seen[address + image["src"]] = site.ask(actor, "GET", address + image["src"]).data
-    letters = site.world.all(Mail, recipient=f"{actor.name}@example.org")
-    return seen | {"mail": "".join(letter.subject + letter.body for letter in letters).encode()}
-
-
-def turn_the_open_round_upside_down(site, but):
-    """Other calls, another reference, a ruling, and so other verdicts, flags and alerts."""
-    world, round_id = site.world, site.arguments["round_id"]
-    opposite = {core: "N" if call == "P" else "P" for core, call in RIGHT.items()}
-    for code in set(CODES[:5]) - {but}:
-        world.submit(round_id, code, opposite | (OVER if code == "004" else {}))
-    challenge = world.challenge(round_id)
-    world.do(arrays.set_reference, world.coordinator, challenge.id, read(challenge, opposite))
-    core = world.one(Core, challenge_id=challenge.id, label="B1")
-    world.do(arrays.rule, world.coordinator, core.id, arrays.CoreDecision(RulingKind.VOID, "Folded"))
-    for queue in Queue:
-        jobs.drain(world.service, queue)
-
-
-def test_nothing_that_a_lab_sees_depends_on_an_unpublished_round(furnished):
-    lab = furnished.world.labs["002"]
-    everything_seen_by(furnished, lab)  # the first use of a token is recorded, and shown
-    before = everything_seen_by(furnished, lab)
-    turn_the_open_round_upside_down(furnished, but="002")
-    after = everything_seen_by(furnished, lab)
-    assert any("?chart=" in address for address in before)
-    assert [address for address in before if before[address] != after[address]] == []
-
-
-def test_a_lab_sees_no_case_id_and_no_other_labs_name(furnished):
-    for address, content in everything_seen_by(furnished, furnished.world.labs["002"]).items():
-        assert not re.search(rb"case-\d|Synthetic hospital 00[^2]|Lab 00[^2]", content), address
-
-
-def test_staff_from_a_lab_learn_nothing_of_an_open_rounds_answers(furnished, monkeypatch):
-    # No scheduler runs here, and Status would otherwise notice that between the two looks.
-    monkeypatch.setattr(status, "PATIENCE", dt.timedelta(days=1))
-    world, round_id = furnished.world, furnished.arguments["round_id"]
-    challenge = world.challenge(round_id)
-    everything_seen_by(furnished, world.insider)
-    before = everything_seen_by(furnished, world.insider)
-    world.do(arrays.set_reference, world.coordinator, challenge.id, read(challenge, UNDER))
-    for queue in Queue:
-        jobs.drain(world.service, queue)
-    after = everything_seen_by(furnished, world.insider)
-    assert [address for address in before if before[address] != after[address]] == []
-    assert [address for address, content in after.items() if b"case-2-" in content] == []

@@ -239,7 +239,7 @@ ROWS = [
     Row("people.clear_totp", f"{PERSON}/two-step-off", page=PERSON, given=has_two_step),
 
     # Labs and assessors
-    Row("lab_actions.answer", "/lab/actions/{alert_id}", {"answer": "We changed the lot"}, "lab"),
+    Row("lab_actions.answer", "/lab/actions/1", {"answer": "We changed the lot"}, "lab"),
     Row("lab_profile.form", "/lab/profile", {"marker_1": "300"}, "lab"),
     Row("lab_results.appeal", "/lab/results/appeal/{unappealed_id}", {"grounds": "A1 was folded"}, "lab 003"),
     Row("lab_rounds.upload", "/lab/rounds/{round_id}/upload", {"file": RESULTS, "step": "file"}, "lab",

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from monitor.analysis.rules.kinds import Level, Urgency
 from monitor.errors import InputError
 from monitor.program.accounts import credentials
-from monitor.program.alerts import actions, inbox, threads, watching
+from monitor.program.alerts import actions, as_published, inbox, threads, watching
 from monitor.program.core import delivery, mail
 from monitor.program.core.delivery import Delivery
 from monitor.program.tables.alerts import Alert, AlertState, EventKind, Standing
@@ -125,7 +125,7 @@ class WatchingOut(Output):
 def list_alerts(query: AlertQuery) -> dict[str, Any]:
     """List alerts, the most urgent first."""
     page: Page[Alert] = page_of(inbox.search(actor(), inbox.Filters(**query.model_dump(exclude={"page"}))))
-    return paged(page, alerts=list(map(_summary, page.rows)))
+    return paged(page, alerts=list(map(_summary, as_published.seen_by(db(), actor(), page.rows))))
 
 
 @blueprint.get("/alerts/watching")

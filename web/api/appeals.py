@@ -41,7 +41,9 @@ class AppealOut(BaseModel):
     verdict: str
     grounds: str
     filed_at: dt.datetime
-    state: AppealState
+    state: AppealState | Literal["decided"] = Field(
+        description="Staff from another lab get `decided`, and no more, until the round is amended."
+    )
     explanation: str | None
     corrected_verdict: str | None
     decided_at: dt.datetime | None
@@ -91,5 +93,11 @@ def decide_appeal(appeal_id: int, sent: DecisionIn) -> dict[str, Any]:
 
 def _appeal(appeal: Appeal) -> dict[str, Any]:
     challenge = appeal.slide.challenge
-    about = {"lab": appeal.slide.lab.code, "marker": challenge.marker.name, "round": challenge.round.name}
+    about: dict[str, Any] = {
+        "lab": appeal.slide.lab.code,
+        "marker": challenge.marker.name,
+        "round": challenge.round.name,
+    }
+    if appeals.state_known_to(db(), actor(), appeal) == appeals.DECIDED:
+        about |= {"state": appeals.DECIDED, "explanation": None, "corrected_verdict": None}
     return about | {name: getattr(appeal, name) for name in AppealOut.model_fields.keys() - about.keys()}

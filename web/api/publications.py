@@ -80,7 +80,7 @@ def list_publications(round_id: int) -> dict[str, Any]:
         "obstacles": publications.obstacles(db(), round_) if actor().sees_unpublished else [],
         "warnings": publications.warnings(db(), round_) if actor().sees_unpublished else [],
         "staffs_words": gather_facts.staffs_words(db(), round_) if actor().sees_unpublished else [],
-        "amendment_due": publications.amendment_due(db(), round_),
+        "amendment_due": actor().sees_unpublished and publications.amendment_due(db(), round_),
     }
 
 

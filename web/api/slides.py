@@ -52,7 +52,7 @@ def list_extensions(round_id: int) -> dict[str, Any]:
             until=one.slide.extension,
             has_results=one.has_results,
         )
-        for one in extensions.running(db(), fetch(db(), Round, round_id))
+        for one in extensions.as_known_to(db(), actor(), fetch(db(), Round, round_id))
     ]
     return {"extensions": rows}
 

@@ -13,8 +13,8 @@ from sqlalchemy.orm import Session
 from monitor.errors import InputError, NotFound
 from monitor.intake.calls import describe
 from monitor.intake.markers import PROTOCOL_FIELDS, Marker, Name
-from monitor.program.rounds import entry, rounds, slides
-from monitor.program.rounds.counting import current_submission, current_submissions
+from monitor.program.core.access import require_answers
+from monitor.program.rounds import entry, progress, rounds, slides
 from monitor.program.submissions import submissions, uploads
 from monitor.program.submissions.submissions import NewSubmission
 from monitor.program.tables.rounds import Slide
@@ -41,7 +41,10 @@ class SlideSummary(Output):
     marker: str
     deadline: dt.datetime | None = Field(description="With any extension that this lab was given.")
     excused: bool
-    version: int | None = Field(description="Of the results that count; null if there are none.")
+    version: int | None = Field(
+        description="Of the results that count; null if there are none. "
+        "Until publication, staff from another lab get 1 for any."
+    )
 
 
 class SlidesOut(Output):
@@ -66,8 +69,8 @@ class SlideOut(SlideSummary):
 def list_slides(round_id: int) -> Json:
     """List a round's slides: one for each lab and marker. A lab gets its own."""
     found = slides.visible_in_round(db(), actor(), round_id)
-    sent = current_submissions(db(), Slide.challenge_id.in_({slide.challenge_id for slide in found}))
-    return {"slides": [_summary(slide, sent.get(slide.id)) for slide in found]}
+    known = progress.of_slides(db(), actor(), found)
+    return {"slides": [_summary(slide, known[slide.id]) for slide in found]}
 
 
 @blueprint.get("/slides/<int:slide_id>")
@@ -77,7 +80,7 @@ def list_slides(round_id: int) -> Json:
 def get_slide(slide_id: int) -> Json:
     """Read a slide: its cores, its marker's scale, and whether it takes results now."""
     slide = _slide(slide_id)
-    return _summary(slide, current_submission(db(), slide_id)) | {
+    return _summary(slide, progress.of_slide(db(), actor(), slide)) | {
         "definition": slide.challenge.definition,
         "cores": entry.layout(slide.challenge),
         "closed_because": submissions.why_closed(db(), actor(), slide),
@@ -88,15 +91,15 @@ def _slide(slide_id: int) -> Slide:
     return slides.visible(db(), actor(), slide_id)
 
 
-def _summary(slide: Slide, sent: Submission | None) -> Json:
+def _summary(slide: Slide, known: progress.Progress) -> Json:
     return {
         "id": slide.id,
         "round_id": slide.challenge.round_id,
         "lab": slide.lab.code,
         "marker": slide.challenge.marker.name,
         "deadline": slides.deadline_of(slide),
-        "excused": bool(slide.excused),
-        "version": sent.version if sent else None,
+        "excused": known.excused,
+        "version": known.sent.version if known.sent else None,
     }
 
 
@@ -141,7 +144,10 @@ class SubmissionOut(VersionOut):
 def list_versions(slide_id: int) -> Json:
     """List every version of a slide's results, newest first."""
     slide = _slide(slide_id)
-    return {"versions": [_version(submission) for submission in submissions.versions(db(), slide.id)]}
+    if not actor().sees_every_version(slide):
+        require_answers(actor(), slide.challenge.round)
+    known = progress.of_slide(db(), actor(), slide)
+    return {"versions": [_version(submission, known) for submission in known.versions()]}
 
 
 @blueprint.get("/submissions/<int:submission_id>")
@@ -155,14 +161,14 @@ def get_submission(submission_id: int) -> Json:
     return _receipt(db(), submission)
 
 
-def _version(submission: Submission) -> Json:
+def _version(submission: Submission, known: progress.Progress) -> Json:
     return {
         "id": submission.id,
         "slide_id": submission.slide_id,
         "version": submission.version,
         "received_at": submission.received_at,
         "late": submission.late,
-        "withdrawn": submission.withdrawal is not None,
+        "withdrawn": submission in known.withdrawn,
         "protocol": submission.protocol,
     }
 
@@ -173,7 +179,8 @@ def _receipt(session: Session, submission: Submission) -> Json:
     calls = []
     for call in submissions.stored_calls(session, submission):
         calls.append(vars(call) | {"understood": describe(call, marker)})
-    return _version(submission) | {"marker": marker.name, "calls": calls}
+    known = progress.of_slide(session, actor(), submission.slide)
+    return _version(submission, known) | {"marker": marker.name, "calls": calls}
 
 
 # Sending results

@@ -1,5 +1,7 @@
 """A lab's rounds: what is due, sending results, and receipts."""
 
+from itertools import chain
+
 from flask import Blueprint, flash, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_wtf import FlaskForm
@@ -8,8 +10,8 @@ from sqlalchemy.orm import Session
 from monitor.documents.spreadsheet import render_csv, render_xlsx
 from monitor.intake.submission import template
 from monitor.program.alerts import threads
-from monitor.program.rounds import entry, slides
-from monitor.program.rounds.counting import current_submissions, in_order
+from monitor.program.rounds import entry, progress, slides
+from monitor.program.rounds.counting import in_order
 from monitor.program.submissions import drafts, submissions
 from monitor.program.tables.rounds import Slide
 from monitor.program.tables.submissions import Source, Submission
@@ -41,7 +43,7 @@ def index() -> ResponseReturnValue:
         slides=by_round,
         can_send=can_send,
         unsent=drafts.unsent(db(), actor().lab_id),
-        sent=current_submissions(db(), Slide.lab_id == actor().lab_id),
+        known=progress.of_slides(db(), actor(), list(chain(*by_round.values()))),
         waiting=any(thread.awaits_answer for thread in threads.of_lab(db(), actor())),
     )
 
@@ -54,10 +56,9 @@ def show(round_id: int) -> ResponseReturnValue:
         "lab/round.html",
         round=ours[0].challenge.round,
         slides=ours,
-        sent=current_submissions(db(), Slide.id.in_([slide.id for slide in ours])),
+        known=progress.of_slides(db(), actor(), ours),
         closed={slide: submissions.why_closed(db(), actor(), slide) for slide in ours},
         drafts={slide: drafts.draft_of(db(), slide, Source.OWN) for slide in ours},
-        versions={slide: submissions.versions(db(), slide.id) for slide in ours},
         is_late=submissions.is_late,
     )
 

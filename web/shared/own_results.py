@@ -4,8 +4,9 @@ from flask import render_template, url_for
 from sqlalchemy.orm import Session
 
 from monitor.intake.calls import describe
+from monitor.program.rounds import progress
 from monitor.program.submissions import submissions
-from monitor.program.tables.rounds import Slide
+from monitor.program.tables.rounds import RoundState, Slide
 from monitor.program.tables.submissions import Source, Submission
 from web.context import actor, db
 from web.shared.slide_grid import SlideGrid, as_rows
@@ -17,7 +18,9 @@ def own_grid(slide: Slide) -> SlideGrid[Submission]:
 
     # The protocol that would be carried forward is shown, for the lab to correct.
     grid = SlideGrid(slide.challenge, store, protocol=dict(submissions.last_protocol(db(), slide)))
-    grid.fill_from(slide, Source.OWN)
+    # A lab gets a published round's grid only to be refused, and what counts now may await an amendment.
+    if actor().sees_unpublished or slide.challenge.round.state != RoundState.PUBLISHED:
+        grid.fill_from(slide, Source.OWN)
     if not actor().manages:  # a slide has one draft, and it is the lab's
         grid.draft_url = url_for("lab_rounds.save_draft", slide_id=slide.id)
     return grid
@@ -26,11 +29,12 @@ def own_grid(slide: Slide) -> SlideGrid[Submission]:
 def receipt_page(submission: Submission, back: str) -> str:
     challenge = submission.slide.challenge
     calls = submissions.stored_calls(db(), submission)
-    versions = submissions.versions(db(), submission.slide_id, submission.source)
+    known = progress.of_slide(db(), actor(), submission.slide)
     return render_template(
         "shared/receipt.html",
         submission=submission,
-        newest=versions[0],
+        newest=known.versions(submission.source)[0],
+        is_withdrawn=submission in known.withdrawn,
         rows=as_rows(challenge),
         entries={call.core: call.raw for call in calls},
         understood={call.core: describe(call, challenge.definition) for call in calls},

@@ -1,7 +1,7 @@
 """The alert inbox, and one alert with its evidence."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from flask import Blueprint, flash, redirect, render_template, request, url_for
@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 from wtforms import Form, SelectField, StringField
 
 from monitor.analysis.rules.kinds import Kind, Urgency
-from monitor.program.alerts import actions, evidence, inbox, watching
+from monitor.program.alerts import actions, as_published, evidence, inbox, watching
 from monitor.program.cohorts import impact
 from monitor.program.core import analyses
 from monitor.program.core.database import fetch
@@ -28,7 +28,7 @@ from web.changes.declare import rests_on
 from web.context import actor, db, write
 from web.shared import charts
 from web.shared.forms import ReasonForm, choices, form_page, text
-from web.shared.paging import page_of
+from web.shared.paging import Page, page_of
 from web.templating import spoken
 
 blueprint = Blueprint("alerts", __name__, url_prefix="/staff/alerts")
@@ -104,10 +104,11 @@ def show_inbox() -> ResponseReturnValue:
     form = FilterForm(request.args)
     markers = db().scalars(select(ProgramMarker).order_by(ProgramMarker.id))
     form.marker.choices = choices({"": "Any"} | {str(marker.id): marker.name for marker in markers})
+    page: Page[Alert] = page_of(inbox.search(actor(), _filters(form)), size=50)
     return render_template(
         "staff/inbox.html",
         form=form,
-        page=page_of(inbox.search(actor(), _filters(form)), size=50),
+        page=replace(page, rows=as_published.seen_by(db(), actor(), page.rows)),
         watching=[] if request.args else watching.in_latest_rounds(db(), actor()),
         counts=inbox.open_counts(db(), actor()),
         refit=analyses.pending_refit(db()) if actor().sees_unpublished else None,
@@ -130,7 +131,7 @@ def show(alert_id: int) -> ResponseReturnValue:
     return render_template(
         "staff/alert.html",
         alert=alert,
-        evidence=evidence.gather(db(), alert, analysis),
+        evidence=evidence.gather(db(), actor(), alert, analysis),
         trends=charts.parts(blocks),
         impacts=impact.of_lab(db(), actor(), alert.lab_id, alert.marker_id) if alert.lab_id else [],
         staff=actions.assignable(db(), alert),

@@ -48,7 +48,11 @@ def show(appeal_id: int) -> ResponseReturnValue:
     sees_changes = actor().sees_unpublished and appeal.decided_at is None
     form.outcome.choices = [
         (REJECT, "Reject: the verdict stands"),
-        (UPHOLD, "Uphold: grade the results as staff have since corrected them"),
+        *(
+            [(UPHOLD, "Uphold: grade the results as staff have since corrected them")]
+            if actor().sees_unpublished
+            else []
+        ),
         *((one, f"Uphold: set the verdict to {one}") for one in appeals.CORRECTIONS if one != appeal.verdict),
     ]
 
@@ -69,6 +73,6 @@ def show(appeal_id: int) -> ResponseReturnValue:
         nobody=appeals.NOBODY,
         regraded=appeals.regraded(db(), appeal) if sees_changes else None,
         staffs_words=gather_facts.staffs_words(db(), round_) if sees_changes else [],
-        due=publications.amendment_due(db(), round_),
+        due=actor().sees_unpublished and publications.amendment_due(db(), round_),
         moves=publications.moves(db(), round_) if actor().sees_unpublished else [],
     )

@@ -3,7 +3,7 @@
 from flask import Blueprint
 from flask.typing import ResponseReturnValue
 
-from monitor.program.alerts import inbox
+from monitor.program.alerts import as_published, inbox
 from monitor.program.cohorts import impact
 from monitor.program.core import analyses
 from monitor.program.core.database import fetch
@@ -28,7 +28,11 @@ def show(lab_id: int) -> ResponseReturnValue:
         scope,
         verdicts=verdicts,
         markers=dict.fromkeys(marker for of_round in verdicts.values() for marker in of_round),
-        alerts=db().scalars(inbox.search(actor(), inbox.Filters(state="all", lab_id=lab_id))).all(),
+        alerts=as_published.seen_by(
+            db(),
+            actor(),
+            db().scalars(inbox.search(actor(), inbox.Filters(state="all", lab_id=lab_id))).all(),
+        ),
         impacts=impact.of_lab(db(), actor(), lab_id),
         refit=analyses.pending_refit(db()) if actor().sees_unpublished else None,
     )

@@ -9,7 +9,7 @@ from wtforms import DateField
 from wtforms.validators import InputRequired
 
 from monitor.program.core.database import fetch
-from monitor.program.rounds import enrolment, slides
+from monitor.program.rounds import enrolment, progress, slides
 from monitor.program.tables.rounds import Round
 from web.access import for_managers
 from web.changes.declare import stands_alone
@@ -38,5 +38,6 @@ def record(round_id: int) -> ResponseReturnValue:
         slides.record_returns(tx, actor(), round_id, ticked, form.day.data)
         return url_for(".record", round_id=round_id, page=request.args.get("page", type=int))
 
-    page = {"round": round_, "labs": labs, "slides": found, "ticked": ticked}
+    known = progress.of_slides(db(), actor(), found.values())
+    page = {"round": round_, "known": known, "labs": labs, "slides": found, "ticked": ticked}
     return form_page(form, save, done="Returns recorded.", template="staff/returns.html", **page)

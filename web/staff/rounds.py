@@ -101,7 +101,9 @@ class DraftForm(ScheduleForm, ThresholdsForm):
 def index() -> ResponseReturnValue:
     found = rounds.all_visible(db(), actor())
     running = [round_ for round_ in found if round_.state != RoundState.PUBLISHED]
-    return render_template("staff/rounds.html", rounds=found, turnout=turnout.of_rounds(db(), running))
+    return render_template(
+        "staff/rounds.html", rounds=found, turnout=turnout.of_rounds(db(), actor(), running)
+    )
 
 
 @blueprint.route("/new", methods=["GET", "POST"])
@@ -139,7 +141,7 @@ def show(round_id: int) -> ResponseReturnValue:
         thresholds=round_.thresholds,
         reference=REFERENCES[round_.thresholds.reference],
         late_policy=LATE_POLICIES[round_.late_policy],
-        turnout=turnout.of_rounds(db(), [round_]),
+        turnout=turnout.of_rounds(db(), actor(), [round_]),
         missing=rounds.missing_setup(db(), round_) if round_.state == RoundState.DRAFT else [],
         splits=splits.awaiting(db(), round_) if round_.is_under_way and actor().sees_unpublished else [],
         amendment_due=actor().sees_unpublished and publications.amendment_due(db(), round_),
@@ -205,7 +207,7 @@ def cancel(round_id: int) -> ResponseReturnValue:
         done="The round is cancelled.",
         template="staff/round_cancel.html",
         round=round_,
-        received=sum(one.received for one in turnout.of_rounds(db(), [round_]).values()),
+        received=sum(one.received for one in turnout.of_rounds(db(), actor(), [round_]).values()),
         back=back,
     )
 

@@ -14,14 +14,13 @@ from wtforms.validators import InputRequired, NumberRange, Optional
 
 from monitor.analysis.grading.withheld import ran_out
 from monitor.program.core.database import fetch
-from monitor.program.rounds import enrolment, extensions, slides
+from monitor.program.rounds import enrolment, extensions, progress, slides
 from monitor.program.rounds.challenges import calls_seen_by
-from monitor.program.rounds.counting import current_submission, current_submissions
 from monitor.program.submissions import submissions
 from monitor.program.tables.base import now
 from monitor.program.tables.people import Lab
 from monitor.program.tables.rounds import Round, RoundState, Slide
-from monitor.program.tables.submissions import Source, Submission
+from monitor.program.tables.submissions import Submission
 from monitor.program.versions import of_rounds
 from web.access import for_impartial_staff, for_managers
 from web.changes.declare import rests_on
@@ -82,8 +81,13 @@ def index(round_id: int) -> ResponseReturnValue:
         Slide.lab_id.in_([lab.id for lab in labs.rows]),
     )
     found = {(slide.lab_id, slide.challenge_id): slide for slide in db().scalars(select(Slide).where(*shown))}
-    sent = current_submissions(db(), *shown)
-    page = {"labs": labs, "slides": found, "sent": sent, "extensions": extensions.running(db(), round_)}
+    known = progress.of_slides(db(), actor(), found.values())
+    page = {
+        "labs": labs,
+        "slides": found,
+        "known": known,
+        "extensions": extensions.as_known_to(db(), actor(), round_),
+    }
     return render_template("staff/slides.html", round=round_, **page)
 
 
@@ -153,10 +157,9 @@ def show(slide_id: int) -> ResponseReturnValue:
         template="staff/slide.html",
         title=slides.title(slide),
         slide=slide,
-        sent=current_submission(db(), slide_id),
+        known=progress.of_slide(db(), actor(), slide),
         is_extended=slide.extension is not None and slide.extension > now(),
         ran_out=_cores_that_ran_out(slide),
-        versions={source: submissions.versions(db(), slide_id, source) for source in Source},
     )
 
 

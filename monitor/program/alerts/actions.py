@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from monitor.analysis.rules import protocol
 from monitor.analysis.rules.kinds import FOLLOW_UP, Kind
 from monitor.errors import Conflict, InputError, NotFound
-from monitor.program.alerts import threads
+from monitor.program.alerts import as_published, threads
 from monitor.program.alerts.describe import describe_follow_up, follow_ups
 from monitor.program.alerts.facts import lab_subject
 from monitor.program.core import audit_trail, mail
@@ -16,9 +16,18 @@ from monitor.program.core.access import STAFF, Actor, alerts_visible_to, require
 from monitor.program.core.database import fetch
 from monitor.program.core.service import settings_of
 from monitor.program.rounds import slides
+from monitor.program.rounds.changes import touch_marker
 from monitor.program.rounds.counting import round_order
 from monitor.program.rounds.decisions import require_not_cancelled
-from monitor.program.tables.alerts import Alert, AlertEvent, AlertFlag, AlertState, EventKind, Standing
+from monitor.program.tables.alerts import (
+    Alert,
+    AlertEvent,
+    AlertFlag,
+    AlertState,
+    EventKind,
+    PublishedAlert,
+    Standing,
+)
 from monitor.program.tables.analyses import Analysis, Scope
 from monitor.program.tables.base import now
 from monitor.program.tables.people import Lab, User
@@ -43,11 +52,14 @@ RoundsByLab = dict[Lab, list[Round]]
 
 
 def get(session: Session, actor: Actor, alert_id: int) -> Alert:
-    """The alert to which this address leads."""
-    alert = threads.whole(fetch(session, Alert, alert_id))
-    if not _sees(session, actor, alert.id):
+    """The alert to which this address leads, as this person sees it."""
+    alert = fetch(session, Alert, alert_id)
+    if actor.sees_unpublished:
+        return threads.whole(alert)
+    whole_id = as_published.whole_id(session, alert_id)
+    if not (_sees(session, actor, alert_id) and _sees(session, actor, whole_id)):
         raise NotFound
-    return alert
+    return as_published.stand_in(session, fetch(session, Alert, whole_id))
 
 
 def labs_to_tell(alert: Alert, *, published: bool) -> RoundsByLab:
@@ -101,6 +113,8 @@ def follow_up(tx: Session, actor: Actor, slide_id: int, reason: str) -> Alert:
     tx.add(alert)
     tx.flush()
     _note(tx, actor, alert, EventKind.EVIDENCE, f"{round_title(round_.name)}: {reason}")
+    if round_.state == RoundState.PUBLISHED:
+        touch_marker(tx, alert.marker_id)  # the refit shows it to staff from a lab
     return alert
 
 
@@ -198,7 +212,8 @@ def record_answer(tx: Session, actor: Actor, alert_id: int, text: str, lab_id: i
     _note(tx, actor, question.alert, EventKind.ANSWER, _required(text), lab)
     tx.flush()
     tx.expire(question.alert, ["events"])
-    alert.state = threads.progress(threads.events_of(alert))
+    alert = get(tx, actor, alert.id) if actor.manages else alert  # with the answer among its events
+    as_published.change(tx, alert, {"state": threads.progress(threads.events_of(alert))})
     if not actor.manages:
         link = settings_of(tx).link(f"/staff/alerts/{alert.id}")
         subject = f"{lab_name(lab.code)} has answered: {alert.title}"
@@ -235,14 +250,23 @@ def _sees(session: Session, actor: Actor, alert_id: int) -> bool:
 
 
 def _close(tx: Session, actor: Actor, alert_id: int, kind: EventKind, text: str) -> None:
-    alert = _locked(tx, get(tx, actor, alert_id))
+    alert = _locked_for(tx, actor, alert_id)
     if alert.state != AlertState.CLEARED:  # staff can still say how that one ended
         _require_open(alert)
     _note(tx, actor, alert, kind, _required(text), state=AlertState(kind), closed_at=now())
 
 
 def _open(tx: Session, actor: Actor, alert_id: int) -> Alert:
-    return _require_open(_locked(tx, get(tx, actor, alert_id)))
+    return _require_open(_locked_for(tx, actor, alert_id))
+
+
+def _locked_for(tx: Session, actor: Actor, alert_id: int) -> Alert:
+    alert = get(tx, actor, alert_id)
+    if actor.sees_unpublished:
+        return _locked(tx, alert)
+    fetch(tx, Alert, alert.id, lock=True)
+    fetch(tx, PublishedAlert, alert.id, lock=True)
+    return get(tx, actor, alert.id)
 
 
 def _locked(tx: Session, alert: Alert) -> Alert:
@@ -275,8 +299,7 @@ def _note(
 ) -> AlertEvent:
     """With `lab`, that lab can read it. `values` are changes to the alert."""
     before = {name: getattr(alert, name) for name in values}
-    for name, value in values.items():
-        setattr(alert, name, value)
+    as_published.change(tx, alert, values)
     event = AlertEvent(alert_id=alert.id, kind=kind, text=text, author_id=actor.id, lab=lab)
     tx.add(event)
     subject = f"Alert {alert.id}: {alert.title}"

@@ -15,7 +15,8 @@ from monitor.analysis.rules.catalogue import RULES
 from monitor.analysis.stored import MarkerAnalysis
 from monitor.documents.rows import as_dicts
 from monitor.program.alerts import threads
-from monitor.program.rounds.challenges import load_calls
+from monitor.program.core.access import Actor
+from monitor.program.rounds.challenges import calls_seen_by
 from monitor.program.rounds.counting import in_order
 from monitor.program.tables.alerts import Alert, AlertEvent, AlertFlag
 from monitor.program.tables.people import Lab
@@ -65,7 +66,7 @@ class Evidence:
     camps: list[dict[str, Any]] = field(default_factory=list)
 
 
-def gather(session: Session, alert: Alert, analysis: MarkerAnalysis | None) -> Evidence:
+def gather(session: Session, actor: Actor, alert: Alert, analysis: MarkerAnalysis | None) -> Evidence:
     evidence = Evidence(_flags_by_round(session, alert), _advice(alert.kind))
     standing = [round_ for round_, flags in evidence.rounds if any(flag.gone_at is None for flag in flags)]
     to_act_on = {slide.round_id for slide in alert.slides}
@@ -76,7 +77,7 @@ def gather(session: Session, alert: Alert, analysis: MarkerAnalysis | None) -> E
     if alert.lab is None:
         _add_group(session, evidence, alert, analysis)
     elif analysis:
-        _add_lab(session, evidence, alert.lab, standing, analysis)
+        _add_lab(session, actor, evidence, alert.lab, standing, analysis)
     return evidence
 
 
@@ -113,7 +114,12 @@ def _advice(kind: str) -> str | None:
 
 
 def _add_lab(
-    session: Session, evidence: Evidence, lab: Lab, standing: Sequence[Round], analysis: MarkerAnalysis
+    session: Session,
+    actor: Actor,
+    evidence: Evidence,
+    lab: Lab,
+    standing: Sequence[Round],
+    analysis: MarkerAnalysis,
 ) -> None:
     if evidence.challenge is None:
         return
@@ -128,7 +134,9 @@ def _add_lab(
     evidence.slide = session.scalar(
         select(Slide).filter_by(challenge_id=evidence.challenge.id, lab_id=lab.id)
     )
-    calls = load_calls(session, evidence.challenge)
+    calls = calls_seen_by(session, actor, evidence.challenge)
+    if calls is None:
+        return
     evidence.wrong = sorted(wrong_cores(calls, lab.code), key=lambda core: -core.severity.rank)
     evidence.central = central_values(calls, lab.code)
     evidence.withheld = _withheld_cores(calls, lab.code)

@@ -9,7 +9,16 @@ from sqlalchemy.orm import Session, joinedload, selectinload
 from monitor.analysis.rules.kinds import Urgency
 from monitor.program.core import searching
 from monitor.program.core.access import Actor, alerts_visible_to
-from monitor.program.tables.alerts import Alert, AlertEvent, AlertFlag, AlertSlide, AlertState, Standing
+from monitor.program.tables.alerts import (
+    Alert,
+    AlertEvent,
+    AlertFlag,
+    AlertSlide,
+    AlertState,
+    PublishedAlert,
+    PublishedAlertSlide,
+    Standing,
+)
 from monitor.program.tables.impact import Impact
 from monitor.program.tables.people import Lab
 from monitor.program.tables.rounds import ProgramMarker
@@ -26,21 +35,34 @@ class Filters:
     words: str = ""
 
 
+# Where an alert's findings are read from, to filter and sort by.
+Findings = type[Alert] | type[PublishedAlert]
+
+
 def search(actor: Actor, filters: Filters) -> Select[Any]:
-    """Problems that are still going on come first, by urgency and then by patients affected."""
-    chosen = {name: getattr(filters, name) for name in ("urgency", "kind", "marker_id", "assignee_id")}
-    query = select(Alert).filter_by(**{name: value for name, value in chosen.items() if value})
+    """Problems that are still going on come first, by urgency and then by patients affected.
+
+    Show the rows through `as_published.seen_by`.
+    """
+    found = _findings_for(actor)
+    wanted = [
+        (found.urgency, filters.urgency),
+        (found.kind, filters.kind),
+        (Alert.marker_id, filters.marker_id),
+        (Alert.assignee_id, filters.assignee_id),
+    ]
+    query = _visible_to(actor).where(*(column == value for column, value in wanted if value))
     if filters.lab_id:
-        query = query.where(_about_lab(filters.lab_id))
-    query = query.where(*map(_mentions, searching.words_of(filters.words)))
-    query = query.where(alerts_visible_to(actor), Alert.merged_into_id.is_(None), _in_state(filters.state))
+        query = query.where(_about_lab(found, filters.lab_id))
+    query = query.where(*(_mentions(found, word) for word in searching.words_of(filters.words)))
+    query = query.where(found.merged_into_id.is_(None), _in_state(found, filters.state))
     query = query.options(
         selectinload(Alert.flags).joinedload(AlertFlag.round),
         selectinload(Alert.slides).joinedload(AlertSlide.lab),
         joinedload(Alert.assignee),
     )
     query = query.order_by(
-        Alert.closed_at.is_not(None), _rank(Alert.standing, Standing), _rank(Alert.urgency, Urgency)
+        found.closed_at.is_not(None), _rank(found.standing, Standing), _rank(found.urgency, Urgency)
     )
     if actor.sees_unpublished:  # patient impact rests on every round
         query = query.order_by(_wrong_per_1000().desc().nulls_last())
@@ -49,8 +71,20 @@ def search(actor: Actor, filters: Filters) -> Select[Any]:
 
 def open_counts(session: Session, actor: Actor) -> dict[Urgency, int]:
     """Open alerts for problems that are still going on."""
-    query = select(Alert.urgency, func.count()).filter_by(closed_at=None, standing=Standing.CURRENT)
-    return dict(session.execute(query.where(alerts_visible_to(actor)).group_by(Alert.urgency)).all())
+    found = _findings_for(actor)
+    query = _visible_to(actor).where(found.closed_at.is_(None), found.standing == Standing.CURRENT)
+    return dict(
+        session.execute(query.with_only_columns(found.urgency, func.count()).group_by(found.urgency)).all()
+    )
+
+
+def _findings_for(actor: Actor) -> Findings:
+    return Alert if actor.sees_unpublished else PublishedAlert
+
+
+def _visible_to(actor: Actor) -> Select[Alert]:
+    query = select(Alert).where(alerts_visible_to(actor))
+    return query if actor.sees_unpublished else query.join(Alert.published)
 
 
 def _wrong_per_1000() -> ScalarSelect[float]:
@@ -61,24 +95,29 @@ def _wrong_per_1000() -> ScalarSelect[float]:
     return total.correlate(Alert).scalar_subquery()
 
 
-def _mentions(word: str) -> ColumnElement[bool]:
+def _mentions(found: Findings, word: str) -> ColumnElement[bool]:
     """A marker's name means that marker, or "ER" would find HER2 and every under-staining lab."""
     named = select(ProgramMarker.id).where(func.lower(ProgramMarker.name) == func.lower(word))
     labs = select(Lab.id).where(searching.holds(word, Lab.code, Lab.name))
-    of_a_lab = Alert.lab_id.in_(labs) | Alert.slides.any(AlertSlide.lab_id.in_(labs))
-    in_the_words = searching.holds(word, Alert.title) | of_a_lab
+    of_a_lab = Alert.lab_id.in_(labs) | _lists(found, labs)
+    in_the_words = searching.holds(word, found.title) | of_a_lab
     return Alert.marker_id.in_(named) | (~named.exists() & in_the_words)
 
 
-def _about_lab(lab_id: int) -> ColumnElement[bool]:
-    listed = Alert.slides.any(AlertSlide.lab_id == lab_id)
+def _lists(found: Findings, lab_ids: Select[int] | list[int]) -> ColumnElement[bool]:
+    slide = AlertSlide if found is Alert else PublishedAlertSlide
+    return found.slides.any(slide.lab_id.in_(lab_ids))
+
+
+def _about_lab(found: Findings, lab_id: int) -> ColumnElement[bool]:
+    listed = _lists(found, [lab_id])
     told = Alert.events.any(AlertEvent.lab_id == lab_id)  # the group may have dissolved since
     return (Alert.lab_id == lab_id) | listed | told
 
 
-def _in_state(state: str) -> ColumnElement[bool]:
-    broad = {"open": Alert.closed_at.is_(None), "closed": Alert.closed_at.is_not(None), "all": true()}
-    return broad.get(state, Alert.state == state)
+def _in_state(found: Findings, state: str) -> ColumnElement[bool]:
+    broad = {"open": found.closed_at.is_(None), "closed": found.closed_at.is_not(None), "all": true()}
+    return broad.get(state, found.state == state)
 
 
 def _rank(column: Any, choices: type[Standing | Urgency]) -> ColumnElement[int]:

@@ -17,10 +17,10 @@ words. Queries and mail take the conditions at the end.
 
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, false, select, true
+from sqlalchemy import ColumnElement, Select, false, func, select, true
 
 from monitor.errors import Forbidden, NotFound
-from monitor.program.tables.alerts import Alert, AlertFlag
+from monitor.program.tables.alerts import Alert, AlertEvent, PublishedAlert, PublishedAlertSlide
 from monitor.program.tables.people import Role, User
 from monitor.program.tables.rounds import Challenge, Round, RoundState, Slide
 
@@ -189,10 +189,22 @@ def alerts_visible_to(actor: Actor) -> ColumnElement[bool]:
         return true()
     if not actor.manages:
         return false()
+    lists_own_lab = PublishedAlert.slides.any(PublishedAlertSlide.lab_id == actor.lab_id)
+    of_others = select(PublishedAlert.alert_id).where(~lists_own_lab).correlate(None)
+    return (
+        Alert.id.in_(of_others)
+        & Alert.lab_id.is_distinct_from(actor.lab_id)
+        & ~Alert.events.any(AlertEvent.lab_id == actor.lab_id)
+        & Alert.marker_id.not_in(_markers_under_way())
+    )
+
+
+def _markers_under_way() -> Select[int]:
+    """A cancelled round can be reopened, so it counts until a later one is published."""
+    latest = select(func.max(Round.held_on)).filter_by(state=RoundState.PUBLISHED).correlate(None)
+    cancelled = (Round.state == RoundState.CANCELLED) & (Round.held_on >= latest.scalar_subquery())
     begun = Round.state.in_([RoundState.OPEN, RoundState.CLOSED])
-    never_published = Alert.flags.any(AlertFlag.round.has(Round.state == RoundState.CANCELLED))
-    under_way = select(Challenge.marker_id).join(Round).where(begun)
-    return (Alert.lab_id != actor.lab_id) & Alert.marker_id.not_in(under_way) & ~never_published
+    return select(Challenge.marker_id).join(Round).where(begun | cancelled)
 
 
 # Who is mailed and offered work, for a query of users

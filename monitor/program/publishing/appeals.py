@@ -10,15 +10,17 @@ from monitor.analysis.grading.cores import wrong_cores
 from monitor.analysis.grading.verdicts import Verdict
 from monitor.errors import Conflict, Forbidden, InputError
 from monitor.program.core import audit_trail, mail
-from monitor.program.core.access import MANAGERS, Actor, require_manager, require_own_or_manager
+from monitor.program.core.access import STAFF, Actor, require_manager, require_own_or_manager
 from monitor.program.core.database import fetch
 from monitor.program.core.service import settings_of
 from monitor.program.publishing import publications, published_reports
 from monitor.program.rounds import slides
+from monitor.program.rounds.arrays import SET_REFERENCE
 from monitor.program.rounds.challenges import load_calls
 from monitor.program.rounds.changes import touch
 from monitor.program.rounds.counting import current_submission
 from monitor.program.tables.base import now
+from monitor.program.tables.operations import AuditEntry
 from monitor.program.tables.people import User
 from monitor.program.tables.publications import Appeal, AppealState, Publication, Report
 from monitor.program.tables.rounds import Challenge, Core, CoreAnswers, Round, Ruling, Slide, SplitRuling
@@ -27,6 +29,7 @@ from monitor.reports.publication.facts import NO_VERDICT
 from monitor.wording import round_title, the_round
 
 CORRECTIONS = (Verdict.SATISFACTORY, Verdict.UNSATISFACTORY, Verdict.NOT_EVALUABLE)
+DECIDED = "decided"
 NOBODY = (
     "Nobody on the staff can decide this appeal: each belongs to the lab or had a hand in its verdict. "
     "An administrator has to invite another coordinator."
@@ -102,6 +105,14 @@ def listed(session: Session, actor: Actor, round_id: int | None = None) -> list[
     return list(session.scalars(query.order_by(Appeal.state != AppealState.OPEN, Appeal.id.desc())))
 
 
+def state_known_to(session: Session, actor: Actor, appeal: Appeal) -> str:
+    """Only `DECIDED`, for someone who has to wait for an amendment to learn how."""
+    if appeal.decided_at is None or actor.sees_decision_at_once(appeal.slide.lab_id, appeal.decider_id):
+        return appeal.state
+    issued_at = publications.issued(session, appeal.publication.round_id)[0].published_at
+    return appeal.state if issued_at and issued_at > appeal.decided_at else DECIDED
+
+
 def involved(session: Session, appeal: Appeal) -> dict[int | None, str]:
     """By user id, what keeps each from deciding.
 
@@ -113,7 +124,11 @@ def involved(session: Session, appeal: Appeal) -> dict[int | None, str]:
     answerers = select(CoreAnswers.author_id).join(Core).where(Core.challenge_id == slide.challenge_id)
     arbiters = select(SplitRuling.author_id).filter_by(challenge_id=slide.challenge_id)
     withdrawers = select(Withdrawal.author_id).join(Submission).where(Submission.slide_id == slide.id)
+    # A core keeps only its latest reference, so the trail says who gave one.
+    referees = select(AuditEntry.actor_id).filter_by(action=SET_REFERENCE, round_id=slide.challenge.round_id)
+    of_marker = AuditEntry.subject.startswith(f"{slide.challenge.marker.name}, ", autoescape=True)
     queries = {
+        "entered the reference for this round": referees.where(of_marker),
         "withdrew results for this slide": withdrawers.where(Withdrawal.at <= issued_at),
         "read this slide or entered its results": select(Submission.author_id).filter_by(slide_id=slide.id),
         "ruled on a core of this round": rulers.where(Ruling.at <= issued_at),
@@ -132,7 +147,7 @@ def involved(session: Session, appeal: Appeal) -> dict[int | None, str]:
 
 def deciders(session: Session, appeal: Appeal) -> list[User]:
     barred = involved(session, appeal)
-    staff = session.scalars(select(User).where(User.role.in_(MANAGERS), User.active).order_by(User.name))
+    staff = session.scalars(select(User).where(STAFF).order_by(User.name))
     return [user for user in staff if user.id not in barred]
 
 
@@ -161,6 +176,8 @@ def decide(tx: Session, actor: Actor, appeal_id: int, decision: AppealDecision) 
         raise Forbidden(f"You {why}. {others}")
     if appeal.state != AppealState.OPEN:
         raise Conflict("This appeal has already been decided.")
+    if decision.upheld and decision.verdict is None and not actor.sees_unpublished:
+        raise InputError("You belong to a lab, so you cannot see staff's corrections. Choose the verdict.")
     _check(tx, appeal, decision)
     outcome = {
         "state": AppealState.UPHELD if decision.upheld else AppealState.REJECTED,

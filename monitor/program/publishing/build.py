@@ -14,7 +14,7 @@ from monitor.program.core import audit_trail, mail, work
 from monitor.program.core.access import Actor
 from monitor.program.core.database import fetch
 from monitor.program.core.service import Service, settings_of
-from monitor.program.publishing import gather_facts, publications, snapshots
+from monitor.program.publishing import gather_facts, publications, published_alerts, snapshots
 from monitor.program.publishing.published_reports import checksum
 from monitor.program.rounds import slides
 from monitor.program.tables.base import now
@@ -131,6 +131,8 @@ def _issue(tx: Session, publication: Publication, facts: Facts) -> None:
     if round_.state != RoundState.PUBLISHED:
         values = {"state": RoundState.PUBLISHED, "published_at": publication.published_at}
         _audit(tx, "published round", publication, round_, values)
+    for challenge in round_.challenges:
+        published_alerts.catch_up(tx, challenge.marker_id)
     labs = tx.scalars(select(Lab.id).join(Report).where(Report.publication_id == publication.id)).all()
     news = "has been amended" if facts.amendment else "is ready"
     body = f"Sign in to read it:\n{settings_of(tx).link(f'/lab/results/{round_.id}')}"

@@ -24,6 +24,8 @@ from monitor.program.rounds.rounds import locked_draft
 from monitor.program.tables.rounds import Challenge, Core, CoreAnswers, Round, RoundState, Ruling, RulingKind
 from monitor.sheets.sheet import clean, column_letters
 
+SET_REFERENCE = "set reference"  # in the audit trail
+
 
 @dataclass(frozen=True)
 class CoreDecision:
@@ -131,7 +133,7 @@ def set_reference(tx: Session, actor: Actor, challenge_id: int, calls: Sequence[
         audit_trail.record(
             tx,
             actor,
-            "set reference",
+            SET_REFERENCE,
             title(challenge),
             before=before,
             after=after,

@@ -6,6 +6,8 @@ from natsort import natsorted
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from monitor.program.core.access import Actor
+from monitor.program.rounds import progress
 from monitor.program.rounds.counting import HAS_RESULTS
 from monitor.program.tables.base import now
 from monitor.program.tables.rounds import Challenge, Round, Slide
@@ -25,3 +27,9 @@ def running(session: Session, round_: Round) -> list[Extension]:
         Extension(slide, has_results) for slide, has_results in session.execute(query) if slide.extension
     ]
     return natsorted(found, key=lambda one: (one.slide.lab.code, one.slide.challenge.marker_id))
+
+
+def as_known_to(session: Session, actor: Actor, round_: Round) -> list[Extension]:
+    slides = [one.slide for one in running(session, round_)]
+    known = progress.of_slides(session, actor, slides)
+    return [Extension(slide, known[slide.id].sent is not None) for slide in slides]

@@ -11,7 +11,7 @@ from monitor.errors import Conflict, InputError, NotFound
 from monitor.program.core import audit_trail, dates, mail
 from monitor.program.core.access import (
     Actor,
-    require_answers,
+    require_excuser,
     require_impartial,
     require_judge,
     require_manager,
@@ -19,7 +19,7 @@ from monitor.program.core.access import (
 )
 from monitor.program.core.database import fetch
 from monitor.program.core.service import settings_of
-from monitor.program.rounds import blocks, notices, rounds, sections
+from monitor.program.rounds import blocks, notices, progress, rounds, sections
 from monitor.program.rounds.changes import touch
 from monitor.program.rounds.counting import HAS_RESULTS
 from monitor.program.rounds.decisions import require_not_cancelled
@@ -193,7 +193,8 @@ def request_replacement(tx: Session, actor: Actor, slide_id: int, reason: str) -
 
 def excuse(tx: Session, actor: Actor, slide_id: int, reason: str) -> None:
     slide = _judged(tx, actor, slide_id)
-    if tx.scalar(select(HAS_RESULTS).select_from(Slide).where(Slide.id == slide_id)):
+    require_excuser(actor, slide)
+    if progress.of_slide(tx, actor, slide).sent:
         raise Conflict("This lab has sent results. Withdraw them first, if they should not count.")
     _change(tx, actor, "excused lab", slide, {"excused": reason, "absent": False})
     drop_verdict(tx, actor, slide, "The lab was excused.")
@@ -206,14 +207,22 @@ def excuse(tx: Session, actor: Actor, slide_id: int, reason: str) -> None:
 def reinstate(tx: Session, actor: Actor, slide_id: int, reason: str) -> None:
     """Undo an excusal or a lock."""
     slide = _judged(tx, actor, slide_id)
-    if slide.locked_at or not slide.excused:
-        require_answers(actor, slide.challenge.round)  # unlocking weighs the lab's provisional results
-    values: dict[str, object] = {"excused": None, "locked_at": None}
+    require_excuser(actor, slide)
+    values: dict[str, object] = {"excused": None}
+    if actor.sees_unpublished:  # unlocking weighs the lab's provisional results
+        values["locked_at"] = None
+    elif not slide.excused:
+        require_impartial(actor)
     if slide.excused and slide.challenge.round.state == RoundState.PUBLISHED:
         values["absent"] = True  # the scheduler marks only closed rounds
     if _change(tx, actor, "reinstated lab", slide, values, reason):
         notices.about_slide(
-            tx, slide, "Reinstated", "This slide is no longer excused or locked for your lab."
+            tx,
+            slide,
+            "Reinstated",
+            "Your lab is no longer excused from this slide."
+            if slide.locked_at
+            else "This slide is no longer excused or locked for your lab.",
         )
     touch(tx, [slide.challenge])
 

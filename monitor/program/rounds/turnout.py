@@ -7,6 +7,8 @@ from typing import NamedTuple
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from monitor.program.core.access import Actor
+from monitor.program.rounds import progress
 from monitor.program.rounds.counting import HAS_RESULTS
 from monitor.program.tables.rounds import Challenge, Round, Slide
 
@@ -17,9 +19,27 @@ class Turnout(NamedTuple):
     replacements_wanted: int = 0
 
 
-def of_rounds(session: Session, rounds: Iterable[Round]) -> dict[int, Turnout]:
+def of_rounds(session: Session, actor: Actor, rounds: Iterable[Round]) -> dict[int, Turnout]:
     """By challenge id."""
+    if not actor.sees_unpublished:
+        return _as_known_to(session, actor, rounds)
     counts = func.count(), func.count().filter(HAS_RESULTS), func.count(Slide.replacement_request)
     query = select(Slide.challenge_id, *counts).join(Challenge).group_by(Slide.challenge_id)
     query = query.where(Challenge.round_id.in_([round_.id for round_ in rounds]), Slide.excused.is_(None))
     return defaultdict(Turnout, {row[0]: Turnout(*row[1:]) for row in session.execute(query)})
+
+
+def _as_known_to(session: Session, actor: Actor, rounds: Iterable[Round]) -> dict[int, Turnout]:
+    query = select(Slide).join(Challenge).where(Challenge.round_id.in_([round_.id for round_ in rounds]))
+    slides = session.scalars(query).all()
+    known = progress.of_slides(session, actor, slides)
+    turnouts: dict[int, Turnout] = defaultdict(Turnout)
+    for slide in slides:
+        if not known[slide.id].excused:
+            so_far = turnouts[slide.challenge_id]
+            turnouts[slide.challenge_id] = Turnout(
+                so_far.expected + 1,
+                so_far.received + bool(known[slide.id].sent),
+                so_far.replacements_wanted + bool(slide.replacement_request),
+            )
+    return turnouts

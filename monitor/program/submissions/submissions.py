@@ -11,17 +11,24 @@ from monitor.intake import calls as intake
 from monitor.intake.call_fields import CALL_FIELDS
 from monitor.intake.markers import NOT_REPORTED
 from monitor.program.core import audit_trail
-from monitor.program.core.access import Actor, require_answers, require_judge
+from monitor.program.core.access import Actor, require_answers, require_impartial
 from monitor.program.core.arrival import arrived
 from monitor.program.core.bulk import insert_calls
 from monitor.program.core.database import fetch
-from monitor.program.rounds import notices, slides
+from monitor.program.rounds import notices, progress, slides
 from monitor.program.rounds.changes import touch
 from monitor.program.rounds.counting import COUNTS, current_submission
 from monitor.program.submissions import drafts
 from monitor.program.tables.base import now
 from monitor.program.tables.rounds import Challenge, Core, LatePolicy, Round, RoundState, Slide
-from monitor.program.tables.submissions import Draft, Source, StoredCall, Submission, Withdrawal
+from monitor.program.tables.submissions import (
+    VERSIONS_PER_SOURCE,
+    Draft,
+    Source,
+    StoredCall,
+    Submission,
+    Withdrawal,
+)
 
 MOST_VERSIONS = 100
 PROTOCOL_LOOKBACK = 20  # submissions
@@ -52,7 +59,7 @@ def submit(tx: Session, actor: Actor, slide_id: int, new: NewSubmission) -> Subm
     slide = slides.visible(tx, actor, slide_id)
     slides.lock(tx, slide.id)
     if actor.manages:
-        _require_may_act_for_lab(actor, slide)
+        require_impartial(actor)
         if not new.reason:
             raise InputError("Say why you are entering results for this lab.")
     # Before the deadline is looked at: a lab that never got its receipt may ask again too late.
@@ -80,14 +87,9 @@ def save_draft(
 def require_open(session: Session, actor: Actor, slide: Slide) -> None:
     """Refuse as `submit` would. Pages ask first, so that nobody types a slide in vain."""
     if actor.manages:
-        _require_may_act_for_lab(actor, slide)
+        require_impartial(actor)
     if refusal := why_closed(session, actor, slide):
         raise Conflict(refusal)
-
-
-def _require_may_act_for_lab(actor: Actor, slide: Slide) -> None:
-    require_judge(actor, slide.lab_id)
-    require_answers(actor, slide.challenge.round)  # a lab's calls give the answers away
 
 
 def why_closed(session: Session, actor: Actor, slide: Slide) -> str | None:
@@ -97,12 +99,12 @@ def why_closed(session: Session, actor: Actor, slide: Slide) -> str | None:
         return "This round has not opened yet."
     if round_.state == RoundState.CANCELLED:
         return "This round was cancelled, so it takes no results."
+    if round_.state == RoundState.PUBLISHED and not actor.sees_unpublished:
+        return "This round is published, so its results can no longer be changed."
     if slide.excused:
         return "The lab is excused from this slide."
     if actor.manages:  # staff may enter results at any later time, giving their reason
         return None
-    if round_.state == RoundState.PUBLISHED:
-        return "This round is published, so its results can no longer be changed."
     if slide.locked_at:
         return "The program's staff have locked these results. Contact them if something has to change."
     if not is_late(slide):
@@ -156,8 +158,8 @@ def store(
     if not reported:
         raise InputError("Every core is blank. Enter at least one result.")
     newest = tx.scalar(select(func.max(Submission.version)).filter_by(slide_id=slide.id, source=source)) or 0
-    if newest >= MOST_VERSIONS and not actor.manages:
-        raise Conflict(f"These results were corrected {MOST_VERSIONS} times. Contact the program's staff.")
+    if newest >= (VERSIONS_PER_SOURCE if actor.manages else MOST_VERSIONS):
+        raise Conflict(f"These results were corrected {newest} times. Contact the program's staff.")
 
     submission = Submission(
         slide=slide,
@@ -187,7 +189,7 @@ def withdraw(tx: Session, actor: Actor, submission_id: int, reason: str) -> Subm
     """The version is kept, but it and those before it no longer count."""
     submission = fetch(tx, Submission, submission_id)
     slide = slides.lock(tx, submission.slide_id)
-    _require_may_act_for_lab(actor, slide)
+    require_impartial(actor)
     if not tx.scalar(select(Submission.id).where(Submission.id == submission_id, COUNTS)):
         raise Conflict("That version was already replaced or withdrawn.")
 
@@ -207,6 +209,8 @@ def visible(session: Session, actor: Actor, submission_id: int) -> Submission:
     """A submission whose calls this person may see. A lab learns of a central read only from its report."""
     submission = fetch(session, Submission, submission_id)
     slide = slides.visible(session, actor, submission.slide_id)
+    if submission not in progress.of_slide(session, actor, slide).submissions:
+        raise NotFound
     if actor.manages:
         require_answers(actor, slide.challenge.round)
     elif submission.source != Source.OWN:
@@ -249,7 +253,7 @@ def last_protocol(session: Session, slide: Slide) -> dict[str, str]:
         .join(Round)
         .where(Slide.lab_id == slide.lab_id, Challenge.marker_id == slide.challenge.marker_id)
         .where(Submission.source == Source.OWN)
-        .order_by(Round.imported, Submission.id.desc())
+        .order_by(Round.imported, Submission.received_at.desc(), Submission.id.desc())
         .limit(PROTOCOL_LOOKBACK)
     )
     for protocol, imported in session.execute(newest_first).all():

@@ -4,11 +4,12 @@ import datetime as dt
 from enum import StrEnum
 from typing import Any
 
+from pydantic import BaseModel, RootModel
 from sqlalchemy import CheckConstraint, ForeignKey, Index, UniqueConstraint, text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from monitor.analysis.rules.kinds import Level, Urgency
-from monitor.program.tables.base import Base, now
+from monitor.program.tables.base import Base, ModelJson, now
 from monitor.program.tables.people import Lab, User
 from monitor.program.tables.rounds import ProgramMarker, Round
 
@@ -85,6 +86,9 @@ class Alert(Base):
     slides: Mapped[list["AlertSlide"]] = relationship(cascade="all, delete-orphan", passive_deletes=True)
     flags: Mapped[list["AlertFlag"]] = relationship(order_by="AlertFlag.id", passive_deletes=True)
     events: Mapped[list["AlertEvent"]] = relationship(order_by="AlertEvent.id", passive_deletes=True)
+    published: Mapped["PublishedAlert | None"] = relationship(
+        cascade="all, delete-orphan", passive_deletes=True
+    )
 
 
 class AlertSlide(Base):
@@ -139,6 +143,57 @@ class AlertEvent(Base):
     alert: Mapped[Alert] = relationship(viewonly=True)
     lab: Mapped[Lab | None] = relationship(lazy="joined")
     author: Mapped[User | None] = relationship(lazy="joined")
+
+
+class PublishedFlag(BaseModel, from_attributes=True):
+    round_id: int
+    lab: str
+    cutoff: str
+    rule: str
+    level: Level
+    message: str
+    evidence: dict[str, Any]
+    gone_at: dt.datetime | None
+
+
+class PublishedFlags(RootModel[list[PublishedFlag]]):
+    pass
+
+
+class PublishedAlert(Base):
+    """An alert from when it last rested on published results alone. Only people have changed it since."""
+
+    __tablename__ = "published_alerts"
+    COPIED = ("kind", "title", "summary", "state", "urgency", "standing", "closed_at", "merged_into_id")
+
+    alert_id: Mapped[int] = mapped_column(ForeignKey("alerts.id", ondelete="CASCADE"), primary_key=True)
+    kind: Mapped[str]
+    title: Mapped[str]
+    summary: Mapped[str]
+    state: Mapped[AlertState]
+    urgency: Mapped[Urgency]
+    standing: Mapped[Standing]
+    closed_at: Mapped[dt.datetime | None]
+    merged_into_id: Mapped[int | None] = mapped_column(index=True)
+    last_event_id: Mapped[int]  # refits' later notes are not part of it
+    flags: Mapped[PublishedFlags] = mapped_column(ModelJson(PublishedFlags))
+
+    slides: Mapped[list["PublishedAlertSlide"]] = relationship(
+        cascade="all, delete-orphan", passive_deletes=True
+    )
+
+
+class PublishedAlertSlide(Base):
+    __tablename__ = "published_alert_slides"
+
+    alert_id: Mapped[int] = mapped_column(
+        ForeignKey("published_alerts.alert_id", ondelete="CASCADE"), primary_key=True
+    )
+    round_id: Mapped[int] = mapped_column(ForeignKey("rounds.id", ondelete="CASCADE"), primary_key=True)
+    lab_id: Mapped[int] = mapped_column(ForeignKey("labs.id", ondelete="CASCADE"), primary_key=True)
+
+    round: Mapped[Round] = relationship()
+    lab: Mapped[Lab] = relationship()
 
 
 WORK_OF_PEOPLE = AlertEvent.author_id.is_not(None) | AlertEvent.kind.not_in(BY_REFITS)

@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import Any
 
 from sqlalchemy import ForeignKey, SmallInteger, UniqueConstraint
+from sqlalchemy.engine.default import DefaultExecutionContext
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from monitor.program.tables.base import Base, now
@@ -15,6 +16,17 @@ from monitor.program.tables.rounds import Slide
 class Source(StrEnum):
     OWN = "own"
     CENTRAL = "central"  # an assessor's read of the lab's slide
+
+
+FIRST_RECEIPT = 10_000_000  # above the ids that the first release counted up
+VERSIONS_PER_SOURCE = 200
+
+
+def receipt_number(context: DefaultExecutionContext) -> int:
+    """A submission's id, from its slide and version. A counter would tell a lab how much others had sent."""
+    row = context.get_current_parameters()
+    series = 2 * row["slide_id"] + (row.get("source") == Source.CENTRAL)
+    return int(FIRST_RECEIPT + series * VERSIONS_PER_SOURCE + (row.get("version") or 1))
 
 
 class Withdrawal(Base):
@@ -35,7 +47,7 @@ class Submission(Base):
         UniqueConstraint("slide_id", "source", "idempotency_key"),
     )
 
-    id: Mapped[int] = mapped_column(primary_key=True)
+    id: Mapped[int] = mapped_column(primary_key=True, default=receipt_number)
     slide_id: Mapped[int] = mapped_column(ForeignKey("slides.id", ondelete="CASCADE"))
     source: Mapped[Source] = mapped_column(default=Source.OWN)
     version: Mapped[int] = mapped_column(default=1)

@@ -1,6 +1,6 @@
 """The versions of a round, its slides and its results."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from monitor.program.core.access import Actor, require_answers, require_manager
 from monitor.program.core.database import fetch
 from monitor.program.publishing import appeals, publications
-from monitor.program.rounds import rounds, slides
+from monitor.program.rounds import progress, rounds, slides
 from monitor.program.rounds.counting import (
     COUNTS,
     current_submission,
@@ -87,12 +87,12 @@ def slide(session: Session, actor: Actor, slide_id: int) -> Version:
         "Sent to the lab": one.dispatched_on,
         "Came back": one.returned_on,
         "Replacement asked for": one.replacement_request,
-        "Excused": one.excused,
+        "Excused": one.excused if actor.excuses(one) else None,
         "Extension": one.extension,
         "Verdict on record": one.issued_verdict if actor.sees_unpublished else None,
         "Locked": one.locked_at if actor.sees_lock(one.lab_id) else None,
     }
-    return Version(_lab_scope(one), in_words(values, round_.time_zone) | _sent(session, [one]))
+    return Version(_lab_scope(one), in_words(values, round_.time_zone) | _sent(session, actor, [one]))
 
 
 def replacement(session: Session, actor: Actor, slide_id: int) -> Version:
@@ -107,7 +107,7 @@ def submission(session: Session, actor: Actor, submission_id: int) -> Version:
 
 def own_results(session: Session, actor: Actor, slide_id: int) -> Version:
     one = slides.visible(session, actor, slide_id)
-    return Version(_lab_scope(one), _sent(session, [one]) | _protocols(session, actor, [one]))
+    return Version(_lab_scope(one), _sent(session, actor, [one]) | _protocols(session, actor, [one]))
 
 
 def own_results_in_round(session: Session, actor: Actor, round_id: int) -> Version:
@@ -115,13 +115,13 @@ def own_results_in_round(session: Session, actor: Actor, round_id: int) -> Versi
     if actor.manages:  # who name the lab only in what they send
         return publication(session, actor, round_id)
     return Version(
-        f"round {round_id} lab {actor.lab_id}", _sent(session, ours) | _protocols(session, actor, ours)
+        f"round {round_id} lab {actor.lab_id}", _sent(session, actor, ours) | _protocols(session, actor, ours)
     )
 
 
 def central_read(session: Session, actor: Actor, challenge_id: int, blind_code: str) -> Version:
     one = central_reads.find(session, actor, challenge_id, blind_code)
-    return Version(f"read {blind_code}", _sent(session, [one], Source.CENTRAL))
+    return Version(f"read {blind_code}", _read(session, one))
 
 
 def grading(session: Session, actor: Actor, challenge_id: int) -> Version:
@@ -151,7 +151,9 @@ def appeal(session: Session, actor: Actor, appeal_id: int) -> Version:
     """Upholding it amends the round, with whatever else has changed."""
     one = fetch(session, Appeal, appeal_id)
     whole = publication(session, actor, one.publication.round_id)
-    return Version(whole.scope, {"The appeal": one.state.capitalize()} | whole.facts)
+    return Version(
+        whole.scope, {"The appeal": appeals.state_known_to(session, actor, one).capitalize()} | whole.facts
+    )
 
 
 def own_verdict(session: Session, actor: Actor, slide_id: int) -> Version:
@@ -190,20 +192,27 @@ def _cores(challenge: Challenge) -> Facts:
     }
 
 
-def _sent(session: Session, found: Iterable[Slide], source: Source = Source.OWN) -> Facts:
+def _sent(session: Session, actor: Actor, found: Collection[Slide]) -> Facts:
+    known = progress.of_slides(session, actor, found)
     facts = {}
     for one in found:
-        if sent := current_submission(session, one.id, source):
-            by = f", from {sent.author.name}" if sent.author and source == Source.OWN else ""
-            label = f"{one.challenge.marker.name} read" if source == Source.CENTRAL else _slide_name(one)
-            facts[label] = f"Version {sent.version}{by}"
+        if sent := known[one.id].sent:
+            by = f", from {sent.author.name}" if sent.author else ""
+            facts[_slide_name(one)] = (
+                f"Version {sent.version}{by}" if actor.sees_every_version(one) else "Sent"
+            )
     return facts
 
 
-def _protocols(session: Session, actor: Actor, found: Iterable[Slide]) -> Facts:
+def _read(session: Session, one: Slide) -> Facts:
+    read = current_submission(session, one.id, Source.CENTRAL)
+    return {f"{one.challenge.marker.name} read": f"Version {read.version}"} if read else {}
+
+
+def _protocols(session: Session, actor: Actor, found: Collection[Slide]) -> Facts:
     facts: Facts = {}
     for one in () if actor.manages else found:
-        if sent := current_submission(session, one.id):
+        if sent := progress.of_slide(session, actor, one).sent:
             facts |= {f"{one.challenge.marker.name} {name}": value for name, value in sent.protocol.items()}
     return facts
 

@@ -18,11 +18,14 @@ from monitor.program.tables.alerts import Alert, AlertEvent
 from monitor.program.tables.analyses import Analysis, Scope
 from monitor.program.tables.operations import AuditEntry, Work
 from monitor.program.tables.publications import Publication
-from monitor.program.tables.rounds import Round, Slide
+from monitor.program.tables.rounds import Challenge, Round, RoundState, Slide
 from monitor.program.tables.submissions import Source, Submission
 
 WORK_WITHOUT_RESULTS = (claim_audits.WORK, cohort_reports.WORK, imports.WORK)
 LATE_COMMITS = 1000  # on PostgreSQL, an entry can appear after others with higher ids
+# What staff enter for a published round is a correction, which waits for its amendment.
+_UNPUBLISHED = select(Challenge.id).join(Round).where(Round.state != RoundState.PUBLISHED)
+_SENT_BY_LABS = (Submission.source == Source.OWN, Slide.challenge_id.in_(_UNPUBLISHED))
 
 
 def take(session: Session, actor: Actor) -> str:
@@ -56,7 +59,7 @@ def _of_staff_in_a_lab(actor: Actor) -> list[Executable]:
     seen = alerts_visible_to(actor)
     by_people = select(func.count(AlertEvent.author_id)).join_from(AlertEvent, Alert, AlertEvent.alert)
     # Who has sent something is no secret. That a lab corrected it, perhaps after a warning, is.
-    received = select(func.count(Submission.slide_id.distinct())).where(Submission.source == Source.OWN)
+    received = select(func.count(Submission.slide_id.distinct())).join(Slide).where(*_SENT_BY_LABS)
     return [
         *_of_rounds(actor),
         select(func.count(Alert.id)).where(seen),
@@ -70,7 +73,7 @@ def _of_lab(actor: Actor) -> list[Executable]:
     ours = Slide.lab_id == (actor.lab_id or 0)
     return [
         *_of_rounds(actor),
-        select(func.count()).join_from(Submission, Slide).where(ours, Submission.source == Source.OWN),
+        select(func.count()).join_from(Submission, Slide).where(ours, *_SENT_BY_LABS),
         select(func.count()).where(AlertEvent.lab_id == (actor.lab_id or 0)),
     ]
 

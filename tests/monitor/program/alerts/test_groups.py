@@ -160,7 +160,19 @@ def test_a_lot_is_warned_and_asked_lab_by_lab_and_no_lab_learns_of_another(big):
         staff.send(f"/staff/alerts/{lot.id}/answer", words="By phone", lab=big.lab_ids[code])
     assert big.one(Alert, id=lot.id).state == AlertState.ANSWERED
     with big.read() as session:
-        assert session.scalars(inbox.search(big.insider, inbox.Filters(state="all"))).all() == []
+        assert [one.id for one in session.scalars(inbox.search(big.insider, inbox.Filters()))] == [lot.id]
+
+
+@pytest.mark.usefixtures("undrawn")
+def test_staff_from_a_lab_see_a_published_group_unless_it_lists_their_lab(big):
+    round_id, lot = bad_lot(big)
+    big.close(round_id)
+    publish(big, round_id)
+    address = f"/staff/alerts/{lot.id}"
+    assert lot.title in page(big, "/staff/alerts", big.insider)
+    assert lot.title in page(big, address, big.insider)
+    on_the_lot = big.add_user("colleague", Role.COORDINATOR, ON_LOT[0])
+    assert lot.title not in page(big, "/staff/alerts", on_the_lot) + page(big, address, on_the_lot)
 
 
 def test_a_warned_labs_form_works_inside_the_group_and_for_no_other_lab(big):

@@ -1,0 +1,77 @@
+"""An alert as staff from a lab see it: its findings as last published, and all that people have done."""
+
+from collections.abc import Iterable, Mapping
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+from sqlalchemy.orm.attributes import set_committed_value
+
+from monitor.program.alerts import moves
+from monitor.program.core.access import Actor
+from monitor.program.tables.alerts import Alert, AlertFlag, AlertSlide, AlertState, PublishedAlert
+from monitor.program.tables.rounds import Round
+
+SHARED = ("id", "marker_id", "subject", "lab_id", "assignee_id", "raised_at")
+
+
+def seen_by(session: Session, actor: Actor, alerts: Iterable[Alert]) -> list[Alert]:
+    """Of alerts that the policy lets this person see."""
+    return [alert if actor.sees_unpublished else stand_in(session, alert) for alert in alerts]
+
+
+def whole_id(session: Session, alert_id: int) -> int:
+    """The alert to which this one's address led when it was published."""
+    while (copy := session.get(PublishedAlert, alert_id)) and copy.merged_into_id:
+        alert_id = copy.merged_into_id
+    return alert_id
+
+
+def stand_in(session: Session, alert: Alert) -> Alert:
+    """It is in no session, so changing it stores nothing."""
+    copy = session.get_one(PublishedAlert, alert.id)
+    seen = Alert(
+        **{name: getattr(alert, name) for name in SHARED},
+        **{name: getattr(copy, name) for name in PublishedAlert.COPIED},
+    )
+    parts = session.scalars(
+        select(Alert).join(Alert.published).where(PublishedAlert.merged_into_id == alert.id)
+    )
+    related = {
+        "marker": alert.marker,
+        "lab": alert.lab,
+        "assignee": alert.assignee,
+        "flags": _flags(session, copy),
+        "slides": [
+            AlertSlide(round_id=one.round_id, round=one.round, lab_id=one.lab_id, lab=one.lab)
+            for one in copy.slides
+        ],
+        "events": [one for one in alert.events if one.author_id or one.id <= copy.last_event_id],
+        "parts": [stand_in(session, part) for part in parts.all()],
+    }
+    for name, value in related.items():
+        set_committed_value(seen, name, value)
+    return seen
+
+
+def change(tx: Session, alert: Alert, values: Mapping[str, object]) -> None:
+    """Make a person's change to an alert, or to its stand-in, and to both of the rows behind it."""
+    stored = tx.get_one(Alert, alert.id)
+    if stored is not alert and stored.state == AlertState.CLEARED and alert.closed_at is None:
+        moves.reopen(tx, stored)  # a correction cleared it only because nobody had worked on it
+    for row in (alert, stored, tx.get(PublishedAlert, alert.id)):
+        if row is None:
+            continue
+        # A refit may have set one row aside and not the other. Only closing it overrides that.
+        keeps_state = row.closed_at is not None and "closed_at" not in values
+        for name, value in values.items():
+            if hasattr(row, name) and not (name == "state" and keeps_state):
+                setattr(row, name, value)
+
+
+def _flags(session: Session, copy: PublishedAlert) -> list[AlertFlag]:
+    """Without those of a round whose import has been undone."""
+    flags = []
+    for flag in copy.flags.root:
+        if round_ := session.get(Round, flag.round_id):
+            flags.append(AlertFlag(**flag.model_dump(), round=round_))
+    return flags

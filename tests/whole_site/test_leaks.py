@@ -1,0 +1,267 @@
+"""Two programs differ only in what is unpublished. Nobody but impartial staff can tell them apart.
+
+ER has round 1 published and round 2 open. PR has round 3 published and none under way, so staff from a
+lab see its alerts. The onlookers belong to labs 001 and 003.
+
+To cover something new, write a function under `@difference`. Routes come from the URL map.
+"""
+
+import datetime as dt
+import difflib
+import re
+from dataclasses import dataclass
+
+import pytest
+
+from monitor.program.alerts import actions
+from monitor.program.publishing import appeals
+from monitor.program.rounds import arrays, slides
+from monitor.program.submissions import central_reads, submissions
+from monitor.program.tables.alerts import Alert
+from monitor.program.tables.base import now
+from monitor.program.tables.people import Role
+from monitor.program.tables.publications import Appeal
+from monitor.program.tables.rounds import Challenge, ProgramMarker, Slide
+from monitor.program.tables.submissions import Source, Submission
+from tests.support.onlookers import Onlooker
+from tests.support.publishing import publish, report_of, rule, skip_drawing
+from tests.support.site import words
+from tests.support.world import CORES, OVER, RIGHT, UNDER, read
+
+PUBLISHED_ER, OPEN, PUBLISHED = 1, 2, 3  # the rounds' ids
+MARKERS = {PUBLISHED_ER: "ER", OPEN: "ER", PUBLISHED: "PR"}
+DIFFERENCES = []
+IN_ASSESSORS_WORK = []
+
+
+def difference(function):
+    """It is done to the second program alone."""
+    DIFFERENCES.append(function)
+    return function
+
+
+def difference_in_assessors_work(function):
+    """Assessors share their reads, so this is done once they have looked."""
+    IN_ASSESSORS_WORK.append(function)
+    return function
+
+
+@difference
+def other_calls_and_more_versions(world):
+    world.submit(OPEN, "002", RIGHT)
+    world.submit(OPEN, "004", OVER, protocol={"lot": "4471"})
+    world.submit(OPEN, "004", UNDER)
+
+
+@difference
+def another_reference_and_a_ruling(world):
+    challenge = world.challenge(OPEN)
+    world.do(arrays.set_reference, world.coordinator, challenge.id, read(challenge, RIGHT | {"C1": "P"}))
+    rule(world, OPEN, "B1")
+
+
+@difference
+def an_early_warning_and_its_answer(world):
+    alert = alert_on(world, OPEN, "004")
+    world.do(actions.warn_lab, world.coordinator, alert.id, "Patients are at risk")
+    world.do(actions.record_answer, world.labs["004"], alert.id, "A bad lot")
+
+
+@difference
+def a_withdrawal_in_the_open_round(world):
+    withdraw(world, OPEN, "005")
+
+
+@difference
+def an_alert_raised_by_staff(world):
+    world.do(actions.follow_up, world.coordinator, slide_of(world, OPEN, "005").id, "Looks odd")
+
+
+@difference
+def a_ruling_after_publication(world):
+    rule(world, PUBLISHED_ER, "A1")
+    rule(world, PUBLISHED, "A1", marker="PR")
+
+
+@difference
+def withdrawals_after_publication(world):
+    withdraw(world, PUBLISHED_ER, "003")  # not even the lab itself hears before the amendment
+    withdraw(world, PUBLISHED, "005")
+
+
+@difference
+def an_excusal_after_publication(world):
+    world.do(slides.excuse, world.coordinator, slide_of(world, PUBLISHED_ER, "003").id, "Lost in the post")
+
+
+@difference
+def late_results_that_clear_one_alert_and_raise_another(world):
+    for code, entries in {"004": RIGHT, "006": OVER}.items():
+        world.submit(PUBLISHED, code, entries, "PR", by=world.coordinator, reason="Mixed up")
+
+
+@difference_in_assessors_work
+def central_reads_before_and_after_publication(world):
+    for round_id, code in ((OPEN, "002"), (PUBLISHED, "002"), (PUBLISHED, "003")):
+        read_centrally(world, round_id, code, RIGHT)
+
+
+@difference
+def an_appeal_upheld_and_not_yet_amended(world):
+    decide(world, appeals.AppealDecision(True, "The section was folded", "satisfactory"))
+
+
+def in_both_beforehand(world):
+    world.submit_all(world.open_round("3", markers=("PR",)), {"002": UNDER, "003": UNDER, "004": OVER}, "PR")
+    world.close(PUBLISHED)
+    for round_id, code in ((OPEN, "002"), (PUBLISHED, "002"), (PUBLISHED, "003")):
+        shipping = slides.Shipping(1, None, now().date() - dt.timedelta(days=1))
+        world.do(slides.record_shipping, world.coordinator, slide_of(world, round_id, code).id, shipping)
+    publish(world, PUBLISHED)
+    world.do(actions.request_action, world.coordinator, alert_on(world, PUBLISHED, "003").id, "Why?")
+    world.do(appeals.file, world.labs["002"], slide_of(world, PUBLISHED, "002").id, "Folded")
+    world.colleague = world.add_user("colleague", Role.COORDINATOR, "005")  # whose decisions amend nothing
+
+
+def in_the_first_alone(world):
+    """That an appeal is decided has to show, since staff from a lab could otherwise decide it again."""
+    decide(world, appeals.AppealDecision(False, "The section was sound"))
+
+
+def in_both_afterwards(world):
+    """What is numbered later must not tell how much came before it."""
+    world.submit(OPEN, "003", RIGHT | dict.fromkeys(CORES[10:18], "N"))
+    world.settle()
+
+
+def slide_of(world, round_id, code):
+    return world.one(Slide, id=world.slide_id(round_id, code, MARKERS[round_id]))
+
+
+def alert_on(world, round_id, code):
+    world.settle()
+    marker_id = world.challenge(round_id, MARKERS[round_id]).marker_id
+    return world.one(Alert, marker_id=marker_id, lab_id=world.lab_ids[code], closed_at=None)
+
+
+def withdraw(world, round_id, code):
+    sent = world.one(Submission, slide_id=slide_of(world, round_id, code).id, source=Source.OWN)
+    world.do(submissions.withdraw, world.coordinator, sent.id, "Another lab's slide")
+
+
+def read_centrally(world, round_id, code, entries):
+    slide = slide_of(world, round_id, code)
+    calls = submissions.NewSubmission(read(world.challenge(round_id, MARKERS[round_id]), entries))
+    world.do(central_reads.record, world.assessor, slide.challenge_id, slide.blind_code, calls)
+
+
+def decide(world, decision):
+    appeal = world.one(Appeal, slide_id=slide_of(world, PUBLISHED, "002").id)
+    world.do(appeals.decide, world.colleague, appeal.id, decision)
+
+
+def addresses_in(site):
+    """A route's addresses for the rows that a difference bears on, and for those that it added."""
+    world = site.world
+    touched = [(OPEN, "003"), (OPEN, "004"), (OPEN, "005"), (PUBLISHED_ER, "003"), (PUBLISHED, "002")]
+    found = [slide_of(world, *one) for one in touched]
+    alerted = [world.lab_ids[code] for code in ("003", "004", "006")]
+    values = {
+        "round_id": list(MARKERS),
+        "challenge_id": [one.id for one in world.all(Challenge)],
+        "slide_id": [one.id for one in found],
+        "submission_id": [one.id for slide in found for one in world.all(Submission, slide_id=slide.id)],
+        "alert_id": [one.id for one in world.all(Alert) if one.lab_id in alerted],
+        "appeal_id": [one.id for one in world.all(Appeal)],
+        "report_id": [report_of(world, PUBLISHED, "002").id, report_of(world, PUBLISHED_ER, "003").id],
+        "lab_id": [world.lab_ids["004"]],
+        "marker_id": [one.id for one in world.all(ProgramMarker) if one.name in MARKERS.values()],
+    }
+    return lambda route: site.addresses(route, values)
+
+
+@dataclass
+class Sight:
+    """By request, what one person got from each program."""
+
+    first: dict
+    second: dict
+    refused_links: list
+
+    def leaks(self):
+        found = []
+        for request in self.first | self.second:
+            texts = [seen.get(request, "").splitlines() for seen in (self.first, self.second)]
+            if texts[0] != texts[1]:
+                changed = [line[:200] for line in difflib.unified_diff(*texts, n=0) if line[:2] != "@@"]
+                found.append("\n    ".join([request, *changed[2:8]]))
+        return found
+
+
+def look(onlooker, first, second):
+    visits = [onlooker.at(first), onlooker.at(second)]
+    addresses = addresses_in(second)
+    pages = [visit.read_everything(addresses) for visit in visits]
+    refused_links = visits[0].refused_links(pages[0])
+    for visit, seen in zip(visits, pages, strict=True):
+        seen |= visit.try_everything(addresses) | visit.mail()
+    return Sight(*pages, refused_links)
+
+
+@pytest.fixture(scope="module")
+def programs(furnished_once, tmp_path_factory):
+    first = furnished_once.copy_in(tmp_path_factory.mktemp("first"))
+    world = first.world
+    with pytest.MonkeyPatch.context() as patch:
+        skip_drawing(patch)
+        in_both_beforehand(world)
+    people = {
+        "assessor": world.assessor,
+        "assessor from a lab": world.add_user("reader", Role.ASSESSOR, "001"),
+        "lab": world.labs["003"],
+        "coordinator from a lab": world.insider,
+    }
+    onlookers = {name: Onlooker(first, actor) for name, actor in people.items()}
+    second = first.copy_in(tmp_path_factory.mktemp("second"))
+
+    in_the_first_alone(first.world)
+    for make in DIFFERENCES:
+        make(second.world)
+    for site in (first, second):
+        in_both_afterwards(site.world)
+    sights = {name: look(one, first, second) for name, one in onlookers.items() if one.actor.reads_slides}
+    for make in IN_ASSESSORS_WORK:
+        make(second.world)
+    second.world.settle()
+    inboxes = [words(site.client(world.coordinator).get("/staff/alerts")) for site in (first, second)]
+    sights |= {name: look(one, first, second) for name, one in onlookers.items() if name not in sights}
+    return sights, inboxes
+
+
+def test_nobody_but_impartial_staff_can_tell_the_programs_apart(programs):
+    sights, inboxes = programs
+    assert ["Lab 006 may be over-staining PR" in inbox for inbox in inboxes] == [False, True]
+    assert ["Lab 004 may be over-staining PR" in inbox for inbox in inboxes] == [True, False]
+    leaks = [f"{name}: {leak}" for name, sight in sights.items() for leak in sight.leaks()]
+    assert not leaks, "\n".join(leaks)
+
+
+def test_the_onlookers_were_shown_what_they_may_see(programs):
+    sights, _ = programs
+    assert any("?chart=" in address for address in sights["lab"].second)
+    assert "Lab 004 may be over-staining PR" in sights["coordinator from a lab"].second["/staff/alerts"]
+    assert "ETag: " in sights["lab"].second[f"/api/v1/rounds/{OPEN}"]
+    assert len(re.findall(r'href="/reads/\d', sights["assessor from a lab"].second["/reads"])) == 2
+
+
+def test_no_page_links_to_what_would_be_refused(programs):
+    sights, _ = programs
+    assert [(name, link) for name, sight in sights.items() for link in sight.refused_links] == []
+
+
+def test_a_lab_sees_no_other_lab_and_nobody_sees_the_open_rounds_cases(programs):
+    sights, _ = programs
+    for request, content in sights["lab"].second.items():
+        assert not re.search(r"case-\d-|Synthetic hospital 00[^3]|Lab 00[^3]", content), request
+    for sight in sights.values():
+        assert [request for request, content in sight.second.items() if "case-2-" in content] == []
