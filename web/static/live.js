@@ -93,15 +93,18 @@ function show(fresh) {
   leaveChartsToUs(fresh);
   const changed = keepingForms(page, fresh, () => morph(page, fresh, isTouched));
   document.title = fresh.ownerDocument.title;
-  warnOf(changed);
 
   const hasFinished = wasWorking && !page.querySelector("[data-working]");
+  // The end of awaited work is no surprise, unless it bears on the page's main button or on what was typed.
+  const surprising = changed.filter((form) => !hasFinished || isTouched(form) || form.querySelector(".primary"));
+  warnOf(surprising);
+
   const isDue = hasFinished || performance.now() - toldAt > QUIET_BETWEEN_UPDATES;
   const arrived = [...newsIn(page)].filter(([key]) => !newsBefore.has(key)).map(([, words]) => words);
   if (arrived.length) {
     const more = arrived.length > MOST_NEWS ? [`And ${arrived.length - MOST_NEWS} more.`] : [];
     announce([...arrived.slice(0, MOST_NEWS), ...more].join(" "));
-  } else if (!changed.length && wordsOf(page) !== wordsBefore) {
+  } else if (!surprising.length && wordsOf(page) !== wordsBefore) {
     announce("This page has been updated.", { aloud: isDue });
   }
 }
