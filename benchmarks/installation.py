@@ -14,6 +14,8 @@ from typing import Any, Self
 import psutil
 from sqlalchemy import Executable, select
 
+from benchmarks import clock
+from monitor.program.core import schema
 from monitor.program.tables.operations import Queue, Work
 from stainwatch import runtime
 from tests.support import processes, servers
@@ -36,6 +38,7 @@ class Installation:
             raise SystemExit(f"The set-ups are {' and '.join(SET_UPS)}.")
         self.set_up, self.production = set_up, set_up == "production"
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
+        self._module = "stainwatch"
         self._logged_before: dict[str, int] = {}
         port = servers.free_port()
         self.url = f"http://127.0.0.1:{port}"
@@ -58,11 +61,11 @@ class Installation:
                 self._settings |= {"database_url": self.postgres.url(), "broker_url": self.redis.url}
             stack.callback(self.kill)
             self.environment = processes.environment(**self._settings)
-            self.run("migrate")
             # Named outright, so that no database, broker or mail server is taken from the caller's shell.
             unset = dict.fromkeys(("database_url", "broker_url", "smtp_host"))
             self.service = runtime.create_service(runtime.load_settings(**unset | self._settings))
             stack.callback(self.service.writer.dispose)
+            schema.migrate(self.service.writer)
             self._clean_up = stack.pop_all()
         return self
 
@@ -70,6 +73,14 @@ class Installation:
         for name in self.commands if failure else ():
             print(f"The end of the log of {name}:\n{self.log(name)[-3000:]}")
         self._clean_up.close()
+
+    def use_own_clock(self) -> clock.Clock:
+        """For the processes that `start` starts from now on."""
+        file = self.folder / "clock"
+        file.write_bytes(b"\0")
+        self.environment[clock.VARIABLE] = str(file)
+        self._module = clock.__name__
+        return clock.Clock(file)
 
     def run(self, *arguments: object) -> Finished:
         """Run one `stainwatch` command to its end."""
@@ -87,7 +98,7 @@ class Installation:
         """With no names, start everything, and wait for the site and for the work that was pending."""
         for name in names or self.commands:
             log, self._logged_before[name] = self.folder / f"{name}.log", len(self.log(name))
-            self.processes[name] = processes.start(self.commands[name], self.environment, log)
+            self.processes[name] = processes.start(self.commands[name], self.environment, log, self._module)
         if not names:
             processes.wait_for_site(self.url)
             self.settle()

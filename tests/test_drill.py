@@ -14,5 +14,5 @@ def test_nothing_is_lost_or_repeated_through_one_fault_of_each_kind(set_up):
         require(postgres_folder() and shutil.which("redis-server"), "PostgreSQL or Redis")
     outcome = drill(set_up, faults=len(FAULTS[set_up]), submissions=60)
     assert outcome.problems == []
-    assert outcome.counts["rounds closed"] == 2
+    assert outcome.counts["rounds closed"] == 3
     assert outcome.counts["alerts"] and outcome.counts["letters"]

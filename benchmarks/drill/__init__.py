@@ -17,6 +17,7 @@ from tests.support.servers import MailServer
 LABS, PAST_ROUNDS = 20, 2
 # Short waits, so that a recovery takes about a second.
 HASTY = {"lease_seconds": 1, "retry_seconds": 0.3, "poll_seconds": 0.25}
+LOCK_SECONDS = 2  # for the site's processes alone: the drill's own changes must get through
 
 
 @dataclass(frozen=True)
@@ -33,12 +34,14 @@ def drill(set_up: str, faults: int, submissions: int, seed: int = 0) -> Outcome:
     started, rng, kinds = time.perf_counter(), random.Random(seed), FAULTS[set_up]
     shuffles = (rng.sample(kinds, len(kinds)) for _ in itertools.count())
     plan = list(itertools.islice(itertools.chain.from_iterable(shuffles), faults))
-    rounds = 1 + sum(fault.__name__.endswith(("deadline", "close")) for fault in plan)
+    rounds = 1 + sum(fault.__name__.endswith(("deadline", "close", "clock_back")) for fault in plan)
     with MailServer() as mail, Installation(set_up, **HASTY, **mail.settings) as site:
         program = Program(site, Scheme(labs=LABS, rounds=PAST_ROUNDS + rounds), live=rounds)
         labs = Labs(program, program.open_round(), seed)
+        clock = site.use_own_clock()
+        site.environment["STAINWATCH_LOCK_SECONDS"] = str(LOCK_SECONDS)
         site.start()
-        saboteur = Saboteur(program, labs, mail, rng)
+        saboteur = Saboteur(program, labs, mail, clock, rng)
         with labs.submitting():
             for done, fault in enumerate(plan):
                 labs.wait_for(submissions * done // faults)

@@ -1,14 +1,19 @@
-"""Run as `python -m benchmarks.drill [SEED]`. It exits with 1 if a check fails. All data are synthetic."""
+"""Run as `python -m benchmarks.drill [SEED [TIMES]]`. It exits with 1 if a check fails.
+
+TIMES makes it that many times longer. All data are synthetic.
+"""
 
 import sys
 
 from benchmarks.drill import drill
 
-SIZES = {"production": (180, 4000), "embedded": (30, 1100)}  # faults, and acknowledged submissions
+SIZES = {"production": (28, 400), "embedded": (16, 150)}  # faults, and acknowledged submissions
 
+seed = int(sys.argv[1]) if sys.argv[1:] else 0
+times = int(sys.argv[2]) if sys.argv[2:] else 1
 failed = False
 for set_up, (faults, submissions) in SIZES.items():
-    outcome = drill(set_up, faults, submissions, seed=int(sys.argv[1]) if sys.argv[1:] else 0)
+    outcome = drill(set_up, times * faults, times * submissions, seed)
     print(
         f"{set_up}: {outcome.faults.total()} faults and {outcome.acknowledged:,} acknowledged submissions "
         f"in {outcome.seconds:.0f} s"

@@ -1,14 +1,18 @@
 """What has to be true after the drill. Each check yields what it finds wrong."""
 
+import datetime as dt
 import json
 import math
+import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
+from click.testing import CliRunner
 from sqlalchemy import func, select
 
+from benchmarks.clock import STEP_SECONDS
 from benchmarks.drill.labs import Labs
 from benchmarks.installation import Installation
 from monitor.analysis.files.program import ProgramAnalysis
@@ -18,6 +22,7 @@ from monitor.program.tables.analyses import Scope
 from monitor.program.tables.operations import AuditEntry, Mail
 from monitor.program.tables.rounds import Challenge, Core, ProgramMarker, Round, RoundState, Slide
 from monitor.program.tables.submissions import StoredCall, Submission
+from stainwatch.cli import main
 from tests.support.servers import MailServer
 
 LIVE = ~Round.imported
@@ -25,9 +30,9 @@ LIVE = ~Round.imported
 
 def problems(site: Installation, labs: Labs, mail: MailServer) -> list[str]:
     export = site.folder / "export"
-    site.run("export", export)
-    finished = site.run("analyze", export / "results.csv", "--settings", export / "settings.json", "--json")
-    analyzed = json.loads(finished.output.read_text())
+    _run(site, "export", export)
+    settings = export / "settings.json"
+    analyzed = json.loads(_run(site, "analyze", export / "results.csv", "--settings", settings, "--json"))
     return [
         *(f"A lab was answered: {one}" for one in labs.surprises),
         *(f"{name} ended by itself." for name, one in site.processes.items() if one.poll() is not None),
@@ -39,6 +44,15 @@ def problems(site: Installation, labs: Labs, mail: MailServer) -> list[str]:
         *_mail(site, mail),
         *_analyses(site, analyzed),
     ]
+
+
+def _run(site: Installation, *arguments: object) -> str:
+    """In this process, which has loaded the libraries already."""
+    env = dict.fromkeys(os.environ) | site.environment
+    result = CliRunner().invoke(main, [str(one) for one in arguments], env=env, catch_exceptions=False)
+    if result.exit_code:
+        raise RuntimeError(f"stainwatch {arguments[0]} failed:\n{result.output[-3000:]}")
+    return result.stdout
 
 
 def counts(site: Installation, mail: MailServer) -> dict[str, int]:
@@ -81,9 +95,16 @@ def _closes(site: Installation, labs: Labs) -> Iterator[str]:
     closes = dict(site.rows(query.group_by(AuditEntry.round_id)))
     if closes != {one: 1 for (one,) in site.rows(select(Round.id).where(LIVE, Round.id != labs.round_id))}:
         yield f"Each past round should have closed once. By round: {closes}"
-    received = select(Submission.id).join(Slide).join(Challenge).join(Round).where(LIVE)
-    for (one,) in site.rows(received.where((Submission.received_at > Round.closed_at) | Slide.absent)):
-        yield f"Submission {one} was accepted after the close, or its lab was marked absent."
+    received = select(Submission.id, Submission.received_at, Round.closed_at, Slide.absent)
+    received = received.select_from(Submission).join(Slide).join(Challenge).join(Round)
+    for one, arrived_at, closed_at, absent in site.rows(received.where(LIVE)):
+        if absent or (closed_at and _real_time(arrived_at, labs) > _real_time(closed_at, labs)):
+            yield f"Submission {one} arrived after the close, or its lab was marked absent."
+
+
+def _real_time(stored: dt.datetime, labs: Labs) -> dt.datetime:
+    """A drill is shorter than the clock's step, so only the stepped clock gives a time before it."""
+    return stored + dt.timedelta(seconds=STEP_SECONDS) if stored < labs.started_at else stored
 
 
 def _duplicates(site: Installation) -> Iterator[str]:

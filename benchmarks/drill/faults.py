@@ -8,22 +8,28 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import psutil
+import requests
 from sqlalchemy import Executable, select
 
-from benchmarks.drill.labs import Labs
+from benchmarks.clock import Clock
+from benchmarks.drill.labs import UNAVAILABLE, Labs
 from benchmarks.participants import Program
-from monitor.program.rounds import rounds
+from monitor.program.rounds import changes, rounds
 from monitor.program.tables.base import now
-from monitor.program.tables.operations import Queue, Work
-from monitor.program.tables.rounds import Round, RoundState
+from monitor.program.tables.operations import Queue, ScheduledRun, Work
+from monitor.program.tables.rounds import ProgramMarker, Round, RoundState
 from tests.support.processes import wait_for_site
 from tests.support.servers import MailServer, wait_until
 from workers.celery_app import TASKS, create_celery
 
 
 class Saboteur:
-    def __init__(self, program: Program, labs: Labs, mail: MailServer, rng: random.Random) -> None:
+    def __init__(
+        self, program: Program, labs: Labs, mail: MailServer, clock: Clock, rng: random.Random
+    ) -> None:
         self.program, self.site, self.labs, self.mail, self.rng = program, program.site, labs, mail, rng
+        self.clock = clock
 
     def kill_a_worker_mid_fit(self) -> None:
         self._wait_for_work(Queue.REFITS)
@@ -53,7 +59,7 @@ class Saboteur:
         self._move_deadline(0.5)
         time.sleep(self.rng.uniform(0.2, 0.7))
         answer = self.program.api().post(f"/rounds/{self.labs.round_id}/close")
-        if answer.status_code not in (200, 409):
+        if answer.status_code not in (200, 409, 503):
             self.labs.surprises.append(f"closing: {answer.status_code} {answer.text}")
         self.labs.hurry.clear()
         self._next_round()
@@ -92,6 +98,44 @@ class Saboteur:
             self._cause_mail()
             self._wait_for(failed)
 
+    def freeze_a_lock_holder(self) -> None:
+        """A transaction takes what every submission needs and falls silent, until a lab is turned away."""
+        wait_for_site(self.site.url)
+        with self.site.service.write() as tx:
+            for marker_id in tx.scalars(select(ProgramMarker.id).order_by(ProgramMarker.id)).all():
+                changes.touch_marker(tx, marker_id)
+            refusals = self.labs.counts[UNAVAILABLE]
+            self._require_reading()
+            wait_until(lambda: self.labs.counts[UNAVAILABLE] > refusals, 20)
+
+    def fill_the_disk(self) -> None:
+        """For the server alone, by a limit on the size of its files."""
+        wait_for_site(self.site.url)
+        self._require_reading()
+        server = psutil.Process(self.site.processes["web"].pid)
+        usual, highest = server.rlimit(psutil.RLIMIT_FSIZE)
+        refusals = self.labs.counts[UNAVAILABLE]
+        server.rlimit(psutil.RLIMIT_FSIZE, (0, highest))
+        try:
+            wait_until(lambda: self.labs.counts[UNAVAILABLE] > refusals and "disk" in self._problems(), 20)
+            self._require_reading()
+        finally:
+            server.rlimit(psutil.RLIMIT_FSIZE, (usual, highest))
+
+    def set_the_clock_back(self) -> None:
+        """By an hour, until a round has closed and the checks have noticed. Then it steps forward again."""
+        wait_for_site(self.site.url)
+        polled_from_now = (
+            select(ScheduledRun.job).where(ScheduledRun.checked_at > now()).filter_by(job="close")
+        )
+        self._wait_for(polled_from_now)
+        with self.clock.set_back():
+            with self.site.service.write() as tx:
+                tx.get_one(Round, self.labs.round_id).deadline = now()
+            self._wait_for_close()
+            wait_until(lambda: "clock" in self._problems(), 20)
+        self._next_round()
+
     def kill_the_server_mid_request(self) -> None:
         self.kill_the_web_process_mid_request()
 
@@ -113,8 +157,20 @@ class Saboteur:
         self.site.start(name)
         self._next_round()
 
-    def _next_round(self) -> None:
+    def _problems(self) -> list[str]:
+        problems: list[str] = requests.get(f"{self.site.url}/readyz", timeout=20).json().get("problems", [])
+        return problems
+
+    def _require_reading(self) -> None:
+        answers = [requests.get(self.site.url + path, timeout=20) for path in ("/healthz", "/sign-in")]
+        answers.append(self.program.api().get("/rounds"))
+        self.labs.surprises += [f"{one.url}: {one.status_code}" for one in answers if not one.ok]
+
+    def _wait_for_close(self) -> None:
         self._wait_for(select(Round.id).filter_by(id=self.labs.round_id, state=RoundState.CLOSED))
+
+    def _next_round(self) -> None:
+        self._wait_for_close()
         self.labs.sheets = self.program.open_round()
 
     def _cause_mail(self) -> None:
@@ -168,12 +224,17 @@ FAULTS: dict[str, list[Callable[[Saboteur], None]]] = {
         Saboteur.restart_redis,
         Saboteur.restart_postgresql,
         Saboteur.deliver_messages_twice,
+        Saboteur.freeze_a_lock_holder,
+        Saboteur.set_the_clock_back,
         Saboteur.fail_the_mail_server,
     ],
     "embedded": [
         Saboteur.kill_the_server_mid_request,
         Saboteur.kill_the_server_mid_fit,
         Saboteur.kill_the_server_across_a_deadline,
+        Saboteur.freeze_a_lock_holder,
+        Saboteur.fill_the_disk,
+        Saboteur.set_the_clock_back,
         Saboteur.race_submissions_with_a_close,
         Saboteur.fail_the_mail_server,
     ],

@@ -13,11 +13,13 @@ from dataclasses import replace
 import requests
 
 from benchmarks.participants import Client, Program, Sheet
+from monitor.program.tables.base import now
 from tests.support.servers import wait_until
 
 SENDERS = 4
 PAUSE_SECONDS = 0.15  # on average, between one sender's submissions
 PATIENCE_SECONDS = 90
+UNAVAILABLE = "answers of 503"
 
 
 class Labs:
@@ -29,6 +31,7 @@ class Labs:
         self.refused: dict[str, Sheet] = {}
         self.surprises: list[str] = []
         self.counts: Counter[str] = Counter()
+        self.started_at = now()
         self.in_flight: set[str] = set()
         self.hurry, self._stop = threading.Event(), threading.Event()
 
@@ -84,7 +87,10 @@ class Labs:
             return None
         finally:
             self.in_flight.discard(key)
-        return None if answer.status_code == 503 else answer
+        if answer.status_code == 503:
+            self.counts[UNAVAILABLE] += 1
+            return None
+        return answer
 
 
 def _corrected(sheet: Sheet, rng: random.Random) -> Sheet:

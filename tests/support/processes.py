@@ -15,10 +15,10 @@ def environment(**settings):
     return kept | {f"STAINWATCH_{name.upper()}": str(value) for name, value in settings.items()}
 
 
-def start(arguments, env, log):
+def start(arguments, env, log, module="stainwatch"):
     """Its output is appended to the file `log`."""
     with open(log, "ab") as output:
-        command = [sys.executable, "-m", "stainwatch", *map(str, arguments)]
+        command = [sys.executable, "-m", module, *map(str, arguments)]
         return subprocess.Popen(command, env=env, stdout=output, stderr=subprocess.STDOUT)
 
 

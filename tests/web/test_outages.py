@@ -160,6 +160,18 @@ def test_results_that_arrived_in_time_do_not_enter_a_published_round(world):
         world.submit(round_id, "001")
 
 
+def test_a_retry_gets_its_receipt_though_the_first_answer_was_never_kept(site, world):
+    round_id = world.open_round()
+    address = api_address(world, round_id, "001")
+    sent = {"json": {"entries": RIGHT}, "headers": bearer(world, "001") | {"Idempotency-Key": "first"}}
+    receipt = site.client().post(address, **sent).json
+    world.do(lambda tx: tx.execute(text("UPDATE handled_requests SET answer = NULL")))
+    world.pass_deadline(round_id)
+    again = site.client().post(address, **sent)
+    assert (again.status_code, again.json) == (201, receipt)
+    assert len(world.all(Submission)) == 1
+
+
 def test_a_refused_form_keeps_what_was_typed(world):
     round_id = world.open_round()
     address, typed = grid(world, round_id, "001")

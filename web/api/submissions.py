@@ -22,7 +22,7 @@ from monitor.program.tables.submissions import Source, Submission
 from monitor.program.versions import of_rounds
 from web.access import for_labs_and_managers
 from web.api.common import Entries, Input, Line, Output, Text, as_typed, lab_ids
-from web.changes.declare import rests_on
+from web.changes.declare import answers_repeats, rests_on
 from web.context import API_PREFIX, actor, db, write
 from web.shared.forms import uploaded
 
@@ -238,6 +238,7 @@ def _dry_run_gives(model: str) -> dict[int, Any]:
 
 @blueprint.post("/slides/<int:slide_id>/submissions")
 @for_labs_and_managers
+@answers_repeats
 @rests_on(of_rounds.own_results)
 @blueprint.input(SubmissionIn, arg_name="sent")
 @blueprint.input(Sending, location="query", arg_name="how")
@@ -259,6 +260,7 @@ def submit(slide_id: int, sent: SubmissionIn, how: Sending, retry: Retry) -> tup
 
 @blueprint.post("/rounds/<int:round_id>/submissions")
 @for_labs_and_managers
+@answers_repeats
 @rests_on(of_rounds.own_results_in_round)
 @blueprint.input(ResultsFileIn, location="files", arg_name="sent")
 @blueprint.input(Sending, location="query", arg_name="how")

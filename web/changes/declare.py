@@ -46,5 +46,15 @@ stands_alone = _declare(Basis())
 repeatable = _declare(Basis(acts_once=False))
 
 
+def answers_repeats(view: View) -> View:
+    """Its use case knows a repeat by the request's own key, so it can answer one whose answer was lost."""
+    view.answers_repeats = True  # type: ignore[attr-defined]
+    return view
+
+
+def can_answer_repeat(endpoint: str) -> bool:
+    return hasattr(current_app.view_functions[endpoint], "answers_repeats")
+
+
 def basis_of(endpoint: str) -> Basis | None:
     return getattr(current_app.view_functions[endpoint], "basis", None)

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 
 from monitor.errors import Conflict
 from web.changes import repeats, staleness
-from web.changes.declare import basis_of
+from web.changes.declare import basis_of, can_answer_repeat
 from web.context import READING, service
 from web.errors import respond
 
@@ -43,6 +43,9 @@ def _before() -> ResponseReturnValue | None:
         abort(403)
     g.request_key = repeats.identify() if basis.acts_once else None
     if g.request_key and repeats.is_repeat(g.request_key):
+        # A crash or a full disk can come between the change and the keeping of its answer.
+        if can_answer_repeat(request.endpoint) and not repeats.has_answer(g.request_key):
+            return None
         raise repeats.Repeat
     staleness.look_ahead(basis)
 

@@ -54,6 +54,11 @@ def is_repeat(key: str) -> bool:
     return handled.find(db(), key, _user_id()) is not None
 
 
+def has_answer(key: str) -> bool:
+    row = handled.find(db(), key, _user_id())
+    return row is not None and row.answer is not None
+
+
 def claim(tx: Session, key: str) -> None:
     if not handled.claim(tx, key, _user_id()):
         raise Repeat
