@@ -112,8 +112,12 @@ def test_a_lab_sees_a_round_only_if_it_is_enrolled_and_the_round_has_opened_here
 
 def test_the_protocol_is_carried_forward_but_for_what_is_changed_or_cleared(interface, world):
     interface.submit(world.open_round("1"), "002", {"clone": "SP1", "lot": "7", "vendor": "V"})
-    interface.submit(world.open_round("2"), "002", {"lot": "8", "vendor": ""})
-    assert world.one(Submission, id=2).protocol == {"clone": "SP1", "lot": "8"}
+    second = world.open_round("2")
+    interface.submit(second, "002", {"lot": "8", "vendor": ""})
+    assert world.one(Submission, slide_id=world.slide_id(second, "002")).protocol == {
+        "clone": "SP1",
+        "lot": "8",
+    }
 
 
 def test_moving_a_deadline_checks_its_year_and_keeps_the_time_of_opening(interface, world):

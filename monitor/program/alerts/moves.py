@@ -45,7 +45,7 @@ def merge(tx: Session, part: Alert, whole: Alert) -> None:
     for flag in part.flags:  # the whole gathers its own
         flag.gone_at = flag.gone_at or now()
     _set_whole(tx, part, whole)
-    # Staff who belong to a lab cannot see a group's alert.
+    # Staff who belong to a lab may not be able to see the whole.
     if whole.assignee_id is None and part.assignee and part.assignee.lab_id is None:
         whole.assignee_id = part.assignee_id
     note(tx, whole, EventKind.MERGED, f"Took in the alert “{part.title}”.")

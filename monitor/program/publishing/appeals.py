@@ -128,7 +128,6 @@ def involved(session: Session, appeal: Appeal) -> dict[int | None, str]:
     referees = select(AuditEntry.actor_id).filter_by(action=SET_REFERENCE, round_id=slide.challenge.round_id)
     of_marker = AuditEntry.subject.startswith(f"{slide.challenge.marker.name}, ", autoescape=True)
     queries = {
-        "entered the reference for this round": referees.where(of_marker),
         "withdrew results for this slide": withdrawers.where(Withdrawal.at <= issued_at),
         "read this slide or entered its results": select(Submission.author_id).filter_by(slide_id=slide.id),
         "ruled on a core of this round": rulers.where(Ruling.at <= issued_at),
@@ -142,7 +141,8 @@ def involved(session: Session, appeal: Appeal) -> dict[int | None, str]:
         for one in publications.issued(session, slide.challenge.round_id)
         if one.number <= appeal.publication.number and _bears_on(one, slide)
     ]
-    return dict.fromkeys(authorisers, "authorised this round's reports") | found
+    barred = dict.fromkeys(session.scalars(referees.where(of_marker)), "entered the reference for this round")
+    return barred | dict.fromkeys(authorisers, "authorised this round's reports") | found
 
 
 def deciders(session: Session, appeal: Appeal) -> list[User]:

@@ -90,7 +90,8 @@ def test_a_correction_does_not_undo_a_colleagues(site, world):
     assert "ER lot – L2" in words(again)
     assert len(world.all(Submission)) == 2
     lab.send(url, **fields_of(again) | {"step": "send"})
-    assert [call.raw for call in world.all(StoredCall, submission_id=3)][:3] == ["N", "U", "P"]
+    newest = world.one(Submission, version=3)
+    assert [call.raw for call in world.all(StoredCall, submission_id=newest.id)][:3] == ["N", "U", "P"]
 
 
 def test_two_people_type_one_grid_and_back_works(site, world, chromium):

@@ -31,7 +31,7 @@ def test_a_lab_reviews_then_sends_and_gets_a_receipt(site, world):
     assert world.all(Submission) == []
     for _ in range(2):  # a double click
         receipt = lab.send(url, **fields_of(review) | {"step": "send", "1:clone": "SP1"})
-    assert "Receipt 1" in words(receipt)
+    assert f"Receipt {world.one(Submission).id}" in words(receipt)
     assert world.one(Submission).protocol == {"clone": "SP1"}
 
 
