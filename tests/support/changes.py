@@ -5,11 +5,12 @@ import secrets
 import sqlite3
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from urllib.parse import urlsplit
 
+from bs4 import BeautifulSoup, SoupStrainer
 from itsdangerous import URLSafeSerializer
 
-from tests.support.site import soup
 from tests.support.tokens import api
 from web.changes.guard import SECRET_FIELDS
 
@@ -158,6 +159,12 @@ class ApiCall:
 
     def send_stale(self):
         return self.send(version='"an-older-one"')
+
+
+@lru_cache(maxsize=4)
+def soup(response):
+    """Parsing is much of a row's cost, so each page is parsed once, and only for what the walk reads."""
+    return BeautifulSoup(response.text, "html.parser", parse_only=SoupStrainer(["main", "form"]))
 
 
 def problems_in(response):

@@ -21,9 +21,9 @@ from monitor.program.tables.people import Role, User
 from monitor.program.tables.rounds import Challenge, ProgramMarker, Slide, SplitChoice
 from monitor.studies.prognosis.synthetic import synthetic_cohort
 from tests.support.accounts import OTHER_PASSWORD, PASSWORD, quick_hashing, sign_in, with_password  # noqa: F401
-from tests.support.changes import PLANTED, File, Row, Stage, problems_in
+from tests.support.changes import PLANTED, File, Row, Stage, problems_in, soup
 from tests.support.publishing import rule
-from tests.support.site import soup, words
+from tests.support.site import words
 from tests.support.world import CODES, CORES, RIGHT, UNDER
 from web.changes.declare import basis_of
 
