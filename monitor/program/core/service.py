@@ -1,6 +1,7 @@
 """One process's handle on the program: its settings, its transactions and its way to wake a worker."""
 
 import math
+import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from copy import copy
@@ -12,7 +13,7 @@ from monitor.program.core.database import connect
 from monitor.program.core.outages import Outage, outage_of
 from monitor.program.core.settings import Settings
 from monitor.program.core.storage import Storage
-from monitor.program.core.waits import Waits
+from monitor.program.core.waits import Waits, pause_after
 from monitor.program.tables.operations import Queue
 
 Prompt = Callable[[Queue], None]
@@ -50,6 +51,15 @@ class Service:
         `wait` shortens the wait for a lock, for what can be left out or will be tried again.
         """
         return self._writing(wait)
+
+    @contextmanager
+    def write_step(self) -> Iterator[Session]:
+        """One of a long run of transactions, between which other writers must get their turn."""
+        with self.write() as tx:
+            began = time.monotonic()
+            yield tx
+        if self._is_sqlite:
+            time.sleep(pause_after(time.monotonic() - began))
 
     def write_each(self) -> AbstractContextManager[Session]:
         """On PostgreSQL each statement commits by itself, so a process that freezes holds no lock.

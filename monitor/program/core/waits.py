@@ -14,6 +14,13 @@ from monitor.program.core.outages import Outage, outage_of, waited_too_long
 PATIENT_WRITERS = 8  # fewer than the site has threads for changes, so one lock never holds them all
 BRIEF_SECONDS = 3.0
 MOMENT_SECONDS = 0.25  # enough for a lock whose holder is alive
+LONGEST_PAUSE_SECONDS = 0.15  # a writer that waits for SQLite looks every 0.1 s
+PAUSE_SHARE = 0.25
+
+
+def pause_after(held_seconds: float) -> float:
+    """SQLite keeps no queue, so a process that takes its lock again at once shuts out every other."""
+    return min(PAUSE_SHARE * held_seconds, LONGEST_PAUSE_SECONDS)
 
 
 class Waits:

@@ -222,7 +222,7 @@ def _store(service: Service, actor: Actor, import_id: int, past: Past, progress:
 @contextmanager
 def _step(service: Service, import_id: int, state: ImportState) -> Iterator[tuple[Session, Import]]:
     """A transaction in which no other import writes, provided that this one is still wanted."""
-    with service.write() as tx:
+    with service.write_step() as tx:
         fetch(tx, Program, 1, lock=True)
         batch = fetch(tx, Import, import_id, lock=True)
         if batch.state != state:

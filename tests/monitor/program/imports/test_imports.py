@@ -1,4 +1,5 @@
 import datetime as dt
+from concurrent.futures import ThreadPoolExecutor, wait
 from types import SimpleNamespace
 
 import pandas as pd
@@ -21,6 +22,7 @@ from monitor.program.tables.rounds import Challenge, Core, Round, RoundState, Sl
 from monitor.program.tables.submissions import StoredCall, Submission
 from monitor.sheets.source import Upload
 from tests.support import publishing
+from tests.support.fixtures import quiet_service
 from tests.support.site import soup, words
 from tests.support.tables import problems
 from tests.support.world import CODES, OVER, RIGHT, UNDER
@@ -285,3 +287,26 @@ def test_an_import_stays_in_the_name_of_whoever_started_it_and_its_labs_can_be_n
     assert "2 labs named." in words(staff.send("/staff/labs/list", pasted="code,name\nx,Ex\ny,Why"))
     world.do(imports.ask_undo, world.administrator, import_id)
     assert soup(staff.get("/staff/history")).select("tbody td")[-1].text == "coordinator"
+
+
+def test_another_process_gets_to_write_between_an_imports_rounds(world, monkeypatch):
+    site = quiet_service(data_dir=world.service.settings.data_dir)
+    store_round = store.store_round
+    waiting = []
+    rounds_waited = []
+
+    def change():
+        with site.write():
+            pass
+
+    def slowly(*arguments):
+        store_round(*arguments)
+        if not waiting:
+            waiting.append(pool.submit(change))
+        if wait(waiting, timeout=0.6).not_done:
+            rounds_waited.append(arguments[-1].name)
+
+    monkeypatch.setattr(store, "store_round", slowly)
+    with ThreadPoolExecutor(1) as pool:
+        load(world, past(rounds=[f"old {number}" for number in range(6)]))
+    assert 1 <= len(rounds_waited) <= 3
