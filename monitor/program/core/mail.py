@@ -1,6 +1,6 @@
 """Mail is stored with the change that caused it. `smtp` sends it, and `delivery` says what became of it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from sqlalchemy import inspect, select
 from sqlalchemy.orm import Session
@@ -30,34 +30,45 @@ def send(
 
     The page of the row that it is `about` can then say whether it went.
     """
-    tx.flush()  # a new row has no id until then
-    shared = {
-        "subject": " ".join(subject.split()),
-        "body": body,
-        "private": private,
-        "lab_id": lab_id,
-        "topic": topic_of(about) if about else None,
-    }
-    letters = [Mail(recipient=to, **shared) for to in list(recipients) or [NOBODY]]
-    tx.add_all(letters)
-    tx.flush()
-    for letter in letters:
-        written_in(tx).append(letter.id)
-        if settings_of(tx).smtp_host and letter.recipient != NOBODY:
-            work.request(tx, WORK, letter.id)
+    _store(tx, {lab_id: list(recipients)}, subject, body, private=private, about=about)
 
 
 def send_to_labs(
     tx: Session, lab_ids: Iterable[int], subject: str, body: str, *, about: Base | None = None
 ) -> None:
     """To each of their active people."""
-    addresses: dict[int, list[str]] = {lab_id: [] for lab_id in sorted(lab_ids)}
+    addresses: dict[int | None, list[str]] = {lab_id: [] for lab_id in sorted(lab_ids)}
     people = select(User).where(LABS_PEOPLE, User.lab_id.in_(addresses))
     for user in tx.scalars(people.order_by(User.id)):
-        assert user.lab_id is not None
         addresses[user.lab_id].append(user.email)
+    _store(tx, addresses, subject, body, private=False, about=about)
+
+
+def _store(
+    tx: Session,
+    addresses: Mapping[int | None, list[str]],
+    subject: str,
+    body: str,
+    *,
+    private: bool,
+    about: Base | None,
+) -> None:
+    """`addresses` are by lab. All go in at once, since on SQLite every other change waits meanwhile."""
+    tx.flush()  # a new row has no id until then
+    shared = {
+        "subject": " ".join(subject.split()),
+        "body": body,
+        "private": private,
+        "topic": topic_of(about) if about else None,
+    }
+    letters: list[Mail] = []
     for lab_id, recipients in addresses.items():
-        send(tx, recipients, subject, body, lab_id=lab_id, about=about)
+        letters += [Mail(recipient=to, lab_id=lab_id, **shared) for to in recipients or [NOBODY]]
+    tx.add_all(letters)
+    tx.flush()
+    written_in(tx).extend(letter.id for letter in letters)
+    if settings_of(tx).smtp_host:
+        work.request_each(tx, WORK, [letter.id for letter in letters if letter.recipient != NOBODY])
 
 
 def written_in(tx: Session) -> list[int]:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from email.message import EmailMessage
 from email.utils import format_datetime
 
-from aiosmtplib import SMTP, SMTPDataError, SMTPException, SMTPRecipientsRefused
+from aiosmtplib import SMTP, SMTPDataError, SMTPException, SMTPRecipientsRefused, SMTPResponse
 from sqlalchemy import func, select, update
 
 from monitor.program.core import work
@@ -19,7 +19,9 @@ from monitor.program.core.settings import Settings
 from monitor.program.tables.base import now
 from monitor.program.tables.operations import Mail, Work
 
-LONGEST_SECONDS = 15.0  # for the whole conversation, so that a server which drips its replies is cut off too
+LONGEST_SECONDS = 15.0  # for all that precedes the text, so a server which drips its replies is cut off too
+# A server that scans the text before it answers may deliver it though we hang up, and again at each retry.
+ACCEPTANCE_SECONDS = 120.0
 GOODBYE_SECONDS = 1.0
 SLOW_SECONDS = 1.0
 FIRST_PERMANENT_CODE = 500
@@ -83,16 +85,29 @@ def _compose(settings: Settings, letter: Mail) -> EmailMessage:
     return message
 
 
+class _Conversation(SMTP):
+    """Its time limit starts afresh when the text is handed over."""
+
+    limit: asyncio.Timeout
+    lateness = "did not answer in time"
+
+    async def data(self, message: str | bytes, /, **_: object) -> SMTPResponse:
+        self.limit.reschedule(asyncio.get_running_loop().time() + ACCEPTANCE_SECONDS)
+        self.lateness = "did not confirm the letter in time, and may have delivered it"
+        return await super().data(message)
+
+
 async def _transmit(settings: Settings, message: EmailMessage) -> None:
-    server = SMTP(
+    server = _Conversation(
         hostname=settings.smtp_host,
         port=settings.smtp_port,
         use_tls=settings.smtp_begins_with_tls,
         start_tls=settings.smtp_starttls and not settings.smtp_begins_with_tls,
         local_hostname=socket.getfqdn(),
+        timeout=None,  # of each reply
     )
     try:
-        async with asyncio.timeout(LONGEST_SECONDS):
+        async with asyncio.timeout(LONGEST_SECONDS) as server.limit:
             await server.connect()
             if settings.smtp_user and settings.smtp_password:
                 await server.login(settings.smtp_user, settings.smtp_password.get_secret_value())
@@ -100,6 +115,6 @@ async def _transmit(settings: Settings, message: EmailMessage) -> None:
         with suppress(SMTPException, OSError):  # the server has the letter, however it parts
             await server.quit(timeout=GOODBYE_SECONDS)
     except TimeoutError:
-        raise TimeoutError(f"The mail server did not finish within {LONGEST_SECONDS:g} s.") from None
+        raise TimeoutError(f"The mail server {server.lateness}.") from None
     finally:
         server.close()

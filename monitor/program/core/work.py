@@ -9,6 +9,7 @@ each right by themselves, through `Service.write_each`, and holds up nobody if i
 
 import datetime as dt
 import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, Update, case, delete, literal, or_, select, update
@@ -48,6 +49,12 @@ class Lease:
 
 def request(tx: Session, kind: str, subject_id: int) -> None:
     """Asking again before the work is done makes one more run at most."""
+    request_each(tx, kind, [subject_id])
+
+
+def request_each(tx: Session, kind: str, subject_ids: Sequence[int]) -> None:
+    if not subject_ids:
+        return
     queue = Queue.REFITS if kind == REFIT else Queue.BACKGROUND
     # Work that is already due keeps its place in the queue; work that was postponed is due again.
     due_at = case((Work.due_at < now(), Work.due_at), else_=literal(now(), Work.due_at.type))
@@ -59,8 +66,10 @@ def request(tx: Session, kind: str, subject_id: int) -> None:
         "failed_at": None,
         "error": None,
     }
-    row = upsert(tx, Work).values(kind=kind, subject_id=subject_id, queue=queue)
-    tx.execute(row.on_conflict_do_update(index_elements=["kind", "subject_id"], set_=again))
+    statement = upsert(tx, Work).on_conflict_do_update(index_elements=["kind", "subject_id"], set_=again)
+    rows = [{"kind": kind, "subject_id": subject_id, "queue": queue} for subject_id in subject_ids]
+    tx.flush()  # the connection would not see what the session has yet to write
+    tx.connection().execute(statement, rows)
     prompt_after_commit(tx, queue)
 
 
