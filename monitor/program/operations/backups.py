@@ -78,6 +78,7 @@ def _fold_in_log(target: Engine) -> None:
 @contextmanager
 def _opened(path: Path) -> Iterator[Engine]:
     """The backup in this release's schema. The file is only read."""
+    _refuse_half_a_database(path.resolve())
     with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro&immutable=1", uri=True)) as file:
         source = _engine_on(file)
         _check_backup(source, path)
@@ -93,6 +94,16 @@ def _opened(path: Path) -> Iterator[Engine]:
                 file.backup(scratch)
                 schema.migrate(upgraded)
             yield upgraded
+
+
+def _refuse_half_a_database(path: Path) -> None:
+    """A data folder's own file looks like a backup, but its newest changes are in the log beside it."""
+    log = path.with_name(f"{path.name}-wal")
+    if log.exists() and log.stat().st_size:
+        raise InputError(
+            f"{path} is a program's working database, and its newest changes are still in {log.name}. "
+            "Run `stainwatch backup` on that program, and restore the file that it makes."
+        )
 
 
 def _engine_on(connection: sqlite3.Connection) -> Engine:

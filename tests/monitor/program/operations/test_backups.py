@@ -57,6 +57,12 @@ def test_nothing_is_overwritten(world, tmp_path):
         backups.restore(world.service, file)
 
 
+def test_a_working_database_is_not_restored_without_its_newest_changes(world, tmp_path):
+    with pytest.raises(InputError, match=r"newest changes are still in stainwatch\.db-wal"):
+        backups.restore(quiet_service(data_dir=tmp_path), world.service.settings.data_dir / "stainwatch.db")
+    assert not (tmp_path / "stainwatch.db").exists()
+
+
 def test_a_damaged_foreign_or_newer_backup_is_refused(world, tmp_path):
     backups.back_up(world.service, file := tmp_path / "backup")
     whole, empty = file.read_bytes(), quiet_service(data_dir=tmp_path)
