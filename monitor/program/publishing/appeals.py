@@ -14,7 +14,7 @@ from monitor.program.core.access import STAFF, Actor, require_manager, require_o
 from monitor.program.core.database import fetch
 from monitor.program.core.service import settings_of
 from monitor.program.publishing import publications, published_reports
-from monitor.program.rounds import slides
+from monitor.program.rounds import progress, slides
 from monitor.program.rounds.arrays import SET_REFERENCE
 from monitor.program.rounds.challenges import load_calls
 from monitor.program.rounds.changes import touch
@@ -178,7 +178,7 @@ def decide(tx: Session, actor: Actor, appeal_id: int, decision: AppealDecision) 
         raise Conflict("This appeal has already been decided.")
     if decision.upheld and decision.verdict is None and not actor.sees_unpublished:
         raise InputError("You belong to a lab, so you cannot see staff's corrections. Choose the verdict.")
-    _check(tx, appeal, decision)
+    _check(tx, actor, appeal, decision)
     outcome = {
         "state": AppealState.UPHELD if decision.upheld else AppealState.REJECTED,
         "explanation": decision.explanation.strip(),
@@ -196,7 +196,7 @@ def decide(tx: Session, actor: Actor, appeal_id: int, decision: AppealDecision) 
     return appeal
 
 
-def _check(tx: Session, appeal: Appeal, decision: AppealDecision) -> None:
+def _check(tx: Session, actor: Actor, appeal: Appeal, decision: AppealDecision) -> None:
     if not decision.explanation.strip():
         raise InputError("Explain your decision to the lab.")
     if decision.verdict is not None and not (decision.upheld and decision.verdict in CORRECTIONS):
@@ -204,7 +204,7 @@ def _check(tx: Session, appeal: Appeal, decision: AppealDecision) -> None:
     if not decision.upheld:
         return
     if decision.verdict is not None:
-        _check_verdict(tx, appeal, decision.verdict)
+        _check_verdict(tx, actor, appeal, decision.verdict)
     elif not regraded(tx, appeal).is_a_remedy:
         raise InputError(
             "Upholding this would change nothing for this lab: it has the same verdict, and no fewer missed "
@@ -212,16 +212,32 @@ def _check(tx: Session, appeal: Appeal, decision: AppealDecision) -> None:
         )
 
 
-def _check_verdict(tx: Session, appeal: Appeal, verdict: str) -> None:
+def _check_verdict(tx: Session, actor: Actor, appeal: Appeal, verdict: str) -> None:
+    """Against the slide as the decider knows it, since a refusal would tell of a correction."""
     if verdict == appeal.verdict:
         raise InputError(f"The verdict under appeal is already {appeal.verdict}.")
-    if regraded(tx, appeal).verdict == NO_VERDICT:
+    if _verdict_known_to(tx, actor, appeal) == NO_VERDICT:
         raise Conflict("This lab now has no verdict to correct. Uphold the appeal without choosing one.")
-    if verdict != Verdict.NOT_EVALUABLE and current_submission(tx, appeal.slide_id) is None:
+    if verdict != Verdict.NOT_EVALUABLE and progress.of_slide(tx, actor, appeal.slide).sent is None:
         raise Conflict(
             f"No results count for this slide, so it cannot be {verdict}. "
             "Have a colleague enter the lab's results first, or choose not evaluable."
         )
+
+
+def _verdict_known_to(session: Session, actor: Actor, appeal: Appeal) -> str:
+    if actor.sees_unpublished:
+        return regraded(session, appeal).verdict
+    challenge = appeal.slide.challenge
+    newest = published_reports.issues(session, challenge.round_id, appeal.slide.lab_id)[0]
+    verdict: str = newest.verdicts.get(challenge.marker.name, NO_VERDICT)
+    return verdict
+
+
+def _judged_other_results(session: Session, actor: Actor, slide: Slide) -> bool:
+    """Staff from a lab decide on the slide as published, and a colleague may have corrected it since."""
+    known = progress.of_slide(session, actor, slide)
+    return known.sent != current_submission(session, slide.id) or known.excused != bool(slide.excused)
 
 
 def _correct(tx: Session, actor: Actor, appeal: Appeal, round_: Round) -> None:
@@ -231,6 +247,8 @@ def _correct(tx: Session, actor: Actor, appeal: Appeal, round_: Round) -> None:
         tx, actor, "corrected verdict", slides.title(slide), slide, values, **_about(slide)
     ):
         touch(tx, [slide.challenge])
+    if _judged_other_results(tx, actor, slide):
+        slides.drop_verdict(tx, actor, slide, "It was set on results that have changed since publication.")
     if not publications.amendment_due(tx, round_):
         return  # an amendment since the appeal has already put it right
     if actor.sees_unpublished and not publications.obstacles(tx, round_):

@@ -149,8 +149,18 @@ def tallies(session: Session, round_: Round) -> dict[str, Counter[str]]:
 
 
 def amendment_due(session: Session, round_: Round) -> bool:
-    """Whether the round's results now differ from what labs were last given."""
-    return any(changed_since_published(session, challenge) for challenge in round_.challenges)
+    """Whether the round's results now differ from what labs were last given, or a lab was promised one."""
+    has_changed = any(changed_since_published(session, challenge) for challenge in round_.challenges)
+    return has_changed or _is_promised(session, round_)
+
+
+def _is_promised(session: Session, round_: Round) -> bool:
+    """An upheld appeal promises an amendment, even if its verdict is lifted before that is out."""
+    reports = issued(session, round_.id)
+    if not reports:
+        return False
+    upheld = select(Appeal.id).filter_by(publication_id=reports[0].id, state=AppealState.UPHELD)
+    return session.scalar(upheld.limit(1)) is not None
 
 
 def changed_since_published(session: Session, challenge: Challenge) -> bool:

@@ -23,7 +23,7 @@ from tests.support.publishing import (
 )
 from tests.support.site import fields_of, words
 from tests.support.tokens import api
-from tests.support.world import RIGHT, read
+from tests.support.world import OVER, RIGHT, UNDER, read
 
 pytestmark = pytest.mark.usefixtures("undrawn")
 
@@ -217,3 +217,33 @@ def test_staff_see_their_reasons_as_labs_will_before_anything_is_saved(site, wor
     printed = page_text(report_of(world, round_id, "003"))
     assert "Reason: [withheld] rang." in printed
     assert "Folded, says [withheld]" in printed
+
+
+def test_a_verdict_from_someone_who_cannot_see_corrections_never_covers_other_results(world):
+    round_id = published_round(world, wrong={"002": BORDERLINE, "003": OVER})
+    appeal_ids = [appeal(world, round_id, code) for code in ("002", "003")]
+    counting = world.do(current_submission, world.slide_id(round_id, "002"))
+    world.do(submissions.withdraw, world.coordinator, counting.id, "Another lab's slide")
+    world.submit(round_id, "003", UNDER, by=world.coordinator, reason="The right sheet")
+    for appeal_id in appeal_ids:
+        decide(world, appeal_id, by=world.insider)  # a refusal would tell her of the withdrawal
+    publish(world, round_id, "Results were corrected")
+    verdicts = [report_of(world, round_id, code).verdicts["ER"] for code in ("002", "003")]
+    assert verdicts == ["not submitted", "unsatisfactory"]
+
+
+def test_the_amendment_that_a_lab_was_promised_stays_due_when_its_verdict_is_lifted(site, world):
+    def is_due():
+        return world.do(lambda tx: publications.amendment_due(tx, tx.get_one(Round, round_id)))
+
+    def labs_page():
+        return words(site.client(world.labs["002"]).get(f"/lab/results/{round_id}", follow_redirects=True))
+
+    round_id = published_round(world, wrong={"002": BORDERLINE})
+    decide(world, appeal(world, round_id), by=world.insider)
+    world.do(slides.lift_verdict, world.coordinator, world.slide_id(round_id, "002"), "Decided in error")
+    assert "An amended report will follow" in labs_page()
+    assert is_due()
+    publish(world, round_id, "An appeal was looked at again")
+    assert "A later amendment has replaced that verdict" in labs_page()
+    assert not is_due()
