@@ -61,6 +61,11 @@ def is_from_browser() -> bool:
     return request.origin is not None
 
 
+def is_from_own_page() -> bool:
+    """Of a POST. Another site's page cannot have a browser name ours as its referrer."""
+    return request.method == "POST" and (request.referrer or "").startswith(request.host_url)
+
+
 def _end_snapshot() -> None:
     if session := g.pop("db", None):
         session.close()

@@ -13,12 +13,18 @@ from werkzeug.http import HTTP_STATUS_CODES
 
 from monitor.errors import Conflict, Forbidden, InputError, NotFound, Refusal, Stale
 from monitor.program.core.outages import Outage, outage_of
-from web.context import is_api
+from web.context import is_api, is_from_own_page
 
 log = logging.getLogger(__name__)
 
 STATUS = {NotFound: 404, Forbidden: 403, Conflict: 409}
-TITLES = {403: "Not allowed", 404: "Not found", 409: "That cannot be done now", 422: "Check what you sent"}
+TITLES = {
+    401: "Sign in again",
+    403: "Not allowed",
+    404: "Not found",
+    409: "That cannot be done now",
+    422: "Check what you sent",
+}
 MESSAGES = {
     404: "There is nothing at this address.",
     413: "That is larger than this site accepts.",
@@ -45,12 +51,15 @@ def init_app(app: APIFlask) -> None:
     app.log_exception = _log_crash  # type: ignore[method-assign]
 
 
+def wants_json() -> bool:
+    return is_api() or request.accept_mimetypes.best == "application/json"
+
+
 def respond(status: int, message: str, detail: Any = None, headers: Any = ()) -> ResponseReturnValue:
-    if is_api() or request.accept_mimetypes.best == "application/json":
+    if wants_json():
         return {"message": message, "detail": detail or {}}, status, headers
     title = TITLES.get(status) or HTTP_STATUS_CODES[status]
-    came_from_here = request.method == "POST" and (request.referrer or "").startswith(request.host_url)
-    back = request.referrer if came_from_here else None
+    back = request.referrer if is_from_own_page() else None
     page = render_template("error.html", title=title, message=message, back=back)
     return page, status, headers
 

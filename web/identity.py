@@ -18,7 +18,8 @@ from monitor.program.core.waits import BRIEF_SECONDS, MOMENT_SECONDS
 from monitor.program.tables.base import now
 from monitor.program.tables.people import User
 from web import throttle
-from web.context import db, is_api, write, write_aside
+from web.context import db, is_api, is_from_own_page, write, write_aside
+from web.errors import respond, wants_json
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +38,10 @@ def challenge() -> ResponseReturnValue:
     if is_api():
         message = "Send an API token as `Authorization: Bearer TOKEN`. Make one on your account page."
         abort(401, message, headers={"WWW-Authenticate": "Bearer"})
+    if is_from_own_page() and not wants_json():  # the sign-in page would drop what was typed, unsaid
+        return respond(
+            401, "You are no longer signed in, so nothing was saved. Go back to the page to sign in."
+        )
     # The address of a POST may have no page to come back to.
     here = request.full_path.rstrip("?") if request.method == "GET" else None
     return redirect(url_for("sign_in.form", next=here))

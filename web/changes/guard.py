@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 from monitor.errors import Conflict
 from web.changes import repeats, staleness
 from web.changes.declare import basis_of, can_answer_repeat
-from web.context import READING, service
+from web.context import READING, is_from_own_page, service
 from web.errors import respond
 
 log = logging.getLogger(__name__)
@@ -85,7 +85,8 @@ def _after(response: Response) -> Response:
 
 def _typed_words() -> list[str]:
     """The sentences of a refused form, for a page that may no longer have a field for them."""
-    if "request_key" not in g:  # it never got as far as the guard, so it may come from another site
+    has_passed_csrf = "request_key" in g
+    if not (has_passed_csrf or is_from_own_page()):  # another site must not put words on our page
         return []
     sentences = []
     for name, text in request.form.items(multi=True):

@@ -99,3 +99,16 @@ def test_each_recovery_code_signs_its_owner_in_once(world, site):
     owner.send("/account/two-step", current=PASSWORD)
     assert world.one(User, id=world.coordinator.id).totp_secret is None
     assert world.all(RecoveryCode) == []
+
+
+def test_a_form_sent_after_its_session_ended_says_so_and_keeps_what_was_typed(world, site):
+    browser = site.client(world.labs["002"])
+    let_pass(world, hours=13)
+    address = "/lab/results/appeal/1"
+    typed = {"grounds": "Our slide was cracked", "current": "a secret phrase"}
+    refused = browser.post(address, data=typed, headers={"Referer": f"http://localhost{address}"})
+    assert refused.status_code == 401
+    assert "nothing was saved" in words(refused)
+    assert "Our slide was cracked" in refused.text
+    assert "a secret phrase" not in refused.text
+    assert browser.post(address, data=typed, headers={"Referer": "http://example.org/"}).status_code == 302
