@@ -43,7 +43,8 @@ class PersonForm(FlaskForm):
         coerce=lambda value: int(value or 0),
         default=0,
         description="Give it for staff too, if they work at a participating lab: "
-        "they then cannot see unpublished answers or judge that lab.",
+        "they then cannot see unpublished answers or judge that lab. "
+        "Moving someone out of a lab revokes their API tokens.",
     )
 
     def __init__(self, **options: Any) -> None:

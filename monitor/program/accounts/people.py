@@ -60,6 +60,8 @@ def change(tx: Session, actor: Actor, user_id: int, person: Person) -> list[Invi
         _end_sessions(tx, user)
     if (person.role, person.lab_id) != (user.role, user.lab_id):
         _require_successor(tx, user)
+    if user.lab_id not in (None, person.lab_id):
+        api_tokens.revoke_all(tx, actor, user)  # they stay in the old lab's systems
     if person.role not in MANAGERS or person.lab_id not in (None, user.lab_id):
         _let_go_of_alerts(tx, actor, user)
     audit_trail.change(tx, actor, "changed person", user.email, user, asdict(person), lab_id=user.lab_id)

@@ -17,7 +17,8 @@ words. Queries and mail take the conditions at the end.
 
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, Select, false, func, select, true
+from sqlalchemy import ColumnElement, Select, false, select, true
+from sqlalchemy.orm import aliased
 
 from monitor.errors import Forbidden, NotFound
 from monitor.program.tables.alerts import Alert, AlertEvent, PublishedAlert, PublishedAlertSlide
@@ -200,11 +201,22 @@ def alerts_visible_to(actor: Actor) -> ColumnElement[bool]:
 
 
 def _markers_under_way() -> Select[int]:
-    """A cancelled round can be reopened, so it counts until a later one is published."""
-    latest = select(func.max(Round.held_on)).filter_by(state=RoundState.PUBLISHED).correlate(None)
-    cancelled = (Round.state == RoundState.CANCELLED) & (Round.held_on >= latest.scalar_subquery())
+    """A cancelled round counts for as long as it can be reopened."""
+    cancelled = (Round.state == RoundState.CANCELLED) & ~has_published_successor()
     begun = Round.state.in_([RoundState.OPEN, RoundState.CLOSED])
     return select(Challenge.marker_id).join(Round).where(begun | cancelled)
+
+
+def has_published_successor() -> ColumnElement[bool]:
+    """For a query of challenges with their rounds: a later round of that marker is published."""
+    later = aliased(Round)
+    its_challenge = aliased(Challenge)
+    successors = select(later.id).join(its_challenge, its_challenge.round_id == later.id)
+    return successors.where(
+        its_challenge.marker_id == Challenge.marker_id,
+        later.state == RoundState.PUBLISHED,
+        later.held_on > Round.held_on,
+    ).exists()
 
 
 # Who is mailed and offered work, for a query of users

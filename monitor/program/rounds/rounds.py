@@ -15,6 +15,7 @@ from monitor.intake.names import name_key, stored_name
 from monitor.program.core import audit_trail, dates
 from monitor.program.core.access import (
     Actor,
+    has_published_successor,
     require_impartial,
     require_manager,
     require_scheduler,
@@ -248,6 +249,8 @@ def reopen(tx: Session, actor: Actor, round_id: int, schedule: Schedule) -> None
     round_ = fetch(tx, Round, round_id, lock=True)
     if round_.state not in (RoundState.CLOSED, RoundState.CANCELLED):
         raise Conflict("Only a closed round that is not yet published, or a cancelled one, can be reopened.")
+    if round_.state == RoundState.CANCELLED:
+        _require_no_successor(tx, round_)
     if schedule.deadline <= now():
         raise InputError("Set a deadline in the future.")
     _advance(tx, actor, "reopened round", round_, state=RoundState.OPEN, closed_at=None, cancellation=None)
@@ -257,6 +260,16 @@ def reopen(tx: Session, actor: Actor, round_id: int, schedule: Schedule) -> None
         notices.round_opened(tx, round_)
     reschedule(tx, actor, round_id, schedule)
     touch(tx, round_.challenges)
+
+
+def _require_no_successor(session: Session, round_: Round) -> None:
+    """From then on, staff from a lab may have read colleagues' notes on its results."""
+    query = select(Challenge).join(Round).where(Round.id == round_.id, has_published_successor())
+    if followed := session.scalar(query.order_by(Challenge.marker_id).limit(1)):
+        raise Conflict(
+            f"A later round of {followed.marker.name} has been published, so this one cannot be reopened. "
+            "Copy it to a new round."
+        )
 
 
 def locked_draft(tx: Session, actor: Actor, round_id: int) -> Round:

@@ -161,12 +161,14 @@ def store(
     if newest >= (VERSIONS_PER_SOURCE if actor.manages else MOST_VERSIONS):
         raise Conflict(f"These results were corrected {newest} times. Contact the program's staff.")
 
+    # What waited behind a publication is not in it, and has to be dated after it: see `progress`.
+    is_correction = slide.challenge.round.state == RoundState.PUBLISHED
     submission = Submission(
         slide=slide,
         source=source,
         version=newest + 1,
         author_id=actor.id,
-        received_at=arrived().at,
+        received_at=now() if is_correction else arrived().at,
         late=late,
         reason=new.reason,
         protocol=dict(new.protocol),

@@ -7,13 +7,14 @@ import pytest
 from monitor.errors import Conflict, Forbidden, NotFound
 from monitor.program.accounts import people
 from monitor.program.alerts import actions, threads
+from monitor.program.core.arrival import Arrival, handling
 from monitor.program.publishing import appeals
 from monitor.program.rounds import progress, rounds, slides
 from monitor.program.submissions import submissions
 from monitor.program.tables.alerts import Alert, AlertState
 from monitor.program.tables.base import now
 from monitor.program.tables.people import Role
-from monitor.program.tables.rounds import Slide
+from monitor.program.tables.rounds import Round, Slide
 from monitor.program.tables.submissions import Submission
 from tests.support.publishing import publish, published_round, undrawn  # noqa: F401
 from tests.support.tokens import api
@@ -145,3 +146,50 @@ def test_the_api_reopens_a_round_and_raises_an_alert_for_impartial_staff(site, w
     raised = staff.post(url, json={"reason": "Faint"})
     assert (raised.status_code, raised.json["lab_id"]) == (201, world.lab_ids["002"])
     assert staff.post(url, json={"reason": "Still faint"}).json["id"] == raised.json["id"]
+
+
+def test_results_that_waited_behind_a_publication_are_not_shown_as_part_of_it(world):
+    round_id = world.closed_round(wrong={"002": None})
+    before_publication = Arrival()
+    publish(world, round_id)
+    with handling(before_publication):
+        world.submit(round_id, "002", by=world.coordinator, reason="Came by post")
+    with world.read() as session:
+        slide = session.get_one(Slide, world.slide_id(round_id, "002"))
+        assert progress.of_slide(session, world.labs["002"], slide).sent is None
+
+
+def test_a_token_left_with_one_lab_does_not_follow_its_maker_to_another(site, world):
+    def change(name, code):
+        person = people.Person("lab002@example.org", name, Role.LAB, world.lab_ids[code])
+        world.do(people.change, world.coordinator, world.labs["002"].id, person)
+
+    script = api(site, world.labs["002"])
+    change("Renamed", "002")
+    assert script.get("/api/v1/me").status_code == 200
+    change("Renamed", "003")
+    assert script.get("/api/v1/me").status_code == 401
+
+
+def test_a_cancelled_round_hides_its_markers_alerts_for_as_long_as_it_can_be_reopened(world):
+    def publish_on(day, name, marker):
+        round_id = world.open_round(name, markers=(marker,))
+        world.submit_all(round_id, {"002": UNDER}, marker)
+        world.close(round_id)
+        with world.write() as tx:
+            tx.get_one(Round, round_id).held_on = day
+        publish(world, round_id)
+
+    publish_on(dt.date(2020, 1, 1), "1", "ER")
+    alert_id = alert_on(world, "002").id
+    cancelled = world.open_round("2")
+    world.do(rounds.cancel, world.coordinator, cancelled, "The block ran out")
+    world.do(actions.comment, world.coordinator, alert_id, "In round 2 it missed A1, which is positive")
+    publish_on(dt.date(2090, 1, 1), "3", "PR")
+    with pytest.raises(NotFound):
+        world.do(actions.get, world.insider, alert_id)
+
+    publish_on(dt.date(2090, 2, 1), "4", "ER")
+    assert world.do(actions.get, world.insider, alert_id).id == alert_id
+    with pytest.raises(Conflict, match="later round of ER"):
+        world.do(rounds.reopen, world.coordinator, cancelled, rounds.Schedule(now() + dt.timedelta(days=9)))

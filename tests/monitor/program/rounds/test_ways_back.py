@@ -129,6 +129,8 @@ def test_a_cancelled_round_tells_its_labs_counts_for_nothing_and_loses_nothing(s
     assert analysed_rounds(world) == []
     assert world.one(Alert, lab_id=world.lab_ids["002"]).state == AlertState.CLEARED
     assert {alert.standing for alert in world.all(Alert)} == {Standing.GONE}
+    assert "Round 1 Cancelled" in words(staff.get(f"/staff/alerts/{world.all(Alert)[0].id}"))
+    assert "This round was cancelled" in words(staff.get(f"/staff/results/{world.challenge(round_id).id}"))
     assert site.client(world.insider).get(f"/staff/alerts/{world.all(Alert)[0].id}").status_code == 404
     slide_id = world.slide_id(round_id, "006")
     for attempt in (
