@@ -26,6 +26,13 @@ def alembic_config(connection: Connection | None = None) -> Config:
 
 def migrate(engine: Engine) -> None:
     """All of it or none: both databases roll back schema changes."""
+    with migrating(engine):
+        pass
+
+
+@contextmanager
+def migrating(engine: Engine) -> Iterator[Connection]:
+    """The block shares the migration's transaction. SQLite enforces no foreign key there: see `orphans`."""
     with engine.connect() as connection, _foreign_keys_off(connection), connection.begin():
         if connection.dialect.name == "postgresql":
             # A migration takes as long as the data need, and another process's is worth waiting for.
@@ -38,6 +45,7 @@ def migrate(engine: Engine) -> None:
             _check_foreign_keys(connection)
         if connection.scalar(select(Program.id)) is None:
             _start_program(connection)
+        yield connection
 
 
 def require_program(engine: Engine) -> None:
@@ -78,17 +86,21 @@ def _foreign_keys_off(connection: Connection) -> Iterator[None]:
     driver.cursor().execute("PRAGMA foreign_keys=ON")
 
 
-def _check_foreign_keys(connection: Connection) -> None:
-    """PostgreSQL enforced its own throughout."""
+def orphans(connection: Connection) -> str:
+    """Rows that refer to a missing row, in words. PostgreSQL never lets any in."""
     if connection.dialect.name != "sqlite":
-        return
+        return ""
     broken = connection.exec_driver_sql(
         'SELECT "table", parent, count(*) FROM pragma_foreign_key_check GROUP BY 1, 2 ORDER BY 1, 2'
     )
     found = [f"{counted(rows, 'row')} of {table} with no row in {parent}" for table, parent, rows in broken]
-    if found:
+    return "; ".join(found)
+
+
+def _check_foreign_keys(connection: Connection) -> None:
+    if found := orphans(connection):
         raise InputError(
-            f"The upgrade was undone, because it would have left {'; '.join(found)}. "
+            f"The upgrade was undone, because it would have left {found}. "
             "Nothing has changed: keep running the earlier release, and report this message."
         )
 

@@ -52,7 +52,6 @@ def back_up(service: Service, path: Path) -> int:
         _, target = connect(URL.create("sqlite", database=str(partial)))
         with _needing_room(f"There is no room for {path}. Free some space, or choose another disk."):
             try:
-                schema.migrate(target)
                 rows = _copy(service.reader, target)
                 _fold_in_log(target)
             finally:
@@ -65,7 +64,6 @@ def back_up(service: Service, path: Path) -> int:
 def restore(service: Service, path: Path) -> int:
     """Into a database that holds no program yet; all of it or none."""
     with _opened(path) as source:
-        schema.migrate(service.writer)
         return _copy(source, service.writer)
 
 
@@ -133,14 +131,17 @@ def _check_backup(source: Engine, path: Path) -> None:
 
 
 def _copy(source: Engine, target: Engine) -> int:
-    """Returns the number of rows."""
+    """Returns the number of rows. The tables are made in the same transaction, or a failure would leave
+    an empty program that passes every check."""
     tables = Base.metadata.sorted_tables
-    with source.connect() as reading, target.begin() as writing:
+    with source.connect() as reading, schema.migrating(target) as writing:
         if any(writing.scalar(select(select(Base.metadata.tables[name]).exists())) for name in NOT_EMPTY):
             raise InputError("This database already holds a program. Restore into an empty one.")
         for table in reversed(tables):
             writing.execute(table.delete())
         rows = sum(_copy_table(table, reading, writing) for table in tables)
+        if found := schema.orphans(writing):
+            raise InputError(f"The data are damaged, and nothing was copied: they have {found}.")
         ids.reserve(writing, ids.last_used(reading))
         ids.reserve(writing, _highest_ids(writing))  # PostgreSQL does not count rows that bring their own
         return rows

@@ -8,9 +8,11 @@ from contextlib import closing, contextmanager
 import pytest
 from click.testing import CliRunner
 from sqlalchemy import select, text
+from sqlalchemy.exc import IntegrityError
 
 from monitor.errors import InputError
 from monitor.program.accounts import labs
+from monitor.program.core import schema
 from monitor.program.operations import backups
 from monitor.program.rounds import rounds
 from monitor.program.tables.base import Base, as_stored
@@ -117,6 +119,28 @@ def test_a_backup_that_is_stopped_or_has_no_room_leaves_nothing(world, tmp_path,
     monkeypatch.setattr(backups, "_copy_table", lambda *_: signal.raise_signal(signal.SIGTERM))
     assert run(world.service.settings.data_dir, "backup", folder / "backup").exit_code == 143
     assert list(folder.iterdir()) == []
+
+
+@pytest.mark.parametrize("database", ["sqlite", "postgresql"])
+def test_a_restore_that_fails_half_way_leaves_no_empty_program(world, request, tmp_path, database):
+    backups.back_up(world.service, file := tmp_path / "backup")
+    with closing(sqlite3.connect(file)) as connection, connection:
+        connection.execute("DELETE FROM labs")  # their people are left
+    url = request.getfixturevalue("postgres").new_database() if database == "postgresql" else None
+    target = quiet_service(data_dir=tmp_path, database_url=url)
+    with pytest.raises((InputError, IntegrityError), match="users"):
+        backups.restore(target, file)
+    with pytest.raises(InputError, match="There is no Stainwatch program"):
+        schema.require_program(target.reader)
+
+
+def test_a_restore_into_an_earlier_releases_program_does_not_upgrade_it(tmp_path):
+    unpack(tmp_path / "stainwatch.db")
+    target = quiet_service(data_dir=tmp_path)
+    with pytest.raises(InputError, match="already holds a program"):
+        backups.restore(target, unpack(tmp_path / "backup"))
+    with target.read() as session:
+        assert session.scalar(text("SELECT version_num FROM alembic_version")) == "0001"
 
 
 def test_a_restore_never_has_a_copy_that_it_could_leave_behind(tmp_path):
