@@ -14,7 +14,7 @@ from monitor.errors import Conflict
 from monitor.program.accounts import api_tokens, browser_sessions
 from monitor.program.core.access import Actor
 from monitor.program.core.database import fetch
-from monitor.program.core.waits import BRIEF_SECONDS, MOMENT_SECONDS
+from monitor.program.core.waits import MOMENT_SECONDS, SIGN_IN_SECONDS
 from monitor.program.tables.base import now
 from monitor.program.tables.people import User
 from web import throttle
@@ -49,7 +49,7 @@ def challenge() -> ResponseReturnValue:
 
 def sign_in(user: User) -> None:
     """Nothing of the session before is kept, its CSRF token included."""
-    with write(wait=BRIEF_SECONDS) as tx:
+    with write(wait=SIGN_IN_SECONDS) as tx:
         # Under the lock, or a password that was replaced while it was being checked would still let one in.
         if fetch(tx, User, user.id, lock=True).session_key != user.session_key:
             raise Conflict("Your account was changed just now. Sign in again.")

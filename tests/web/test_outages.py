@@ -3,7 +3,7 @@
 import datetime as dt
 import errno
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 
 import pytest
@@ -15,7 +15,7 @@ from monitor.errors import Conflict
 from monitor.program.accounts import api_tokens, credentials
 from monitor.program.core import arrival, work
 from monitor.program.core.access import OPERATOR
-from monitor.program.core.waits import Waits
+from monitor.program.core.waits import BRIEF_SECONDS, Waits
 from monitor.program.rounds import changes, schedule
 from monitor.program.tables.base import now
 from monitor.program.tables.operations import Queue, ScheduledRun
@@ -120,6 +120,15 @@ def test_results_that_queue_past_the_deadline_are_on_time_and_pages_are_read_mea
         sent["headers"] |= {"stainwatch.arrival": "0"}
         assert "deadline has passed" in requests.post(address, **sent).text
     assert not any(one.late for one in world.all(Submission))
+
+
+def test_signing_in_outlasts_a_long_change_on_sqlite(site, world):
+    world.do(credentials.set_password, OPERATOR, world.coordinator.id, PASSWORD)
+    form = {"email": "coordinator@example.org", "password": PASSWORD}
+    with ThreadPoolExecutor(1) as pool, world.write():
+        signing_in = pool.submit(site.client().post, "/sign-in", data=form)
+        wait([signing_in], timeout=BRIEF_SECONDS + 0.5)
+    assert signing_in.result().status_code == 302
 
 
 @pytest.mark.parametrize("way", ["page", "api"])

@@ -8,7 +8,7 @@ from flask.typing import ResponseReturnValue
 from flask_wtf import FlaskForm
 
 from monitor.program.accounts import credentials, first_run, recovery_codes
-from monitor.program.core.waits import BRIEF_SECONDS
+from monitor.program.core.waits import SIGN_IN_SECONDS
 from monitor.program.tables.people import User
 from web import identity, throttle
 from web.access import public
@@ -77,7 +77,7 @@ def code() -> ResponseReturnValue:
     if user is None:
         return redirect(url_for("sign_in.form", next=request.args.get("next")))
     if typed.validate_on_submit():
-        with write(wait=BRIEF_SECONDS) as tx:
+        with write(wait=SIGN_IN_SECONDS) as tx:
             from_app = credentials.spend_code(tx, user.id, typed.code.data)
             from_paper = not from_app and recovery_codes.spend(tx, user.id, typed.code.data)
             codes_left = recovery_codes.left(tx, user.id)

@@ -1,10 +1,12 @@
 """The worker's side of a cohort report: build it, judge its independence, and store it."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 from sqlalchemy import func, select, update
+from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from monitor.documents.about import report_xlsx
@@ -17,6 +19,7 @@ from monitor.program.cohorts.patient_uses import judge_models
 from monitor.program.cohorts.report_kind import StudyOutcome
 from monitor.program.core.database import fetch
 from monitor.program.core.service import Service
+from monitor.program.core.waits import BRIEF_SECONDS
 from monitor.program.core.work import Lease
 from monitor.program.tables.base import now
 from monitor.program.tables.cohorts import CohortReport, ReportState
@@ -100,11 +103,12 @@ def _progress(service: Service, lease: Lease) -> Progress:
     def note(share: float, step: str) -> None:
         nonlocal shown
         lease.progress = share  # stored with each renewal of the lease
-        if step != shown:
-            shown = step
-            with service.write() as tx:
-                tx.execute(
-                    update(CohortReport).filter_by(id=lease.subject_id, finished_at=None).values(step=step)
-                )
+        if step == shown:
+            return
+        shown = step
+        unfinished = update(CohortReport).filter_by(id=lease.subject_id, finished_at=None)
+        # A busy database must not cost the work done so far.
+        with suppress(OperationalError), service.write(wait=BRIEF_SECONDS) as tx:
+            tx.execute(unfinished.values(step=step))
 
     return note

@@ -12,6 +12,7 @@ from monitor.program.core.arrival import arrived
 from monitor.program.core.outages import Outage, outage_of, waited_too_long
 
 PATIENT_WRITERS = 8  # fewer than the site has threads for changes, so one lock never holds them all
+SIGN_IN_SECONDS = 10.0  # on SQLite it has to outlast a large program's refit or publication
 BRIEF_SECONDS = 3.0
 MOMENT_SECONDS = 0.25  # enough for a lock whose holder is alive
 LONGEST_PAUSE_SECONDS = 0.15  # a writer that waits for SQLite looks every 0.1 s

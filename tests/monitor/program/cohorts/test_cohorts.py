@@ -74,6 +74,21 @@ def test_progress_is_shown_and_a_crash_is_retried_and_not_blamed_on_the_file(wor
     assert status_of(world, request(world, 1)).state == "queued"
 
 
+@pytest.mark.parametrize("settings_overrides", [{"lock_seconds": 0.05}])
+def test_a_report_goes_on_when_its_progress_cannot_be_stored(world, monkeypatch):
+    report = request(world, upload(world))
+    kind = all_kinds()["calibration"]
+
+    def run_beside_a_writer(cohort, options):
+        with world.write():
+            cohort.progress(0.5, "Halfway")
+        return kind.run(cohort, options)
+
+    monkeypatch.setitem(all_kinds(), "calibration", replace(kind, run=run_beside_a_writer))
+    monitor.program.cohorts.build.build(world.service, work.claim(world.service, Queue.BACKGROUND))
+    assert status_of(world, report).state == "done"
+
+
 @pytest.mark.parametrize(
     ("patients", "cause"),
     [
