@@ -20,6 +20,7 @@ from monitor.program.rounds.changes import touch
 from monitor.program.rounds.counting import COUNTS, current_submission
 from monitor.program.submissions import drafts
 from monitor.program.tables.base import now
+from monitor.program.tables.publications import Publication
 from monitor.program.tables.rounds import Challenge, Core, LatePolicy, Round, RoundState, Slide
 from monitor.program.tables.submissions import (
     VERSIONS_PER_SOURCE,
@@ -107,6 +108,8 @@ def why_closed(session: Session, actor: Actor, slide: Slide) -> str | None:
         return None
     if slide.locked_at:
         return "The program's staff have locked these results. Contact them if something has to change."
+    if _is_being_published(session, round_) and current_submission(session, slide.id):
+        return "This round is being published, so your results can no longer be corrected."
     if not is_late(slide):
         return None
     if round_.late_policy == LatePolicy.REFUSE:
@@ -114,6 +117,14 @@ def why_closed(session: Session, actor: Actor, slide: Slide) -> str | None:
     if current_submission(session, slide.id):  # only first results are accepted late
         return "The deadline has passed, so your results can no longer be corrected."
     return None
+
+
+def _is_being_published(session: Session, round_: Round) -> bool:
+    """Its authoriser has signed the results as they stand, though a lab's extension may still run."""
+    if round_.state != RoundState.CLOSED:
+        return False
+    building = select(Publication.id).filter_by(round_id=round_.id, halted=None)
+    return session.scalar(building) is not None
 
 
 def is_late(slide: Slide) -> bool:

@@ -1,11 +1,12 @@
 """Sessions end on the server, and a recovery code stands in for a lost phone."""
 
 import datetime as dt
+from concurrent.futures import ThreadPoolExecutor
 
 import pyotp
 import pytest
 
-from monitor.program.accounts import credentials
+from monitor.program.accounts import credentials, recovery_codes
 from monitor.program.tables.people import BrowserSession, RecoveryCode, User
 from tests.support.accounts import PASSWORD, is_signed_in, quick_hashing, sign_in, with_password  # noqa: F401
 from tests.support.site import soup, words
@@ -112,3 +113,13 @@ def test_a_form_sent_after_its_session_ended_says_so_and_keeps_what_was_typed(wo
     assert "Our slide was cracked" in refused.text
     assert "a secret phrase" not in refused.text
     assert browser.post(address, data=typed, headers={"Referer": "http://example.org/"}).status_code == 302
+
+
+def test_a_recovery_code_sent_several_times_at_once_is_spent_once(any_world):
+    world = any_world
+    key = pyotp.random_base32()
+    world.do(credentials.start_totp, world.coordinator, key, pyotp.TOTP(key).now())
+    code = world.do(recovery_codes.replace, world.coordinator)[0]
+    with ThreadPoolExecutor(4) as pool:
+        tries = [pool.submit(world.do, recovery_codes.spend, world.coordinator.id, code) for _ in range(4)]
+    assert sorted(one.result() for one in tries) == [False, False, False, True]

@@ -73,6 +73,11 @@ def test_extensions_are_listed_and_hold_publication_until_results_come_or_staff_
     with pytest.raises(InputError, match="That time has passed"):
         world.do(slides.extend, world.coordinator, slide_ids["003"], now(), "Too late")
 
+    world.settle()
+    world.do(publications.request_publication, world.coordinator, round_id)
+    with pytest.raises(Conflict, match="being published"):  # its reports are not built yet
+        world.submit(round_id, "002", UNDER)
+
 
 def test_a_draft_never_opens_on_a_time_that_passed_before_it_was_ready(site, world):
     round_id = world.draft_round()
