@@ -2,7 +2,9 @@
 
 import datetime as dt
 import errno
+import json
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 
@@ -120,6 +122,22 @@ def test_results_that_queue_past_the_deadline_are_on_time_and_pages_are_read_mea
         sent["headers"] |= {"stainwatch.arrival": "0"}
         assert "deadline has passed" in requests.post(address, **sent).text
     assert not any(one.late for one in world.all(Submission))
+
+
+def test_a_body_that_trickles_in_past_the_deadline_is_late(site, world):
+    round_id = world.open_round()
+    headers = bearer(world, "001") | {"Content-Type": "application/json"}
+    body = json.dumps({"entries": RIGHT}).encode()
+
+    def pieces():
+        yield body[:-1]
+        time.sleep(0.1)  # for the server to read that much
+        world.do(lambda tx: setattr(tx.get_one(Round, round_id), "deadline", now()))
+        yield body[-1:]
+
+    with served(site) as (url, _):
+        address = url + api_address(world, round_id, "001")
+        assert "deadline has passed" in requests.post(address, pieces(), headers=headers, timeout=20).text
 
 
 def test_signing_in_outlasts_a_long_change_on_sqlite(site, world):
