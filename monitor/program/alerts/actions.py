@@ -254,6 +254,7 @@ def _close(tx: Session, actor: Actor, alert_id: int, kind: EventKind, text: str)
     if alert.state != AlertState.CLEARED:  # staff can still say how that one ended
         _require_open(alert)
     _note(tx, actor, alert, kind, _required(text), state=AlertState(kind), closed_at=now())
+    as_published.keep_open_for_unseen(tx, alert)
 
 
 def _open(tx: Session, actor: Actor, alert_id: int) -> Alert:

@@ -68,6 +68,18 @@ def change(tx: Session, alert: Alert, values: Mapping[str, object]) -> None:
                 setattr(row, name, value)
 
 
+def keep_open_for_unseen(tx: Session, closed: Alert) -> None:
+    """Closing a stand-in settles what it showed. Impartial staff judge what a correction has added."""
+    stored = tx.get_one(Alert, closed.id)
+    if _findings(stored) - _findings(closed):
+        why = "It was closed on the published results, by someone who could not see the corrections since."
+        moves.reopen(tx, stored, why)
+
+
+def _findings(alert: Alert) -> set[tuple[int, str, str]]:
+    return {(flag.round_id, flag.lab, flag.message) for flag in alert.flags if flag.gone_at is None}
+
+
 def _flags(session: Session, copy: PublishedAlert) -> list[AlertFlag]:
     """Without those of a round whose import has been undone."""
     flags = []

@@ -28,8 +28,9 @@ def clear(tx: Session, alert: Alert, why: str) -> None:
     _audit(tx, "cleared alert", alert)
 
 
-def reopen(tx: Session, alert: Alert) -> None:
-    why = "It is no longer part of a group's alert." if alert.merged_into_id else "The problem shows again."
+def reopen(tx: Session, alert: Alert, why: str = "The problem shows again.") -> None:
+    if alert.merged_into_id:
+        why = "It is no longer part of a group's alert."
     alert.state = threads.progress(threads.events_of(alert))
     alert.closed_at = None
     _set_whole(tx, alert, None)

@@ -193,3 +193,18 @@ def test_a_cancelled_round_hides_its_markers_alerts_for_as_long_as_it_can_be_reo
     assert world.do(actions.get, world.insider, alert_id).id == alert_id
     with pytest.raises(Conflict, match="later round of ER"):
         world.do(rounds.reopen, world.coordinator, cancelled, rounds.Schedule(now() + dt.timedelta(days=9)))
+
+
+def test_staff_from_a_lab_do_not_dismiss_worse_results_that_they_cannot_see(world):
+    round_id = published_round(world, wrong={"002": UNDER, "003": OVER})
+    unchanged = alert_on(world, "003")
+    world.do(actions.dismiss, world.insider, unchanged.id, "Known")
+    worse = RIGHT | dict.fromkeys(list(RIGHT)[:15], "N")
+    world.submit(round_id, "002", worse, by=world.coordinator, reason="The right sheet")
+    alert_id = alert_on(world, "002").id
+    world.do(actions.dismiss, world.insider, alert_id, "Only a few cores")
+    assert [alert_on(world, code).state for code in ("002", "003")] == ["new", "dismissed"]
+    seen = world.do(actions.get, world.insider, alert_id)
+    assert (seen.state, [event.kind for event in seen.events]) == ("dismissed", ["dismissed"])
+    publish(world, round_id, "The wrong sheet was entered")
+    assert world.do(actions.get, world.insider, alert_id).state == "new"

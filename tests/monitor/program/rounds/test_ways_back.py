@@ -7,14 +7,17 @@ import pytest
 from monitor.errors import Conflict, Forbidden, InputError
 from monitor.program.alerts import actions
 from monitor.program.core import analyses
+from monitor.program.operations import exports
 from monitor.program.publishing import publications
 from monitor.program.rounds import enrolment, notices, rounds, schedule, slides
 from monitor.program.tables.alerts import Alert, AlertState, Standing
 from monitor.program.tables.analyses import Scope
 from monitor.program.tables.base import now
 from monitor.program.tables.operations import Mail
+from monitor.program.tables.publications import Report
 from monitor.program.tables.rounds import Round, RoundState
 from monitor.program.tables.submissions import Submission
+from tests.support.publishing import run_verify
 from tests.support.site import fields_of, words
 from tests.support.tokens import api
 from tests.support.world import CODES, UNDER
@@ -155,3 +158,14 @@ def test_a_cancelled_round_tells_its_labs_counts_for_nothing_and_loses_nothing(s
         f"/api/v1/rounds/{round_id}/cancel", json={"reason": "Ask lab 2"}
     )
     assert (again.json["state"], again.json["cancellation"]) == ("cancelled", "Ask [withheld]")
+
+
+def test_a_round_cancelled_after_it_was_signed_is_neither_published_nor_exported(world):
+    round_id = world.closed_round()
+    world.do(publications.request_publication, world.coordinator, round_id)
+    world.do(rounds.cancel, world.coordinator, round_id, "The block was mislabelled")
+    world.settle()
+    assert (world.one(Round).state, world.all(Report)) == (RoundState.CANCELLED, [])
+    assert run_verify(world).exit_code == 0
+    with pytest.raises(Conflict, match="no results to export"):
+        exports.export_results(world.service, world.coordinator)
