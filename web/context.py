@@ -56,6 +56,11 @@ def is_api() -> bool:
     return request.path.startswith("/api/")
 
 
+def is_background() -> bool:
+    """Whether a page sent this request by itself, and no person did."""
+    return request.method == "GET" and request.headers.get("X-Background") == "1" and not is_api()
+
+
 def is_from_browser() -> bool:
     """Of a POST. Browsers name its origin, and scripts do not."""
     return request.origin is not None

@@ -18,7 +18,7 @@ from monitor.program.core.waits import MOMENT_SECONDS, SIGN_IN_SECONDS
 from monitor.program.tables.base import now
 from monitor.program.tables.people import User
 from web import throttle
-from web.context import db, is_api, is_from_own_page, write, write_aside
+from web.context import db, is_api, is_background, is_from_own_page, write, write_aside
 from web.errors import respond, wants_json
 
 log = logging.getLogger(__name__)
@@ -86,7 +86,7 @@ def _visitor() -> Actor | None:
     if found is None:
         return None
     # A page that refreshes itself is no sign that anyone is there.
-    if browser_sessions.is_use_news(found) and request.headers.get("X-Background") != "1":
+    if browser_sessions.is_use_news(found) and not is_background():
         _note_use(lambda tx: browser_sessions.mark_used(tx, token))
     return Actor.of(found.user)
 

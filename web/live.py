@@ -7,7 +7,7 @@ what it learns passes the same checks as the page did.
 from flask import Flask, Response, g, request
 
 from monitor.program.versions import pulse
-from web.context import actor, db, is_api
+from web.context import actor, db, is_background
 
 
 def init_app(app: Flask) -> None:
@@ -15,11 +15,6 @@ def init_app(app: Flask) -> None:
     app.before_request(_answer_if_unchanged)
     app.after_request(_say_if_signed_out)
     app.jinja_env.globals.update(pulse=_pulse, is_background=is_background)
-
-
-def is_background() -> bool:
-    """Whether a page sent this request by itself, and no person did."""
-    return request.method == "GET" and request.headers.get("X-Background") == "1" and not is_api()
 
 
 def analyses_shown() -> str:

@@ -13,8 +13,7 @@ from monitor.analysis.rules.kinds import Urgency
 from monitor.program.alerts import inbox
 from monitor.program.core.access import OPERATOR
 from monitor.program.operations import status
-from web.context import db, service
-from web.live import is_background
+from web.context import db, is_background, service
 
 log = logging.getLogger(__name__)
 

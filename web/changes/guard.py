@@ -13,12 +13,12 @@ from monitor.errors import Conflict
 from web.changes import repeats, staleness
 from web.changes.declare import basis_of, can_answer_repeat
 from web.context import READING, is_from_own_page, service
-from web.errors import respond
+from web.errors import NEVER_ECHOED, respond
 
 log = logging.getLogger(__name__)
 
 # Fields that are never shown back. A test holds every password field to the first list.
-SECRET_FIELDS = ("password", "repeat", "current", "code", "email")  # a password can land in the wrong box
+SECRET_FIELDS = (*NEVER_ECHOED, "email")  # a password can land in the wrong box
 NOT_PROSE = ("kept", "pasted", "previewed", "band")
 
 
