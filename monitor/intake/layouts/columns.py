@@ -266,15 +266,17 @@ class Columns:
             if other != column and meaning.role != UNUSED:
                 both = f"{quote(self.name(other))} and {quote(self.name(column))}"
                 self._ask(f"Two columns hold the same thing: {both}. Keep one.", column=column)
-        if self.questions:
+        if self.questions and not self.doubtful:
             return
         names = listed([text for text in self.texts if text])
         if not self.having(*IDS) and not self.owned_by("case"):
             message = (
                 f'There is no column "case" or "core". The columns are: {names}. Say which names the cores.'
             )
+            if self.doubtful:  # One of them may be that column.
+                self.questions.pop()
             self._ask(message, "--column case=HEADER")
-        elif not self.having(*VALUE_ROLES):
+        elif not self.having(*VALUE_ROLES) and not self.doubtful:
             message = f'There is no column "result". The columns are: {names}. Say which holds the results.'
             self._ask(message, "--column result=HEADER")
 

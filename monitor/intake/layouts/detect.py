@@ -35,14 +35,14 @@ def find_layouts(sheets: list[Sheet], known: Known) -> list[Layout]:
 
 def with_results(layouts: list[Layout]) -> tuple[list[Layout], list[str]]:
     """Those that hold results, and notes on them. A workbook may have other sheets, such as instructions."""
-    kept = [layout for layout in layouts if layout.blocks]
+    kept = [layout for layout in layouts if layout.may_hold_results]
     if not kept:
         raise InputError(
             *max(layouts, key=lambda one: len(one.columns.meanings if one.columns else ())).questions
         )
     if questions := [question for layout in kept for question in layout.questions]:
         raise InputError(*questions)
-    skipped = [layout.sheet.name for layout in layouts if not layout.blocks]
+    skipped = [layout.sheet.name for layout in layouts if not layout.may_hold_results]
     notes = [f"Sheets without results were skipped: {listed(skipped)}."] if skipped else []
     return kept, list(dict.fromkeys(notes + [note for layout in kept for note in layout.notes]))
 

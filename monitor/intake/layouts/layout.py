@@ -8,7 +8,7 @@ from monitor.errors import Problem
 from monitor.intake.layouts.blocks import CallBlock
 from monitor.intake.layouts.columns import Columns
 from monitor.intake.layouts.known import LAB_IN_TEXT, ROUND_IN_TEXT, Known
-from monitor.intake.layouts.roles import ROLE_BY_KEY
+from monitor.intake.layouts.roles import IDS, ROLE_BY_KEY
 from monitor.sheets.header import leading_rows
 from monitor.sheets.sheet import Sheet, key
 
@@ -24,6 +24,11 @@ class Layout:
     notes: list[str] = field(default_factory=list)
     questions: list[Problem] = field(default_factory=list)
     columns: Columns | None = None  # of a table
+
+    @property
+    def may_hold_results(self) -> bool:
+        columns = self.columns
+        return bool(self.blocks or (columns and columns.doubtful and columns.having(*IDS)))
 
     @cached_property
     def title(self) -> list[list[str]]:

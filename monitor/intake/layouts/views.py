@@ -33,7 +33,7 @@ class SheetView(BaseModel):
 
 def sheet_views(layouts: Sequence[Layout], problems: Sequence[Problem]) -> list[SheetView]:
     """Of the sheets that hold results, or of all if none does."""
-    shown = [layout for layout in layouts if layout.blocks] or layouts
+    shown = [layout for layout in layouts if layout.may_hold_results] or layouts
     return [_view(layout, problems, MOST_CELLS // len(shown)) for layout in shown]
 
 

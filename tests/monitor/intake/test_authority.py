@@ -332,3 +332,10 @@ def test_another_of_the_programs_markers_is_not_taken_for_the_pages(source):
 
 def test_two_columns_of_cases_are_not_taken_for_a_list_of_positions():
     assert "Give one map" in refusal(read_array_map, Pasted("S1\tS2\nS3\tS4"))
+
+
+def test_a_sheet_in_doubt_is_asked_about_and_not_skipped_beside_a_clear_one():
+    clear = [["case", "001", "002"], ["a", 90, 80]]
+    book = xlsx(ER=clear, PR=[["case", "Smith", "Jones"], ["a", 90, 0], ["b", 0, 80]])
+    assert "sheet PR, row 1: These columns may or may not be labs" in refusal(read, book)
+    assert list(read(book, labs="001,002").markers) == [("1", "ER")]

@@ -35,7 +35,7 @@ def test_preview_import_repeat_and_undo(run, world):
     [
         ("", "Give the files"),
         ("--undo 9", "There is no import 9"),
-        ("labs.csv", "labs.csv: There is no column"),
+        ("labs.csv", "labs.csv, row 1: There is no column"),
         ("old.csv --date 1=01/02/2009", "day or the month first"),
         ("old.csv --round-cutoff ER=10", "1,2,3:ER=10%"),
         ("old.csv --rename-lab 17", "OLD=NEW"),
