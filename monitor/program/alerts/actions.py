@@ -40,7 +40,7 @@ WARNING = (
     "Patients' results may be affected. "
     "Check your {marker} controls, reagent lots, scoring and recent changes now, and consider sending "
     "patients' {marker} tests elsewhere until you have found the cause. Your {marker} results for this round "
-    "are locked. The details will follow in your report."
+    "are locked. If the round is published, your report will give the details."
 )
 GROUP_FINDINGS: dict[str, str] = {
     Kind.UNDER_STAINING: "your {marker} results may be too low, from a weak stain or from its reading.",
