@@ -15,6 +15,7 @@ from sqlalchemy import Executable, select
 from benchmarks.clock import Clock
 from benchmarks.drill.labs import UNAVAILABLE, Labs
 from benchmarks.participants import Program
+from monitor.program.core.database import fetch
 from monitor.program.rounds import changes, rounds
 from monitor.program.tables.base import now
 from monitor.program.tables.operations import Queue, ScheduledRun, Work
@@ -179,7 +180,8 @@ class Saboteur:
     def _move_deadline(self, seconds: float) -> None:
         """Every lab is told by mail."""
         with self.site.service.write() as tx:
-            opens_at = tx.get_one(Round, self.labs.round_id).opens_at
+            # Locked first, or the new deadline could pass during the wait, and be refused.
+            opens_at = fetch(tx, Round, self.labs.round_id, lock=True).opens_at
             schedule = rounds.Schedule(now() + dt.timedelta(seconds=seconds), opens_at=opens_at)
             rounds.reschedule(tx, self.program.staff, self.labs.round_id, schedule)
 
