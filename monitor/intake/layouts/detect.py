@@ -11,7 +11,7 @@ from monitor.intake.layouts.columns import Columns
 from monitor.intake.layouts.contents import may_be_call
 from monitor.intake.layouts.grids import LOST_CORE, Grid, bare_grid, find_grids
 from monitor.intake.layouts.headers import header_row, read_header
-from monitor.intake.layouts.known import Known, signature
+from monitor.intake.layouts.known import Known
 from monitor.intake.layouts.layout import Layout, caption_labels
 from monitor.intake.layouts.maps import find_maps, share_of_calls, texts_in
 from monitor.intake.layouts.roles import IDS, VALUE_ROLES, scale_within
@@ -49,7 +49,7 @@ def with_results(layouts: list[Layout]) -> tuple[list[Layout], list[str]]:
 
 def _layout(sheet: Sheet, maps: dict[Sheet, Grid], known: Known) -> Layout:
     row, roles = header_row(sheet, known)
-    is_chosen = any(known.tables.get(signature(sheet.row(row)), ()))
+    is_chosen = known.has_choices_for(sheet.row(row))
     # "Core" may also stand in the corner of a grid.
     if not is_chosen and (not roles & IDS or roles == {"core"}):
         grids = [grid for grid in find_grids(sheet, known) if not ("lab" in roles and grid.header == row)]
@@ -156,9 +156,9 @@ def _of_grids(sheet: Sheet, grids: list[Grid], known: Known) -> Layout:
             layout.questions.append(Problem(message, sheet.where(min(grid.rows), min(grid.columns))))
         role = _role([*grid.captions, sheet.name], known)
         rows = np.array(list(grid.rows))
-        for column, top in grid.columns.items():
+        for column in grid.columns:
             by_row = {
-                "core": [side + top if side.isalpha() else top + side for side in grid.rows.values()],
+                "core": [grid.position(row, column) for row in grid.rows],
                 "missing": ["yes" * (text in LOST_CORE) for text in sheet.texts(sheet.cells[rows, column])],
             }
             layout.blocks.append(CallBlock(sheet, rows, {role: column}, dict(given), by_row))

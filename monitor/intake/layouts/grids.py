@@ -43,11 +43,17 @@ class Grid:
         left = max(min(self.columns) - 1, 0)
         return slice(self.top, max(self.rows) + 1), slice(left, max(self.columns) + 1)
 
+    def position(self, row: int, column: int) -> str:
+        """Of a cell of the sheet, such as B7."""
+        side = self.rows[row]
+        top = self.columns[column]
+        return side + top if side.isalpha() else top + side
+
     def cells(self) -> Iterator[tuple[int, int, str]]:
-        """Row, column and position, such as B7."""
-        for row, side in self.rows.items():
-            for column, top in self.columns.items():
-                yield row, column, side + top if side.isalpha() else top + side
+        """Row, column and position."""
+        for row in self.rows:
+            for column in self.columns:
+                yield row, column, self.position(row, column)
 
 
 def find_grids(sheet: Sheet, known: Known) -> list[Grid]:

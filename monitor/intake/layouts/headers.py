@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from monitor.intake.layouts.contents import may_be_call
-from monitor.intake.layouts.known import Known, shape, signature
+from monitor.intake.layouts.known import Known, shape
 from monitor.intake.layouts.roles import (
     BRACKETS,
     IDS,
@@ -39,8 +39,7 @@ def header_row(sheet: Sheet, known: Known) -> tuple[int, frozenset[str]]:
         # Two cells such as "Lab" and "007" are a title.
         if not (roles & IDS and filled > 1) and not ("lab" in roles and filled > 2):
             roles = set()
-        is_chosen = any(known.tables.get(signature(texts), ()))
-        rank = (is_chosen, bool(roles & IDS), len(roles), filled + (not texts[0]))
+        rank = (known.has_choices_for(texts), bool(roles & IDS), len(roles), filled + (not texts[0]))
         ranked.append((rank, -row, frozenset(roles)))
     _, negated_row, named = max(ranked, default=((), 0, frozenset[str]()))
     return -negated_row, named

@@ -47,6 +47,9 @@ class Known:
     slides: Sequence[CoreFinder] = ()  # if the file is one lab's submission
     tried: dict[str, bool] = field(default_factory=dict)  # texts, and whether each can be a result
 
+    def has_choices_for(self, headers: Sequence[str]) -> bool:
+        return any(self.tables.get(signature(headers), ()))
+
     def marker_named(self, text: str) -> str | None:
         """By a column's header. P53 is as likely to be a case or a reader, unless it is expected."""
         marker = self.marker(text)

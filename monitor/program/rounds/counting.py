@@ -17,7 +17,7 @@ from monitor.program.tables.rounds import (
     SplitChoice,
     SplitRuling,
 )
-from monitor.program.tables.submissions import Source, Submission, Withdrawal
+from monitor.program.tables.submissions import Source, StoredCall, Submission, Withdrawal
 
 _newer = aliased(Submission)
 
@@ -46,6 +46,12 @@ def current_submissions(
 
 def current_submission(session: Session, slide_id: int, source: Source = Source.OWN) -> Submission | None:
     return current_submissions(session, Slide.id == slide_id, source=source).get(slide_id)
+
+
+def raw_calls(session: Session, submission: Submission) -> dict[str, str]:
+    """What was typed, by core label, for each core that it reports."""
+    calls = select(Core.label, StoredCall.raw).join_from(StoredCall, Core, Core.id == StoredCall.core_id)
+    return dict(session.execute(calls.where(StoredCall.submission_id == submission.id)).all())
 
 
 def standing_rulings(session: Session, challenge_id: int) -> dict[int, Ruling]:

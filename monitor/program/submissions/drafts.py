@@ -8,10 +8,10 @@ from sqlalchemy.orm import Session
 
 from monitor.errors import Conflict, InputError
 from monitor.program.core.database import fetch, upsert
-from monitor.program.rounds.counting import current_submission
+from monitor.program.rounds.counting import current_submission, raw_calls
 from monitor.program.tables.base import now
-from monitor.program.tables.rounds import Core, Slide
-from monitor.program.tables.submissions import Draft, Source, StoredCall
+from monitor.program.tables.rounds import Slide
+from monitor.program.tables.submissions import Draft, Source
 
 LONGEST_ENTRY = 200
 
@@ -63,9 +63,11 @@ def save(tx: Session, slide: Slide, source: Source, typed: Entries, seen: Entrie
     if any(len(text) > LONGEST_ENTRY for text in typed.values()):
         raise InputError(f"An entry can be {LONGEST_ENTRY} characters long at most.")
     fetch(tx, Slide, slide.id, lock=True)
-    saved = saved_entries(tx, slide, source)
+    draft = draft_of(tx, slide, source)
+    sent = _sent_entries(tx, slide, source)
+    saved = draft.entries if draft else sent
     merged = merge(saved if seen is None else seen, typed, saved)
-    if _filled(merged.entries) == _sent_entries(tx, slide, source):
+    if _filled(merged.entries) == sent:
         _delete(tx, slide, source)
     elif _filled(merged.entries) != _filled(saved):
         values = {"entries": merged.entries, "saved_at": now()}
@@ -76,7 +78,8 @@ def save(tx: Session, slide: Slide, source: Source, typed: Entries, seen: Entrie
 
 def discard(tx: Session, slide: Slide, source: Source, seen: Entries) -> None:
     fetch(tx, Slide, slide.id, lock=True)
-    if draft_of(tx, slide, source) and _filled(saved_entries(tx, slide, source)) != _filled(seen):
+    draft = draft_of(tx, slide, source)
+    if draft and _filled(draft.entries) != _filled(seen):
         raise Conflict("Someone has added to this draft. It is shown below. Discard it again if you mean to.")
     _delete(tx, slide, source)
 
@@ -87,10 +90,7 @@ def _delete(tx: Session, slide: Slide, source: Source) -> None:
 
 def _sent_entries(session: Session, slide: Slide, source: Source) -> dict[str, str]:
     sent = current_submission(session, slide.id, source)
-    if sent is None:
-        return {}
-    calls = select(Core.label, StoredCall.raw).join_from(StoredCall, Core, Core.id == StoredCall.core_id)
-    return _filled(dict(session.execute(calls.where(StoredCall.submission_id == sent.id)).all()))
+    return _filled(raw_calls(session, sent)) if sent else {}
 
 
 def _filled(entries: Entries) -> dict[str, str]:

@@ -17,7 +17,7 @@ from monitor.program.core.bulk import insert_calls
 from monitor.program.core.database import fetch
 from monitor.program.rounds import notices, progress, slides
 from monitor.program.rounds.changes import touch
-from monitor.program.rounds.counting import COUNTS, current_submission
+from monitor.program.rounds.counting import COUNTS, current_submission, raw_calls
 from monitor.program.submissions import drafts
 from monitor.program.tables.base import now
 from monitor.program.tables.publications import Publication
@@ -247,10 +247,6 @@ def stored_calls(session: Session, submission: Submission) -> list[intake.Call]:
     blank = {"raw": "", "level": NOT_REPORTED}
     core_ids = _core_ids(session, submission)
     return [intake.Call(label, **by_core.get(core_id, blank)) for label, core_id in core_ids.items()]
-
-
-def raw_calls(session: Session, submission: Submission) -> dict[str, str]:
-    return {call.core: call.raw for call in stored_calls(session, submission) if call.level != NOT_REPORTED}
 
 
 def last_protocol(session: Session, slide: Slide) -> dict[str, str]:
