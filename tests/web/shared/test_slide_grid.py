@@ -178,7 +178,19 @@ def test_on_a_phone_the_way_to_send_results_is_on_screen(site, world, chromium):
     with site.browser_page(chromium, world.labs["002"], viewport={"width": 375, "height": 700}) as page:
         page.goto("/lab/rounds")
         button = page.get_by_role("link", name="Send results").bounding_box()
+        tops = {link.bounding_box()["y"] for link in page.locator(".masthead nav a").all()}
     assert button["x"] + button["width"] <= 375
+    assert len(tops) == 1
+
+
+def test_a_long_name_does_not_wrap_the_masthead(site, world, chromium):
+    staff = world.add_user("Synthetic-Coordinator-With-A-Long-Name", "coordinator")
+    with site.browser_page(chromium, staff, viewport={"width": 1100, "height": 700}) as page:
+        page.goto("/staff/rounds")
+        masthead, brand = (page.locator(one).bounding_box() for one in (".masthead", ".brand"))
+        way_out = page.get_by_role("button", name="Sign out").bounding_box()
+    assert masthead["height"] < 1.2 * brand["height"]
+    assert way_out["x"] + way_out["width"] <= 1100
 
 
 def test_the_keys_of_a_repair_protein_are_its_own(site, world, chromium):
