@@ -95,6 +95,18 @@ def laid_over(given: Protocol, earlier: Protocol) -> dict[str, str]:
     return {name: value for name, value in protocol.items() if name in given or name not in ruled_out}
 
 
+def as_shown(typed: Protocol) -> dict[str, str]:
+    """Every field as a form shows it, so that "1 h" equals "60 min". What cannot be read stays as typed."""
+    shown = {}
+    for name in FIELDS:
+        text = typed.get(name, "")
+        try:
+            shown[name] = with_unit(name, read_value(name, text))
+        except UnreadableValue:
+            shown[name] = text
+    return shown
+
+
 def read_value(name: str, typed: str) -> str:
     """A dilution may come back as READY_TO_USE, which `read_protocol` moves to the format."""
     field_type = FIELDS[name].type

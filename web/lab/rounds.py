@@ -22,7 +22,8 @@ from web.changes.declare import repeatable, rests_on
 from web.context import actor, db
 from web.shared.downloads import download
 from web.shared.forms import form_page, text
-from web.shared.own_results import entry_page, receipt_page
+from web.shared.own_results import entry_page, own_protocol, receipt_page
+from web.shared.protocol_form import DRAFT_PART
 from web.shared.slide_grid import autosave
 
 blueprint = Blueprint("lab_rounds", __name__, url_prefix="/lab")
@@ -98,6 +99,10 @@ def enter(slide_id: int) -> ResponseReturnValue:
 @repeatable
 def save_draft(slide_id: int) -> ResponseReturnValue:
     slide = slides.visible(db(), actor(), slide_id)
+    if request.args.get("part") == DRAFT_PART:
+        return own_protocol(slide).autosave(
+            lambda tx, typed, seen: submissions.save_protocol_draft(tx, actor(), slide_id, typed, seen)
+        )
     return autosave(slide, lambda tx, typed, seen: submissions.save_draft(tx, actor(), slide_id, typed, seen))
 
 

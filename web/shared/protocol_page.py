@@ -2,14 +2,15 @@
 
 from collections.abc import Callable
 
-from flask import redirect, request
+from flask import flash, redirect, request
 from flask.typing import ResponseReturnValue
 from flask_wtf import FlaskForm
 
-from monitor.program.submissions import submissions
+from monitor.program.submissions import drafts, submissions
 from monitor.program.tables.rounds import Slide
 from monitor.program.tables.submissions import Submission
-from web.context import actor, db, write
+from web.context import actor, write
+from web.shared.draft_fields import DISCARDED
 from web.shared.forms import errors_shown_on, show, text
 from web.shared.protocol_form import ProtocolForm
 from web.shared.slide_grid import Step
@@ -20,12 +21,20 @@ class SendingForm(FlaskForm):
 
 
 def protocol_page(
-    slide: Slide, done: Callable[[list[Submission]], str], **context: object
+    slide: Slide, protocol: ProtocolForm, done: Callable[[list[Submission]], str], **context: object
 ) -> ResponseReturnValue:
     form = SendingForm()
-    protocol = ProtocolForm.of(slide.challenge, submissions.last_protocol(db(), slide))
     step = request.form.get("step")
-    context |= {"protocol": protocol, "slide": slide}
+    notes = protocol.merge_saved()
+    if notes and step == Step.SEND:  # nobody sends what they have not reviewed
+        step = Step.REVIEW
+    context |= {"protocol": protocol, "slide": slide, "notes": notes}
+    if step == Step.DISCARD and protocol.draft_url and form.validate():
+        with errors_shown_on(form):
+            with write() as tx:
+                drafts.discard(tx, slide, drafts.LAB, {}, protocol.seen or {})
+            flash(DISCARDED)
+            return redirect(request.path)
     if step in (Step.REVIEW, Step.SEND) and form.validate():
         with errors_shown_on(form):
             submissions.require_protocol(protocol.read())

@@ -13,7 +13,6 @@ from flask import flash, redirect, request
 from flask.typing import ResponseReturnValue
 from flask_wtf import FlaskForm
 from flask_wtf.file import FileField
-from pydantic import TypeAdapter, ValidationError
 from sqlalchemy.orm import Session
 from wtforms import TextAreaField
 
@@ -33,14 +32,13 @@ from monitor.program.tables.submissions import Draft
 from monitor.sheets.sheet import listed, quote
 from monitor.sheets.source import Pasted
 from web.context import db, is_from_browser, write
+from web.shared.draft_fields import DISCARDED, OUT_OF_DATE, seen_in
 from web.shared.forms import errors_shown_on, show, text, uploaded
 from web.shared.grid_file import GridFile
 from web.shared.protocol_form import ProtocolForm
 
 Stored = TypeVar("Stored")  # what a grid's use case returns
 SaveDraft = Callable[[Session, drafts.Entries, drafts.Entries | None], drafts.Merged]
-
-ENTRIES = TypeAdapter(dict[str, str])
 
 
 class Step(StrEnum):
@@ -72,14 +70,14 @@ class SlideGrid(Generic[Stored]):
     draft_url: str | None = None  # None where no draft is kept
     draft: Draft | None = None
     saved: drafts.Entries | None = None  # the draft, or else the results that count; None for a reference
-    discard: Callable[[Session, drafts.Entries], None] | None = None
+    discard: Callable[[Session, drafts.Entries, drafts.Entries], None] | None = None
     calls: Sequence[Call] = ()  # once the entries have been read
     marked: set[str | None] = field(default_factory=set)  # cores whose entries could not be read
 
     def fill_from(self, slide: Slide, owner: drafts.Owner) -> None:
         self.draft = drafts.draft_of(db(), slide, owner)
         self.entries = self.saved = drafts.saved_entries(db(), slide, owner)
-        self.discard = lambda tx, seen: drafts.discard(tx, slide, owner, seen)
+        self.discard = lambda tx, seen, of_protocol: drafts.discard(tx, slide, owner, seen, of_protocol)
 
     def name(self, part: str) -> str:
         return field_name(self.challenge, part)
@@ -138,17 +136,13 @@ def typed_entries(challenge: Challenge) -> dict[str, str]:
 
 
 def seen_entries(challenge: Challenge) -> drafts.Entries | None:
-    """What was saved when the page last heard. None if the form does not say."""
-    try:
-        return ENTRIES.validate_json(request.form.get(field_name(challenge, "seen"), ""))
-    except ValidationError:
-        return None
+    return seen_in(field_name(challenge, "seen"))
 
 
 def autosave(slide: Slide, save: SaveDraft) -> ResponseReturnValue:
     seen = seen_entries(slide.challenge)
     if seen is None and is_from_browser():  # with nothing to merge by, it would go over a colleague's cores
-        raise Conflict("This page is out of date. Reload it.")
+        raise Conflict(OUT_OF_DATE)
     with write() as tx:
         merged = save(tx, typed_entries(slide.challenge), seen)
     return {"entries": merged.entries, "notes": _merge_notes(merged, slide.challenge.marker.name)}
@@ -198,8 +192,9 @@ def _discard(grids: Sequence[SlideGrid]) -> None:
     with write() as tx:
         for grid in grids:
             if grid.draft_url and grid.discard:
-                grid.discard(tx, seen_entries(grid.challenge) or {})
-    flash("The draft was discarded.")
+                seen_protocol = grid.protocol.seen if grid.protocol else None
+                grid.discard(tx, seen_entries(grid.challenge) or {}, seen_protocol or {})
+    flash(DISCARDED)
 
 
 def _keep_typed(grids: Sequence[SlideGrid]) -> list[str]:
@@ -212,6 +207,8 @@ def _keep_typed(grids: Sequence[SlideGrid]) -> list[str]:
             merged = drafts.merge(seen, grid.entries, grid.saved)
             grid.entries = merged.entries
             notes += _merge_notes(merged, grid.marker)
+        if grid.protocol:
+            notes += grid.protocol.merge_saved()
     return notes
 
 

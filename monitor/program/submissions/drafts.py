@@ -1,4 +1,4 @@
-"""What people have typed for a slide and not yet sent. Two people's typing merges by core."""
+"""What people have typed for a slide and not yet sent. Two people's typing merges by core and field."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,6 +8,8 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from monitor.errors import Conflict, InputError
+from monitor.intake.protocol_values import as_shown
+from monitor.intake.protocols import Protocol
 from monitor.program.core.access import Actor
 from monitor.program.core.database import fetch, upsert
 from monitor.program.rounds.counting import current_submission, raw_calls
@@ -17,7 +19,7 @@ from monitor.program.tables.submissions import THE_LAB, Draft, Source
 
 LONGEST_ENTRY = 200
 
-Entries = Mapping[str, str]  # core label -> text
+Entries = Mapping[str, str]  # core label, or a protocol's field -> text
 
 
 class Owner(NamedTuple):
@@ -76,28 +78,63 @@ def saved_entries(session: Session, slide: Slide, owner: Owner) -> Entries:
 
 def save(tx: Session, slide: Slide, owner: Owner, typed: Entries, seen: Entries | None) -> Merged:
     """For the use cases, which know who may enter results for the slide."""
-    if any(len(text) > LONGEST_ENTRY for text in typed.values()):
-        raise InputError(f"An entry can be {LONGEST_ENTRY} characters long at most.")
+    _check_lengths(typed)
     fetch(tx, Slide, slide.id, lock=True)
     draft = draft_of(tx, slide, owner)
     sent = _sent_entries(tx, slide, owner)
     saved = draft.entries if draft else sent
     merged = merge(saved if seen is None else seen, typed, saved)
-    if _filled(merged.entries) == sent:
+    if _filled(merged.entries) == sent and not (draft and draft.protocol):
         _delete(tx, slide, owner)
     elif _filled(merged.entries) != _filled(saved):
-        values = {"entries": merged.entries, "saved_at": now()}
-        row = upsert(tx, Draft).values(slide_id=slide.id, **owner._asdict(), **values)
-        tx.execute(row.on_conflict_do_update(index_elements=["slide_id", *Owner._fields], set_=values))
+        _write(tx, slide, owner, entries=merged.entries)
     return merged
 
 
-def discard(tx: Session, slide: Slide, owner: Owner, seen: Entries) -> None:
+def saved_protocol(draft: Draft | None, carried: Protocol) -> dict[str, str]:
+    """Every field: the draft's, or else what is carried forward."""
+    return as_shown({**carried, **(draft.protocol if draft else {})})
+
+
+def merge_protocol(seen: Protocol, typed: Protocol, saved: Protocol) -> Merged:
+    """Writing a value another way is no change."""
+    return merge(as_shown(seen), as_shown(typed), as_shown(saved))
+
+
+def save_protocol(tx: Session, slide: Slide, carried: Protocol, typed: Protocol, seen: Protocol) -> Merged:
+    """As `save`, for a slide that the caller has locked. Only a lab gives a protocol."""
+    _check_lengths(typed)
+    draft = draft_of(tx, slide, LAB)
+    merged = merge_protocol(seen, typed, saved_protocol(draft, carried))
+    changed = dict(merged.entries.items() - as_shown(carried).items())
+    sent = _sent_entries(tx, slide, LAB)
+    entries = draft.entries if draft else sent
+    if not changed and _filled(entries) == sent:
+        _delete(tx, slide, LAB)
+    elif draft is None or changed != draft.protocol:
+        _write(tx, slide, LAB, entries=entries, protocol=changed)
+    return merged
+
+
+def discard(tx: Session, slide: Slide, owner: Owner, seen: Entries, seen_protocol: Protocol) -> None:
     fetch(tx, Slide, slide.id, lock=True)
     draft = draft_of(tx, slide, owner)
-    if draft and _filled(draft.entries) != _filled(seen):
+    if draft is None:
+        return
+    if _filled(draft.entries) != _filled(seen) or draft.protocol.items() - as_shown(seen_protocol).items():
         raise Conflict("Someone has added to this draft. It is shown below. Discard it again if you mean to.")
     _delete(tx, slide, owner)
+
+
+def _check_lengths(typed: Entries) -> None:
+    if any(len(text) > LONGEST_ENTRY for text in typed.values()):
+        raise InputError(f"An entry can be {LONGEST_ENTRY} characters long at most.")
+
+
+def _write(tx: Session, slide: Slide, owner: Owner, **parts: Entries) -> None:
+    values = {**parts, "saved_at": now()}
+    row = upsert(tx, Draft).values(slide_id=slide.id, **owner._asdict(), **values)
+    tx.execute(row.on_conflict_do_update(index_elements=["slide_id", *Owner._fields], set_=values))
 
 
 def _delete(tx: Session, slide: Slide, owner: Owner) -> None:

@@ -11,12 +11,13 @@ from monitor.intake import calls as intake
 from monitor.intake.call_fields import CALL_FIELDS
 from monitor.intake.markers import NOT_REPORTED
 from monitor.intake.protocol_values import laid_over, read_protocol
+from monitor.intake.protocols import Protocol, respelled
 from monitor.program.core import audit_trail
 from monitor.program.core.access import Actor, require_answers, require_impartial
 from monitor.program.core.arrival import arrived
 from monitor.program.core.bulk import insert_calls
 from monitor.program.core.database import fetch
-from monitor.program.rounds import notices, progress, slides
+from monitor.program.rounds import notices, progress, protocol_lists, slides
 from monitor.program.rounds.changes import touch
 from monitor.program.rounds.counting import COUNTS, current_submission, raw_calls
 from monitor.program.submissions import drafts
@@ -85,6 +86,16 @@ def save_draft(
     slide = slides.visible(tx, actor, slide_id)
     require_open(tx, actor, slide)
     return drafts.save(tx, slide, drafts.LAB, entries, seen)
+
+
+def save_protocol_draft(
+    tx: Session, actor: Actor, slide_id: int, typed: Protocol, seen: Protocol
+) -> drafts.Merged:
+    slide = slides.visible(tx, actor, slide_id)
+    require_open(tx, actor, slide)
+    fetch(tx, Slide, slide.id, lock=True)  # first, since a submission changes what is carried forward
+    spellings = protocol_lists.spellings(tx, slide.challenge.marker_id)
+    return drafts.save_protocol(tx, slide, respelled(last_protocol(tx, slide), spellings), typed, seen)
 
 
 def require_open(session: Session, actor: Actor, slide: Slide) -> None:

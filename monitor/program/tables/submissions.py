@@ -96,4 +96,6 @@ class Draft(Base):
     source: Mapped[Source] = mapped_column(primary_key=True)
     reader_id: Mapped[int] = mapped_column(primary_key=True, server_default=str(THE_LAB))
     entries: Mapped[dict[str, Any]]  # core label -> text
+    # Only the fields that differ from the protocol that is carried forward. A blank one was cleared.
+    protocol: Mapped[dict[str, Any]] = mapped_column(default=dict, server_default="{}")
     saved_at: Mapped[dt.datetime] = mapped_column(default=now)

@@ -4,8 +4,9 @@ from monitor.intake.panel import AGREED, GradedOn
 from monitor.program.rounds import notices, protocol_lists, rounds
 from monitor.program.tables.operations import Mail
 from monitor.program.tables.rounds import Round
-from monitor.program.tables.submissions import Submission
+from monitor.program.tables.submissions import Draft, Submission
 from tests.support import panels
+from tests.support.browsing import press
 from tests.support.site import fields_of, words
 from tests.support.tokens import api
 from tests.support.world import CORES
@@ -100,3 +101,70 @@ def test_in_a_mixed_round_files_the_api_and_mail_ask_for_what_each_marker_needs(
     assert "A panel grades ER: send your protocol, and post" in bodies[world.lab_ids["003"]]
     panels.book_in(world, round_id, ["002"])
     assert world.lab_ids["002"] not in reminded()
+
+
+def test_a_draft_keeps_the_protocol_for_two_people_until_it_is_sent(site, world, chromium):
+    world.submit(world.open_round("1"), "002", protocol={"lot": "old", "clone": "SP1", "vendor": "Ours"})
+    url = f"/lab/slides/{world.slide_id(world.open_round('2'), '002')}/results"
+    colleague = world.add_user("colleague", "lab", "002")
+
+    def enter(page, field, text):
+        with page.expect_response(lambda response: "/draft" in response.url):
+            page.fill(f"[name='1:{field}']", text)
+            page.keyboard.press("Tab")
+
+    with (
+        site.browser_page(chromium, world.labs["002"]) as ours,
+        site.browser_page(chromium, colleague) as theirs,
+    ):
+        for page in (ours, theirs):
+            page.goto(url)
+            page.get_by_text("ER staining protocol").click()
+        enter(ours, "lot", "new")
+        enter(ours, "vendor", "")
+        enter(theirs, "incubation_minutes", "1 h")
+        theirs.get_by_text("now shows their vendor and lot").wait_for()
+        assert theirs.input_value("[name='1:incubation_minutes']") == "1 h"
+
+        enter(theirs, "core:A1", "90")
+        press(theirs, "Review")
+        theirs.get_by_text("Change the ER protocol").click()
+        enter(theirs, "clone", "6F11")
+
+        ours.goto(url)
+        assert ours.locator("[name='1:lot']").is_visible()
+        press(ours, "Review")
+        press(ours, "Send")
+    stored = {"lot": "new", "clone": "6F11", "incubation_minutes": "60"}
+    assert world.all(Submission)[-1].protocol == stored
+    assert not world.all(Draft)
+
+
+def test_a_panels_slide_has_a_draft_that_nobody_sends_or_discards_unseen(site, world):
+    slide = f"/lab/slides/{world.slide_id(panels.open_panel_round(world), '002')}"
+    lab = site.client(world.labs["002"])
+    url = f"{slide}/results"
+
+    def type_in(**typed):
+        form = fields_of(lab.get(url)) | {f"1:{name}": text for name, text in typed.items()}
+        assert lab.post(f"{slide}/draft?part=protocol", data=form).json["notes"] == []
+
+    type_in(lot="7")
+    type_in(lot="")
+    assert not world.all(Draft)
+    type_in(lot="7", dilution="1/")
+    assert "ER draft not sent" in words(lab.get("/lab/rounds"))
+    left_open = fields_of(lab.get(url))
+    assert (left_open["1:lot"], left_open["1:dilution"]) == ("7", "1/")
+    review = lab.send(url, **left_open | {"step": "review", "1:dilution": "1/50"})
+
+    type_in(lot="8")
+    again = lab.send(url, **fields_of(review) | {"step": "send"})
+    assert "now shows their lot" in words(again)
+    assert fields_of(again).items() >= {"1:lot": "8", "1:dilution": "1:50"}.items()
+    assert not world.all(Submission)
+
+    refused = lab.send(url, **left_open, step="discard")
+    assert "Someone has added to this draft" in words(refused)
+    assert fields_of(lab.send(url, **fields_of(refused), step="discard"))["1:lot"] == ""
+    assert not world.all(Draft)
