@@ -89,7 +89,7 @@ def letter(rng, studies=100):
     print(f"The best of 100 on the test set, on noise: {audit().best.estimate:.1%}")
 
 
-def false_alarms(rng, studies=600):
+def false_alarms(rng, studies=3000):
     rejected = 0
     for _ in range(studies):
         values, outcome = draw(rng, 40, 0.3, np.zeros(200), rng.standard_normal(200))

@@ -13,11 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import logit
 
-from monitor.stats.auc import NEEDS_TWO, auc, delong, share_with_limits
+from monitor.stats.auc import NEEDS_TWO, WeightedAuc, auc, delong, share_with_limits
 from monitor.stats.calibration import Patients
 from monitor.stats.estimate import Z95, Estimate
 from monitor.stats.logistic import refit_intercept
-from monitor.stats.survival import censoring_weights
+from monitor.stats.survival import CensoringWeights
 
 DRAWS = 200
 DRAW_TOLERANCE = 5e-3  # of the worst draw's intercept; far below the noise of 200 draws
@@ -82,13 +82,16 @@ def accuracy(patients: Patients, groups: Sequence[NDArray], counts: NDArray, *, 
     """`groups` are rows of `patients`. If `weighted`, censoring is estimated per group, in every draw."""
     known = [rows[patients.known[rows]] for rows in groups]
     scored = patients[np.concatenate(known)]
-    members = [(patients[rows], rows) for rows in groups]
+    members = [
+        (CensoringWeights(patients.time[rows], patients.died[rows], patients.horizon), rows)
+        for rows in groups
+    ]
     edges = np.cumsum([0, *map(len, known)])
     parts = [slice(*pair) for pair in pairwise(edges)]
 
     def weigh(counts: NDArray) -> NDArray:
         if weighted:
-            return np.hstack([_weights(group, counts.take(rows, axis=1)) for group, rows in members])
+            return np.hstack([_weights(of_group, counts.take(rows, axis=1)) for of_group, rows in members])
         return counts.take(np.concatenate(known), axis=1).astype(float)
 
     whole = weigh(np.ones((1, len(patients)), int))
@@ -97,16 +100,16 @@ def accuracy(patients: Patients, groups: Sequence[NDArray], counts: NDArray, *, 
         for one in ([[slice(None)], parts] if len(parts) > 1 else [parts])
     ]
     fitted = models[-1].fitted
+    # As in DeLong's interval, patients keep their ranks; only the sample varies.
+    weighted_auc = WeightedAuc(fitted, scored.alive)
+    squared_errors = (scored.alive - scored.predicted) ** 2
 
     def measure(weights: NDArray) -> NDArray:
-        total, squared_error = (
-            np.array([np.ones(len(scored)), (scored.alive - scored.predicted) ** 2]) @ weights.T
-        )
+        total, squared_error = weights.sum(axis=1), weights @ squared_errors
         distances = [model.distance(weights) / total for model in models]
         with np.errstate(invalid="ignore"):
             explained = 1 - distances[-1] / distances[0]
-        # As in DeLong's interval, patients keep their ranks; only the sample varies.
-        area = auc(fitted, scored.alive, weights) if weighted else np.zeros(len(weights))
+        area = weighted_auc(weights) if weighted else np.zeros(len(weights))
         return np.array([distances[-1], distances[0], explained, squared_error / total, area])
 
     values = measure(whole)[:, 0].tolist()
@@ -138,9 +141,9 @@ def _share(share: float, se: float) -> Estimate:
     return Estimate(share, note=NO_DRAWS) if math.isnan(se) else share_with_limits(share, se)
 
 
-def _weights(group: Patients, counts: NDArray) -> NDArray:
+def _weights(of_group: CensoringWeights, counts: NDArray) -> NDArray:
     """Of the patients of known status. NaN in a draw whose follow-up ends before the horizon."""
-    weights = censoring_weights(group.time, group.died, group.horizon, counts).compress(group.known, axis=1)
+    weights = of_group(counts)
     weights[weights.sum(axis=1) < counts.sum(axis=1) - 0.5] = np.nan
     return weights
 

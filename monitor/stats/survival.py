@@ -55,26 +55,42 @@ def status_at(time: NDArray, died: NDArray, horizon: float) -> tuple[NDArray, ND
     return ~dead & (time >= horizon), dead
 
 
-def censoring_weights(time: NDArray, died: NDArray, horizon: float, counts: NDArray | None = None) -> NDArray:
-    """1 / G(just before min(time, horizon)) where the status at the horizon is known, and 0 elsewhere.
+class CensoringWeights:
+    """1 / G(just before min(time, horizon)) for the patients whose status at the horizon is `known`.
 
-    G is the censoring curve (Graf et al. 1999). `counts` (draws x patients) says how often each patient
-    is in each bootstrap draw; G is then estimated anew per draw, and the weights include the counts.
-    The weights sum to the number of patients, unless the longest follow-up is censored before the horizon.
+    G is the censoring curve (Graf et al. 1999). The patients are put in order once, for all bootstrap draws.
     """
-    order = np.lexsort((~died, time))
-    alive, dead = status_at(time[order], died[order], horizon)
-    lost = ~(alive | dead)
-    counts = np.ones(len(time), int) if counts is None else counts
-    # Each lost patient hands their weight on, in equal parts, to those followed for longer.
-    gone = counts.take(order, axis=-1).cumsum(axis=-1, dtype=np.int32)
-    later = gone[..., -1:] - gone.compress(lost, axis=-1)
-    growth = np.ones((*later.shape[:-1], later.shape[-1] + 2))
-    np.cumprod(1 + counts.take(order[lost], axis=-1) / np.maximum(later, 1), axis=-1, out=growth[..., 1:-1])
-    growth[..., -1] = 0  # what the lost are left with
-    step = np.empty_like(order)
-    step[order] = np.where(lost, -1, lost.cumsum())
-    return growth.take(step, axis=-1) * counts
+
+    def __init__(self, time: NDArray, died: NDArray, horizon: float) -> None:
+        self.known = np.logical_or(*status_at(time, died, horizon))
+        self._order = np.lexsort((~died, time))
+        self._lost = ~self.known[self._order]
+        lost_before = np.empty_like(self._order)
+        lost_before[self._order] = self._lost.cumsum()
+        self._lost_before = lost_before[self.known]
+
+    def __call__(self, counts: NDArray) -> NDArray:
+        """`counts` (draws x patients) says how often each patient is in each draw.
+
+        G is estimated anew per draw, and the weights include the counts. They sum to the number of patients,
+        unless the longest follow-up is censored before the horizon.
+        """
+        ordered = counts.take(self._order, axis=-1)
+        gone = ordered.cumsum(axis=-1, dtype=np.int32)
+        later = gone[..., -1:] - gone.compress(self._lost, axis=-1)
+        # Each lost patient hands their weight on, in equal parts, to those followed for longer.
+        handed_on = ordered.compress(self._lost, axis=-1) / np.maximum(later, 1)
+        growth = np.ones((*later.shape[:-1], later.shape[-1] + 1))
+        np.cumprod(1 + handed_on, axis=-1, out=growth[..., 1:])
+        return growth.take(self._lost_before, axis=-1) * counts.compress(self.known, axis=-1)
+
+
+def censoring_weights(time: NDArray, died: NDArray, horizon: float) -> NDArray:
+    """Every patient's weight, which is 0 where the status at the horizon is unknown."""
+    weigh = CensoringWeights(time, died, horizon)
+    weights = np.zeros(len(time))
+    weights[weigh.known] = weigh(np.ones(len(time), int))
+    return weights
 
 
 def _life_table(time: ArrayLike, died: ArrayLike) -> tuple[NDArray, NDArray, NDArray, NDArray]:

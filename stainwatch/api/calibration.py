@@ -8,6 +8,7 @@ from monitor.errors import InputError
 from monitor.sheets.source import Source
 from monitor.sheets.table import SheetTable, read_table
 from monitor.studies.calibration.options import CalibrationOptions
+from monitor.studies.calibration.patients import refuse_repeated_patients
 from monitor.studies.calibration.result import Calibration
 from monitor.studies.calibration.run import calibrate_cohort
 from monitor.studies.cohort.columns import optional_column, require_column
@@ -114,20 +115,10 @@ def calibrate(
     find_ids = optional_column if others is None else require_column
     found = find_ids(table, patient, PATIENT, "Patient id", option="patient")
     id_column = found if patient or chosen.predictor == "cox" else None
+    if found and not id_column:
+        refuse_repeated_patients(table, found)
     result = calibrate_cohort(table, chosen, id_column=id_column, development=others)
-    notes = (*_repeated_ids(table, found), *result.notes)
-    return replace(result, notes=notes, independence=[judge(model) for model in result.models])
-
-
-def _repeated_ids(table: SheetTable, name: str | None) -> list[str]:
-    """Merged cohorts often number their patients alike, so ids that nothing uses only earn a note."""
-    ids = table.text(name, blank_ok=True)[~table.missing(name)].tolist() if name else []
-    repeats = len(ids) - len(set(ids))
-    note = (
-        f"Rows that repeat an earlier '{name}' ({repeats:,}) were counted as other patients. "
-        "If they are the same people, remove them: the intervals are too narrow."
-    )
-    return [note] if repeats else []
+    return replace(result, independence=[judge(model) for model in result.models])
 
 
 def _read(source: Source, options: CalibrationOptions, sheet: str | None, sheet_option: str) -> SheetTable:

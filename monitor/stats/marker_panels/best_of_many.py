@@ -3,14 +3,16 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import qr
+from scipy.linalg import cholesky
 from scipy.linalg.blas import strmm
+from scipy.sparse import csr_array
 
 from monitor.stats.marker_panels.model import PanelModel, Profiles, fit_marker_panels
 
 TEST_SETS = 200  # per training set. Fitting is the cost, and on noise any test set is as good as another
 RANKED_AT_ONCE = 25
 SCORED_AT_ONCE = 600  # samples
+RIDGE = 1e-10  # of the scores' variance. With more models than markers, their covariance is singular
 
 
 @dataclass(frozen=True)
@@ -63,23 +65,19 @@ def _count_right(models: list[PanelModel], outcome: np.ndarray, rng: np.random.G
     right = []
     for done in range(0, TEST_SETS, at_once):
         sets = min(at_once, TEST_SETS - done)
-        noise = rng.standard_normal((sets * len(outcome), len(root))).astype(np.float32)
-        called = (_times_triangular(noise, root) > thresholds).reshape(sets, len(outcome), -1)
+        noise = rng.standard_normal((sets * len(outcome), len(models)), np.float32)
+        scores = strmm(1.0, root, noise.T, lower=True, overwrite_b=True).T  # noise @ root', in half the time
+        called = (scores > thresholds).reshape(sets, len(outcome), -1)
         right.append((called == outcome[:, None]).sum(axis=1, dtype=np.int16))
     return np.vstack(right)
 
 
 def _covariance_root(models: list[PanelModel]) -> np.ndarray:
-    """Upper triangular, with root' root = slopes' slopes, which is the covariance of the models' scores."""
-    used = np.unique([model.markers for model in models])
-    slopes = np.zeros((len(used), len(models)), np.float32, order="F")
-    for column, model in enumerate(models):
-        slopes[np.searchsorted(used, model.markers), column] = model.weights / model.spread
-    return np.ascontiguousarray(qr(slopes, mode="r")[0][: len(models)])
-
-
-def _times_triangular(noise: np.ndarray, root: np.ndarray) -> np.ndarray:
-    """noise @ root, in half the time if it is square."""
-    if root.shape[0] < root.shape[1]:
-        return noise @ root
-    return strmm(1.0, root.T, noise.T, lower=True, overwrite_b=True).T
+    """The lower Cholesky factor of the covariance of the models' scores."""
+    markers = np.array([model.markers for model in models])
+    owner = np.arange(len(models)).repeat(markers.shape[1])
+    slopes = np.concatenate([model.weights / model.spread for model in models])
+    by_model = csr_array((slopes, (owner, markers.ravel())))
+    covariance = (by_model @ by_model.T).toarray()
+    covariance[np.diag_indices_from(covariance)] += RIDGE * covariance.diagonal().mean()
+    return cholesky(covariance, lower=True).astype(np.float32, order="F")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import sklearn
@@ -135,11 +136,14 @@ def _fit_together(
     Calling scikit-learn costs many times what solving one small panel does.
     """
     sizes = np.array([len(markers) for markers in panels])
-    chosen = [values[:, markers][rows] for rows, markers in zip(training, panels, strict=True)]
-    scales = [moments(one) for one in chosen]
+    own_columns = [slice(*ends) for ends in pairwise([0, *sizes.cumsum()])]
+    chosen = values[:, np.concatenate(panels)]
+    centre, spread = moments(chosen, among=training.repeat(sizes, axis=0).T)
+    standard = standardise(chosen, centre, spread)
+    constant = np.full((len(values), 1), INTERCEPT_SCALING)
     blocks = [
-        np.column_stack([standardise(one, *scale), np.full(len(one), INTERCEPT_SCALING)])
-        for one, scale in zip(chosen, scales, strict=True)
+        np.concatenate([standard[:, own], constant], axis=1)[rows]
+        for own, rows in zip(own_columns, training, strict=True)
     ]
     panel, known = np.nonzero(training)[0], outcome[training]
     # Standardised profiles have a mean squared length of the panel's size, so this cost suits any size.
@@ -152,8 +156,8 @@ def _fit_together(
         machine.fit(_block_diagonal(blocks) if len(blocks) > 1 else blocks[0], known, sample_weight=cost)
     solutions = np.split(machine.coef_[0], (sizes + 1).cumsum()[:-1])
     return [
-        PanelModel(markers, *scale, found[:-1], float(found[-1]) * INTERCEPT_SCALING)
-        for markers, scale, found in zip(panels, scales, solutions, strict=True)
+        PanelModel(markers, centre[own], spread[own], found[:-1], float(found[-1]) * INTERCEPT_SCALING)
+        for markers, own, found in zip(panels, own_columns, solutions, strict=True)
     ]
 
 
@@ -166,11 +170,16 @@ def _block_diagonal(blocks: Sequence[np.ndarray]) -> csr_array:
     return csr_array((np.concatenate(blocks, axis=None), np.concatenate(columns, axis=None), row_starts))
 
 
-def moments(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's mean, and its standard deviation with gaps at the mean (1 if it is constant)."""
-    seen = ~np.isnan(values)
+def moments(values: np.ndarray, among: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's mean, and its standard deviation with gaps at the mean (1 if it is constant).
+
+    `among` marks the patients that count in each column, if not all do.
+    """
+    seen, patients = ~np.isnan(values), len(values)
+    if among is not None:
+        seen, patients = seen & among, among.sum(axis=0)
     centre = np.where(seen, values, 0).sum(axis=0) / np.maximum(seen.sum(axis=0), 1)
-    spread = np.sqrt((np.where(seen, values - centre, 0) ** 2).mean(axis=0))
+    spread = np.sqrt((np.where(seen, values - centre, 0) ** 2).sum(axis=0) / patients)
     return centre, np.where(spread > 1e-12 * np.abs(centre), spread, 1.0)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr, ndtri, stdtrit
 
 from monitor.stats.auc import auc
 from monitor.stats.estimate import Z95, Estimate
@@ -69,11 +69,15 @@ def _auc(score: np.ndarray, outcome: np.ndarray, inflation: float, growth: float
     if not (positives and negatives):
         return Estimate(note="an AUC needs both outcomes")
     area = float(auc(score, outcome))
+    # A few patients of the rarer outcome choose the markers in every fold, so their luck is shared.
+    # Student's quantile allows for that, as Nadeau and Bengio's own test does.
+    cross_validated = growth > 1
+    quantile = stdtrit(max(min(positives, negatives) - 1, 1), ndtr(Z95)) if cross_validated else Z95
 
     def beyond_reach(true: float) -> float:
         shape = 1 + (len(outcome) / 2 - 1) * ((1 - true) / (2 - true) + true / (1 + true))
         variance = inflation * true * (1 - true) * shape / (positives * negatives)
-        return abs(area - true) - Z95 * math.sqrt(variance)
+        return abs(area - true) - quantile * math.sqrt(variance)
 
     inside = min(max(area, 1e-12), 1 - 1e-12)
     low = brentq(beyond_reach, 0, inside) if area > 0 else 0.0

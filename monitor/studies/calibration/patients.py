@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from monitor.errors import InputError
 from monitor.sheets.table import SheetTable
 from monitor.studies.calibration.options import CalibrationOptions
-from monitor.studies.cohort.columns import find_column, optional_column, require_column
+from monitor.studies.cohort.columns import find_column, lacks, optional_column, require_column
 from monitor.studies.cohort.covariates import read_covariates
 from monitor.studies.cohort.follow_up import (
     DEATH_DATE,
@@ -22,6 +22,12 @@ from monitor.studies.cohort.follow_up import (
     read_follow_up,
 )
 from monitor.studies.cohort.ids import read_patients
+
+REPEATED = (
+    "This patient has an earlier row. Calibration takes one row per patient: "
+    "delete the repeat or, if it is someone else, give them an id of their own."
+)
+MOST_ROWS_PER_ID = 10  # on average. With more, a column such as "sample" or "case" holds groups
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,9 +63,16 @@ def _ids(table: SheetTable, name: str | None) -> NDArray:
     if name is None:
         return np.arange(len(table)).astype(str)
     ids = read_patients(table, name)
-    message = "This patient has an earlier row. Calibration takes one row per patient."
-    table.refuse(pd.Index(ids).duplicated(), name, message)
+    table.refuse(pd.Index(ids).duplicated(), name, REPEATED)
     return ids
+
+
+def refuse_repeated_patients(table: SheetTable, name: str) -> None:
+    """For a column that is taken for ids by its header alone. It may have blanks, or name groups."""
+    given = table.take(~lacks(table, name))
+    ids = pd.Index(read_patients(given, name))
+    if len(ids) <= MOST_ROWS_PER_ID * ids.nunique():
+        given.refuse(ids.duplicated(), name, REPEATED)
 
 
 def _follow_up_columns(table: SheetTable, options: CalibrationOptions) -> FollowUpColumns:

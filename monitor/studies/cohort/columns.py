@@ -46,8 +46,12 @@ def header_words(header: str) -> list[str]:
 
 def lacks(table: SheetTable, name: str) -> NDArray:
     """Rows whose cell is blank, or says in words that the value is not known."""
-    text = pd.Index(folded(table.text(name, blank_ok=True)), object)
-    return table.missing(name) | text.isin(NO_VALUE)
+    return table.missing(name) | table.coded(name).where(_says_no_value)
+
+
+def _says_no_value(text: str) -> bool:
+    # Most distinct texts are numbers, which need no folding.
+    return not text[-1:].isdigit() and _fold(text) in NO_VALUE
 
 
 def read_numbers(
@@ -61,4 +65,8 @@ def read_numbers(
 
 def folded(text: Sequence[str] | NDArray) -> NDArray:
     codes, distinct = pd.factorize(np.asarray(text, object))
-    return np.array([" ".join(one.casefold().split()).rstrip(".") for one in distinct], object)[codes]
+    return np.array([_fold(one) for one in distinct], object)[codes]
+
+
+def _fold(text: str) -> str:
+    return " ".join(text.casefold().split()).rstrip(".")

@@ -4,7 +4,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from statsmodels.duration.survfunc import SurvfuncRight
 
-from monitor.stats.survival import censoring_curve, censoring_weights, kaplan_meier, status_at
+from monitor.stats.survival import (
+    CensoringWeights,
+    censoring_curve,
+    censoring_weights,
+    kaplan_meier,
+    status_at,
+)
 
 # Whole-number times make ties between deaths and censorings common.
 follow_ups = st.lists(st.tuples(st.integers(1, 8), st.booleans()), min_size=1, max_size=30).map(
@@ -50,4 +56,5 @@ def test_a_bootstrap_draw_weighs_like_the_repeated_patients(follow_up, seed):
     counts = np.append(np.random.default_rng(seed).integers(0, 4, len(time) - 1), 1)
     repeated = censoring_weights(time.repeat(counts), died.repeat(counts), 6)
     per_patient = np.bincount(np.arange(len(time)).repeat(counts), repeated)
-    assert censoring_weights(time, died, 6, counts[None].astype(np.uint8))[0] == pytest.approx(per_patient)
+    weigh = CensoringWeights(time, died, 6)
+    assert weigh(counts[None].astype(np.uint8))[0] == pytest.approx(per_patient[weigh.known])

@@ -110,10 +110,16 @@ def test_patients_with_no_prediction_or_status_are_counted_and_compared():
     assert result.baseline[0].groups["Data missing"] == 7
 
 
-def test_merged_cohorts_that_number_their_patients_alike_are_read_with_a_note():
-    result = calibrate(COHORT.assign(patient_id=COHORT.index % 200))
-    assert result.headline.overall.n == 240
-    assert "repeat an earlier 'patient_id' (40)" in result.notes[0]
+@pytest.mark.parametrize("patients", [200, 120])
+def test_a_patient_is_never_counted_twice(patients):
+    with pytest.raises(InputError, match=rf"index {patients}, column patient_id.*has an earlier row"):
+        calibrate(COHORT.assign(patient_id=COHORT.index % patients))
+
+
+def test_blank_ids_and_a_column_of_groups_are_no_repeats():
+    some_blank = COHORT.assign(patient_id=COHORT.patient_id.where(COHORT.index > 5))
+    groups = COHORT.drop(columns="patient_id").assign(sample=["biopsy", "resection"] * 120)
+    assert calibrate(some_blank).headline.overall.n == calibrate(groups).headline.overall.n == 240
 
 
 def test_cohorts_are_compared_by_chi_square():
