@@ -44,9 +44,17 @@ def test_the_auc_interval_is_as_wide_as_the_auc_varies():
 
 
 def test_cross_validation_leaves_room_above_the_auc_for_the_finished_panel():
-    crossed, as_few = from_counts(27, 18, 18, 27, 5).auc, from_counts(12, 8, 8, 12).auc
-    assert crossed.low == pytest.approx(as_few.low, abs=0.005)
-    assert norm.ppf(crossed.high) == pytest.approx(1.25 * norm.ppf(as_few.high), abs=0.02)
+    crossed, as_few = from_counts(270, 180, 180, 270, 5).auc, from_counts(120, 80, 80, 120).auc
+    assert crossed.low == pytest.approx(as_few.low, abs=0.001)
+    assert norm.ppf(crossed.high) == pytest.approx(1.25 * norm.ppf(as_few.high), abs=0.005)
+
+
+def test_a_cross_validated_auc_of_eight_positives_has_seven_degrees_of_freedom():
+    found = from_counts(7, 1, 4, 28, 5).auc
+    # Newcombe's variance at the lower limit, for 8 and 32 patients, times 2.25 for five folds.
+    low = found.low
+    variance = 2.25 * low * (1 - low) * (1 + 19 * ((1 - low) / (2 - low) + low / (1 + low))) / (8 * 32)
+    assert (found.estimate - low) / variance**0.5 == pytest.approx(2.365, abs=0.001)  # from a t table
 
 
 def test_a_perfect_auc_still_has_an_interval():
