@@ -7,6 +7,7 @@ from monitor.stats.rates.reports import Reports
 from monitor.stats.rates.states import LEANS, STATES, STEP, shifted
 
 FADING = 36.0  # months over which a count's weight in the baseline falls to 1/e
+LONGEST_WAIT = 3  # months after which a lab that is overdue is taken to have stopped
 
 
 class Memory:
@@ -15,6 +16,7 @@ class Memory:
     def __init__(self) -> None:
         self.month = 0
         self.last_month = np.zeros(0)  # 0 until its first report is judged
+        self.due_month = np.zeros(0)  # in which its next period ends, if that is as long as its last
         self.all_patients = np.zeros(0)
         self.all_months = np.zeros(0)
         self.sound = np.zeros(0)  # the chance of it
@@ -46,12 +48,19 @@ class Memory:
         self.patients[month.lab] += month.tested
         self.all_patients[month.lab] += month.tested.sum(axis=1)
         self.all_months[month.lab] += month.months
+        self.due_month[month.lab] = now + month.months
         self.month = now
+
+    def awaited(self) -> int:
+        """How many labs have yet to report on this month."""
+        overdue = self.month - self.due_month
+        return int(np.sum((overdue >= 0) & (overdue < LONGEST_WAIT)))
 
     def _join(self, labs: int) -> None:
         self.sound = np.r_[self.sound, np.ones(labs - len(self.sound))]
         self.typical = np.r_[self.typical, np.ones(labs - len(self.typical))]
         self.last_month = _grown(self.last_month, labs)
+        self.due_month = _grown(self.due_month, labs)
         self.all_patients = _grown(self.all_patients, labs)
         self.all_months = _grown(self.all_months, labs)
         self.lean = _grown(self.lean, labs)

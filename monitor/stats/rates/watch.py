@@ -119,7 +119,8 @@ class _Watcher:
         likelihood = _likelihood(month, baseline, program, mix, at_fault)
 
         surprise = wobble.surprise(predicted, labs.lean_prior[rows], likelihood)
-        movement = self.movement.after(labs.month, surprise, month.months, is_returning & has_patients)
+        teaching = is_returning & has_patients
+        movement = self.movement.after(labs.month, surprise, month.months, teaching, labs.awaited())
         steadiness = filter.steadiness(baseline, program, overall)
         likelihood = movement.wobbled(likelihood, month.months, steadiness)
         evidence = filter.update(predicted, likelihood)

@@ -68,13 +68,18 @@ class Movement:
     doubt: float = 0  # the variance of the program's level, as of `month`
     month: int = 0
 
-    def after(self, month: int, surprise: Surprise, lengths: Indices, teaching: Mask) -> "Movement":
-        """Only a lab with a past, and with patients now, is `teaching`."""
+    def after(
+        self, month: int, surprise: Surprise, lengths: Indices, teaching: Mask, awaited: int
+    ) -> "Movement":
+        """Only a lab with a past, and with patients now, is `teaching`.
+
+        The first labs to report may share a fault, so no move is put down to all while more are `awaited`.
+        """
         lessons = {
             length: surprise.of(teaching & (lengths == length)) for length in np.unique(lengths).tolist()
         }
         shift, doubt, since = 0.0, self.doubt, self.month or month
-        if teaching.sum() >= FEWEST_FOR_TREND:
+        if teaching.sum() >= max(FEWEST_FOR_TREND, awaited):
             log_fit = np.zeros(len(SHIFTS))
             for length, lesson in lessons.items():
                 log_fit += lesson.log_fit(_shifted_moves(round(self._wobble(length), 2)))
