@@ -5,14 +5,15 @@ from dataclasses import replace
 
 from benchmarks.installation import Installation
 from benchmarks.participants import COORDINATOR, USUAL, Program
+from benchmarks.program_world import PANEL_MARKER, ProgramWorld
 from monitor.analysis.simulate import Scheme
 from monitor.analysis.thresholds import Thresholds
-from monitor.program.accounts import first_run, people
+from monitor.program.accounts import addresses, first_run, people
 from monitor.program.core.access import Actor
-from monitor.program.corrective import requests
+from monitor.program.corrective import attachments, requests
 from monitor.program.imports import imports
 from monitor.program.publishing import appeals
-from monitor.program.rounds import rounds, slides
+from monitor.program.rounds import protocol_lists, rounds, slides
 from monitor.program.tables.alerts import Alert
 from monitor.program.tables.base import now
 from monitor.program.tables.cohorts import Cohort, CohortReport
@@ -20,32 +21,39 @@ from monitor.program.tables.imports import Import
 from monitor.program.tables.people import Role, User
 from monitor.program.tables.publications import Report
 from monitor.program.tables.rounds import Challenge, Core, Slide
+from monitor.program.tables.scans import ScanState
 from monitor.program.tables.submissions import Submission
 from monitor.sheets.source import Upload
 from stainwatch.demo import cohorts, marker_panels, prognosis
+from tests.support import panels
 from tests.support.publishing import publish
-from tests.support.world import World
+from tests.support.rates import period_ago
+from tests.support.scans import add_scan
 
 SCHEME = replace(USUAL, cores=45)
 LAB = "067"  # it over-stains ER in the published round
 
 
-class BusyProgram(World):
-    """The last three rounds are published, closed and open, and a draft follows. No server runs."""
+class BusyProgram(ProgramWorld):
+    """The last three rounds are published, closed and open, and a draft follows. No server runs.
+
+    A panel is marking another round, whose slides are scanned, and every lab has counted its patients.
+    """
 
     def __init__(self, site: Installation, scheme: Scheme = SCHEME) -> None:
         program = Program(site, scheme, live=3)
-        self.service, self.read, self.write = site.service, site.service.read, site.service.write
-        self.lab_ids, self.coordinator = program.lab_ids, program.staff
+        super().__init__(program)
         self.lab = Actor.of(self.one(User, email=f"{LAB}@example.org"))
-        self.assessor = self.add_user("assessor", Role.ASSESSOR)
         self.session_key = self.one(User, email=f"{COORDINATOR}@example.org").session_key
         published = self._closed_round(program)
         self.publication = publish(self, published)
+        self._follow_up(published)
         self.round_ids = [1, published, self._closed_round(program), self._open_round(program)]
         self.round_ids.append(self._draft(self.round_ids[-1]))
+        self.panel_round_id = self._marked_round()
+        self.add_counts()
+        self._add_addresses()
         self.settle()
-        self._follow_up(published)
         for projects in (prognosis, cohorts, marker_panels):
             projects.seed(self.service, self.coordinator)
         self.do(
@@ -75,9 +83,27 @@ class BusyProgram(World):
             rounds.copy_setup(tx, self.coordinator, source_id, draft, with_array=True)
         return draft.id
 
+    def _marked_round(self) -> int:
+        """One lab's marks are in dispute."""
+        round_id = self.open_panel_round()
+        panels.give_marks(self, round_id, dict.fromkeys(self.lab_ids, (4, 4)) | {LAB: (4, 2)}, PANEL_MARKER)
+        self.scan = add_scan(self, round_id, None, state=ScanState.CONFIRMED, marker=PANEL_MARKER)
+        for code in self.lab_ids:
+            add_scan(self, round_id, code, marker=PANEL_MARKER)
+        return round_id
+
+    def _add_addresses(self) -> None:
+        with self.write() as tx:
+            for code, lab_id in self.lab_ids.items():
+                address = addresses.PostalAddress("Histology", (f"{code} Example Road", "Sampleton"))
+                addresses.change(tx, self.coordinator, lab_id, address)
+
     def _follow_up(self, published: int) -> None:
-        self.alert = self.one(Alert, lab_id=self.lab.lab_id, kind="over_staining", marker_id=1)
+        self.alert = self.one(Alert, lab_id=self.lab.lab_id, marker_id=1)
         self.do(requests.ask, self.coordinator, self.alert.id, "Please check your ER protocol.")
+        self.do(attachments.add, self.lab, 1, Upload("run.txt", b"A synthetic run sheet."))
+        detection = protocol_lists.ListId("detection")
+        self.listed_name = self.do(protocol_lists.add, self.coordinator, detection, "Synthetic kit")
         self.appeal = self.do(appeals.file, self.lab, self.slide_id(published, LAB), "Core A1 was folded.")
         invited = self.do(
             people.invite,
@@ -92,6 +118,7 @@ class BusyProgram(World):
     def arguments(self, route: str) -> dict[str, list[object]]:
         """What can stand for each part of this route's address."""
         challenges = [self.challenge(round_id) for round_id in self.round_ids]
+        challenges.append(self.challenge(self.panel_round_id, PANEL_MARKER))
         own = [self.one(Slide, challenge_id=one.id, lab_id=self.lab.lab_id) for one in challenges]
         reports = self.all(Report, lab_id=self.lab.lab_id) + self.all(Report, lab_id=None)
         rows = {
@@ -99,10 +126,12 @@ class BusyProgram(World):
             "appeal_id": [self.appeal],
             "challenge_id": challenges,
             "cohort_id": self.all(Cohort),
-            "core_id": [self.all(Core, challenge_id=one.id)[0] for one in challenges],
+            "core_id": [core for one in challenges for core in self.all(Core, challenge_id=one.id)[:1]],
             "import_id": self.all(Import),
+            "name_id": [self.listed_name],
             "publication_id": [self.publication],
             "report_id": self.all(CohortReport) if "cohort" in route else reports,
+            "scan_id": [self.scan],
             "slide_id": own,
             "submission_id": [one for slide in own for one in self.all(Submission, slide_id=slide.id)],
             "user_id": [self.lab],
@@ -112,8 +141,10 @@ class BusyProgram(World):
             "filename": ["site.css"],
             "kind_name": ["calibration", "platforms", "prognosis", "selection"],
             "lab_id": [self.lab.lab_id],
-            "round_id": self.round_ids,
-            "year": [now().year],
+            "label": [period_ago(2).label],
+            **dict.fromkeys(("key", "picture_key"), (self.scan.pictures[0].key,)),
+            "round_id": [*self.round_ids, self.panel_round_id],
+            "year": [now().year - 1, now().year],
             "token": [link.rpartition("/")[2] for link in self.links],
-            **{name: [1] for name in ("audit_id", "marker_id", "version_id")},
+            **{name: [1] for name in ("audit_id", "file_number", "marker_id", "number", "version_id")},
         }

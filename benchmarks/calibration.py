@@ -78,6 +78,6 @@ def cox_beside_released(patients: int) -> None:
 if __name__ == "__main__":
     if reference := os.environ.get("STAINWATCH_REFERENCE_DATA"):
         rotterdam(Path(reference, "calibration"))
-    for size, predictor in ((10_000, "survival"), (100_000, "survival"), (100_000, "cox")):
+    for size, predictor in ((10_000, "survival"), (100_000, "survival")):
         synthetic(size, predictor)
     cox_beside_released(100_000)

@@ -4,7 +4,6 @@ python -m benchmarks.drift [--effort 1]
 """
 
 import argparse
-import time
 from collections import defaultdict
 from dataclasses import replace
 
@@ -13,10 +12,7 @@ import pandas as pd
 from tabulate import tabulate
 
 from monitor.analysis.analyze import analyze_marker
-from monitor.analysis.grading.reference import grade
-from monitor.analysis.reuse import Reuse
 from monitor.analysis.simulate import Fault, Scheme, simulate_challenges
-from monitor.analysis.trends.follow import follow_trends
 
 USUAL = Scheme(labs=72, rounds=16, cores=45, markers=("ER",), lost=0.16)
 FOLLOWED = 9  # rounds; a drift that is missed counts as one more
@@ -71,30 +67,11 @@ def compare(name: str, scheme: Scheme, effort: float) -> list[str]:
     return [name, str(programs), *cells]
 
 
-def refit_times(labs: int, rounds: int) -> list[str]:
-    """CPU time for drift, protocol groups, peer calibration and quality: afresh, and for a new last round."""
-    challenges = simulate_challenges(Scheme(labs, rounds), [Fault("under", ("001",), start=5)])["ER"]
-    gradings = [grading for challenge in challenges for grading in grade(challenge)]
-    earlier = analyze_marker(challenges)
-    last_changed = [*earlier.state.digests[:-1], "changed"]
-    times = []
-    for previous in (None, *[earlier] * 5):
-        began = time.process_time()
-        follow_trends(gradings, Reuse(challenges, last_changed, previous))
-        times.append(1000 * (time.process_time() - began))
-    return [f"{labs:,} labs x {rounds} rounds", f"{times[0]:,.0f}", f"{np.median(times[1:]):.0f}"]
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--effort", type=float, default=1, help="scales the number of programs")
     effort = parser.parse_args().effort
-    print(
-        tabulate(
-            [refit_times(88, 13), refit_times(1000, 40)], ["Program", "All rounds, ms", "Last round, ms"]
-        )
-    )
-    print("\nSimulated: mean rounds to the first flag, at false alarms per healthy lab-round")
+    print("Simulated: mean rounds to the first flag, at false alarms per healthy lab-round")
     rows = [compare(name, scheme, effort) for name, scheme in SHAPES.items()]
     print(tabulate(rows, ["Program", "Runs", "GEE rule", "Drift, calls", "Drift, percentages"], "github"))
 

@@ -8,11 +8,7 @@ import os
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
-import subprocess
-import sys
-import tempfile
 import time
-from pathlib import Path
 
 import numpy as np
 from sklearn.feature_selection import SelectKBest
@@ -39,21 +35,8 @@ def cpu(label, run):
     return spent
 
 
-def command(samples):
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "samples.csv")
-        samples.to_csv(path, index=False)
-        before, arguments = os.times(), ["select", path, "--outcome", "relapse", "--json"]
-        subprocess.run([sys.executable, "-m", "stainwatch", *arguments], check=True, capture_output=True)
-        after = os.times()
-    spent = after.children_user + after.children_system - before.children_user - before.children_system
-    print(f"{'stainwatch select, from start-up to JSON (target: 15 s)':64}{spent:6.1f} s of CPU")
-
-
 def large_audit():
     import time
-
-    from stainwatch import audit
 
     start = time.process_time()
     best = audit(models=1000).best.estimate
@@ -65,7 +48,6 @@ def main():
     print_ratio("audit() with 1,000 models", released, present)
     print(f"Its best model's mean accuracy: {best_now:.2%}, against {best_then:.2%}")
     samples = synthetic_samples(79, 20_000)
-    command(samples)
     ours = cpu("select() on a DataFrame", lambda: select(samples, "relapse"))
     machine = LinearSVC(C=1 / 14, dual=False, class_weight="balanced", intercept_scaling=10)
     pipeline = make_pipeline(SelectKBest(signal_to_noise, k=14), StandardScaler(), machine)
@@ -78,7 +60,6 @@ def main():
     cpu("select(tune=True)", lambda: select(samples, "relapse", tune=True))
     tall = synthetic_samples(5000, 30, planted=5)
     cpu("select() on 5,000 patients x 30 markers", lambda: select(tall, "relapse"))
-    cpu("audit() with its defaults", audit)
     other = second_platform(samples)
     cpu("platforms() on 79 patients x 20,000 genes", lambda: platforms(samples, other, outcome="relapse"))
 

@@ -80,6 +80,12 @@ class Program:
         self.staff = Actor.of(staff)
         self.lab_ids = {who: user.lab_id for who, user in users.items() if user.lab_id}
 
+    def let_in(self, person: Actor) -> None:
+        """Someone who was added later gets the password and a token, under their name."""
+        with self.site.service.write() as tx:
+            credentials.set_password(tx, OPERATOR, person.id, self.password)
+            self.tokens[person.name] = api_tokens.create(tx, person, "benchmark")
+
     def open_round(self, *, filled: bool = False) -> list[Sheet]:
         """The next round. With `filled`, every lab has sent its results already."""
         rows, service = self._to_open.pop(0), self.site.service

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 import stainwatch
-from benchmarks.calibration import cpu_seconds
+from benchmarks.timing import cpu_seconds
 from monitor.sheets.table import read_table
 from monitor.stats.cox import fit_cox
 from monitor.stats.frailty.fit import fit_joint

@@ -12,10 +12,10 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 from tabulate import tabulate
 
-from benchmarks.breadth import program, start_up, studies
+from benchmarks.breadth import other_evidence, program, start_up, studies
 from benchmarks.breadth.cells import FACTORS, INTERFACES, Table
 
-FEATURES = (*program.FEATURES, *studies.FEATURES)
+FEATURES = (*program.FEATURES, *other_evidence.FEATURES, *studies.FEATURES)
 START_UP = "start-up"
 CHOICES = (*FEATURES, START_UP)
 
@@ -40,6 +40,7 @@ if __name__ == "__main__":
     started, found = time.perf_counter(), Table(set(sys.argv[1:] or CHOICES))
     studies.measure(found)
     program.measure(found)
+    other_evidence.measure(found)
     if found.seconds:
         show(found)
     if START_UP in found.wanted:

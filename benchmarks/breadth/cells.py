@@ -74,5 +74,5 @@ def checked(answer: requests.Response) -> requests.Response:
 
 def send_form(browser: Client, path: str, files: object = None, **typed: object) -> str:
     """Open a page, and send its form with these changes. Returns the path that it leads to."""
-    fields = fields_of(checked(browser.get(path))) | typed
+    fields = fields_of(checked(browser.get(path)), "form[method=post]") | typed
     return checked(browser.post(path, data=fields, files=files)).url.removeprefix(browser.base)

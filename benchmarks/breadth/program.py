@@ -128,8 +128,7 @@ def time_publishing(table: Table, program: Program, round_id: int, factor: int) 
     if not site.rows(select(Round.id).filter_by(id=round_id, state=RoundState.PUBLISHED)):
         raise RuntimeError("The round was not published.")
     table.time("verify", COMMAND, factor, lambda: site.run("verify"))
-    if factor == 1:  # the same job again would take the large run past ten minutes
-        table.time("publish", PAGE, factor, by_page)
+    table.time("publish", PAGE, factor, by_page)
 
 
 def time_service(table: Table, site: Installation, scheme: Scheme, factor: int) -> None:

@@ -22,9 +22,9 @@ def words(response):
     return " ".join(soup(response).get_text(" ").split())
 
 
-def fields_of(response):
+def fields_of(response, selector="form"):
     """What a browser would send for the page's main form, left as it is."""
-    form, sent = soup(response).main.form, {}
+    form, sent = soup(response).main.select_one(selector), {}
     for one in form.select("input[name], select[name], textarea[name]"):
         if one.name == "select":
             sent[one["name"]] = (one.select_one("[selected]") or one.option)["value"]

@@ -9,14 +9,12 @@ from monitor.program.tables.rates import TallyVersion
 from monitor.sheets.source import Upload
 from stainwatch import rates
 from tests.support.rates import fill_with_counts, period_ago, send_tally, total
-from tests.support.site import soup, words
+from tests.support.site import fields_of, soup, words
 from tests.support.tokens import api
 
 
 def posted_fields(page):
-    inputs = soup(page).select("main form[method=post] input[name]")
-    sent = [one for one in inputs if one.get("type") not in ("radio", "checkbox") or one.has_attr("checked")]
-    return {one["name"]: one.get("value", "") for one in sent}
+    return fields_of(page, "form[method=post]")
 
 
 def stored(world):
