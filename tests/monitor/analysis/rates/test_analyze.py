@@ -173,9 +173,9 @@ def test_the_labs_at_fault_are_found_and_do_not_widen_the_spread(world, kind):
 
 
 def test_the_first_labs_to_send_a_month_do_not_excuse_one_another():
-    sound = [totals(f"{lab:02}", [84] * 18) for lab in range(6, 30)]
-    early = [totals(f"{lab:02}", [84] * 18 + [45]) for lab in range(6)]
-    assert flagged_labs(analyze_rates("ER", pd.concat(early + sound))) == {f"{lab:02}" for lab in range(6)}
+    sound = [totals(f"{lab:02}", [84] * 18) for lab in range(8, 30)]
+    early = [totals(f"{lab:02}", [84] * 18 + [58]) for lab in range(8)]
+    assert flagged_labs(analyze_rates("ER", pd.concat(early + sound))) == {f"{lab:02}" for lab in range(8)}
 
 
 @pytest.mark.parametrize("spread", [0.1, 0.6])
