@@ -29,6 +29,7 @@ from monitor.program.tables.base import Base
 
 BINARY_FORMAT = 1  # of results, in PostgreSQL's protocol
 STATEMENT_SECONDS = 90  # beyond its wait for a lock
+ANSWER_SECONDS = 5  # for what a sound server answers at once, and beyond a statement's own limit
 READER_IDLE_SECONDS = 3600  # `verify` computes inside its snapshot, which keeps no writer waiting
 # Each side gives up on a vanished machine within a minute. Its connections would otherwise stand for hours.
 KEEPALIVES = {"idle": 30, "interval": 10, "count": 3}
@@ -53,11 +54,16 @@ def connect(url: str | URL, lock_seconds: float = 30, idle_seconds: float = 25) 
         "execution_options": {"lock_seconds": lock_seconds, "idle_seconds": idle_seconds},
     }
     if make_url(url).get_backend_name() != "sqlite":
+        # Here, so that a command on SQLite does not load the driver.
+        from monitor.program.core.postgresql_connection import Connector
+
         driver: dict[str, int | None] = {f"keepalives_{name}": value for name, value in KEEPALIVES.items()}
-        driver["connect_timeout"] = 5
+        driver["connect_timeout"] = ANSWER_SECONDS
         driver["prepare_threshold"] = None  # behind PgBouncer, the next transaction is in another session
         engine = create_engine(url, pool_pre_ping=True, connect_args=driver, **options)
-        event.listen(engine, "connect", _prepare_postgresql, insert=True)
+        connector = Connector(_prepare_postgresql, first_seconds=lock_seconds + ANSWER_SECONDS)
+        event.listen(engine, "do_connect", connector.connect)
+        event.listen(engine, "checkin", _expect_ping)
         event.listen(engine, "begin", _begin_postgresql)
         event.listen(engine, "before_cursor_execute", _choose_result_format)
         event.listen(engine, "handle_error", _ended_as_outage)
@@ -79,7 +85,19 @@ def _milliseconds(seconds: float) -> int:
     return max(1, math.ceil(1000 * seconds))  # to PostgreSQL, 0 means for ever
 
 
-def _prepare_postgresql(connection: Any, _record: Any) -> None:
+def _expect_ping(connection: Any, _record: Any) -> None:
+    """A connection's next use begins with one, so that is where most requests meet a frozen server."""
+    if connection is not None:
+        connection.answer_seconds = ANSWER_SECONDS
+
+
+def expect_statements(connection: Connection, longest_seconds: float) -> None:
+    """Until the connection goes back to the pool. A sound server ends a statement first, and says why."""
+    driver: Any = connection.connection.dbapi_connection
+    driver.answer_seconds = longest_seconds + ANSWER_SECONDS
+
+
+def _prepare_postgresql(connection: Any) -> None:
     if connection.pgconn.parameter_status(b"server_encoding") == b"SQL_ASCII":
         connection.close()
         raise InputError(
@@ -94,11 +112,13 @@ def _prepare_postgresql(connection: Any, _record: Any) -> None:
 def _begin_postgresql(connection: Connection) -> None:
     """Limits are set in each transaction, because a pooler does not keep a session's."""
     options = connection.get_execution_options()
+    statement_seconds = options["lock_seconds"] + STATEMENT_SECONDS
+    expect_statements(connection, statement_seconds)
     if options.get("isolation_level") == "AUTOCOMMIT":
         return
     limits = {
         "lock_timeout": options["lock_seconds"],
-        "statement_timeout": options["lock_seconds"] + STATEMENT_SECONDS,
+        "statement_timeout": statement_seconds,
         "idle_in_transaction_session_timeout": options["idle_seconds"],
     }
     settings = [f"SET LOCAL {name} = {_milliseconds(seconds)}" for name, seconds in limits.items()]

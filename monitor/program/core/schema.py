@@ -11,11 +11,12 @@ from sqlalchemy import Connection, Engine, insert, select
 
 from monitor.errors import InputError
 from monitor.intake.presets import PRESETS, STARTING_MARKERS
-from monitor.program.core.database import sqlite_file
+from monitor.program.core.database import expect_statements, sqlite_file
 from monitor.program.tables.rounds import Program, ProgramMarker
 from monitor.wording import counted
 
 MIGRATION_LOCK = 0x5741_7443  # any number that all releases agree on
+MIGRATION_SECONDS = 3600
 
 
 def alembic_config(connection: Connection | None = None) -> Config:
@@ -37,7 +38,8 @@ def migrating(engine: Engine) -> Iterator[Connection]:
         if connection.dialect.name == "postgresql":
             # A migration takes as long as the data need, and another process's is worth waiting for.
             for limit in ("lock_timeout", "statement_timeout", "idle_in_transaction_session_timeout"):
-                connection.exec_driver_sql(f"SET LOCAL {limit} = '1h'")
+                connection.exec_driver_sql(f"SET LOCAL {limit} = '{MIGRATION_SECONDS}s'")
+            expect_statements(connection, MIGRATION_SECONDS)
             connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({MIGRATION_LOCK})")
             connection.exec_driver_sql("SET LOCAL lock_timeout = '30s'")
         if not is_current(connection):
