@@ -1,7 +1,6 @@
 """Serve the site until interrupted."""
 
 import gc
-import signal
 import sys
 from collections.abc import Callable
 from contextlib import nullcontext
@@ -13,6 +12,7 @@ from monitor.documents.figures import svg_chart
 from monitor.errors import InputError
 from monitor.program.core.service import Service
 from stainwatch.lanes import Lanes
+from stainwatch.stopping import unwinding_on_stop
 from web.app import LARGEST_REQUEST, create_app
 from workers.embedded import running_embedded
 
@@ -48,7 +48,7 @@ def serve(service: Service, host: str, port: int, announce: Callable[[], None]) 
     gc.freeze()  # a full collection would otherwise stop every request to walk the libraries' objects
     # A request gives up the interpreter at every query, and would wait 5 ms each time behind a refit.
     sys.setswitchinterval(0.0005)
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    with running_embedded(service) if service.settings.embedded else nullcontext():
+    workers = running_embedded(service) if service.settings.embedded else nullcontext()
+    with unwinding_on_stop(is_failure=False), workers:
         announce()
         server.run()

@@ -9,11 +9,14 @@ KILLED_BY_SIGNAL = 128  # a shell reports this plus the signal's number
 
 
 @contextmanager
-def unwinding_on_stop() -> Iterator[None]:
-    """By default these signals end Python at once, without running any `finally`."""
+def unwinding_on_stop(*, is_failure: bool = True) -> Iterator[None]:
+    """By default these signals end Python at once, without running any `finally`.
+
+    For a service, which has no other way to end, being stopped is no failure.
+    """
 
     def unwind(number: int, _frame: object) -> None:
-        raise SystemExit(KILLED_BY_SIGNAL + number)
+        raise SystemExit(KILLED_BY_SIGNAL + number if is_failure else 0)
 
     # One that is ignored, as under nohup, stays so.
     fatal = [number for number in STOP_SIGNALS if signal.getsignal(number) == signal.SIG_DFL]

@@ -3,11 +3,13 @@
 import logging
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 
+from monitor.program.core import work
 from monitor.program.core.service import Service
 from monitor.program.tables.operations import Queue
+from workers import jobs
 from workers.long_jobs import running_long_jobs
 from workers.scheduler import run_scheduler
 from workers.worker import run_background_worker, run_refit_worker
@@ -17,12 +19,15 @@ log = logging.getLogger(__name__)
 
 @contextmanager
 def running_embedded(service: Service) -> Iterator[None]:
-    """Work that is cut off at exit is still pending, and runs after the next start."""
+    """Work that is cut off at exit is handed back, and runs after the next start."""
     stopping = threading.Event()
-    with running_long_jobs(service) as prompt_long_jobs:
+    holder = work.new_holder()
+    with ExitStack() as stack:
+        stack.callback(jobs.hand_back, service, holder)  # last, so that the threads have no time to take more
+        prompt_long_jobs = stack.enter_context(running_long_jobs(service))
         workers = {
-            Queue.REFITS: partial(run_refit_worker, service),
-            Queue.BACKGROUND: partial(run_background_worker, service, prompt_long_jobs),
+            Queue.REFITS: partial(run_refit_worker, service, holder),
+            Queue.BACKGROUND: partial(run_background_worker, service, holder, prompt_long_jobs),
         }
         for queue, run in workers.items():
             arguments = (service, queue, run, stopping)

@@ -40,14 +40,23 @@ HANDLERS = {
 }
 
 
-def drain(service: Service, queue: Queue) -> None:
+def drain(service: Service, queue: Queue, holder: str = "") -> None:
     """Do the queue's work until none is ready. One prompt can thus stand for any number of requests."""
-    while lease := work.claim(service, queue):
+    while lease := work.claim(service, queue, holder):
         started = time.perf_counter()
         _run(service, lease)
         seconds = time.perf_counter() - started
         if lease.kind in work.REFITS:
             _rest_in_a_rush(service, lease, longest=min(REST_RATIO * seconds, LONGEST_REST))
+
+
+def hand_back(service: Service, holder: str) -> None:
+    """When a process is stopped on purpose, whatever it was doing."""
+    try:
+        with service.write_each() as tx:
+            work.hand_back(tx, holder)
+    except OperationalError:  # so its leases run out, as after a death
+        log.exception("work could not be handed back")
 
 
 def _rest_in_a_rush(service: Service, lease: work.Lease, longest: float) -> None:

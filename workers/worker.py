@@ -1,6 +1,7 @@
 """The two kinds of Celery worker. Each does one piece of a queue's work at a time; start more to do more."""
 
 import logging
+import threading
 from collections.abc import Callable
 from functools import partial
 from pkgutil import resolve_name
@@ -17,20 +18,34 @@ log = logging.getLogger(__name__)
 
 def run_worker(service: Service, queue: Queue) -> int:
     """As a process of its own. The background worker sees to the long queue too."""
-    if queue == Queue.REFITS:
-        return run_refit_worker(service)
-    with running_long_jobs(service) as prompt_long_jobs:
-        return run_background_worker(service, prompt_long_jobs)
+    holder = work.new_holder()
+    try:
+        if queue == Queue.REFITS:
+            return _off_main_thread(partial(run_refit_worker, service, holder))
+        with running_long_jobs(service) as prompt_long_jobs:
+            return _off_main_thread(partial(run_background_worker, service, holder, prompt_long_jobs))
+    except (SystemExit, KeyboardInterrupt):  # not after a crash, which counts against the work
+        jobs.hand_back(service, holder)
+        raise
 
 
-def run_refit_worker(service: Service) -> int:
+def _off_main_thread(run: Callable[[], int]) -> int:
+    """A signal to stop is raised in the main thread. Inside a task, Celery would take it for a failure."""
+    exit_codes: list[int] = []
+    thread = threading.Thread(target=lambda: exit_codes.append(run()), name="worker", daemon=True)
+    thread.start()
+    thread.join()
+    return exit_codes[0] if exit_codes else 1
+
+
+def run_refit_worker(service: Service, holder: str) -> int:
     for kind in work.REFITS:  # now, so that the first alert does not wait for pandas to load
         resolve_name(jobs.HANDLERS[kind])
-    return _answer_prompts(service, {Queue.REFITS: partial(jobs.drain, service, Queue.REFITS)})
+    return _answer_prompts(service, {Queue.REFITS: partial(jobs.drain, service, Queue.REFITS, holder)})
 
 
-def run_background_worker(service: Service, prompt_long_jobs: Callable[[], None]) -> int:
-    drain = partial(jobs.drain, service, Queue.BACKGROUND)
+def run_background_worker(service: Service, holder: str, prompt_long_jobs: Callable[[], None]) -> int:
+    drain = partial(jobs.drain, service, Queue.BACKGROUND, holder)
     return _answer_prompts(service, {Queue.BACKGROUND: drain, Queue.LONG: prompt_long_jobs})
 
 

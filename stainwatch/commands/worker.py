@@ -16,6 +16,7 @@ def command(queue: str) -> None:
     from monitor.program.core import logs
     from monitor.program.tables.operations import Queue
     from stainwatch import runtime
+    from stainwatch.stopping import unwinding_on_stop
     from workers.worker import run_worker
 
     settings = runtime.load_settings()
@@ -24,4 +25,5 @@ def command(queue: str) -> None:
     logs.start()
     if hasattr(os, "nice"):  # Windows has none
         os.nice(10)  # where they share a machine, a lab waiting for its receipt goes before a refit
-    raise SystemExit(run_worker(runtime.open_service(settings), Queue(queue)))
+    with unwinding_on_stop(is_failure=False):
+        raise SystemExit(run_worker(runtime.open_service(settings), Queue(queue)))

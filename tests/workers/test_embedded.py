@@ -2,7 +2,8 @@ from functools import partial
 
 import pytest
 
-from monitor.program.tables.operations import Queue
+from monitor.program.core import work
+from monitor.program.tables.operations import Queue, Work
 from tests.support.servers import wait_until
 from workers import embedded
 
@@ -26,3 +27,17 @@ def test_a_worker_that_stops_is_started_again(service, monkeypatch, ending):
         monkeypatch.setattr(embedded, name, partial(short_lived, queue))
     with embedded.running_embedded(service):
         assert wait_until(lambda: all(starts.count(queue) > 1 for queue in workers.values()), 20)
+
+
+def test_work_that_is_cut_off_by_an_orderly_stop_is_handed_back(world, monkeypatch):
+    def take_one(service, holder):
+        work.claim(service, Queue.REFITS, holder)
+
+    monkeypatch.setattr(embedded, "run_refit_worker", take_one)
+    monkeypatch.setattr(embedded, "run_background_worker", lambda *_: 0)
+    world.do(work.request, work.REFIT, 99)
+    with embedded.running_embedded(world.service):
+        wait_until(lambda: world.one(Work, subject_id=99).lease, 20)
+        monkeypatch.setattr(work, "claim", lambda *_: None)
+    job = world.one(Work, subject_id=99)
+    assert (job.attempts, job.lease) == (0, None)

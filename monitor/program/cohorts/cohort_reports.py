@@ -178,7 +178,9 @@ def _status(report: CohortReport, waiting: Work | None) -> BuildStatus:
     if waiting.lease and not waiting.failed_at:
         return BuildStatus("running", waiting.progress, report.step, [])
     if waiting.error:
-        problem = f"The worker met an error that is not in your file: {waiting.error}"
+        problem = waiting.error
+        if problem not in (work.WORKER_DIED, work.GIVEN_UP):  # for which the file's size may be to blame
+            problem = f"The worker met an error that is not in your file: {problem}"
         return BuildStatus("failed" if waiting.failed_at else "retrying", 0, None, [problem])
     return BuildStatus("queued", 0, None, [])
 

@@ -2,6 +2,7 @@
 
 A use case calls `request` in its own transaction. A worker calls `claim`, keeps its lease with `renew`,
 and ends with `finish` or `postpone`. If it dies, the lease runs out and `sweep` prompts another.
+If it was stopped on purpose, whoever stopped it calls `hand_back`.
 
 Every submission needs its marker's row of work. So a worker changes that row only by statements that are
 each right by themselves, through `Service.write_each`, and holds up nobody if it freezes between two.
@@ -12,7 +13,7 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, Update, case, delete, literal, or_, select, update
+from sqlalchemy import ColumnElement, Update, case, delete, func, literal, or_, select, update
 from sqlalchemy.orm import Session
 
 from monitor.program.core.database import lock_limit, upsert
@@ -28,11 +29,15 @@ REFITS = (REFIT, RATES_REFIT)
 IMPORT = "history_import"  # stored in rows of pending work, so it keeps its name
 LONG_JOBS = ("cohort_report", "claim_audit", "impact", IMPORT, "cut_scans")
 QUEUES = dict.fromkeys(REFITS, Queue.REFITS) | dict.fromkeys(LONG_JOBS, Queue.LONG)  # the rest is background
-# An upload that exhausts the memory does so every time, and starves the machine while it tries.
-# So work that reads one is given up at the second death: the first may have been a mere restart.
-READS_UPLOADS = (IMPORT, "cohort_report", "impact")
+# A long job that exhausts the memory does so every time, and starves the machine while it tries.
+# So it is given up at the second death: the first may have had another cause.
 MOST_FATAL_ATTEMPTS = 2
 WORKER_DIED = "The worker stopped while it did this, perhaps for want of memory."
+GIVEN_UP = (
+    "The worker stopped again while it did this, so it was given up. It may need more memory than the "
+    "server has. Ask the operator to look at the log before you try again."
+)
+NOT_STARTED = "The process that does this could not start"
 
 CLOCK_SLACK = dt.timedelta(minutes=1)
 
@@ -50,6 +55,7 @@ class Lease:
     attempts: int
     token: str  # no longer the row's, once another worker has taken over
     progress: float = 0
+    follows_death: bool = False  # the last attempt ended without a word
 
 
 def request(tx: Session, kind: str, subject_id: int) -> None:
@@ -98,40 +104,51 @@ def is_waiting(service: Service, queue: Queue) -> bool:
         return session.scalar(ready.limit(1)) is not None
 
 
-def claim(service: Service, queue: Queue) -> Lease | None:
+def new_holder() -> str:
+    """A name for one process, with which its leases begin."""
+    return secrets.token_hex(8)
+
+
+def claim(service: Service, queue: Queue, holder: str = "") -> Lease | None:
     """The work that has been due longest, or None when there is none.
 
     A row that someone has locked is passed over: their commit, or else the sweep, prompts again.
+    `holder` names this worker for `hand_back`.
     """
+    # Work whose worker died goes behind all that was waiting, in case it kills the next one too.
+    due_since = func.coalesce(Work.leased_until, Work.due_at)
     while is_waiting(service, queue):  # most prompts in a burst find nothing, and need no write lock
         with service.write_each() as tx:
-            longest_due = select(Work).where(Work.queue == queue, *_ready(tx)).order_by(Work.due_at)
+            longest_due = select(Work).where(Work.queue == queue, *_ready(tx)).order_by(due_since)
             row = tx.scalar(longest_due.where(lock_limit(tx)).limit(1).with_for_update(skip_locked=True))
             if row is None:
                 return None
-            if lease := _take(tx, row):
+            if lease := _take(tx, row, holder):
                 return lease
     return None
 
 
-def _take(tx: Session, row: Work) -> Lease | None:
+def _take(tx: Session, row: Work, holder: str) -> Lease | None:
     """None if another worker was quicker, or if the work is given up."""
     as_read = update(Work).where(
         Work.id == row.id, Work.attempts == row.attempts, lock_limit(tx), *_ready(tx)
     )
     as_read = as_read.execution_options(synchronize_session=False)
-    if row.lease is not None:  # the last attempt died before it could call `finish` or `postpone`
+    follows_death = row.lease is not None
+    if follows_death:
         as_read = as_read.values(error=WORKER_DIED)
-        if row.attempts >= (MOST_FATAL_ATTEMPTS if row.kind in READS_UPLOADS else MOST_ATTEMPTS):
-            tx.execute(as_read.values(failed_at=now()))
+        if row.attempts >= (MOST_FATAL_ATTEMPTS if row.kind in LONG_JOBS else MOST_ATTEMPTS):
+            tx.execute(as_read.values(failed_at=now(), error=GIVEN_UP))
             return None
+    elif row.error and row.error.startswith(NOT_STARTED):
+        as_read = as_read.values(error=None)
     attempts = row.attempts + 1  # counted now, in case the work kills its worker
-    token = secrets.token_hex(8)
+    token = holder + secrets.token_hex(8)
     taking = as_read.values(attempts=attempts, lease=token, leased_until=_lease_end(tx))
     requests = tx.scalar(taking.returning(Work.requests))
     if requests is None:
         return None
-    return Lease(row.id, row.kind, row.subject_id, requests, attempts, token)
+    return Lease(row.id, row.kind, row.subject_id, requests, attempts, token, follows_death=follows_death)
 
 
 def renew(tx: Session, lease: Lease) -> None:
@@ -153,6 +170,20 @@ def postpone(tx: Session, lease: Lease, error: str) -> None:
         return
     wait = dt.timedelta(seconds=settings_of(tx).retry_seconds * BACKOFF ** (lease.attempts - 1))
     tx.execute(released.values(due_at=now() + wait))
+
+
+def hand_back(tx: Session, holder: str) -> None:
+    """For a worker that was stopped on purpose. Its work is free at once, and the attempt does not count."""
+    held = update(Work).where(Work.lease.startswith(holder), Work.failed_at.is_(None), lock_limit(tx))
+    uncounted = case((Work.attempts > 0, Work.attempts - 1), else_=0)  # a new request has set it to 0
+    tx.execute(held.values(attempts=uncounted, **_RELEASED))
+
+
+def note_not_started(tx: Session, queue: Queue, why: str) -> None:
+    """Tell staff why the queue's work waits. It is not at fault, so it stays due for any other worker."""
+    waiting = update(Work).where(Work.queue == queue, lock_limit(tx), *_ready(tx))
+    noting = waiting.values(error=f"{NOT_STARTED}: {why}")
+    tx.execute(noting.execution_options(synchronize_session=False))
 
 
 def is_held(session: Session) -> ColumnElement[bool]:

@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass
 from typing import IO
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import Select, delete, select, update
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
@@ -45,6 +45,8 @@ class Job:
 
 def cut_scans(service: Service, lease: work.Lease) -> None:
     scratch.remove_abandoned()
+    if lease.follows_death:
+        _count_death(service)
     until = time.monotonic() + TURN_SECONDS
     job = _begin_next(service)
     if job is None:
@@ -54,16 +56,25 @@ def cut_scans(service: Service, lease: work.Lease) -> None:
         job = _begin_next(service) if time.monotonic() < until else None
 
 
+def _oldest_waiting() -> Select[ScanUpload]:
+    return select(ScanUpload).filter_by(refusal=None).order_by(ScanUpload.id).limit(1)
+
+
+def _count_death(service: Service) -> None:
+    """Against the upload that was being cut. An orderly stop or an outage is no death."""
+    with service.write() as tx:
+        if upload := tx.scalar(_oldest_waiting().with_for_update()):
+            upload.attempts += 1
+
+
 def _begin_next(service: Service) -> Job | None:
     with service.read() as session:
-        oldest = select(ScanUpload).filter_by(refusal=None).order_by(ScanUpload.id)
-        upload = session.scalar(oldest.limit(1))
+        upload = session.scalar(_oldest_waiting())
         if upload is None:
             return None
         user = session.get(User, upload.author_id) if upload.author_id else None
         target = Target(glass.of_row(session, upload), upload.core)
     with service.write() as tx:
-        tx.execute(update(ScanUpload).filter_by(id=upload.id).values(attempts=ScanUpload.attempts + 1))
         # To come back for the next. A death is then counted against this upload, and not against them all.
         work.request(tx, uploads.WORK, uploads.EVERY_UPLOAD)
     return Job(upload, target, Actor.of(user) if user else OPERATOR)

@@ -20,7 +20,7 @@ class ScanUpload(Base):
     core: Mapped[str | None]  # of a photograph that shows one core
     scanner: Mapped[str]
     size: Mapped[int]  # bytes
-    attempts: Mapped[int] = mapped_column(default=0)  # counted beforehand, in case it kills its worker
+    attempts: Mapped[int] = mapped_column(default=0)  # those in which its worker died
     refusal: Mapped[str | None]
     author_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))
     at: Mapped[dt.datetime] = mapped_column(default=now)

@@ -59,6 +59,22 @@ def test_a_dead_workers_lease_expires_and_the_sweep_prompts_again(any_world):
     assert len(any_world.all(Work)) == 1
 
 
+def test_orderly_stops_are_not_counted_and_forgive_no_death(any_world):
+    for subject_id in (1, 2):
+        any_world.do(work.request, "cohort_report", subject_id)
+    others = work.claim(any_world.service, Queue.LONG, "other")
+    for attempt in (1, 2):
+        for _ in range(3):
+            assert work.claim(any_world.service, Queue.LONG, "ours").attempts == attempt
+            any_world.do(work.hand_back, "ours")
+        assert not work.claim(any_world.service, Queue.LONG, "dies").follows_death
+        age_work(any_world, "leased_until")
+        any_world.do(work.renew, others)
+    assert work.claim(any_world.service, Queue.LONG) is None
+    assert any_world.one(Work, subject_id=2).failed_at
+    assert any_world.one(Work, subject_id=1).lease == others.token
+
+
 def test_work_that_keeps_failing_is_set_aside_and_blocks_nothing(world, monkeypatch):
     monkeypatch.setitem(jobs.HANDLERS, "broken", "math:sqrt")
     monkeypatch.setitem(jobs.HANDLERS, "sound", "operator:is_")
@@ -79,6 +95,15 @@ def test_work_that_kills_its_worker_is_set_aside_too(world):
     while work.claim(world.service, Queue.REFITS):
         age_work(world, "leased_until")
     assert "worker stopped" in world.one(Work).error
+
+
+def test_work_that_waited_goes_before_a_job_whose_worker_died(any_world):
+    for subject_id in (1, 2):
+        any_world.do(work.request, "publish", subject_id)
+    assert work.claim(any_world.service, Queue.BACKGROUND).subject_id == 1
+    any_world.do(lambda tx: setattr(work.pending(tx, "publish", 1), "leased_until", now()))
+    any_world.do(work.request, "publish", 3)
+    assert [work.claim(any_world.service, Queue.BACKGROUND).subject_id for _ in range(3)] == [2, 1, 3]
 
 
 def test_a_slow_refit_never_overwrites_a_newer_one(any_world, monkeypatch):
@@ -148,8 +173,8 @@ def test_a_rush_that_never_ends_still_gets_its_refits(world, monkeypatch):
     assert len(runs) == 2
 
 
-@pytest.mark.parametrize("kind", work.READS_UPLOADS)
-def test_an_upload_that_kills_two_workers_is_given_up_and_shown_to_staff(site, world, monkeypatch, kind):
+@pytest.mark.parametrize("kind", ["history_import", "cohort_report", "claim_audit", "impact"])
+def test_a_long_job_that_kills_two_workers_is_given_up_and_shown_to_staff(site, world, monkeypatch, kind):
     """Both kinds of worker run `drain`, in which an exit leaves the row as a crash would."""
     assert kind in jobs.HANDLERS
     monkeypatch.setattr(jobs, "resolve_name", lambda _: lambda *_: sys.exit("out of memory"))
@@ -162,4 +187,4 @@ def test_an_upload_that_kills_two_workers_is_given_up_and_shown_to_staff(site, w
     assert not work.sweep(world.service)
     status = words(site.client(world.administrator).get("/staff/status"))
     assert "Given up" in status
-    assert "want of memory" in status
+    assert "may need more memory" in status

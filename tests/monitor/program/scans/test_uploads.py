@@ -1,6 +1,7 @@
 import datetime as dt
 import io
 import sqlite3
+import sys
 from contextlib import closing
 
 import pytest
@@ -173,6 +174,18 @@ def test_an_upload_that_kills_its_worker_is_given_up_and_the_next_is_cut(desk, m
     listed = desk.listed()
     assert (listed.cores, listed.refused[0].refusal) == (1, cutting.KILLED)
     assert desk.world.all(ScanUploadPart) == list(temporary_files.iterdir()) == []
+
+
+def test_an_upload_outlasts_any_number_of_orderly_stops(desk, monkeypatch):
+    desk.upload(photograph(), "_A1.jpg")
+    with monkeypatch.context() as stopped:
+        stopped.setattr(cutting, "photographed", lambda *_: sys.exit())
+        for _ in range(3):
+            with pytest.raises(SystemExit):
+                jobs.drain(desk.world.service, Queue.LONG, "stopped")
+            desk.world.do(work.hand_back, "stopped")
+    desk.world.settle()
+    assert desk.listed().cores == 1
 
 
 def test_other_work_gets_a_turn_between_two_uploads(desk, monkeypatch):
