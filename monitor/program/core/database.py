@@ -66,6 +66,7 @@ def connect(url: str | URL, lock_seconds: float = 30, idle_seconds: float = 25) 
         event.listen(engine, "checkin", _expect_ping)
         event.listen(engine, "begin", _begin_postgresql)
         event.listen(engine, "before_cursor_execute", _choose_result_format)
+        event.listen(engine, "do_executemany", _copy_rows)
         event.listen(engine, "handle_error", _ended_as_outage)
         reader = engine.execution_options(
             isolation_level="REPEATABLE READ", postgresql_readonly=True, idle_seconds=READER_IDLE_SECONDS
@@ -131,6 +132,22 @@ def _choose_result_format(
     """The execution option `binary` is for megabytes, which take five times as long in hexadecimal."""
     if context is not None and context.execution_options.get("binary"):
         cursor.format = BINARY_FORMAT
+
+
+def _copy_rows(cursor: Any, _sql: str, rows: list[dict[str, Any]], context: Any) -> bool:
+    """The execution option `copy` is for a plain INSERT of many rows. PostgreSQL would plan each anew.
+
+    SQLAlchemy has filled in the defaults and converted the values by now.
+    """
+    if not context.execution_options.get("copy"):
+        return False
+    names = list(rows[0])
+    columns = ", ".join(map(context.identifier_preparer.quote, names))
+    table = context.identifier_preparer.format_table(context.compiled.statement.table)
+    with cursor.copy(f"COPY {table} ({columns}) FROM STDIN") as copy:
+        for row in rows:
+            copy.write_row([row[name] for name in names])
+    return True
 
 
 def _ended_as_outage(context: ExceptionContext) -> None:

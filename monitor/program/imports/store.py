@@ -222,7 +222,7 @@ def _store_grades(tx: Session, slides: Mapping[int, GradedSlide], at: dt.datetim
 
 def _insert(tx: Session, table: Any, rows: list[dict[str, Any]]) -> None:
     if rows:
-        tx.execute(insert(table.__table__), rows)
+        tx.execute(insert(table.__table__), rows, execution_options={"copy": True})
 
 
 def _store_calls(

@@ -2,13 +2,14 @@ from dataclasses import fields
 
 import numpy as np
 import pytest
+from sqlalchemy import insert
 from sqlalchemy.exc import IntegrityError
 
 from monitor.analysis.challenge import ChallengeCalls
 from monitor.intake.call_fields import ANALYSED_FIELDS, CALL_FIELDS
 from monitor.intake.calls import Call
 from monitor.program.core.bulk import insert_calls
-from monitor.program.tables.submissions import StoredCall
+from monitor.program.tables.submissions import StoredCall, Submission
 
 
 def test_each_call_field_is_read_stored_and_analysed_under_one_name():
@@ -41,3 +42,16 @@ def test_text_and_gaps_are_stored_as_given_and_a_refusal_is_sqlalchemys(any_worl
     ]
     with pytest.raises(IntegrityError), world.write() as tx:
         insert_calls(tx.connection(), columns)
+
+
+def test_copied_rows_keep_their_values_and_get_their_defaults(any_world):
+    world = any_world
+    first = world.submit(world.open_round(), "001")
+    protocol = {"clone": 'SP1\t"é"\\N\n'}
+    rows = [{"slide_id": first.slide_id, "version": version, "protocol": protocol} for version in (2, 3)]
+    with world.write() as tx:
+        tx.execute(insert(Submission.__table__), rows, execution_options={"copy": True})
+    copied = world.one(Submission, version=3)
+    assert (copied.id, copied.protocol, copied.late, copied.reason) == (first.id + 2, protocol, False, None)
+    with pytest.raises(IntegrityError), world.write() as tx:
+        tx.execute(insert(Submission.__table__), rows, execution_options={"copy": True})
