@@ -11,7 +11,7 @@ from monitor.sheets.decoding import decoded
 from monitor.sheets.delimited import read_delimited
 from monitor.sheets.frames import read_frame
 from monitor.sheets.sheet import Sheet, key, listed, quote
-from monitor.sheets.source import LONGEST_CELL, Limits, Pasted, Source, opened
+from monitor.sheets.source import LONGEST_CELL, Limits, Pasted, Source, Upload, opened
 from monitor.sheets.workbook import XLS_SIGNATURE, ZIP_SIGNATURE, read_xls, read_zipped
 
 
@@ -55,5 +55,5 @@ def _all_sheets(source: Source, limits: Limits) -> list[Sheet]:
             return read_zipped(file.read(), limits)
         if start.startswith(XLS_SIGNATURE):
             return read_xls(file.read(), limits)
-        with decoded(file) as text:
+        with decoded(file, accepted=isinstance(source, Upload) and source.accepted) as text:
             return [read_delimited(text, limits)]

@@ -20,6 +20,7 @@ LONGEST_CELL = 32_767  # characters, as in Excel
 class Upload:
     name: str
     content: bytes
+    accepted: bool = False  # and stored, perhaps by an earlier release
 
 
 @dataclass(frozen=True)

@@ -91,7 +91,7 @@ def whole(version: CohortVersion) -> CohortFile:
     """
     if version.content is None:
         raise InputError(f"The file of version {version.number} was erased. Upload a new version.")
-    table = read_table(Upload(version.file_name, version.content), sheet=version.sheet)
+    table = read_table(Upload(version.file_name, version.content, accepted=True), sheet=version.sheet)
     ids = read_patients(table, version.id_column)
     return CohortFile(
         version.file_name, version.sha256, version.content, version.sheet, table, version.id_column, ids

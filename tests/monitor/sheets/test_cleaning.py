@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 
 from monitor.intake.results import ReadOptions, read_results
 from monitor.sheets.sheet import clean, clean_all
-from monitor.sheets.source import Upload
 from monitor.sheets.table import read_table
 from tests.support.tables import delimited, problems
 
@@ -47,12 +46,6 @@ def test_a_result_with_such_a_sign_is_refused_with_its_cell():
     rows = [["lab", "case", "result"], *(["001", f"T{row}", sign] for row, sign in enumerate(SIGNS))]
     refused = " ".join(problems(read_results, delimited(rows), ReadOptions(marker="ER")))
     assert [row for row in range(2, len(rows) + 1) if f"C{row}" not in refused] == []
-
-
-def test_the_at_most_and_at_least_of_an_older_mac_are_no_digits():
-    content = "lab,case,result\r001,a,≤1%\r001,b,≥1%\r001,c,50\r".encode("mac_roman")
-    refused = " ".join(problems(read_results, Upload("mac.csv", content), ReadOptions(marker="ER")))
-    assert ("C2" in refused, "C3" in refused, "C4" in refused) == (True, True, False)
 
 
 def test_a_cohorts_number_with_such_a_sign_is_refused_with_its_cell():

@@ -85,10 +85,46 @@ def test_names_in_any_script_survive(name, encoding):
     assert cells(delimited([["lab", "n"], [name, 1]], encoding=encoding))[1] == [name, "1"]
 
 
-@pytest.mark.parametrize("name", ["Hôpital Sainte-Thérèse", "Zürich", "São Paulo", "1–10"])
-def test_names_survive_excels_western_code_page(name):
-    for padding in ("1", "12"):  # An even length could be UTF-16.
-        assert cells(delimited([["lab", "n"], [name, padding]], encoding="cp1252"))[1][0] == name
+WESTERN = ["Hôpital Sainte-Thérèse", "Zürich", "São Paulo", "1–10", "Québec", "St Mary’s", "“weak”", "37 °C"]
+WESTERN += ["García", "Río", "Coruña", "Bogotá", "Örebro", "Cancún", "Ávila", "Tromsø", "Genève", "Malmö"]
+
+
+@pytest.mark.parametrize("padding", ["1", "12"])  # An even length could be UTF-16.
+def test_names_survive_excels_western_code_page(padding):
+    names = [*WESTERN, "l’hôpital", "Sacré-Cœur", "créée", "Straße", "± 5", "we’ll", "Ventana®", "n°3", "À"]
+    rows = [[name, padding] for name in names]
+    assert cells(delimited(rows, encoding="cp1252")) == rows
+
+
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("mac_roman", [*WESTERN, "≤1%", "≥1%", "50\xa0%"]),
+        ("cp1250", ["Łódź", "Košice"]),
+        ("cp1251", ["Москва"]),
+        ("cp1254", ["Eskişehir"]),
+        ("cp932", ["東京"]),
+    ],
+)
+def test_another_code_page_is_refused_with_its_row_and_the_remedy(encoding, names):
+    for name in names:
+        file = delimited([["lab", "n"], ["Leeds", 1], [name, 2]], encoding=encoding)
+        (problem,) = problems(read_sheets, file, UPLOAD_LIMITS)
+        assert problem.startswith("row 3: "), name
+        assert '"CSV UTF-8"' in problem
+
+
+@pytest.mark.parametrize(("start", "row"), [("utf-8-sig", 3), ("utf-8", 2)])
+def test_rows_added_in_another_encoding_are_refused(start, row):
+    content = "lab,n\nQuébec,1\n".encode(start) + "Zürich,2\n".encode("cp1252")
+    (problem,) = problems(read_sheets, Upload("labs.csv", content), UPLOAD_LIMITS)
+    assert problem.startswith(f"row {row}: ")
+    assert "encoding" in problem
+
+
+def test_a_stored_file_is_read_as_when_it_was_accepted():
+    stored = Upload("cohort.csv", "id,n\nZürich 1,2\n".encode("mac_roman"), accepted=True)
+    assert cells(stored)[1] == ["ZŸrich 1", "2"]
 
 
 @pytest.mark.parametrize(
