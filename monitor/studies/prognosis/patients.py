@@ -123,9 +123,7 @@ def _since_entry(
     starts = _texts(table, column)
     dates = read_dates([*texts, *starts])
     times, faults = (numbers.values * to_model_unit(stated, unit)).tolist(), {}
-    grouped = np.zeros(len(texts), bool)
-    if table.sheet.separator not in ("", ","):
-        grouped = numbers.points_for_thousands(np.arange(len(texts))[:, None])[:, 0]
+    grouped = _points_for_thousands(table, moments)
     for i, (row, name, text) in enumerate(moments):
         if grouped[i]:
             faults[row, name] = f"In {quote(text)}, the point could set off thousands. Write 1234 or 1.2340."
@@ -150,6 +148,19 @@ def _since_entry(
         for (row, name), message in faults.items():
             table.refuse([row], name, message)
     return times
+
+
+def _points_for_thousands(table: SheetTable, moments: Sequence[tuple[int, str, str]]) -> np.ndarray:
+    """Times like 1.200 that all times, those of their column, or any decimal comma put in doubt."""
+    texts = pa.array([text for *_, text in moments], table.sheet.words.type)
+    numbers = Numbers(pa.concat_arrays([texts, table.sheet.words]))
+    has_point = np.array(["." in text for *_, text in moments], bool)
+    doubtful = numbers.ambiguous[: len(moments)] & has_point
+    if table.sheet.separator not in ("", ","):
+        columns = np.array([name for _, name, _ in moments])
+        for among in (np.arange(len(moments)), *(np.flatnonzero(columns == name) for name in set(columns))):
+            doubtful[among] |= numbers.points_for_thousands(among[:, None])[:, 0]
+    return doubtful
 
 
 def _measurement(table: SheetTable, name: str, low: float, high: float) -> np.ndarray:

@@ -73,6 +73,8 @@ def test_a_level_may_be_spelled_as_loosely_as_in_the_cohort():
     assert found["sex"].tolist() == ["Male"]
 
 
-def test_a_point_that_may_set_off_thousands_is_not_read_as_decimal():
-    with pytest.raises(InputError, match=r"row 3, column at.*thousands"):
-        read_recurrences(read_table(Pasted("id;recurrence_times;at\nA;120;900\nB;;1.200")), "days")
+@pytest.mark.parametrize("first_row", ["A;61;120;900", "A;61;120;", "A;61;120,5;900", "A;61,5;;1.500"])
+def test_a_point_that_may_set_off_thousands_is_not_read_as_decimal(first_row):
+    table = read_table(Pasted(f"id;age;recurrence_times;at\nB;48;;1.200\n{first_row}"))
+    with pytest.raises(InputError, match=r"row 2, column at.*thousands"):
+        read_recurrences(table, "days")
