@@ -127,7 +127,7 @@ def _read_rows(table: CountsTable, options: CountsOptions, notes: list[str]) -> 
         "first_month": np.array([period.first_month for period in periods.values])[periods.codes],
         "months": np.array([period.months for period in periods.values])[periods.codes],
     }
-    rows = pd.DataFrame(columns | strata_columns(table))
+    rows = pd.DataFrame(columns | strata_columns(table, notes))
     parts = []
     for marker, roles in table.counts.items():
         numbers = read_numbers(table, roles, ~is_blank(table, roles))

@@ -13,7 +13,7 @@ from monitor.errors import InputError
 from monitor.intake.labels import LONGEST_LABEL, label_key
 from monitor.intake.presets import marker_key, usual_name
 from monitor.intake.rates.columns import CountsTable
-from monitor.intake.rates.strata import read_ages, read_grades
+from monitor.intake.rates.strata import ALL, covered, read_ages, read_grades
 from monitor.intake.rates.tallies import NOT_GIVEN
 from monitor.sheets.coded import Coded, categorical, combine, constant, one_spelling
 from monitor.sheets.sheet import key, listed
@@ -62,18 +62,27 @@ def marker_names(table: CountsTable, find: Callable[[str], str] | None) -> Coded
     return _names(table, "marker", marker_key).map(lambda name: usual_name(name) or name)
 
 
-def strata_columns(table: CountsTable) -> dict[str, Any]:
+def strata_columns(table: CountsTable, notes: list[str]) -> dict[str, Any]:
     """`stratum` numbers the pairs as written, so that two kinds of unknown are not taken for a repeat."""
     columns: dict[str, Any] = {}
     written = []
     for role, read in (("grade", read_grades), ("age", read_ages)):
         texts = _labels(table, role) if role in table.labels else constant("", len(table.cells))
         meanings = read(texts.values)
+        _note_strays(role, set(meanings.values()), notes)
         columns[role] = categorical(one_spelling(texts.map(meanings.__getitem__), label_key))
         columns[f"{role}_is_blank"] = texts.where(lambda text: not key(text))
         kinds = {text: (key(text),) if one == NOT_GIVEN else label_key(one) for text, one in meanings.items()}
         written.append(texts.map(kinds.__getitem__))
     return columns | {"stratum": combine(*written).codes.astype(np.int32)}
+
+
+def _note_strays(role: str, labels: set[str], notes: list[str]) -> None:
+    """Among usual grades or bands, any other text may be a slip of the hand."""
+    named = labels - {NOT_GIVEN, ALL}
+    strays = sorted(label for label in named if not covered(role, label))
+    if 0 < len(strays) < len(named):
+        notes.append(f"These are not usual {role}s, and each counts as a group of its own: {listed(strays)}.")
 
 
 def with_leading_zeros(rows: pd.DataFrame, notes: list[str]) -> pd.Series:

@@ -192,3 +192,13 @@ def test_a_typed_tally_gets_the_same_checks():
     ):
         with pytest.raises(InputError, match=cause):
             checked_counts([young, other])
+
+
+def test_a_stray_text_among_usual_grades_or_ages_is_pointed_out():
+    def notes(text):
+        return read(f"{SPLIT} / {text}", lab="A", marker="ER", period=read_period("2026-03")).notes
+
+    grades, ages = notes("about 2,<50,9,8 / 3,50+,9,8 / 3,5o+,9,7 / unknown,,5,4")
+    assert grades.endswith("grades, and each counts as a group of its own: about 2.")
+    assert ages.endswith(": 5o+.")
+    assert not notes("low,young,9,8 / high,old,9,7")
