@@ -12,25 +12,29 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from benchmarks.released import PRESENT, RELEASED, released_tree, run_in
+from benchmarks.released import PRESENT, RELEASED, print_ratio, released_tree, run_in
 from tests.support import processes, servers
 
 
-def timed(name: str, folder: Path, *arguments: str, tree: Path = PRESENT, **settings: object) -> None:
+def timed(name: str, folder: Path, *arguments: str, tree: Path = PRESENT, **settings: object) -> float:
     command = [sys.executable, "-m", "stainwatch", "import", *arguments]
     environment = processes.environment(data_dir=folder / "data", **settings) | {"PYTHONPATH": str(tree)}
+    os.sync()  # or it would wait for what the step before wrote
     started = time.perf_counter()
     process = subprocess.Popen(command, cwd=tree, env=environment, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
+    seconds = time.perf_counter() - started
     if status:
         raise SystemExit(f"{name} failed")
     print(
-        f"{name}: {time.perf_counter() - started:.0f} s on the clock, "
-        f"{usage.ru_utime + usage.ru_stime:.0f} s of its own CPU, {usage.ru_maxrss / 1024:.0f} MB"
+        f"{name}: {seconds:.0f} s on the clock, {usage.ru_utime + usage.ru_stime:.0f} s of its own CPU, "
+        f"at most {usage.ru_maxrss * 1024 / 1e6:,.0f} MB",
+        flush=True,
     )
+    return seconds
 
 
-def write_past_rounds(path: Path, rounds: int) -> None:
+def write_past_rounds(path: Path, numbered_path: Path, rounds: int) -> None:
     """Run in a process of its own, since a child's peak memory starts from its parent's."""
     from dataclasses import replace
 
@@ -38,7 +42,9 @@ def write_past_rounds(path: Path, rounds: int) -> None:
     from benchmarks.scale import LARGE
     from monitor.analysis.simulate import simulate_table
 
-    write_csv(simulate_table(replace(LARGE, rounds=rounds)), path)
+    calls = simulate_table(replace(LARGE, rounds=rounds))
+    write_csv(calls, path)
+    write_csv(calls.assign(record=range(10_000_000, 10_000_000 + len(calls))), numbered_path)
 
 
 def new_database(set_up: str, stack: ExitStack) -> dict[str, object]:
@@ -56,15 +62,18 @@ def main(set_up: str = "embedded", rounds: str = "39") -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         path = folder / "past_rounds.csv"
-        run_in(PRESENT, write_past_rounds, path, int(rounds))
+        numbered_path = folder / "numbered.csv"
+        run_in(PRESENT, write_past_rounds, path, numbered_path, int(rounds))
         with ExitStack() as stack, released_tree() as tree:
             database = new_database(set_up, stack)
-            timed(f"import at {RELEASED}", folder / "released", str(path), tree=tree, **database)
+            released = timed(f"import at {RELEASED}", folder / "released", str(path), tree=tree, **database)
         with ExitStack() as stack:
             database = new_database(set_up, stack)
-            timed("import", folder, str(path), **database)
+            present = timed("import", folder, str(path), **database)
+            print_ratio("import", released, present)
             timed("the same import again", folder, str(path), **database)
             timed("undo", folder, "--undo", "1", **database)
+            timed("import with a record number on every row", folder, str(numbered_path), **database)
 
 
 if __name__ == "__main__":

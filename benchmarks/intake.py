@@ -123,7 +123,8 @@ def read_costly(who: str, path: Path, name: str) -> None:
     except InputError as error:
         outcome = str(error)[:70].splitlines()[0]
     seconds = time.process_time() - started
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1000
+    # Not `ru_maxrss`, which starts from the peak of the parent that made the file.
+    peak = int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) // 1000
     print(f"{who}, {name}: {seconds:.2f} s, {peak} MB. {outcome}", flush=True)
 
 
