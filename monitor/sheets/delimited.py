@@ -21,8 +21,9 @@ from monitor.sheets.source import Limits
 SEPARATORS = "\t;,|"  # the likelier to be part of a cell, the later
 SAMPLE_LINES = 60
 SAMPLE_CHARACTERS = 2_000_000
-PIECE_CHARACTERS = 8_000_000
+PIECE_CHARACTERS = 2_000_000
 LONGEST_ROW = 16_000_000  # bytes
+WIDEST_FOR_ARROW = 10_000  # It spends kilobytes on each column of each piece, however short.
 DECLARED_SEPARATOR = re.compile(r'"?sep=([\t;,|])')
 # From the start of a cell to its end, so that a stray quotation mark swallows no lines.
 QUOTED_CELL = re.compile(rf'(?<![^{SEPARATORS}\r\n])"(?:[^"]++|"")*+"(?![^{SEPARATORS}\r\n])')
@@ -46,8 +47,9 @@ def read_delimited(text: TextIO, limits: Limits) -> Sheet:
     text.seek(0)
     separator, width = _dialect(text.read(SAMPLE_CHARACTERS))
     limits.check_shape(lines, width)
+    usual_width = width if width <= WIDEST_FOR_ARROW else 1
     try:
-        cells, words = _joined(list(_pieces(text, separator, width, limits)))
+        cells, words = _joined(list(_pieces(text, separator, usual_width, limits)))
     except (csv.Error, pa.ArrowInvalid) as error:
         raise InputError(
             "The text cannot be split into rows and columns. Look for a quotation mark that is never closed."
@@ -83,7 +85,7 @@ def _dialect(sample: str) -> tuple[str, int]:
 
 
 def _pieces(text: TextIO, separator: str, width: int, limits: Limits) -> Iterator[_Piece]:
-    """Arrow splits the rows of the usual width; the few others, such as titles, are put back after."""
+    """Arrow splits the rows of the usual width; the others, such as titles, are put back after."""
     height, widest = 0, width
     text.seek(0)
     lines = _next_lines(text, PIECE_CHARACTERS)
@@ -160,7 +162,7 @@ def _joined(pieces: list[_Piece]) -> tuple[CellIndices, pa.Array]:
     """The cells of all, coded by one list of words. `pieces` is emptied, to free each once it is copied."""
     if len(pieces) == 1:
         return pieces.pop()
-    codes, words = encode(pa.chunked_array([piece.words for piece in pieces], pa.string()))
+    codes, words = _encode_by_sorting(pa.chunked_array([piece.words for piece in pieces], pa.string()))
     height = sum(len(piece.cells) for piece in pieces)
     width = max((piece.cells.shape[1] for piece in pieces), default=1)
     cells = np.zeros((height, width), code_type(len(words)), "F")
@@ -171,4 +173,14 @@ def _joined(pieces: list[_Piece]) -> tuple[CellIndices, pa.Array]:
         rows, columns = piece.cells.shape
         cells[row : row + rows, :columns] = own_codes[piece.cells]
         row += rows
+        pa.default_memory_pool().release_unused()
     return cells, words
+
+
+def _encode_by_sorting(texts: pa.ChunkedArray) -> tuple[CellIndices, pa.Array]:
+    """A column of record numbers makes millions of words. Hashing would take 150 bytes for each."""
+    ranks = pc.rank(texts, tiebreaker="dense").to_numpy()
+    codes = ranks.astype(np.int32) - 1
+    places = np.empty(ranks.max(initial=0), np.int32)
+    places[codes] = np.arange(len(codes), dtype=np.int32)
+    return codes, texts.take(places).combine_chunks()

@@ -18,7 +18,7 @@ from monitor.sheets.workbook import XLS_SIGNATURE, ZIP_SIGNATURE, read_xls, read
 def read_sheets(source: Source, limits: Limits, only: str | None = None) -> list[Sheet]:
     """The sheets that hold anything: at least one."""
     try:
-        sheets = [sheet for sheet in _all_sheets(source, limits) if sheet.filled.any()]
+        sheets = [sheet for sheet in _all_sheets(source, limits) if sheet.filled_per_row.any()]
     except MemoryError as error:
         raise InputError("The table is too large for this computer's memory. Split it up.") from error
     if not sheets:

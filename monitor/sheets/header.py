@@ -48,8 +48,8 @@ def data_rows(sheet: Sheet, header: int, width: int = 0, is_record: RowTest | No
     `width` is that of a header whose second row names more columns than its first. `is_record` picks
     out last rows that look like totals, but that the caller reads.
     """
-    counts = sheet.filled.sum(axis=1, dtype=np.int32)
-    rows = header + 1 + np.flatnonzero(counts[header + 1 :])
+    counts = sheet.filled_per_row
+    rows = header + 1 + np.flatnonzero(counts[header + 1 :]).astype(np.int32)
     if sheet.index is not None:
         return rows
     named = np.flatnonzero(sheet.filled[header])

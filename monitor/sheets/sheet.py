@@ -9,6 +9,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -36,6 +37,17 @@ FORMULA_GUARD = re.compile(r"^'(?=[=@\t\r]|[+-].)")
 
 
 @dataclass(frozen=True, eq=False)
+class Filled:
+    """Which cells hold anything, indexed as the cells are. An array of it would take a byte for each."""
+
+    cells: CellIndices
+    by_word: NDArray[np.bool_]
+
+    def __getitem__(self, index: Any) -> NDArray[np.bool_]:
+        return self.by_word[self.cells[index]]
+
+
+@dataclass(frozen=True, eq=False)
 class Sheet:
     cells: CellIndices  # rows x columns
     words: pa.Array
@@ -51,8 +63,12 @@ class Sheet:
         return cls(codes.reshape(-1, max(width, 1)), clean_all(words), name, unjoined=if_multiline(words))
 
     @cached_property
-    def filled(self) -> NDArray[np.bool_]:
-        return (pc.binary_length(self.words).to_numpy() > 0)[self.cells]
+    def filled(self) -> Filled:
+        return Filled(self.cells, pc.binary_length(self.words).to_numpy() > 0)
+
+    @cached_property
+    def filled_per_row(self) -> CellIndices:
+        return self.filled[:].sum(axis=1, dtype=code_type(self.cells.shape[1]))
 
     def texts(self, codes: CellIndices) -> list[str]:
         return self.words.take(codes).to_pylist()

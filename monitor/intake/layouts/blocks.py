@@ -46,7 +46,7 @@ class SheetCalls:
         self.blocks = blocks
         self._starts = np.cumsum([0, *(len(block.rows) for block in blocks)])
         sheets = list(dict.fromkeys(block.sheet for block in blocks))
-        self._words = pa.concat_arrays([sheet.words for sheet in sheets])
+        self._words = pa.chunked_array([sheet.words for sheet in sheets])
         self._offsets = dict(
             zip(sheets, np.cumsum([0, *(len(one.words) for one in sheets)]).tolist(), strict=False)
         )

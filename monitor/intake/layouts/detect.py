@@ -69,7 +69,7 @@ def _layout(sheet: Sheet, maps: dict[Sheet, Grid], known: Known) -> Layout:
 
 def _split_lines(sheet: Sheet) -> Sheet | None:
     """Typed lines such as "A1 positive" and "A2 90%, strong", as two columns."""
-    counts = sheet.filled.sum(axis=1)
+    counts = sheet.filled_per_row
     counts = counts[counts > 0]
     if (counts > 1).mean() >= (0.5 if sheet.separator == "," else 1 / len(counts)):
         return None
@@ -102,7 +102,7 @@ def _over_map(sheet: Sheet, maps: dict[Sheet, Grid], known: Known) -> Layout | N
         return None
     layout = _with_cases(_of_grids(sheet, [inside], known), inside, maps)
     # Results beyond the map mean that they have all shifted, or that there are two blocks.
-    outside = sheet.filled.copy()
+    outside = sheet.filled[:]
     outside[: min(inside.rows)] &= outside[: min(inside.rows)].sum(axis=1, keepdims=True) > 2
     outside[min(inside.rows) : max(inside.rows) + 1, min(inside.columns) : max(inside.columns) + 1] = False
     for row, column in np.argwhere(outside)[:MOST_STRAYS].tolist():
@@ -149,7 +149,7 @@ def _no_case(case_map: Sheet, where: str) -> Problem:
 def _of_grids(sheet: Sheet, grids: list[Grid], known: Known) -> Layout:
     layout = Layout(sheet, grids[0].top)
     layout.notes.append("The table was read as a grid, laid out like the slide.")
-    unread = sheet.filled.copy()
+    unread = sheet.filled[:]
     for grid, given in zip(grids, caption_labels([grid.captions for grid in grids], known), strict=True):
         if len(grids) > 1 and not given:
             message = "Nothing says which marker this grid is for. Write the marker's name above it."

@@ -86,7 +86,7 @@ def bare_grid(sheet: Sheet, *, gutters: bool = True) -> Grid | None:
     """The filled cells between any title and footnote. Empty rows and columns count, unless told not to."""
     if sheet.cells.size > LARGEST_SHEET:
         return None
-    rows = np.flatnonzero(sheet.filled.any(axis=1)).tolist()
+    rows = np.flatnonzero(sheet.filled_per_row).tolist()
     for end in (0, -1):
         for _ in range(CAPTION_WITHIN):
             if rows and is_title(sheet, rows[end]):
@@ -113,7 +113,7 @@ def is_title(sheet: Sheet, row: int) -> bool:
     is_phrase = len(words) > (1 if is_set_apart else 2)
     if not (is_phrase or TITLE_WORD.search(text) or usual_name(words[0]) or usual_name(text)):
         return False
-    return shape(text) not in map(shape, sheet.row(int(sheet.filled.sum(axis=1).argmax())))
+    return shape(text) not in map(shape, sheet.row(int(sheet.filled_per_row.argmax())))
 
 
 @lru_cache(maxsize=1024)

@@ -62,7 +62,7 @@ def _stacked(whole: CallBlock, layout: Layout, known: Known) -> list[CallBlock]:
     sheet = whole.sheet
     if whole.header is None or whole.has("marker") or len(whole.rows) > MOST_STACKED_ROWS:
         return [whole]
-    counts = sheet.filled.sum(axis=1)
+    counts = sheet.filled_per_row
     filled = np.flatnonzero(counts)
     is_header = (sheet.cells[filled] == sheet.cells[whole.header]).all(axis=1)
     over_header = set(filled[:-1][is_header[1:]].tolist())

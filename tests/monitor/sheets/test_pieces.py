@@ -57,3 +57,27 @@ def test_narrow_codes_do_not_overflow_when_combined(sizes):
     columns = [Coded(codes, range(size)) for codes, size in zip(np.transpose(pairs), sizes, strict=True)]
     combined = combine(*columns)
     assert [combined.values[code] for code in combined.codes] == pairs
+
+
+def test_a_very_wide_table_reads_as_a_narrow_one_does(monkeypatch):
+    use_pieces_of(20, monkeypatch)
+    text = 'A title\nid,note,n\n1,"one,\n""two""",3\n\n2, "a b",\r\n3,é,4'
+    monkeypatch.setattr("monitor.sheets.delimited.WIDEST_FOR_ARROW", 2)
+    (sheet,) = read_sheets(Pasted(text), FILE_LIMITS)
+    assert [sheet.row(row) for row in range(len(sheet.cells))] == [
+        ["A title", "", ""],
+        ["id", "note", "n"],
+        ["1", 'one, "two"', "3"],
+        ["", "", ""],
+        ["2", "a b", ""],
+        ["3", "é", "4"],
+    ]
+    assert "never closed" in problems(read_sheets, Pasted(text + '\n4,"b,5\n'), FILE_LIMITS)[0]
+
+
+def test_more_texts_than_16_bits_count_keep_one_code_each(monkeypatch):
+    use_pieces_of(100_000, monkeypatch)
+    rows = [[str(number), f"lab {number % 7}"] for number in range(40_000)]
+    (sheet,) = read_sheets(Pasted("\n".join(map(",".join, rows))), FILE_LIMITS)
+    assert [sheet.texts(column) for column in sheet.cells.T] == np.transpose(rows).tolist()
+    assert len(np.unique(sheet.cells[:, 1])) == 7
