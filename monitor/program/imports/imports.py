@@ -155,7 +155,7 @@ def import_now(
     choices = choices or Choices()
     past, shown = read_files(service, sources, choices, progress)
     if shown.problems:
-        raise InputError(*shown.problems)
+        raise InputError(*shown.problems, *shown.options)
     with service.write() as tx:
         batch = _interrupted(tx, sources)
         if batch is None and not shown.new_rounds:

@@ -44,3 +44,8 @@ def test_preview_import_repeat_and_undo(run, world):
 def test_bad_input_exits_with_its_cause(run, line, cause):
     result = run(line)
     assert (result.exit_code, cause in result.stderr) == (2, True)
+
+
+def test_a_refusal_names_the_option_that_settles_it(run, tmp_path):
+    (tmp_path / "one.csv").write_text("round,marker,case,result\n1,ER,a,5%\n")
+    assert "--lab NAME" in run("one.csv").stderr
