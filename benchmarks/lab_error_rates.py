@@ -1,8 +1,9 @@
 """How often the lab rules and tests fire, and intervals miss, on simulated data whose truth is known.
 
-Run: python -m benchmarks.lab_error_rates
+Run: python -m benchmarks.lab_error_rates [--coverage]
 """
 
+import argparse
 import os
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -11,8 +12,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
+from monitor.analysis.analyze import analyze_marker
+from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.files.program import analyze_program
 from monitor.analysis.simulate import Fault, Scheme, simulate_challenges
+from monitor.analysis.thresholds import Thresholds
+from monitor.intake.markers import UNINTERPRETABLE
+from monitor.intake.presets import PRESETS
 from monitor.stats.pooling import pool
 
 RULES = ("gee", "concordance", "persistent")
@@ -23,6 +29,8 @@ SCHEMES = {  # and how many programs of each
     "8 labs, 12 rounds": (Scheme(labs=8, rounds=12), 60),
     "60 labs, 6 rounds, 2 cores a case": (Scheme(labs=60, rounds=6, cores_per_case=2), 16),
 }
+# Cores to a case, and the correlation of their errors.
+CLUSTERS = ((1, 0), (2, 0.5), (2, 1), (3, 0.5), (3, 1))
 
 
 def shares(scheme: Scheme, programs: int, faults: list[Fault]) -> pd.Series:
@@ -54,7 +62,47 @@ def coverage(spread: float, labs: int = 1000) -> float:
     return float(((pooled.low <= truth[:, 0]) & (truth[:, 0] <= pooled.high)).mean())
 
 
-if __name__ == "__main__":
+def clustered_round(
+    rng: np.random.Generator, name: str, accuracy: np.ndarray, cores_per_case: int, correlation: float
+) -> ChallengeCalls:
+    """54 cores, two thirds of them positive. Each lab is right with its `accuracy`, and loses a tenth."""
+    cases = np.arange(54) // cores_per_case
+    reference = (np.arange(54) < 36).astype(np.int8)
+    own, of_case = rng.random((2, 54, len(accuracy))) < accuracy
+    together = rng.random(own.shape) < correlation
+    right = np.where(together[cases], of_case[cases], own)
+    level = np.where(right, reference[:, None], 1 - reference[:, None])
+    return ChallengeCalls(
+        round=name,
+        marker=PRESETS["ER"],
+        thresholds=Thresholds(),
+        labs=tuple(map(str, range(len(accuracy)))),
+        cores=tuple(map(str, range(54))),
+        cases=tuple(f"{name}-{case}" for case in cases),
+        level=np.where(rng.random(level.shape) < 0.1, UNINTERPRETABLE, level).astype(np.int8),
+        reference=reference,
+    )
+
+
+def clustered_coverage(cores_per_case: int, correlation: float, labs: int = 1000) -> dict[str, float]:
+    """Of labs whose accuracy is 80% to 99%, over 4 rounds. Patient impact has the simple limits."""
+    rng = np.random.default_rng(0)
+    accuracy = rng.uniform(0.8, 0.99, labs)
+    rounds = [clustered_round(rng, name, accuracy, cores_per_case, correlation) for name in "1234"]
+    analysis = analyze_marker(rounds)
+
+    def covered(table: pd.DataFrame, name: str) -> float:
+        truth = accuracy[table["lab"].astype(int)]
+        return float(((table[f"{name}_low"] <= truth) & (truth <= table[f"{name}_high"])).mean())
+
+    return {
+        **{name: covered(analysis.results, name) for name in ("sensitivity", "specificity", "concordance")},
+        "pooled": covered(analysis.labs, "sensitivity"),
+        "simple": covered(analysis.labs, "simple_sensitivity"),
+    }
+
+
+def print_error_rates() -> None:
     rows = {f"healthy: {name}": shares(*scheme, []) for name, scheme in SCHEMES.items()}
     usual, labs = Scheme(labs=120, rounds=12), tuple(f"{lab:03d}" for lab in range(1, 13))
     rows["steady lean, both markers"] = shares(
@@ -63,4 +111,20 @@ if __name__ == "__main__":
     rows["steady lean, ER only"] = shares(usual, 6, [Fault("under", labs)])
     rows["lean from round 7, ER only"] = shares(usual, 6, [Fault("under", labs, start=7)])
     print(pd.DataFrame(rows).T.map("{:.1%}".format).to_string())
+
+
+def print_coverage() -> None:
     print("Coverage of the pooled interval:", *(f"{coverage(t):.1%} at t = {t};" for t in (0, 0.5, 1, 1.5)))
+    rows = {
+        f"{cores} to a case, correlation {correlation}": clustered_coverage(cores, correlation)
+        for cores, correlation in CLUSTERS
+    }
+    print(pd.DataFrame(rows).T.map("{:.1%}".format).to_string())
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--coverage", action="store_true", help="only the intervals' coverage")
+    if not parser.parse_args().coverage:
+        print_error_rates()
+    print_coverage()

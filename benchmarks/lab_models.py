@@ -82,7 +82,9 @@ def lab_counts(gradings: list[Grading]) -> np.ndarray:
     counts = np.zeros((4, len(labs), len(gradings)), dtype=np.int64)
     for column, one in enumerate(gradings):
         counts[:, [labs.index(lab) for lab in one.challenge.labs], column] = one.counts
-    return counts[:, (counts.sum(axis=2) > 0).all(axis=0) & (counts.any(axis=0).sum(axis=1) >= 4)]
+    counts = counts[:, (counts.sum(axis=2) > 0).all(axis=0) & (counts.any(axis=0).sum(axis=1) >= 4)]
+    no_pairs = np.zeros_like(counts[:2])  # each case has one core
+    return np.concatenate([counts, no_pairs])
 
 
 def compare_bivariate(counts: np.ndarray) -> None:

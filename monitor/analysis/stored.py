@@ -14,7 +14,7 @@ from monitor.analysis.packing import pack
 from monitor.analysis.rules.flags import Concern, Flag, stored_flags
 
 # Raise this when a table's columns or a method change: stored analyses must then be refitted.
-FORMAT = 3
+FORMAT = 4
 
 Tables = Mapping[str, pd.DataFrame]
 

@@ -101,6 +101,11 @@ OWN_RESULTS = ResultTable(
         "reported": COUNT,
         "graded": COUNT,  # cores with a reference, whether the lab called them or not
         "graded_positive": COUNT,
+        # Pairs of cores that come from one case, among those that each proportion counts.
+        "positive_pairs": COUNT,
+        "negative_pairs": COUNT,
+        "graded_pairs": COUNT,
+        "reported_pairs": COUNT,
         "peers_uninterpretable": NUMBER,  # their share, on the cores that this lab reported
         "central_read": YES_NO,  # assessors have read the lab's slide
         "staining_errors": COUNT,  # wrong calls on which the assessors also differ from the reference

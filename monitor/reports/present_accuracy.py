@@ -9,12 +9,10 @@ from pydantic import BaseModel
 
 from monitor.analysis.columns import estimate_columns
 from monitor.analysis.stored import MarkerAnalysis
-from monitor.analysis.trends.pooled import MARGINS, margins
+from monitor.analysis.trends.pooled import COUNTED, MARGINS, margin_pairs, margins
 from monitor.reports.faults import Faults
-from monitor.stats.exact import clopper_pearson, ratio
+from monitor.stats.exact import clustered_limits, ratio
 from monitor.wording import span_of_rounds
-
-COUNTS = ["tp", "fn", "fp", "tn"]
 
 
 class Period(BaseModel, frozen=True):
@@ -45,11 +43,12 @@ def present_accuracy(analysis: MarkerAnalysis, cutoff: str, labs: Collection[str
     periods = {lab: _period(faults, lab) for lab in results["lab"].unique() if lab in labs}
     pairs = results[["lab", "round"]].to_numpy()
     chosen = np.array([lab in periods and name in periods[lab].rounds for lab, name in pairs], dtype=bool)
-    counts = results[chosen].groupby("lab")[COUNTS].sum()
+    counts = results[chosen].groupby("lab")[list(COUNTED)].sum()
     accuracy = pd.DataFrame({"period": [periods[lab].model_dump() for lab in counts.index]}, counts.index)
-    for name, right, total in zip(MARGINS, *margins(counts.to_numpy().T), strict=True):
+    sums = counts.to_numpy().T
+    for name, right, total, pairs in zip(MARGINS, *margins(sums), margin_pairs(sums), strict=True):
         accuracy = accuracy.assign(
-            **estimate_columns(name, ratio(right, total), *clopper_pearson(right, total))
+            **estimate_columns(name, ratio(right, total), *clustered_limits(right, total, pairs))
         )
     return accuracy
 

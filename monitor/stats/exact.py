@@ -24,6 +24,17 @@ def clopper_pearson(successes: ArrayLike, trials: ArrayLike) -> tuple[Floats, Fl
     return np.where(n > 0, low, np.nan)[where], np.where(n > 0, high, np.nan)[where]
 
 
+def clustered_limits(successes: ArrayLike, trials: ArrayLike, pairs: ArrayLike) -> tuple[Floats, Floats]:
+    """Exact limits on an effective sample size, where `pairs` pairs of the trials share a cluster.
+
+    The design effect is the largest that the clusters' sizes allow, sum(m^2) / sum(m), as if each cluster's
+    trials always agreed. One estimated from a few failures would often be 1, so that a series with
+    one failure could get a higher lower limit than a faultless one.
+    """
+    design_effect = 1 + 2 * np.asarray(pairs) / np.maximum(trials, 1)
+    return clopper_pearson(successes / design_effect, trials / design_effect)
+
+
 def sign_test(ups: NDArray[np.integer], downs: NDArray[np.integer]) -> Floats:
     """Two-sided p-value that differences go up as often as down: the exact McNemar test."""
     return np.minimum(2 * bdtr(np.minimum(ups, downs), ups + downs, 0.5), 1)

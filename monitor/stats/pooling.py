@@ -2,7 +2,7 @@
 
 Round i has y ~ Binomial(n, expit(m + t u)), with u standard normal. The estimate is expit(m) at the
 maximum likelihood, and the interval spans both the profile-likelihood limits of m and the exact
-limits of the totals.
+limits of the totals, which allow for trials that share a cluster.
 
 A program's counts repeat, so each distinct (y, n) has its log-likelihood tabulated once on a grid of
 (m, t). A lab's surface is the sum of its rounds' tables, and is interpolated between the nodes.
@@ -14,12 +14,12 @@ from functools import cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit, log_expit, xlogy
 
 from monitor.stats.arrays import Floats
 from monitor.stats.estimate import Z95
-from monitor.stats.exact import clopper_pearson, ratio
+from monitor.stats.exact import clustered_limits, ratio
 
 LARGEST_SPREAD = 4.0
 DISAGREEING_SPREAD = 1.5
@@ -42,11 +42,14 @@ class Pooled:
     spread: Floats  # t; NaN where the interval is the exact one alone
 
 
-def pool(successes: Counts, trials: Counts) -> Pooled:
-    """Pool each row of two series x rounds matrices. Rounds without trials are ignored."""
+def pool(successes: Counts, trials: Counts, pairs: ArrayLike = 0) -> Pooled:
+    """Pool each row of two series x rounds matrices. Rounds without trials are ignored.
+
+    `pairs` counts each series' pairs of trials that share a cluster.
+    """
     y, n = successes.sum(axis=1), trials.sum(axis=1)
     estimate, spread = ratio(y, n), np.full(len(n), np.nan)
-    low, high = clopper_pearson(y, n)
+    low, high = clustered_limits(y, n, pairs)
     modelled = ((trials > 0).sum(axis=1) > 1) & (y > 0) & (y < n)
     fineness = _fineness(trials.max(axis=1, initial=1))
     for fine in np.unique(fineness[modelled]).tolist():

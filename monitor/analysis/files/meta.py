@@ -10,7 +10,7 @@ from monitor.analysis.columns import text, to_frame
 from monitor.analysis.grading.accuracy import margin_columns
 from monitor.analysis.json_rows import json_rows
 from monitor.analysis.thresholds import Thresholds
-from monitor.analysis.trends.pooled import RoundCounts, bivariate, headlines, totals
+from monitor.analysis.trends.pooled import COUNTED, RoundCounts, bivariate, headlines, totals
 from monitor.errors import InputError
 from monitor.sheets.header import SUMMARY_ROWS
 from monitor.sheets.sheet import key, listed
@@ -117,10 +117,10 @@ def _total_rows(counts: RoundCounts, labels: list[tuple[str, ...]]) -> np.ndarra
 def _pool(groups: list[pd.DataFrame], target: float) -> pd.DataFrame:
     if len(groups) * max(map(len, groups)) > 50 * MOST_ROWS:
         raise InputError("The labs' series differ too much in length to be pooled together. Split the file.")
-    counts: RoundCounts = np.zeros((4, len(groups), max(map(len, groups))), dtype=np.int64)
+    counts: RoundCounts = np.zeros((len(COUNTED), len(groups), max(map(len, groups))), dtype=np.int64)
     names = np.full(counts.shape[1:], None, dtype=object)
     for row, group in enumerate(groups):
-        counts[:, row, : len(group)] = group[list(COUNTS)].to_numpy().T
+        counts[: len(COUNTS), row, : len(group)] = group[list(COUNTS)].to_numpy().T
         names[row, : len(group)] = group["study"]
     [headline] = headlines(counts)
     return to_frame(headline | totals(counts, names, headline, target) | bivariate(counts))

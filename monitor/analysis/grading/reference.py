@@ -14,7 +14,7 @@ from monitor.analysis.grading.severity import case_weights, falls_short
 from monitor.analysis.grading.sources import least_votes, reference_source, voided, why_no_reference
 from monitor.intake.bands import level_label
 from monitor.intake.markers import NOT_REPORTED, Cutoff
-from monitor.stats.arrays import Floats
+from monitor.stats.arrays import Floats, Mask
 
 T = TypeVar("T")
 
@@ -73,6 +73,21 @@ class Grading:
         return _counts(self)
 
     @cached_property
+    def margin_pairs(self) -> NDArray[np.int64]:
+        """`pairs_among` the calls on positive cores, and among those on negative ones."""
+        return _margin_pairs(self)
+
+    @cached_property
+    def graded_pairs(self) -> NDArray[np.int64]:
+        """`pairs_among` the calls on all graded cores."""
+        return self.pairs_among(~np.isnan(self.errors))
+
+    def pairs_among(self, counted: Mask) -> NDArray[np.int64]:
+        """Per lab, the pairs of its counted cores that come from one case. They widen its limits."""
+        cores = self.by_case(counted).astype(np.int64)
+        return (cores * (cores - 1) // 2).sum(axis=0)
+
+    @cached_property
     def central_errors(self) -> Floats:
         """Like `errors`, for assessors' reads of the labs' slides."""
         if self.challenge.central is None:
@@ -124,6 +139,12 @@ def _counts(grading: Grading) -> NDArray[np.int64]:
     fp = (on_negatives == 1).sum(axis=0)
     tn = (on_negatives == 0).sum(axis=0)
     return np.array([tp, fn, fp, tn])
+
+
+@once_per_grading
+def _margin_pairs(grading: Grading) -> NDArray[np.int64]:
+    called = ~np.isnan(grading.calls)
+    return np.array([grading.pairs_among(called & (grading.reference == side)[:, None]) for side in (1, 0)])
 
 
 def grade(challenge: ChallengeCalls) -> list[Grading]:

@@ -245,7 +245,8 @@ def verdict_columns(gradings: Sequence[Grading], judgements: Sequence[Sequence[J
     concordance = ratio(counts[:, 0] + counts[:, 3], counts.sum(axis=1))
     overall = with_panel(challenge, _worst(gradings, judgements, concordance))
     several = len(gradings) > 1
-    weighted = kappa(counts) if several else np.full((3, len(challenge.labs)), np.nan)
+    pairs = sum(grading.graded_pairs for grading in gradings)
+    weighted = kappa(counts, pairs) if several else np.full((3, len(challenge.labs)), np.nan)
     measures = {
         "concordance": np.fmin.reduce(concordance),
         "errors": np.any([grading.wrong for grading in gradings], axis=0).sum(axis=0),

@@ -10,7 +10,7 @@ from natsort import natsorted
 from monitor.analysis.columns import Columns, repeated, stack, text, to_frame
 from monitor.analysis.grading.reference import Grading
 from monitor.analysis.trends.interactions import SCORES, lab_by_round, peer_scores
-from monitor.analysis.trends.pooled import RATIOS, RoundCounts, bivariate, headlines, totals
+from monitor.analysis.trends.pooled import COUNTED, RATIOS, RoundCounts, bivariate, headlines, totals
 
 
 def summarize_labs(
@@ -33,11 +33,11 @@ def _summarize(gradings: Sequence[Grading], previous: pd.DataFrame | None) -> tu
     thresholds = (scored or gradings)[-1].challenge.thresholds
     labs = natsorted(dict.fromkeys(lab for one in scored for lab in one.challenge.labs))
     row = {lab: number for number, lab in enumerate(labs)}
-    counts = np.zeros((4, len(labs), max(len(scored), 1)), dtype=np.int64)
+    counts = np.zeros((len(COUNTED), len(labs), max(len(scored), 1)), dtype=np.int64)
     scores = np.zeros((len(SCORES), *counts.shape[1:]))
     for column, grading in enumerate(scored):
         rows = [row[lab] for lab in grading.challenge.labs]
-        counts[:, rows, column] = grading.counts
+        counts[:, rows, column] = np.vstack([grading.counts, grading.margin_pairs])
         scores[:, rows, column] = list(peer_scores(grading).values())
     models = _models(counts, thresholds.persistent_window, previous)
     columns = {

@@ -1,6 +1,6 @@
 """Accuracy pooled over a lab's rounds, or over published studies.
 
-Counts are arrays of (tp, fn, fp, tn) x series x rounds.
+Counts are arrays of `COUNTED` x series x rounds.
 """
 
 import numpy as np
@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from monitor.analysis.columns import Columns, estimate_columns, first_note, or_none
 from monitor.stats.bivariate import fit_bivariate
-from monitor.stats.exact import clopper_pearson, ratio
+from monitor.stats.exact import clustered_limits, ratio
 from monitor.stats.pooling import DISAGREEING_SPREAD, pool
 
+COUNTED = ("tp", "fn", "fp", "tn", "positive_pairs", "negative_pairs")  # as the table of results has them
 MARGINS = ("sensitivity", "specificity")
 RATIOS = ("diagnostic_odds_ratio", "positive_likelihood_ratio", "negative_likelihood_ratio")
 LEAST_BIVARIATE_ROUNDS = 4
@@ -20,15 +21,22 @@ RoundCounts = NDArray[np.int64]
 
 def margins(counts: RoundCounts) -> tuple[RoundCounts, RoundCounts]:
     """Right calls and all calls, each (positive cores, negative cores) x series x rounds."""
-    tp, fn, fp, tn = counts
+    tp, fn, fp, tn, *_ = counts
     return np.array([tp, tn]), np.array([tp + fn, tn + fp])
+
+
+def margin_pairs(counts: RoundCounts) -> RoundCounts:
+    """The pairs of those calls that are on one case in one round, in the same shape."""
+    return counts[-len(MARGINS) :]
 
 
 def headlines(*scopes: RoundCounts) -> list[Columns]:
     """The interval to report for each margin. Scopes are fitted together because they share tables."""
-    right, total = margins(np.stack(scopes, axis=1))  # each is margins x scopes x series x rounds
+    counts = np.stack(scopes, axis=1)
+    right, total = margins(counts)  # each is margins x scopes x series x rounds
     every_series = (int(np.prod(right.shape[:-1])), right.shape[-1])
-    pooled = pool(right.reshape(every_series), total.reshape(every_series))
+    pairs = margin_pairs(counts).sum(axis=-1).ravel()
+    pooled = pool(right.reshape(every_series), total.reshape(every_series), pairs)
     values = np.reshape([pooled.estimate, pooled.low, pooled.high, pooled.spread], (4, *right.shape[:-1]))
     found: list[Columns] = [{} for _ in scopes]
     for scope, margin in np.ndindex(len(scopes), len(MARGINS)):
@@ -84,9 +92,10 @@ def totals(counts: RoundCounts, rounds: NDArray, headline: Columns, target: floa
     series = np.arange(counts.shape[1])
     names = np.broadcast_to(rounds, counts.shape[1:])
     columns = {"rounds": (counts.sum(axis=0) > 0).sum(axis=1), "target": np.full(len(series), target)}
-    for name, right, total in zip(MARGINS, *margins(counts), strict=True):
+    for name, right, total, pairs in zip(MARGINS, *margins(counts), margin_pairs(counts), strict=True):
         correct = right.sum(axis=1)
         called = total.sum(axis=1)
+        limits = clustered_limits(correct, called, pairs.sum(axis=1))
         by_round = ratio(right, total)
         worst = np.where(total > 0, by_round, np.inf).argmin(axis=1)
         columns |= {
@@ -100,6 +109,6 @@ def totals(counts: RoundCounts, rounds: NDArray, headline: Columns, target: floa
             ),
             f"{name}_worst": by_round[series, worst],
             f"{name}_worst_round": or_none(names[series, worst], correct < called),
-            **estimate_columns(f"simple_{name}", ratio(correct, called), *clopper_pearson(correct, called)),
+            **estimate_columns(f"simple_{name}", ratio(correct, called), *limits),
         }
     return columns

@@ -27,13 +27,15 @@ class Method:
 
 ROWS = "(rows)"  # stands among a table's columns for which rows it has
 EVERY_COLUMN = ("*",)
-COUNTS = ("tp", "fn", "fp", "tn", "uninterpretable", "not_reported", "reported", "graded*")
+COUNTS = ("tp", "fn", "fp", "tn", "uninterpretable", "not_reported", "reported", "graded*", "*_pairs")
 TERMS = ("educational", "pass_mark", "reference_source", "majors_that_fail")
 TURNOUT = ("labs", "participants", "graded_on")
 RULED = ("awaits_ruling", "tolerated_factor")
 BY_HARM = ("grading", "*cases", "tolerated", "ran_out")
 SCHEME = ("scheme", "assessors", "top_*")
 ESTIMATES = ("*sensitivity*", "*specificity*", "*concordance*", "*kappa*", "*uninterpretable*")
+LIMITS = tuple(f"{estimate}_{end}" for estimate in ESTIMATES for end in ("low", "high"))
+POOLED_LIMITS = (*LIMITS, "*_target")
 
 # A figure belongs to the first method that matches it, and a method rests only on those above it.
 METHODS = (
@@ -95,6 +97,15 @@ METHODS = (
         1,
         "results core by core",
         {"cores": EVERY_COLUMN, "rulings": EVERY_COLUMN, "results": ("central_read", "*_errors")},
+    ),
+    Method(
+        "accuracy_limits",
+        2,
+        "the limits of accuracy",
+        {
+            **dict.fromkeys(("verdicts", "results", "statistics"), LIMITS),
+            **dict.fromkeys(("labs", "pooled"), POOLED_LIMITS),
+        },
     ),
     Method(
         "accuracy",
