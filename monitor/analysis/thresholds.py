@@ -23,6 +23,8 @@ class ThresholdChanges(BaseModel, frozen=True, extra="forbid"):
     reference_labs: tuple[str, ...] = ()
     # "sound_labs" leaves out a minority that fails together, and gives no verdict while the labs are split.
     voting: Literal["sound_labs", "every_lab"] = "sound_labs"
+    # "checked" makes it a split when many labs would fail on the word of one reference lab alone.
+    lone_reference: Literal["checked", "trusted"] = "checked"
     # "flat" counts every core on the wrong side of a cut-off alike, and asks nothing else of a lab.
     grading: Literal["harm", "flat"] = "harm"
     major_errors: int = Field(2, ge=1, le=40)  # that fail a slide of up to 40 cases

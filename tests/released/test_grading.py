@@ -35,15 +35,15 @@ def as_the_release_graded(path):
 
 
 def way_of_grading(row):
-    return row.thresholds.grading, row.thresholds.voting
+    return row.thresholds.grading, row.thresholds.voting, row.thresholds.lone_reference
 
 
 def test_opened_rounds_stay_flat_while_the_draft_and_the_program_take_the_new_defaults(any_released):
     assert {round_.name: way_of_grading(round_) for round_ in any_released.all(Round)} == {
-        **dict.fromkeys(["2025-A", "2025-B", "1", "2", "3", "4"], ("flat", "every_lab")),
-        "5": ("harm", "sound_labs"),
+        **dict.fromkeys(["2025-A", "2025-B", "1", "2", "3", "4"], ("flat", "every_lab", "trusted")),
+        "5": ("harm", "sound_labs", "checked"),
     }
-    assert way_of_grading(any_released.one(Program)) == ("harm", "sound_labs")
+    assert way_of_grading(any_released.one(Program)) == ("harm", "sound_labs", "checked")
 
 
 def test_every_opened_round_gives_the_verdicts_that_the_release_gave(released, tmp_path):

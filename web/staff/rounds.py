@@ -40,7 +40,7 @@ from web.templating import program
 blueprint = Blueprint("rounds", __name__, url_prefix="/staff/rounds")
 
 # A copy takes the way of grading from the program, or one flat round would make all its successors flat.
-NOT_COPIED = {"name", "deadline", "opens_at", "grading", "voting"}
+NOT_COPIED = {"name", "deadline", "opens_at", "grading", "voting", "lone_reference"}
 
 # For each: the use case, the button, the question, and the message afterwards.
 MOVES = {

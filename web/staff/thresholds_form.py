@@ -13,7 +13,15 @@ from monitor.program.tables.rounds import LatePolicy
 from web.shared.forms import choices
 
 SHARES = ("consensus", "pass_mark", "least_called", "drift_false_alarms")  # typed as percentages
-PLAIN = ("grading", "voting", "major_errors", "reference", "persistent_rounds", "persistent_window")
+PLAIN = (
+    "grading",
+    "voting",
+    "major_errors",
+    "reference",
+    "lone_reference",
+    "persistent_rounds",
+    "persistent_window",
+)
 
 REFERENCES = {
     "auto": "Staff's calls if entered, else the reference labs, else all participants",
@@ -29,6 +37,7 @@ VOTINGS = {
     "sound_labs": "Sound labs: a minority that fails together is left out, and staff rule on a split",
     "every_lab": "Every lab, however it did",
 }
+LONE_REFERENCES = {"checked": "Checked against the other labs", "trusted": "Taken on trust"}
 LATE_POLICIES = {
     LatePolicy.REFUSE: "Refused, unless staff accept them",
     LatePolicy.ACCEPT: "Accepted until publication, and marked late",
@@ -67,6 +76,11 @@ class ThresholdsForm(FlaskForm):
     )
     reference = SelectField("Reference", choices=choices(REFERENCES))
     voting = RadioField("Who votes in a consensus", choices=choices(VOTINGS))
+    lone_reference = SelectField(
+        "A lone reference lab",
+        choices=choices(LONE_REFERENCES),
+        description="If it is checked, staff rule before many labs fail on its word alone.",
+    )
     consensus = _percentage("consensus", "Consensus threshold (%)", "Agreement needed to grade a core.")
     pass_mark = _percentage(
         "pass_mark", "Pass mark (%)", "The share of cases with no error; under a flat pass mark, of cores."

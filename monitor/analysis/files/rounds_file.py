@@ -30,6 +30,8 @@ GridIndex = Annotated[int, Field(ge=0, le=10_000)]
 
 # How rounds were graded when an export had no word for it.
 BEFORE_GRADING_BY_HARM = ThresholdChanges(grading="flat", voting="every_lab")
+BEFORE_CHECKING_A_LONE_REFERENCE = ThresholdChanges(lone_reference="trusted")
+FORMER_WAYS = (BEFORE_GRADING_BY_HARM, BEFORE_CHECKING_A_LONE_REFERENCE)
 FIRST_RULES = {"reference", "consensus", "pass_mark", "least_called", "drift_false_alarms", "educational"}
 
 
@@ -61,13 +63,12 @@ class RoundSetup(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=T
     panel_labs: tuple[str, ...] | None = None  # those with a row in the sheet of grades
     repeat_protocols: dict[str, dict[str, str]] | None = None  # as `protocols`
 
-    @property
-    def predates_grading_by_harm(self) -> bool:
+    def predates(self, former: ThresholdChanges) -> bool:
         """An export gives each round's order, definition and every rule that it knows of."""
         if self.rules is None or self.definition is None or self.order is None:
             return False
         given = self.rules.model_fields_set
-        return given >= FIRST_RULES and not given & BEFORE_GRADING_BY_HARM.model_fields_set
+        return given >= FIRST_RULES and not given & former.model_fields_set
 
 
 class RoundsFile(BaseModel, frozen=True, extra="forbid"):
@@ -128,8 +129,7 @@ class RoundsFile(BaseModel, frozen=True, extra="forbid"):
     def thresholds_for(self, round_name: str, marker: str) -> Thresholds:
         changes = []
         for setup in self._setups(round_name, marker):
-            if setup.predates_grading_by_harm:
-                changes.append(BEFORE_GRADING_BY_HARM)
+            changes += [former for former in FORMER_WAYS if setup.predates(former)]
             if setup.rules:
                 changes.append(setup.rules)
         return self.rules.changed_by(*changes, where=f"settings, {the_round(round_name)}, rules")

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from monitor.analysis.challenge import ChallengeCalls, once_per_challenge
 from monitor.analysis.grading import sources
-from monitor.analysis.grading.camps import Camps, find_camps
+from monitor.analysis.grading.camps import LARGEST_MINORITY, Camps, Split, find_camps, rests_on_one_lab
 from monitor.analysis.grading.severity import (
     ERROR,
     TOLERATED,
@@ -75,7 +75,36 @@ def assess(challenge: ChallengeCalls) -> Assessment:
     marker = with_harm(challenge.marker)
     calls = call_spans(challenge)
     staff = _staff_reference(challenge)
-    camps = find_camps(challenge, marker, calls, staff)
+    assessment = _assess(challenge, marker, calls, staff, find_camps(challenge, marker, calls, staff))
+    if split := _split_from_lone_reference(challenge, calls, assessment):
+        return _assess(challenge, marker, calls, staff, Camps(split.lower | split.upper, split))
+    return assessment
+
+
+def _split_from_lone_reference(
+    challenge: ChallengeCalls, calls: Spans, assessment: Assessment
+) -> Split | None:
+    """The only reference lab against the other sound labs, if too many of them fail on its word alone.
+
+    Among many labs, one whose stain is off need not stand far enough out to be found as a camp.
+    """
+    lone = assessment.voters & calls.called.any(axis=0)
+    if assessment.camps.split or not rests_on_one_lab(challenge, lone):
+        return None
+    others = assessment.camps.peers & ~lone
+    typical = calls.of_labs(others).median()
+    against_typical = severities(assessment.marker, typical, calls, assessment.scatter)
+    fail_anyway = ErrorTally.of(worst_by_case(challenge.cases, against_typical)).fails(challenge.thresholds)
+    on_its_word = (others & assessment.tally.fails(challenge.thresholds) & ~fail_anyway).sum()
+    if on_its_word <= max(1, LARGEST_MINORITY * others.sum() + 1e-9):
+        return None
+    others_report_more = assessment.direction[:, others].sum() > 0
+    return Split(lone, others) if others_report_more else Split(others, lone)
+
+
+def _assess(
+    challenge: ChallengeCalls, marker: Marker, calls: Spans, staff: Spans | None, camps: Camps
+) -> Assessment:
     voters = _voters(challenge, camps)
     scatter = scatter_of(marker, calls.of_labs(camps.peers))
 
@@ -123,6 +152,8 @@ def _voters(challenge: ChallengeCalls, camps: Camps) -> Mask:
     electorate = sources.electorate(challenge)
     if challenge.thresholds.voting == "every_lab" or sources.reference_source(challenge) == "staff":
         return electorate
+    if camps.split and rests_on_one_lab(challenge, camps.peers):
+        return camps.peers  # as in any split, so that no lab is flagged against a reference that is in doubt
     ruled = electorate & sources.among_labs(challenge, challenge.ruled_sound)
     sound = electorate & camps.peers
     return next((labs for labs in (ruled, sound) if labs.any()), electorate)

@@ -26,6 +26,7 @@ from monitor.analysis.grading.sources import (
     LEAST_PARTICIPANTS,
     among_labs,
     electorate,
+    lone_reference_can_split,
     overrides,
     reference_source,
 )
@@ -76,6 +77,8 @@ def find_camps(challenge: ChallengeCalls, marker: Marker, calls: Spans, staff: S
         unsound = _unsound_camp(challenge, marker, calls, staff, split)
         if unsound is None:
             unsound = _minority(marker, calls, split, peers, calling)
+        elif 2 * (peers & ~unsound).sum() < calling.sum() and rests_on_one_lab(challenge, peers & ~unsound):
+            unsound = None
         if unsound is None:
             unsound = _overruled(challenge, marker, calls, split)
         if unsound is None and staff is not None and _grades_both(challenge, marker, calls, staff, split):
@@ -84,6 +87,13 @@ def find_camps(challenge: ChallengeCalls, marker: Marker, calls: Spans, staff: S
             return Camps(peers, None if challenge.ruled_sound else split)
         peers &= ~unsound
     return Camps(peers)
+
+
+def rests_on_one_lab(challenge: ChallengeCalls, labs: Mask) -> bool:
+    """Whether these labs hold a lone reference lab, whose word is not enough against many."""
+    if challenge.ruled_sound or not lone_reference_can_split(challenge):
+        return False
+    return bool((labs & electorate(challenge)).sum() == 1)
 
 
 def _divide(challenge: ChallengeCalls, marker: Marker, calls: Spans, labs: Mask) -> Split | None:

@@ -28,6 +28,24 @@ def among_labs(challenge: ChallengeCalls, codes: tuple[str, ...]) -> Mask:
 
 def reference_source(challenge: ChallengeCalls) -> str:
     """Whose calls give the reference: "staff", "reference_labs" or "participants"."""
+    return "participants" if _ruled_over_reference_labs(challenge) else _planned_source(challenge)
+
+
+def lone_reference_can_split(challenge: ChallengeCalls) -> bool:
+    """Whether the round is graded by reference labs, and one of them alone is not taken on trust."""
+    thresholds = challenge.thresholds
+    checked = thresholds.lone_reference == "checked" and thresholds.voting == "sound_labs"
+    return checked and not thresholds.educational and _planned_source(challenge) == "reference_labs"
+
+
+def _ruled_over_reference_labs(challenge: ChallengeCalls) -> bool:
+    """The labs that staff ruled sound all vote, unless they have two reference labs to speak for them."""
+    ruled = set(challenge.ruled_sound)
+    reference_labs = ruled.intersection(challenge.thresholds.reference_labs)
+    return ruled != reference_labs and len(reference_labs) < 2 and lone_reference_can_split(challenge)
+
+
+def _planned_source(challenge: ChallengeCalls) -> str:
     if challenge.thresholds.reference != "auto":
         return challenge.thresholds.reference
     if _staff_have_called(challenge):
@@ -51,7 +69,7 @@ def why_no_reference(challenge: ChallengeCalls) -> str | None:
     voters = int((challenge.level[:, electorate(challenge)] >= 0).any(axis=0).sum())
     if source == "reference_labs":
         return None if voters else "No reference lab has submitted."
-    if voters >= LEAST_PARTICIPANTS:
+    if voters >= LEAST_PARTICIPANTS or _ruled_over_reference_labs(challenge):
         return None
     if challenge.thresholds.reference == "auto":
         remedy = "Reference calls from staff"

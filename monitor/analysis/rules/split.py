@@ -6,7 +6,8 @@ import numpy as np
 
 from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.grading.assessment import assess
-from monitor.analysis.grading.sources import why_no_reference
+from monitor.analysis.grading.camps import rests_on_one_lab
+from monitor.analysis.grading.sources import electorate, why_no_reference
 from monitor.analysis.grading.verdicts import awaits_ruling
 from monitor.analysis.rules.flags import Flag
 from monitor.analysis.rules.kinds import Kind, Level, Meaning, Urgency
@@ -31,6 +32,9 @@ def find(view: RoundView) -> Iterator[Flag]:
     if challenge.marker.scale == "nominal":
         how = f"{lower} report one set of patterns, and {upper} another"
     message = f"The labs fall into two camps on {challenge.marker.name}: {how}."
+    if rests_on_one_lab(challenge, both):
+        side = "first" if (split.lower & electorate(challenge)).any() else "second"
+        message += f" The {side} camp has the only reference lab, whose own stain may be at fault."
     if awaits_ruling(challenge):
         message += " Nothing says which camp is right, so no lab has a verdict until staff rule."
     else:

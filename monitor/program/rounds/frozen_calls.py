@@ -35,7 +35,7 @@ Fields = dict[str, Any]
 
 # Frozen copies are never rewritten. When you add a field whose default is not how things worked before it
 # existed, give the former value here, and have a migration write the same into the rounds that have opened.
-FORMER_THRESHOLDS: Fields = {"grading": "flat", "voting": "every_lab"}
+FORMER_THRESHOLDS: Fields = {"grading": "flat", "voting": "every_lab", "lone_reference": "trusted"}
 FORMER_MARKER: Fields = {}
 # Of the challenge itself, in their frozen form.
 FORMER_FIELDS: Fields = {"answers": {}, "ruled_sound": [], "panel": None}

@@ -46,6 +46,7 @@ class SharedProtocol:
 class Camp:
     labs: list[str]
     shares: list[SharedProtocol]
+    reference_labs: list[str]
 
 
 @dataclass(frozen=True)
@@ -173,9 +174,11 @@ def _two_camps(calls: ChallengeCalls) -> TwoCamps | None:
 
 def _camp(calls: ChallengeCalls, members: Mask, among: Mask) -> Camp:
     shared = shared_by(calls, members, among, SHARED_SIGNIFICANCE)
+    labs = [calls.labs[column] for column in np.flatnonzero(members)]
     return Camp(
-        labs=[calls.labs[column] for column in np.flatnonzero(members)],
+        labs=labs,
         shares=[SharedProtocol(one.field, one.value, one.inside) for one in shared],
+        reference_labs=[lab for lab in labs if lab in calls.thresholds.reference_labs],
     )
 
 

@@ -23,6 +23,7 @@ def of_thresholds(thresholds: Thresholds, late_policy: LatePolicy) -> Facts:
         "Reference": REFERENCES[thresholds.reference],
         "Reference labs": thresholds.reference_labs,
         "Who votes in a consensus": thresholds.voting.replace("_", " ").capitalize(),
+        "A lone reference lab": thresholds.lone_reference.capitalize(),
         "Consensus threshold": _percent(thresholds.consensus),
         "Pass mark": _percent(thresholds.pass_mark),
         "Cores called for a verdict": _percent(thresholds.least_called),

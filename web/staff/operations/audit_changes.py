@@ -28,7 +28,18 @@ LABELS = {
     "table": "row",
 }
 WRAPPERS = ("definition", "options")  # they add nothing to the name of what is in them
-CODED = ("grading", "kind", "late_policy", "reference", "scale", "state", "voting", "choice", "unit")
+CODED = (
+    "grading",
+    "kind",
+    "late_policy",
+    "lone_reference",
+    "reference",
+    "scale",
+    "state",
+    "voting",
+    "choice",
+    "unit",
+)
 PEOPLE = ("assignee_id", "decider_id")
 
 Path = tuple[str, ...]

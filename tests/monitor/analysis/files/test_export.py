@@ -162,6 +162,13 @@ def test_an_export_from_before_grading_by_harm_keeps_its_flat_pass_mark():
     assert [saved.thresholds_for(name, "ER").grading for name in "12"] == ["flat", "harm"]
 
 
+def test_an_export_that_has_no_word_for_a_lone_reference_lab_took_it_on_trust():
+    rules = Thresholds().model_dump(exclude={"lone_reference"})
+    exported = {"round": "1", "marker": "ER", "definition": ER, "order": 0, "rules": rules}
+    saved = RoundsFile(rounds=[exported, {"round": "2", "rules": {"pass_mark": 0.8}}])
+    assert [saved.thresholds_for(name, "ER").lone_reference for name in "12"] == ["trusted", "checked"]
+
+
 def test_a_section_column_gives_each_lab_its_depth():
     table = SMALL.melt("case", var_name="lab", value_name="result").assign(section=[3, 3, 41, 41])
     [[found]] = challenges_from_table(read_results(table, ReadOptions(marker="ER")), RoundsFile()).values()

@@ -55,9 +55,10 @@ def test_a_consensus_of_participants_needs_five_labs():
     assert verdict(bad, sound=4, reference=None)["verdict"] == "unsatisfactory"
 
 
-def test_reference_labs_outvote_the_majority():
+def test_a_trusted_reference_lab_outvotes_the_majority():
     shared_fault = dict.fromkeys("abcdef", calls(wrong=range(9)))
-    one = challenge(labs=shared_fault, sound=1, reference=None, thresholds=Thresholds(reference_labs=("S0",)))
+    trusting = Thresholds(reference_labs=("S0",), lone_reference="trusted")
+    one = challenge(labs=shared_fault, sound=1, reference=None, thresholds=trusting)
     assert challenge_verdicts(one)["verdict"].tolist() == ["unsatisfactory"] * 6 + ["satisfactory"]
 
 

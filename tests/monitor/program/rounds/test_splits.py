@@ -4,7 +4,7 @@ import pytest
 
 from monitor.errors import Conflict, Forbidden, InputError
 from monitor.program.publishing import appeals, publications
-from monitor.program.rounds import arrays, splits
+from monitor.program.rounds import arrays, enrolment, rounds, splits
 from monitor.program.rounds.challenges import load_calls
 from monitor.program.submissions import submissions
 from monitor.program.tables.operations import AuditEntry, Mail
@@ -124,6 +124,23 @@ def test_a_ruling_lapses_with_the_results_of_the_camp_that_it_chose(world):
         world.do(submissions.withdraw, world.coordinator, sent.id, "Another round's slide")
     with world.read() as session:
         assert load_calls(session, session.get_one(Round, round_id).challenges[0]).ruled_sound == ()
+
+
+def test_a_lone_reference_lab_whose_stain_failed_holds_up_the_round_until_staff_rule(world):
+    round_id = world.draft_round(reference=None)
+    everyone = {world.challenge(round_id).id: world.lab_ids.values()}
+    world.do(enrolment.enrol, world.coordinator, round_id, everyone, [world.lab_ids["001"]])
+    world.do(rounds.open_round, world.coordinator, round_id)
+    world.submit_all(round_id, {"001": WEAK})
+    world.close(round_id)
+    assert set(verdicts(world, round_id)) == {"not evaluable"}
+    assert obstacles(world, round_id)
+    assert camps_of(world, round_id).less.reference_labs == ["001"]
+
+    rule(world, round_id, SplitChoice.MORE)
+    assert verdicts(world, round_id) == ["unsatisfactory"] + ["satisfactory"] * (len(CODES) - 1)
+    publish(world, round_id)
+    assert run_verify(world).exit_code == 0
 
 
 def test_a_staff_reference_or_every_lab_voting_needs_no_ruling(world):
