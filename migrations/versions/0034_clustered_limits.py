@@ -5,8 +5,8 @@ import datetime as dt
 import sqlalchemy as sa
 from alembic import op
 
-revision = "0033"
-down_revision = "0032"
+revision = "0034"
+down_revision = "0033"
 
 rounds = sa.table("rounds", sa.column("id"), sa.column("state"))
 challenges = sa.table("challenges", sa.column("round_id"), sa.column("marker_id"))
