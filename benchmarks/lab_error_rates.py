@@ -1,10 +1,11 @@
 """How often the lab rules and tests fire, and intervals miss, on simulated data whose truth is known.
 
-Run: python -m benchmarks.lab_error_rates [--coverage]
+Run: python -m benchmarks.lab_error_rates [--only rules|coverage|references]
 """
 
 import argparse
 import os
+from dataclasses import replace
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
@@ -15,6 +16,7 @@ from scipy.special import expit, logit
 from monitor.analysis.analyze import analyze_marker
 from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.files.program import analyze_program
+from monitor.analysis.grading.verdicts import awaits_ruling, challenge_verdicts
 from monitor.analysis.simulate import Fault, Scheme, simulate_challenges
 from monitor.analysis.thresholds import Thresholds
 from monitor.intake.markers import UNINTERPRETABLE
@@ -31,6 +33,15 @@ SCHEMES = {  # and how many programs of each
 }
 # Cores to a case, and the correlation of their errors.
 CLUSTERS = ((1, 0), (2, 0.5), (2, 1), (3, 0.5), (3, 1))
+ONE_LAB = Thresholds(reference="reference_labs", reference_labs=("001",))
+REFERENCES = {
+    "staff": Thresholds(),
+    "staff, flat grading": Thresholds(grading="flat"),
+    "participants": Thresholds(reference="participants"),
+    "three reference labs": Thresholds(reference="reference_labs", reference_labs=("001", "002", "003")),
+    "one reference lab": ONE_LAB,
+    "one reference lab, trusted": ONE_LAB.model_copy(update={"lone_reference": "trusted"}),
+}
 
 
 def shares(scheme: Scheme, programs: int, faults: list[Fault]) -> pd.Series:
@@ -122,9 +133,37 @@ def print_coverage() -> None:
     print(pd.DataFrame(rows).T.map("{:.1%}".format).to_string())
 
 
+def outcomes(challenges: list[ChallengeCalls], thresholds: Thresholds, faulty: tuple[str, ...]) -> pd.Series:
+    """Shares of the slides in rounds that are not split, and of the rounds."""
+    challenges = [replace(challenge, thresholds=thresholds) for challenge in challenges]
+    verdicts = pd.concat([challenge_verdicts(one) for one in challenges if not awaits_ruling(one)])
+    failed = verdicts["verdict"] == "unsatisfactory"
+    sound = ~verdicts["lab"].isin(faulty)
+    return pd.Series(
+        {
+            "sound: cases wrong": verdicts["error_cases"][sound].sum() / verdicts["cases"][sound].sum(),
+            "sound: failed": failed[sound].mean(),
+            "faulty: failed": failed[~sound].mean(),
+            "split": np.mean([awaits_ruling(one) for one in challenges]),
+        }
+    )
+
+
+def print_references() -> None:
+    """The default world of `stainwatch simulate`, under each kind of reference."""
+    for faulty in ((), ("037", "038", "039", "040"), ("001",)):
+        faults = [Fault("under", faulty, marker=name) for name in Scheme().markers if faulty]
+        programs = [simulate_challenges(Scheme(), faults, seed) for seed in range(10)]
+        challenges = [one for program in programs for rounds in program.values() for one in rounds]
+        rows = {name: outcomes(challenges, thresholds, faulty) for name, thresholds in REFERENCES.items()}
+        print("Labs that under-stain:", ", ".join(faulty) or "none")
+        print(pd.DataFrame(rows).T.dropna(axis=1).map("{:.1%}".format).to_string())
+
+
 if __name__ == "__main__":
+    parts = {"rules": print_error_rates, "coverage": print_coverage, "references": print_references}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--coverage", action="store_true", help="only the intervals' coverage")
-    if not parser.parse_args().coverage:
-        print_error_rates()
-    print_coverage()
+    parser.add_argument("--only", choices=parts)
+    only = parser.parse_args().only
+    for part in [only] if only else parts:
+        parts[part]()

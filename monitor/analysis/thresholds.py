@@ -23,7 +23,7 @@ class ThresholdChanges(BaseModel, frozen=True, extra="forbid"):
     reference_labs: tuple[str, ...] = ()
     # "sound_labs" leaves out a minority that fails together, and gives no verdict while the labs are split.
     voting: Literal["sound_labs", "every_lab"] = "sound_labs"
-    # "checked" makes it a split when many labs would fail on the word of one reference lab alone.
+    # "checked" leaves it to staff when one reference lab is against most labs, on a core or on the slide.
     lone_reference: Literal["checked", "trusted"] = "checked"
     # "flat" counts every core on the wrong side of a cut-off alike, and asks nothing else of a lab.
     grading: Literal["harm", "flat"] = "harm"

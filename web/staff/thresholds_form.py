@@ -79,7 +79,7 @@ class ThresholdsForm(FlaskForm):
     lone_reference = SelectField(
         "A lone reference lab",
         choices=choices(LONE_REFERENCES),
-        description="If it is checked, staff rule before many labs fail on its word alone.",
+        description="If checked, it cannot grade a core against most labs, or fail many, until staff rule.",
     )
     consensus = _percentage("consensus", "Consensus threshold (%)", "Agreement needed to grade a core.")
     pass_mark = _percentage(

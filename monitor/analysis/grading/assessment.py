@@ -7,14 +7,17 @@ from numpy.typing import NDArray
 
 from monitor.analysis.challenge import ChallengeCalls, once_per_challenge
 from monitor.analysis.grading import sources
-from monitor.analysis.grading.camps import LARGEST_MINORITY, Camps, Split, find_camps, rests_on_one_lab
+from monitor.analysis.grading.camps import Camps, find_camps, rests_on_one_lab
+from monitor.analysis.grading.lone_reference import Doubts, SecondOpinion
 from monitor.analysis.grading.severity import (
     ERROR,
+    NOT_JUDGED,
     TOLERATED,
     ErrorTally,
     Ranks,
     case_weights,
     falls_short,
+    levels_of,
     scatter_of,
     severities,
     staffs_answers,
@@ -52,6 +55,7 @@ class Assessment:
     voters: Mask  # per lab
     reference: Spans  # for every core that has one, graded or not
     graded: Mask  # per core: enough of the voters are within tolerance of the reference
+    contested: Mask  # per core: ungraded, because one reference lab's call is against most labs'
     scatter: float  # of the sound labs' amounts, which widens the tolerances
     severity: Ranks
     direction: NDArray[np.int8]  # -1 reported too low, +1 too high
@@ -75,43 +79,46 @@ def assess(challenge: ChallengeCalls) -> Assessment:
     marker = with_harm(challenge.marker)
     calls = call_spans(challenge)
     staff = _staff_reference(challenge)
-    assessment = _assess(challenge, marker, calls, staff, find_camps(challenge, marker, calls, staff))
-    if split := _split_from_lone_reference(challenge, calls, assessment):
-        return _assess(challenge, marker, calls, staff, Camps(split.lower | split.upper, split))
-    return assessment
+    camps = find_camps(challenge, marker, calls, staff)
+    no_doubts = Doubts.none(challenge)
+    on_trust = _assess(challenge, marker, calls, staff, camps, no_doubts)
+    if camps.split or challenge.ruled_sound or not sources.checks_a_lone_reference(challenge):
+        return on_trust
+    opinion = _second_opinion(challenge, calls, on_trust)
+    if split := opinion.split(challenge):
+        return _assess(challenge, marker, calls, staff, Camps(split.lower | split.upper, split), no_doubts)
+    return _assess(challenge, marker, calls, staff, camps, opinion.doubts(challenge))
 
 
-def _split_from_lone_reference(
-    challenge: ChallengeCalls, calls: Spans, assessment: Assessment
-) -> Split | None:
-    """The only reference lab against the other sound labs, if too many of them fail on its word alone.
-
-    Among many labs, one whose stain is off need not stand far enough out to be found as a camp.
-    """
-    lone = assessment.voters & calls.called.any(axis=0)
-    if assessment.camps.split or not rests_on_one_lab(challenge, lone):
-        return None
-    others = assessment.camps.peers & ~lone
-    typical = calls.of_labs(others).median()
-    against_typical = severities(assessment.marker, typical, calls, assessment.scatter)
-    fail_anyway = ErrorTally.of(worst_by_case(challenge.cases, against_typical)).fails(challenge.thresholds)
-    on_its_word = (others & assessment.tally.fails(challenge.thresholds) & ~fail_anyway).sum()
-    if on_its_word <= max(1, LARGEST_MINORITY * others.sum() + 1e-9):
-        return None
-    others_report_more = assessment.direction[:, others].sum() > 0
-    return Split(lone, others) if others_report_more else Split(others, lone)
+def _second_opinion(challenge: ChallengeCalls, calls: Spans, on_trust: Assessment) -> SecondOpinion:
+    others = on_trust.camps.peers & ~on_trust.voters
+    wrong = on_trust.severity >= ERROR
+    if challenge.thresholds.grading == "flat":
+        across = challenge.level != levels_of(challenge.marker, on_trust.reference.low)
+        wrong = across & (on_trust.severity != NOT_JUDGED) & ~on_trust.accepted
+    return SecondOpinion(
+        voters=on_trust.voters,
+        others=others,
+        called=calls.called,
+        by_reference=on_trust.severity,
+        by_others=severities(on_trust.marker, calls.of_labs(others).median(), calls, on_trust.scatter),
+        direction=on_trust.direction,
+        wrong=wrong,
+    )
 
 
 def _assess(
-    challenge: ChallengeCalls, marker: Marker, calls: Spans, staff: Spans | None, camps: Camps
+    challenge: ChallengeCalls, marker: Marker, calls: Spans, staff: Spans | None, camps: Camps, doubts: Doubts
 ) -> Assessment:
     voters = _voters(challenge, camps)
     scatter = scatter_of(marker, calls.of_labs(camps.peers))
 
     given, graded = _reference(challenge, marker, calls.of_labs(voters), staff, scatter)
+    graded = graded & ~doubts.contested
     reference = _with_amounts(challenge, marker, given, calls.of_labs(camps.peers), scatter)
     graded_reference = reference.where(graded[:, None])
     severity = severities(marker, graded_reference, calls, scatter)
+    severity = np.where(doubts.majors, np.minimum(severity, ERROR), severity)
     by_staff = staffs_answers(marker, challenge.cores, challenge.answers, calls)
     severity = with_answers(severity, by_staff)
     accepted = by_staff == TOLERATED
@@ -129,6 +136,7 @@ def _assess(
         voters=voters,
         reference=reference,
         graded=graded,
+        contested=doubts.contested,
         scatter=scatter,
         severity=severity,
         direction=np.sign(np.nan_to_num(reported - true)).astype(np.int8),
@@ -173,7 +181,7 @@ def _reference(
     else:
         reference, graded = _consensus(challenge, marker, votes, scatter)
 
-    overridden = np.array([core in challenge.overrides for core in challenge.cores], dtype=bool)[:, None]
+    overridden = sources.overridden(challenge)[:, None]
     override = sources.overrides(challenge, marker)
     reference = override.where(overridden, otherwise=reference)
     graded = np.where(overridden[:, 0], override.called[:, 0], graded)

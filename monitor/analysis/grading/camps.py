@@ -25,8 +25,8 @@ from monitor.analysis.grading.severity import (
 from monitor.analysis.grading.sources import (
     LEAST_PARTICIPANTS,
     among_labs,
+    checks_a_lone_reference,
     electorate,
-    lone_reference_can_split,
     overrides,
     reference_source,
 )
@@ -91,7 +91,7 @@ def find_camps(challenge: ChallengeCalls, marker: Marker, calls: Spans, staff: S
 
 def rests_on_one_lab(challenge: ChallengeCalls, labs: Mask) -> bool:
     """Whether these labs hold a lone reference lab, whose word is not enough against many."""
-    if challenge.ruled_sound or not lone_reference_can_split(challenge):
+    if challenge.ruled_sound or not checks_a_lone_reference(challenge):
         return False
     return bool((labs & electorate(challenge)).sum() == 1)
 

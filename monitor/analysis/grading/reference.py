@@ -182,6 +182,7 @@ def _reference(challenge: ChallengeCalls, index: int) -> Floats:
     else:
         votes = challenge.level[:, assess(challenge).voters]
         reference = _consensus(votes, index, challenge.thresholds.consensus, least_votes(challenge))
+        reference[assess(challenge).contested] = np.nan
     for row, core in enumerate(challenge.cores):
         if core in challenge.overrides:
             level = challenge.overrides[core]

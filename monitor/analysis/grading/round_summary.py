@@ -17,7 +17,7 @@ from monitor.analysis.grading.sources import electorate, reference_source, voide
 from monitor.analysis.grading.verdicts import SPLIT, awaits_ruling
 from monitor.analysis.trends.gee import Bias
 from monitor.stats.exact import ratio
-from monitor.wording import counted
+from monitor.wording import counted, joined, plural
 
 ENOUGH_PARTICIPANTS = 10
 HARD_SLIDE_SHARE = 0.25
@@ -72,6 +72,11 @@ def _reference_warnings(grading: Grading) -> Iterator[str]:
     left_out = (electorate(challenge) & ~assessment.voters & (challenge.level >= 0).any(axis=0)).sum()
     if left_out:
         yield f"The consensus leaves out {counted(left_out, 'lab')} that stood far from the rest."
+    if contested := list(compress(challenge.cores, assessment.contested)):
+        yield (
+            f"Most labs disagree with the only reference lab that called {plural(len(contested), 'core')} "
+            f"{joined(contested)}. Such a core is ungraded until you check it and override it."
+        )
     graded = (assessment.graded if challenge.thresholds.grading == "harm" else grading.graded).sum()
     cores = (~voided(challenge)).sum()
     if 2 * graded < cores:

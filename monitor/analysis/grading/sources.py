@@ -15,6 +15,10 @@ def voided(challenge: ChallengeCalls) -> Mask:
     return np.array([core in challenge.voided for core in challenge.cores], dtype=bool)
 
 
+def overridden(challenge: ChallengeCalls) -> Mask:
+    return np.array([core in challenge.overrides for core in challenge.cores], dtype=bool)
+
+
 def overrides(challenge: ChallengeCalls, marker: Marker) -> Spans:
     """The references that staff set on single cores."""
     levels = np.array([challenge.overrides.get(core, NOT_REPORTED) for core in challenge.cores], dtype=int)
@@ -31,7 +35,7 @@ def reference_source(challenge: ChallengeCalls) -> str:
     return "participants" if _ruled_over_reference_labs(challenge) else _planned_source(challenge)
 
 
-def lone_reference_can_split(challenge: ChallengeCalls) -> bool:
+def checks_a_lone_reference(challenge: ChallengeCalls) -> bool:
     """Whether the round is graded by reference labs, and one of them alone is not taken on trust."""
     thresholds = challenge.thresholds
     checked = thresholds.lone_reference == "checked" and thresholds.voting == "sound_labs"
@@ -42,7 +46,7 @@ def _ruled_over_reference_labs(challenge: ChallengeCalls) -> bool:
     """The labs that staff ruled sound all vote, unless they have two reference labs to speak for them."""
     ruled = set(challenge.ruled_sound)
     reference_labs = ruled.intersection(challenge.thresholds.reference_labs)
-    return ruled != reference_labs and len(reference_labs) < 2 and lone_reference_can_split(challenge)
+    return ruled != reference_labs and len(reference_labs) < 2 and checks_a_lone_reference(challenge)
 
 
 def _planned_source(challenge: ChallengeCalls) -> str:

@@ -104,49 +104,6 @@ def test_whatever_says_who_is_right_ends_the_split_even_against_the_majority(set
     assert list(to_act_on(settled)) == ["clone 1D5"]
 
 
-LONE = Thresholds(reference_labs=("ref",))
-
-
-@pytest.mark.parametrize("others", [3, 12])
-@pytest.mark.parametrize(("its_slide", "their_slide"), [(WEAKENED, ER_SLIDE), (ER_SLIDE, WEAKENED)])
-def test_a_lone_reference_lab_against_most_labs_is_a_split_for_staff_to_rule_on(
-    its_slide, their_slide, others
-):
-    rest = copies(their_slide, others)
-    challenge = typed(ER, {"ref": its_slide} | rest, thresholds=LONE)
-    assert set(verdicts(challenge).values()) == {"not evaluable"}
-    [concern] = to_act_on(challenge).values()
-    assert concern.kind == "labs_split"
-    assert (
-        f"The {'first' if its_slide == WEAKENED else 'second'} camp has the only reference" in concern.message
-    )
-
-    for sound, unsound in ((["ref"], list(rest)), (list(rest), ["ref"])):
-        ruled = replace(challenge, ruled_sound=tuple(sound))
-        assert with_verdict(ruled, "satisfactory") == sound
-        assert with_verdict(ruled, "unsatisfactory") == unsound
-    assert with_verdict(replace(challenge, ruled_sound=challenge.labs), "satisfactory")[:others] == list(rest)
-
-
-def test_a_lone_reference_lab_that_is_lost_in_the_scatter_of_many_fails_nobody():
-    rng = np.random.default_rng(0)
-    truth = np.linspace(15, 60, 40)
-
-    def reading(factor):
-        return [f"{value:.0f}%" for value in (truth * factor * rng.lognormal(0, 0.2, 40)).clip(1, 100)]
-
-    labs = {f"{lab:03d}": reading(rng.lognormal(0, 0.2)) for lab in range(100)}
-    challenge = typed(PRESETS["Ki-67"], {"ref": reading(0.4)} | labs, thresholds=LONE)
-    assert [concern.kind for concern in to_act_on(challenge).values()] == ["labs_split"]
-
-
-@pytest.mark.parametrize("faulty", [1, 6])
-def test_a_lone_reference_lab_with_half_the_labs_behind_it_settles_the_round(faulty):
-    bad = copies(WEAKENED, faulty, "bad")
-    challenge = typed(ER, {"ref": ER_SLIDE} | SOUND | bad, thresholds=LONE)
-    assert with_verdict(challenge, "unsatisfactory") == list(bad)
-
-
 def test_staff_can_rule_that_every_lab_votes():
     assert set(verdicts(replace(SPLIT, ruled_sound=SPLIT.labs)).values()) == {"satisfactory"}
 
