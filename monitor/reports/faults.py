@@ -43,9 +43,12 @@ class FaultSpell:
 
     @property
     def review_period(self) -> str:
-        """Follows "patients tested". A fault can begin the day after a sound slide."""
+        """Follows "patients tested". A fault can begin the day after a sound slide was stained.
+
+        That may be weeks before the round's date, and only the lab has it on record.
+        """
         if self.sound_before:
-            start = f"from the last sound result, on {self.sound_before},"
+            start = f"from the day on which the last sound slide was stained, before {self.sound_before},"
         else:
             start = "from the assay's last validation (no sound round is on record before this)"
         end = f"until the next sound result, on {self.sound_after}" if self.sound_after else "until now"

@@ -60,7 +60,9 @@ def test_each_of_two_faults_has_its_own_dates():
     faults = Faults(analysis_of(7, 0, 0, 7), ["L0"])
     assert faults.during("L0", "1").review_period.startswith("from the assay's last validation")
     assert faults.during("L0", "1").review_period.endswith("1 February 2026 (round 2)")
-    assert faults.latest("L0").review_period.endswith("1 March 2026 (round 3), until now")
+    assert faults.latest("L0").review_period == (
+        "from the day on which the last sound slide was stained, before 1 March 2026 (round 3), until now"
+    )
     assert faults.during("L0", "2") is None
 
 
