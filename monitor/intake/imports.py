@@ -12,6 +12,7 @@ from pydantic import BaseModel
 
 from monitor.errors import InputError, Problem
 from monitor.intake.call_fields import CALL_FIELDS
+from monitor.intake.decided import Decided
 from monitor.intake.grades import NO_GRADES, GradedSlide, Grades, grades_of
 from monitor.intake.import_choices import redefined
 from monitor.intake.labels import LONGEST_LABEL, label_key
@@ -69,9 +70,12 @@ class PastChallenge:
     slides: dict[str, PastSlide] = field(default_factory=dict)  # by lab
     calls: list[pd.DataFrame] = field(default_factory=list)  # of those slides, without blanks
     scheme: MarkingScheme | None = None
+    decided: Decided | None = None  # from a settings file
 
     @property
     def takes_calls(self) -> bool:
+        if self.decided and self.decided.takes_calls:
+            return True
         return self.scheme is None or any(slide.calls for slide in self.slides.values())
 
     @property
@@ -85,6 +89,7 @@ class PastRound:
     date: dt.date | None = None
     challenges: dict[str, PastChallenge] = field(default_factory=dict)  # by marker name
     names_cases: bool = False
+    thresholds: dict[str, object] | None = None  # from a settings file
 
 
 @dataclass
@@ -96,6 +101,7 @@ class Past:
     file_notes: list[str] = field(default_factory=list)  # how each was read
     problems: list[Problem] = field(default_factory=list)
     sheets: list[SheetView] = field(default_factory=list)
+    code_of: Callable[[str], str] = str  # the program's code for a lab of the files
 
     @property
     def labs(self) -> list[str]:
@@ -121,7 +127,7 @@ def read_past(
 
 class _Merger:
     def __init__(self, choices: Choices, markers: Sequence[Marker], labs: Sequence[str]) -> None:
-        self.choices, self.past = choices, Past()
+        self.choices, self.past = choices, Past(code_of=self._code)
         self.known = {marker.name: marker for marker in markers}
         # An earlier release stored some codes uncleaned. One that is spelt as in the file comes first.
         self.codes = {label_key(clean(code)): code for code in labs}
@@ -129,11 +135,12 @@ class _Merger:
         self.renames = {label_key(old): new for old, new in choices.lab_codes.items()}
         self.seen: set[str] = set()
         self.grades: list[tuple[str, Grades]] = []  # with their files
+        self.given_cutoffs = dict(self._round_markers())
         self.options = replace(
             choices.reading,
             # The reader knows the presets, and can then tell when HER2 was only called positive, or has 0+.
-            markers={one.name: one for one in markers if not _is_preset(one)},
-            round_markers=dict(self._round_markers()),
+            markers={one.name: one for one in markers if not _is_preset(one)} | dict(choices.reading.markers),
+            round_markers={**choices.reading.round_markers, **self.given_cutoffs},
             known_labs=labs,
             link_cases=True,  # decided below, over all the files
         )
@@ -320,7 +327,7 @@ class _Merger:
         ]
         messages += [
             f"{round_title(name)} has no marker {quote(marker)}."
-            for name, marker in self.options.round_markers
+            for name, marker in self.given_cutoffs
             if name in found and marker not in found[name]
         ]
         if choices.reading.scheme and not self.grades:

@@ -1,7 +1,6 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -36,11 +35,11 @@ _PAIRS: dict[str, Any] = {"multiple": True, "callback": pairs}
 @click.option("--rename-lab", "lab_codes", **_PAIRS, metavar="OLD=NEW", help="A lab's code today.")
 @click.option("--renamed-labs", "labs_file", type=INPUT_FILE, help="A table with the columns old and new.")
 @click.option("--rename-round", "round_names", **_PAIRS, metavar="OLD=NEW", help="Another name for a round.")
-@click.option(
-    "--settings", type=INPUT_FILE, help="JSON as for `analyze`, of which only marking schemes are used."
-)
+@click.option("--settings", type=INPUT_FILE, help="An export's settings.json, or another as for `analyze`.")
 @reading_options
-def command(files: tuple[Path, ...], preview: bool, undo: int | None, **options: Any) -> None:
+def command(
+    files: tuple[Path, ...], preview: bool, undo: int | None, settings: Path | None, **options: Any
+) -> None:
     """Import past rounds into the program, creating their labs and rounds.
 
     The files hold calls, a panel's grades, or both. They count as published, and send no mail.
@@ -51,8 +50,13 @@ def command(files: tuple[Path, ...], preview: bool, undo: int | None, **options:
     from monitor.errors import Refusal
     from monitor.program.core.access import OPERATOR
     from monitor.program.imports import imports
+    from monitor.program.imports.settings_file import is_settings
     from stainwatch.runtime import open_service, reaching_database
 
+    if settings and not is_settings(settings):
+        raise click.BadParameter("Its name has to end in .json.", param_hint="--settings")
+    if settings and settings not in files:
+        files = (*files, settings)
     choices = _choices(**options)
     service = open_service(create=undo is None)
     try:
@@ -91,9 +95,7 @@ def _choices(
     lab_codes: dict[str, str],
     labs_file: Path | None,
     round_names: dict[str, str],
-    settings: Path | None,
 ) -> "Choices":
-    from monitor.analysis.files.rounds_file import load_rounds_file
     from monitor.intake.import_choices import read_lab_codes, read_round_dates, typed_dates
     from monitor.intake.imports import Choices
 
@@ -104,9 +106,8 @@ def _choices(
             raise click.BadParameter("Write it like 1,2,3:ER=10%.", param_hint="--round-cutoff")
         for name in rounds.split(","):
             by_round.setdefault(name.strip(), {})[marker.strip()] = cutoff
-    loaded = load_rounds_file(settings)
     return Choices(
-        reading=replace(reading, schemes=loaded.schemes, round_schemes=loaded.round_schemes()),
+        reading=reading,
         round_names=round_names,
         dates=(read_round_dates(dates_file) if dates_file else {}) | typed_dates(dates),
         cutoffs=by_round,

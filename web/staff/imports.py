@@ -36,7 +36,8 @@ class UploadForm(FlaskForm):
     files = MultipleFileField(
         "Files of past rounds",
         [FileRequired("Choose at least one file.")],
-        description=f"CSV, TSV, xlsx, xls or ods; {BULK_LIMITS.size // MB} MB in all.",
+        description=f"CSV, TSV, xlsx, xls or ods; {BULK_LIMITS.size // MB} MB in all. "
+        "With another installation's export, add its settings.json.",
     )
 
 

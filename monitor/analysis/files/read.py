@@ -137,7 +137,7 @@ def _challenge(
     labs = tuple(lab for lab in dict.fromkeys([*(own.labs or ()), *submitted]) if lab != REFERENCE_LAB)
     with_calls = {*labs, REFERENCE_LAB}
     all_blank = [lab for lab in lab_names if lab not in with_calls]
-    _check_names(own, marker, cases, labs, {*labs, *all_blank, *own.absent, *(own.panel_labs or ())})
+    check_names(own, marker, cases, labs, {*labs, *all_blank, *own.absent, *(own.panel_labs or ())})
 
     # After the labs' columns comes one for the reference, and a last one takes the rows of `all_blank`.
     reference_column = len(labs)
@@ -265,7 +265,7 @@ def _check_reference_labs(rounds_file: RoundsFile, labs: Collection[str]) -> Non
         )
 
 
-def _check_names(
+def check_names(
     own: RoundSetup, marker: Marker, cores: Collection[str], labs: Collection[str], enrolled: Collection[str]
 ) -> None:
     named = [*own.voided, *own.overrides, *own.answers]

@@ -3,6 +3,7 @@
 Fields are named as its JSON keys are, so thresholds are `rules` here.
 """
 
+import codecs
 import datetime
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -143,7 +144,7 @@ class RoundsFile(BaseModel, frozen=True, extra="forbid"):
         return self.model_dump_json(exclude_none=True, indent=1)
 
 
-def load_rounds_file(source: RoundsFile | Mapping[str, Any] | Path | str | None) -> RoundsFile:
+def load_rounds_file(source: RoundsFile | Mapping[str, Any] | Path | str | bytes | None) -> RoundsFile:
     if isinstance(source, RoundsFile):
         return source
     try:
@@ -151,6 +152,8 @@ def load_rounds_file(source: RoundsFile | Mapping[str, Any] | Path | str | None)
             loaded = RoundsFile.model_validate_json(_read(Path(source)))
             beside = loaded.panel and str(Path(source).parent / loaded.panel)
             return loaded.model_copy(update={"panel": beside})
+        if isinstance(source, bytes):
+            return RoundsFile.model_validate_json(source.removeprefix(codecs.BOM_UTF8))
         return RoundsFile.model_validate(source or {})
     except ValidationError as error:
         raise InputError(

@@ -19,6 +19,7 @@ from monitor.program.core.database import fetch
 from monitor.program.core.service import Service
 from monitor.program.imports import sharing, store
 from monitor.program.imports.preview import Preview, preview
+from monitor.program.imports.settings_file import Settings, is_settings
 from monitor.program.publishing import snapshots
 from monitor.program.rounds import changes, defaults
 from monitor.program.tables.imports import Import, ImportFile, ImportState
@@ -136,9 +137,13 @@ def read_files(
         markers = [row.definition for row in defaults.markers(session)]
         labs = session.scalars(select(Lab.code)).all()
         own_schemes = dict(session.get_one(Program, 1).schemes)
+    settings = Settings.among(sources)
+    choices = settings.for_reading(choices)
+    tables = [source for source in sources if not is_settings(source)]
     reading = replace(choices.reading, schemes={**own_schemes, **choices.reading.schemes})
     choices = choices.model_copy(update={"reading": reading})
-    past = read_past(sources, choices, markers, labs, limits, lambda share: progress(READING_SHARE * share))
+    past = read_past(tables, choices, markers, labs, limits, lambda share: progress(READING_SHARE * share))
+    settings.lay_over(past, choices)
     with service.read() as session:
         return past, preview(session, past, choices)
 

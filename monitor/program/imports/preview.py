@@ -18,6 +18,7 @@ from monitor.intake.panel import GradedOn
 from monitor.program.accounts import leading_zeros
 from monitor.program.accounts.labs import code_problem
 from monitor.program.core import dates
+from monitor.program.imports import rulings
 from monitor.program.publishing.publications import changed_since_published
 from monitor.program.tables.imports import ImportedSlide
 from monitor.program.tables.people import Lab
@@ -202,6 +203,8 @@ def round_problems(stored: Round | None, round_: PastRound) -> list[str]:
     if stored and round_.date and round_.date != stored.held_on:
         before = f"the date {stored.held_on}" if stored.held_on else "no date"
         return [f"It was imported before with {before}. Undo that import to change it."]
+    if stored and rulings.other_thresholds(stored, round_):
+        return ["It was imported before with other thresholds. Undo that import to change them."]
     if round_.date and dates.is_future(round_.date):
         return [f"Its date, {round_.date}, is in the future. Correct it."]
     return []
@@ -234,6 +237,11 @@ def _difference(session: Session, stored: Challenge | None, challenge: PastChall
         message = (
             f"It was imported before with the cut-off {cutoffs_in_words(definition) or 'unset'}. "
             "Give it the same one, or undo that import."
+        )
+        return Difference(stored, [], [], [message])
+    if rulings.other_rulings(session, stored, challenge):
+        message = (
+            "It was imported before with other rulings or reference labs. Undo that import to change them."
         )
         return Difference(stored, [], [], [message])
     query = (

@@ -18,7 +18,7 @@ from monitor.intake.presets import presets_for
 from monitor.intake.usual_harm import with_harm
 from monitor.program.core.access import Actor
 from monitor.program.core.bulk import insert_calls
-from monitor.program.imports import sharing
+from monitor.program.imports import rulings, sharing
 from monitor.program.imports.preview import compare, round_problems, stored_round
 from monitor.program.publishing.publications import changed_since_published
 from monitor.program.rounds import defaults, protocol_lists
@@ -81,6 +81,8 @@ def store_round(tx: Session, actor: Actor, batch: Import, past: PastRound) -> No
                 batch.calls += _store_calls(
                     tx, calls[calls["lab"].isin(submission_ids)], submission_ids, core_ids
                 )
+            if challenge.decided:
+                rulings.store(tx, stored, challenge.decided, difference.labs, is_new=not difference.stored)
         if difference.stored:
             sharing.share(tx, batch, difference.stored, challenge)
 
@@ -114,7 +116,7 @@ def _new_round(tx: Session, past: PastRound) -> Round:
         imported=True,
         held_on=past.date,
         time_zone=program.time_zone,
-        thresholds=program.thresholds,
+        thresholds=rulings.thresholds_of(past) or program.thresholds,
         published_at=now(),
     )
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -21,7 +22,7 @@ from monitor.intake.protocols import in_words
 from monitor.program.core import audit_trail
 from monitor.program.core.access import Actor, require_impartial
 from monitor.program.rounds import decisions
-from monitor.program.rounds.challenges import load_calls
+from monitor.program.rounds.challenges import load_calls, read_calls
 from monitor.program.rounds.changes import touch
 from monitor.program.rounds.counting import standing_split_ruling
 from monitor.program.tables.rounds import Challenge, Round, RoundState, SplitChoice, SplitRuling
@@ -130,6 +131,21 @@ def rule(tx: Session, actor: Actor, challenge_id: int, decision: SplitDecision) 
         round_id=challenge.round_id,
     )
     touch(tx, [challenge])
+
+
+def ruling_for(session: Session, challenge: Challenge, sound: Collection[str], reason: str) -> SplitRuling:
+    """One that was made elsewhere, of which only the labs that it upheld are known."""
+    calls = read_calls(session, challenge)
+    found = _two_camps(calls)
+    less, more = (found.less.labs, found.more.labs) if found else ([], [])
+    upheld = [lab for lab in calls.labs if lab in sound]
+    if len(upheld) == len(calls.labs):
+        choice = SplitChoice.ALL
+    elif len(set(upheld) & set(more)) > len(set(upheld) & set(less)):
+        choice, less, more = SplitChoice.MORE, [lab for lab in less if lab not in sound], upheld
+    else:
+        choice, less, more = SplitChoice.LESS, upheld, [lab for lab in more if lab not in sound]
+    return SplitRuling(challenge_id=challenge.id, choice=choice, less=less, more=more, reason=reason)
 
 
 def _checked_ruling(

@@ -203,7 +203,7 @@ def store(
     tx.add(submission)
     tx.flush()  # the calls need its id
     if reported:
-        _insert_calls(tx, submission, reported)
+        store_calls(tx, submission, reported)
     tx.execute(delete(Draft).filter_by(slide_id=slide.id, **owner._asdict()))
 
     own_action = "submitted results" if reported else "submitted a protocol"
@@ -320,7 +320,7 @@ def _core_ids(session: Session, submission: Submission) -> dict[str, int]:
     return dict(session.connection().execute(query.order_by(Core.id)).all())
 
 
-def _insert_calls(tx: Session, submission: Submission, calls: Sequence[intake.Call]) -> None:
+def store_calls(tx: Session, submission: Submission, calls: Sequence[intake.Call]) -> None:
     core_ids = _core_ids(tx, submission)
     columns = {
         "submission_id": [submission.id] * len(calls),

@@ -1,18 +1,43 @@
+import datetime as dt
 import json
+import shutil
+from types import SimpleNamespace
 
+import pytest
 from click.testing import CliRunner
+from sqlalchemy import select
 
+import stainwatch
 from monitor.analysis.files.program import ProgramAnalysis
+from monitor.analysis.grading.judgement import Verdict
+from monitor.analysis.json_rows import json_rows
+from monitor.intake.harm import Severity
 from monitor.program.core import analyses
+from monitor.program.core.access import OPERATOR
+from monitor.program.imports import imports
 from monitor.program.operations import exports
+from monitor.program.rounds import answers, splits
+from monitor.program.rounds.changes import touch
 from monitor.program.submissions import submissions
 from monitor.program.tables.analyses import Scope
+from monitor.program.tables.operations import Queue
 from monitor.program.tables.people import Lab
-from monitor.program.tables.rounds import ProgramMarker, RulingKind, Slide
+from monitor.program.tables.rounds import (
+    Challenge,
+    ProgramMarker,
+    Round,
+    RulingKind,
+    Slide,
+    SplitChoice,
+    SplitRuling,
+)
 from monitor.program.tables.submissions import Source
+from monitor.sheets.source import Upload
 from stainwatch.cli import main
+from tests.support.fixtures import quiet_service
 from tests.support.publishing import rule
 from tests.support.world import CODES, CORES, OVER, RIGHT, UNDER, read
+from workers import jobs
 
 
 def run(world, *arguments):
@@ -71,3 +96,68 @@ def test_an_export_needs_results_and_replaces_nothing_unasked(world, tmp_path):
     refused = run(world, "export", tmp_path)
     assert (refused.exit_code, (tmp_path / "results.csv").read_text()) == (2, "mine")
     assert run(world, "export", tmp_path, "--force").exit_code == 0
+
+
+@pytest.fixture
+def there(sqlite_template, tmp_path):
+    """Another installation, with nothing in it."""
+    service = quiet_service(data_dir=shutil.copytree(sqlite_template, tmp_path / "there"))
+    yield SimpleNamespace(service=service)
+    service.writer.dispose()
+
+
+def ruled_program(world):
+    """Nearly every ruling moves a verdict."""
+    first = world.closed_round("1", {"002": UNDER, "003": None, "004": OVER}, pass_mark=0.7, grading="flat")
+    rule(world, first, "A1")
+    rule(world, first, "C10", RulingKind.OVERRIDE, level=1)
+    with world.write() as tx:
+        slide = tx.get_one(Slide, world.slide_id(first, "002"))
+        slide.section = 7
+        entry = submissions.NewSubmission(read(slide.challenge, RIGHT | {"A2": "80%", "A3": "11-20%"}))
+        submissions.store(tx, world.assessor, slide, Source.CENTRAL, entry)
+        tx.get_one(Slide, world.slide_id(first, "004")).issued_verdict = "not evaluable"
+    second = world.closed_round("2", {"004": OVER, "005": UNDER}, educational=True, reference=None)
+    with world.write() as tx:
+        slide = tx.get_one(Slide, world.slide_id(second, "005"))
+        slide.is_reference = True
+        decision = answers.AnswersDecision({"under 1%": Severity.TOLERATED}, "Weak")
+        answers.set_answers(tx, world.coordinator, slide.challenge.cores[12].id, decision)
+    third = world.closed_round("3", dict.fromkeys(CODES[:3], UNDER), reference=None)
+    with world.write() as tx:
+        challenge = tx.get_one(Challenge, world.challenge(third).id)
+        seen = splits.camps(tx, world.coordinator, challenge).version
+        splits.rule(tx, world.coordinator, challenge.id, splits.SplitDecision(SplitChoice.MORE, "Why", seen))
+        for year, round_id in enumerate((first, second, third), start=2020):
+            tx.get_one(Round, round_id).held_on = dt.date(year, 1, 1)
+        touch(tx, tx.scalars(select(Challenge)).all())
+
+
+def test_importing_an_export_gives_labs_the_verdicts_that_they_had(world, there, tmp_path):
+    ruled_program(world)
+    run(world, "export", tmp_path)
+    results, settings = tmp_path / "results.csv", tmp_path / "settings.json"
+    [expected] = stainwatch.analyze(results, settings).markers
+
+    assert run(there, "import", results).exit_code == 0
+    assert "other thresholds" in run(there, "import", results, "--settings", settings).output
+    assert run(there, "import", "--undo", 1).exit_code == 0
+    uploads = [Upload(file.name, file.read_bytes()) for file in (settings, results)]
+    imports.import_now(there.service, OPERATOR, uploads)
+    assert "Nothing is new" in run(there, "import", results, "--settings", settings).output
+
+    run(there, "export", tmp_path / "again")
+    assert json.loads((tmp_path / "again/settings.json").read_text()) == json.loads(settings.read_text())
+    for queue in (*Queue, *Queue):
+        jobs.drain(there.service, queue)
+    with there.service.read() as session:
+        found = analyses.current(session, 1, Scope.PUBLISHED)
+        assert session.scalar(select(SplitRuling.choice)) == SplitChoice.MORE
+    assert rounded(json_rows(found.verdicts)) == rounded(json_rows(expected.verdicts))
+    assert set(found.verdicts["verdict"]) == set(Verdict)
+
+    settings.write_text(settings.read_text().replace('"voided": []', '"voided": ["B1"]'))
+    assert "other rulings" in run(there, "import", results, "--settings", settings).output
+    results.write_text("".join(line for line in results.read_text().splitlines(True) if ",006," not in line))
+    assert "lack the calls of labs 006" in run(there, "import", results, "--settings", settings).output
+    assert run(there, "import", "--undo", 2).exit_code == 0
