@@ -27,6 +27,7 @@ Handler = Callable[[Service, work.Lease], None]
 HANDLERS = {
     work.REFIT: "monitor.program.refits:refit",
     work.RATES_REFIT: "monitor.program.rates_refits:refit",
+    "published_alerts": "monitor.program.published_refits:refit",
     "mail": "monitor.program.core.smtp:deliver",
     "publish": "monitor.program.publishing.build:publish",
     "publish_part": "monitor.program.publishing.printing:take_part",

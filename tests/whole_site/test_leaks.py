@@ -1,7 +1,7 @@
 """Two programs differ only in what is unpublished. Nobody but impartial staff can tell them apart.
 
-ER has round 1 published and round 2 open. PR has round 3 published and none under way, so staff from a
-lab see its alerts. The onlookers belong to labs 001 and 003.
+ER has round 1 published and round 2 open. PR has round 3 published, and round 4 is published last, so staff
+from a lab see its alerts. The onlookers belong to labs 001 and 003.
 
 To cover something new, write a function under `@difference`. Routes come from the URL map.
 """
@@ -43,7 +43,7 @@ from tests.support.scans import add_scan, choose_example, publish_previewed, rem
 from tests.support.site import words
 from tests.support.world import CODES, CORES, OVER, RIGHT, UNDER, read
 
-PUBLISHED_ER, OPEN, PUBLISHED = 1, 2, 5  # the rounds' ids
+PUBLISHED_ER, OPEN, PUBLISHED, LATER = 1, 2, 5, 7  # the rounds' ids
 OPEN_PANEL, PUBLISHED_PANEL = 4, 6
 MARKERS = {PUBLISHED_ER: "ER", OPEN: "ER", PUBLISHED: "PR", PUBLISHED_PANEL: "CK7"}
 DIFFERENCES = []
@@ -129,6 +129,12 @@ def an_excusal_after_publication(world):
 def late_results_that_clear_one_alert_and_raise_another(world):
     for code, entries in {"004": RIGHT, "006": OVER}.items():
         world.submit(PUBLISHED, code, entries, "PR", by=world.coordinator, reason="Mixed up")
+
+
+@difference
+def a_correction_that_waits_while_a_later_round_is_published(world):
+    """Lab 002 fails round 4 too. With this, that would be its first bad round."""
+    world.submit(PUBLISHED, "002", RIGHT, "PR", by=world.coordinator, reason="Mixed up")
 
 
 @difference
@@ -287,6 +293,9 @@ def in_both_beforehand(world):
     panels.book_in(world, PUBLISHED_ER, scanned)
     for code, strength in scanned.items():
         add_scan(world, PUBLISHED_ER, code, strength)
+    assert world.open_round("4", markers=("PR",)) == LATER
+    world.submit_all(LATER, {"002": UNDER, "006": None}, "PR")
+    world.close(LATER)
     world.colleague = world.add_user("colleague", Role.COORDINATOR, "005")  # whose decisions amend nothing
 
 
@@ -298,6 +307,9 @@ def in_the_first_alone(world):
 def in_both_afterwards(world):
     """What is numbered later must not tell how much came before it."""
     world.submit(OPEN, "003", RIGHT | dict.fromkeys(CORES[10:18], "N"))
+    with pytest.MonkeyPatch.context() as patch:
+        skip_drawing(patch)
+        publish(world, LATER)
     world.settle()
 
 

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from monitor.analysis.rules.kinds import FOLLOW_UP, Kind
 from monitor.errors import Conflict, InputError, NotFound
 from monitor.intake.panel import GradedOn
-from monitor.program.alerts import as_published, joining, threads
+from monitor.program.alerts import as_published, joining, moves, threads
 from monitor.program.alerts.describe import describe_follow_up, follow_ups, may_be_named, shared_setting
 from monitor.program.core import audit_trail, mail
 from monitor.program.core.access import STAFF, Actor, alerts_visible_to, require_impartial
@@ -289,7 +289,14 @@ def _open_alert_on(tx: Session, lab: Lab, marker: ProgramMarker) -> Alert:
     joining.keep_out_rates_refit(tx, marker.id)
     topic = {"marker_id": marker.id, "subject": lab_subject(lab.code)}
     alert = tx.scalar(select(Alert).filter_by(**topic, closed_at=None).with_for_update())
-    return alert or Alert(**topic, lab=lab, kind=FOLLOW_UP)
+    if alert:
+        return alert
+    cleared = select(Alert).filter_by(**topic, state=AlertState.CLEARED).with_for_update()
+    for former in tx.scalars(cleared).all():
+        if former.is_cleared_unseen:  # staff from a lab would otherwise have two
+            moves.reopen(tx, former, "Staff asked for a follow-up.")
+            return former
+    return Alert(**topic, lab=lab, kind=FOLLOW_UP)
 
 
 def _sees(session: Session, actor: Actor, alert_id: int) -> bool:

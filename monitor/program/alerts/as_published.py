@@ -9,6 +9,7 @@ from sqlalchemy.orm.attributes import set_committed_value
 from monitor.program.alerts import from_rates, moves
 from monitor.program.core.access import Actor
 from monitor.program.tables.alerts import (
+    BY_REFITS,
     Alert,
     AlertEvent,
     AlertFlag,
@@ -39,8 +40,11 @@ def stand_in(session: Session, alert: Alert) -> Alert:
     copy = session.get_one(PublishedAlert, alert.id)
     joined = next((event for event in alert.events if event.kind == EventKind.JOINED), None)
     events = _since(joined, alert.events) if joined else alert.events
+    flags = _flags(session, copy)
+    # A correction may have raised the alert long before the first round that it shows.
+    first_published = min(filter(None, (flag.round.published_at for flag in flags)), default=alert.raised_at)
     seen = Alert(
-        raised_at=joined.at if joined else alert.raised_at,
+        raised_at=max(joined.at if joined else alert.raised_at, first_published),
         **{name: getattr(alert, name) for name in SHARED},
         **{name: getattr(copy, name) for name in PublishedAlert.COPIED},
     )
@@ -51,13 +55,13 @@ def stand_in(session: Session, alert: Alert) -> Alert:
         "marker": alert.marker,
         "lab": alert.lab,
         "assignee": alert.assignee,
-        "flags": _flags(session, copy),
+        "flags": flags,
         "slides": [
             AlertSlide(round_id=one.round_id, round=one.round, lab_id=one.lab_id, lab=one.lab)
             for one in copy.slides
         ],
         "rates": None,
-        "events": [one for one in events if _is_shown(one, copy)],
+        "events": [one for one in events if _is_shown(one)],
         "parts": [stand_in(session, part) for part in parts.all()],
     }
     for name, value in related.items():
@@ -97,8 +101,9 @@ def _since(joined: AlertEvent, events: Iterable[AlertEvent]) -> list[AlertEvent]
     return [event for event in later if event.lab_id is None or (told and event.id >= told[0])]
 
 
-def _is_shown(event: AlertEvent, copy: PublishedAlert) -> bool:
-    return bool(event.author_id) or (event.id <= copy.last_event_id and event.kind != EventKind.RATES)
+def _is_shown(event: AlertEvent) -> bool:
+    """Refits' notes follow every result, published or not."""
+    return bool(event.author_id) or event.kind not in BY_REFITS
 
 
 def _findings(alert: Alert) -> set[tuple[int, str, str]]:

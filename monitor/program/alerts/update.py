@@ -150,9 +150,8 @@ class AlertUpdate:
         if self._is_overtaken(concerns) or not (self._is_unpublished(latest) or self.facts.is_recent(latest)):
             return None
         rounds = {concern.round for concern in concerns}
-        former = [
-            one for one in self.set_aside if one.subject == subject and rounds & self.flagged_in[one.id]
-        ]
+        its_own = [one for one in self.set_aside if one.subject == subject]
+        former = [one for one in its_own if rounds & self.flagged_in[one.id] or one.is_cleared_unseen]
         if subject in self.on_rates_alone:
             self._join_rates(subject)
         elif former:

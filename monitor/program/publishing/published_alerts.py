@@ -1,15 +1,21 @@
-"""Keep a copy of each alert from when it rested on published results alone, for staff from a lab.
+"""Keep a copy of each alert as published results alone make it, for staff from a lab.
 
-Refits follow a correction at once. Hiding the alerts until its amendment would itself tell of it.
+Refits follow a correction at once. Hiding the alerts until its amendment would itself tell of it, and so
+would a copy that fell behind meanwhile.
 """
 
-from sqlalchemy import func, select
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import select
 from sqlalchemy.orm import Session, selectinload
 
+from monitor.program.core import work
 from monitor.program.publishing import publications
 from monitor.program.tables.alerts import (
     Alert,
-    AlertEvent,
+    AlertFlag,
     AlertState,
     PublishedAlert,
     PublishedAlertSlide,
@@ -19,31 +25,87 @@ from monitor.program.tables.alerts import (
 from monitor.program.tables.analyses import Analysis, Scope
 from monitor.program.tables.rounds import Challenge, ProgramMarker, RoundState
 
+WORK = "published_alerts"  # see monitor/program/published_refits.py
+
+
+@dataclass(frozen=True)
+class Copy:
+    """Plain values, which outlast a rollback."""
+
+    alert_id: int
+    subject: str
+    lab_id: int | None
+    columns: dict[str, Any]
+    flags: list[PublishedFlag]
+    slides: list[tuple[int, int]]  # the ids of a round and a lab
+
 
 def catch_up(tx: Session, marker_id: int) -> None:
-    """Call this after a refit and after a publication. It does nothing while anything is unpublished."""
-    if not _is_all_published(tx, marker_id):
+    """Call this after a refit and after a publication."""
+    if not is_at_rest(tx, marker_id):
         return
+    if awaits_amendment(tx, marker_id):
+        work.request(tx, WORK, marker_id)
+    else:
+        store(tx, copies_of(lock_alerts(tx, marker_id)))
+
+
+def is_at_rest(session: Session, marker_id: int) -> bool:
+    """If not, the publication or the refit that is due will call `catch_up` again."""
+    if any(one.round.is_under_way for one in _challenges(session, marker_id)):
+        return False
+    analysed = select(Analysis.revision).filter_by(marker_id=marker_id, scope=Scope.PROVISIONAL)
+    return session.scalar(analysed) == session.scalar(select(ProgramMarker.revision).filter_by(id=marker_id))
+
+
+def awaits_amendment(session: Session, marker_id: int) -> bool:
+    return any(publications.changed_since_published(session, one) for one in _challenges(session, marker_id))
+
+
+def lock_alerts(tx: Session, marker_id: int) -> Sequence[Alert]:
+    """The locks keep out a person's change, which is made to both the alert and its copy."""
     query = select(Alert).filter_by(marker_id=marker_id).order_by(Alert.id)
-    query = query.options(
-        selectinload(Alert.flags), selectinload(Alert.slides), selectinload(Alert.published)
-    )
-    query = query.options(selectinload(Alert.rates))
-    # The locks keep out a person's change, which is made to both the alert and its copy.
-    alerts = tx.scalars(query.with_for_update(key_share=True)).all()
-    last_event_id = tx.scalar(select(func.max(AlertEvent.id))) or 0
+    query = query.options(*map(selectinload, (Alert.flags, Alert.slides, Alert.published, Alert.rates)))
+    return tx.scalars(query.with_for_update(key_share=True)).all()
+
+
+def copies_of(alerts: Iterable[Alert]) -> list[Copy]:
+    copies = []
     for alert in alerts:
-        # A cancelled round leaves flags behind, and was never published.
-        flags = [flag for flag in alert.flags if flag.round.state == RoundState.PUBLISHED]
-        if not flags:
-            continue
-        copy = alert.published or PublishedAlert()
-        for name, value in _without_rates(alert).items():
-            setattr(copy, name, value)
-        copy.last_event_id = last_event_id
-        copy.flags = PublishedFlags([PublishedFlag.model_validate(flag) for flag in flags])
-        copy.slides = [PublishedAlertSlide(round_id=one.round_id, lab_id=one.lab_id) for one in alert.slides]
-        alert.published = copy
+        if flags := _flags(alert):
+            slides = [(one.round_id, one.lab_id) for one in alert.slides]
+            copies.append(Copy(alert.id, alert.subject, alert.lab_id, _without_rates(alert), flags, slides))
+    return copies
+
+
+def store(tx: Session, copies: Iterable[Copy]) -> None:
+    for copy in copies:
+        alert = tx.get_one(Alert, copy.alert_id)
+        row = alert.published or PublishedAlert()
+        for name, value in copy.columns.items():
+            setattr(row, name, value)
+        row.flags = PublishedFlags(copy.flags)
+        row.slides = [PublishedAlertSlide(round_id=round_id, lab_id=lab) for round_id, lab in copy.slides]
+        alert.published = row
+
+
+def _flags(alert: Alert) -> list[PublishedFlag]:
+    """One that came and went between two publications rested on results that were never published."""
+    earlier = {_key(flag): flag for flag in alert.published.flags.root} if alert.published else {}
+    is_part = alert.state == AlertState.MERGED  # all its flags are gone, and the whole shows its notes
+    flags = []
+    for flag in alert.flags:
+        if flag.round.state != RoundState.PUBLISHED:
+            continue  # a cancelled round leaves flags behind
+        if flag.gone_at is None or is_part:
+            flags.append(PublishedFlag.model_validate(flag))
+        elif shown := earlier.get(_key(flag)):
+            flags.append(shown.model_copy(update={"gone_at": shown.gone_at or flag.gone_at}))
+    return flags
+
+
+def _key(flag: AlertFlag | PublishedFlag) -> tuple[int, str, str, str]:
+    return flag.round_id, flag.lab, flag.cutoff, flag.rule
 
 
 def _without_rates(alert: Alert) -> dict[str, object]:
@@ -56,11 +118,5 @@ def _without_rates(alert: Alert) -> dict[str, object]:
     return values
 
 
-def _is_all_published(tx: Session, marker_id: int) -> bool:
-    challenges = tx.scalars(select(Challenge).filter_by(marker_id=marker_id)).all()
-    if any(one.round.is_under_way for one in challenges):
-        return False
-    analysed = tx.scalar(select(Analysis.revision).filter_by(marker_id=marker_id, scope=Scope.PROVISIONAL))
-    if analysed != tx.scalar(select(ProgramMarker.revision).filter_by(id=marker_id)):
-        return False  # the refit that is due will call again
-    return not any(publications.changed_since_published(tx, challenge) for challenge in challenges)
+def _challenges(session: Session, marker_id: int) -> Sequence[Challenge]:
+    return session.scalars(select(Challenge).filter_by(marker_id=marker_id)).all()

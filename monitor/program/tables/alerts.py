@@ -104,6 +104,11 @@ class Alert(Base):
     )
     rates: Mapped["AlertRates | None"] = relationship(cascade="all, delete-orphan", passive_deletes=True)
 
+    @property
+    def is_cleared_unseen(self) -> bool:
+        """By results that are not published, so that staff from a lab still see it open."""
+        return self.state == AlertState.CLEARED and bool(self.published and not self.published.closed_at)
+
 
 class AlertSlide(Base):
     """One lab's results in one round, as they were when the alert last spoke of them."""
@@ -215,7 +220,7 @@ class PublishedFlags(RootModel[list[PublishedFlag]]):
 
 
 class PublishedAlert(Base):
-    """An alert from when it last rested on published results alone. Only people have changed it since."""
+    """An alert as published results alone make it, with people's changes."""
 
     __tablename__ = "published_alerts"
     COPIED = ("kind", "title", "summary", "state", "urgency", "standing", "closed_at", "merged_into_id")
@@ -229,7 +234,6 @@ class PublishedAlert(Base):
     standing: Mapped[Standing]
     closed_at: Mapped[dt.datetime | None]
     merged_into_id: Mapped[int | None] = mapped_column(index=True)
-    last_event_id: Mapped[int]  # refits' later notes are not part of it
     flags: Mapped[PublishedFlags] = mapped_column(ModelJson(PublishedFlags))
 
     slides: Mapped[list["PublishedAlertSlide"]] = relationship(
