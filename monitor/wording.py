@@ -47,6 +47,15 @@ def day_in_words(day: dt.date | None) -> str:
     return f"{day.day} {day:%b %Y}" if day else MISSING
 
 
+def month_in_words(day: dt.date) -> str:
+    """The month that it falls in: "March 2025"."""
+    return f"{day:%B %Y}"
+
+
+def day_in_full(day: dt.date) -> str:
+    return f"{day.day} {month_in_words(day)}"
+
+
 def joined(words: Iterable[str], conjunction: str = "and") -> str:
     """As a sentence lists them: "ER, PR and HER2"."""
     several = list(words)

@@ -69,6 +69,7 @@ def init_app(app: Flask) -> None:
         counted=wording.counted,
         joined=wording.joined,
         lab_name=wording.lab_name,
+        month_in_words=wording.month_in_words,
         round_title=wording.round_title,
         the_round=wording.the_round,
         the_rounds=wording.the_rounds,

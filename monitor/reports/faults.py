@@ -12,7 +12,7 @@ from monitor.analysis.grading.judgement import Verdict
 from monitor.analysis.rules.kinds import Kind, Level
 from monitor.analysis.stored import MarkerAnalysis
 from monitor.documents.rows import as_tuples
-from monitor.wording import the_round
+from monitor.wording import day_in_full, the_round
 
 RECENT_ROUNDS = 5
 
@@ -25,7 +25,7 @@ class Landmark:
     date: dt.date | None  # an imported round may have none
 
     def __str__(self) -> str:
-        day = f"{self.date.day} {self.date:%B %Y}" if self.date else "a date not on record"
+        day = day_in_full(self.date) if self.date else "a date not on record"
         return f"{day} ({the_round(self.round)})"
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from monitor.analysis.rates.result import Basis, RateKind
 from monitor.intake.rates.periods import ReportingPeriod
+from monitor.wording import month_in_words
 
 _EXPECTED_FROM = {Basis.PUBLISHED: " from published rates", Basis.OWN: " from the lab's own earlier counts"}
 
@@ -44,13 +45,13 @@ def message(marker: str, finding: Finding) -> str:
 def _when(finding: Finding) -> str:
     if finding.onset == finding.period:
         return f"in {finding.period.in_words}"
-    return f"from {finding.onset.first_day:%B %Y} to {finding.period.last_day:%B %Y}"
+    return f"from {month_in_words(finding.onset.first_day)} to {month_in_words(finding.period.last_day)}"
 
 
 def _review(finding: Finding) -> str:
     results = "negative" if finding.kind == RateKind.TOO_FEW else "positive"
     earlier = ", when these counts begin; it may have started earlier" if finding.is_from_first_report else ""
-    return f"Review {results} results from {finding.earliest_onset.first_day:%B %Y}{earlier}."
+    return f"Review {results} results from {month_in_words(finding.earliest_onset.first_day)}{earlier}."
 
 
 def to_two_figures(patients: float) -> int:

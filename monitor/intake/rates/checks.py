@@ -8,6 +8,7 @@ from monitor.intake.rates.periods import ReportingPeriod
 from monitor.intake.rates.strata import ALL, covered, read_ages, read_grades, site_age, site_grade
 from monitor.intake.rates.tallies import Count
 from monitor.sheets.sheet import clean
+from monitor.wording import day_in_full
 
 MOST_PATIENTS = 1_000_000  # in one count
 TOO_LARGE = f"This is too large to be a count of one lab's patients: the most is {MOST_PATIENTS:,}."
@@ -29,9 +30,7 @@ def check_period(period: ReportingPeriod, today: dt.date, *, under_way_ok: bool 
         raise InputError(f"{period.label} is in the future. Check the year.")
     if period.last_day >= today and not under_way_ok:
         first_day = period.later().first_day
-        raise InputError(
-            f"{period.label} has not ended yet. Send its counts from {first_day.day} {first_day:%B %Y}."
-        )
+        raise InputError(f"{period.label} has not ended yet. Send its counts from {day_in_full(first_day)}.")
 
 
 def check_no_overlap(period: ReportingPeriod, others: Iterable[ReportingPeriod]) -> None:

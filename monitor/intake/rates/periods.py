@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Self
 
+from monitor.wording import month_in_words
+
 MONTHS_IN_YEAR = 12
 _LABEL = re.compile(r"([1-9]\d{3})(?:-(0[1-9]|1[0-2])|-Q([1-4]))?", re.ASCII)
 
@@ -79,9 +81,9 @@ class ReportingPeriod:
     def in_words(self) -> str:
         """March 2026, January to March 2026, or 2026. Hospitals' own quarters start in various months."""
         if self.months == Length.MONTH:
-            return f"{self.first_day:%B %Y}"
+            return month_in_words(self.first_day)
         if self.months == Length.QUARTER:
-            return f"{self.first_day:%B} to {self.last_day:%B %Y}"
+            return f"{self.first_day:%B} to {month_in_words(self.last_day)}"
         return self.label
 
     def later(self, periods: int = 1) -> "ReportingPeriod":

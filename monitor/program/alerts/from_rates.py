@@ -24,7 +24,7 @@ from monitor.program.tables.alerts import (
 )
 from monitor.program.tables.people import Lab
 from monitor.program.tables.rounds import ProgramMarker
-from monitor.wording import counted, lab_name
+from monitor.wording import counted, lab_name, month_in_words
 
 RECENT_MONTHS = 12  # a spell that ended this long before the lab's latest counts is history
 HOW_MANY = {RateKind.TOO_FEW: "too few", RateKind.TOO_MANY: "too many"}
@@ -84,7 +84,7 @@ def _note_former_alert(tx: Session, alert: Alert, spell: RateSpell, reviews: Seq
     """Or else it would look like a new fault, with new patients."""
     if former := [review.rates for review in reviews if review.knew_of(spell)]:
         last = former[-1]
-        closed = f"Alert {last.alert_id} was closed on the counts up to {last.through:%B %Y}."
+        closed = f"Alert {last.alert_id} was closed on the counts up to {month_in_words(last.through)}."
         moves.note(tx, alert, EventKind.RATES, f"{closed} The figures here include its patients.")
 
 
@@ -179,7 +179,7 @@ def _positives(marker: ProgramMarker) -> str:
 
 
 def _also(spell: RateSpell) -> str:
-    months = f"from {spell.onset.first_day:%B %Y} to {spell.last_period.last_day:%B %Y}"
+    months = f"from {month_in_words(spell.onset.first_day)} to {month_in_words(spell.last_period.last_day)}"
     patients = counted(to_two_figures(spell.patients), "patient")
     return f"It also had {HOW_MANY[spell.kind]} {months}, which affected about {patients}."
 

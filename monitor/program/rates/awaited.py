@@ -19,6 +19,7 @@ from monitor.program.tables.people import Lab
 from monitor.program.tables.post import StandingEnrolment
 from monitor.program.tables.rates import CountReminder, CountRequest, TallyVersion
 from monitor.program.tables.rounds import ProgramMarker
+from monitor.wording import month_in_words
 
 DAYS_ALLOWED = 21  # after a period ends. It is under a month, so a monthly lab's two mails never meet.
 USUAL_LENGTH = Length.QUARTER
@@ -89,7 +90,7 @@ def span_in_words(periods: list[ReportingPeriod]) -> str:
     """Of periods in a row."""
     if len(periods) == 1:
         return periods[0].in_words
-    return f"{periods[0].first_day:%B %Y} to {periods[-1].last_day:%B %Y}"
+    return f"{month_in_words(periods[0].first_day)} to {month_in_words(periods[-1].last_day)}"
 
 
 def overdue_labs(session: Session, actor: Actor) -> list[Overdue]:

@@ -14,7 +14,7 @@ from monitor.program.rounds import defaults
 from monitor.program.tables.people import Lab
 from monitor.program.tables.rates import TallyVersion
 from monitor.program.tables.rounds import ProgramMarker
-from monitor.wording import counted
+from monitor.wording import counted, month_in_words
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,8 @@ class Caseload:
         if self.latest is None:
             return "as typed"
         scaled = "" if self.months == MONTHS_IN_YEAR else ", scaled to a year"
-        return f"from {counted(self.months, 'month')} of counts up to {self.latest.last_day:%B %Y}{scaled}"
+        last = month_in_words(self.latest.last_day)
+        return f"from {counted(self.months, 'month')} of counts up to {last}{scaled}"
 
 
 def of_lab(session: Session, actor: Actor, lab: Lab) -> dict[str, Caseload]:

@@ -9,7 +9,7 @@ from monitor.analysis.rates.result import RateKind, RatesAnalysis
 from monitor.intake.rates.periods import ReportingPeriod, month_number
 from monitor.reports.corrective.facts import Effect, NextResults
 from monitor.stats.recovery import LARGEST_FAULT, Pooled, has_recovered
-from monitor.wording import counted, percent
+from monitor.wording import counted, month_in_words, percent
 
 EITHER_FAULT = (-LARGEST_FAULT, LARGEST_FAULT)
 NO_COUNTS = "The lab has no rates yet for a period that began after the change."
@@ -83,8 +83,8 @@ def _period(periods: pd.DataFrame, place: int) -> ReportingPeriod:
 
 def _counts(periods: pd.DataFrame) -> str:
     pooled = _pooled(periods)
-    first = f"{_period(periods, 0).first_day:%B %Y}"
-    last = f"{_period(periods, -1).last_day:%B %Y}"
+    first = month_in_words(_period(periods, 0).first_day)
+    last = month_in_words(_period(periods, -1).last_day)
     when = f"In {first}" if first == last else f"From {first} to {last}"
     share = percent(pooled.positive / pooled.tested, 0)
     return f"{when}, {pooled.positive:,} of {counted(pooled.tested, 'patient')} tested positive ({share})."

@@ -10,7 +10,7 @@ from monitor.documents.document import Block, Bullets, Callout, Chart, Folded, P
 from monitor.documents.figures import NARROW_WIDTH
 from monitor.reports.rates.lab_rates import FEWEST_PATIENTS, LabRates, PeriodRate, Standing
 from monitor.reports.rates.run_chart import run_chart, running_window
-from monitor.wording import MISSING, counted, percent, span
+from monitor.wording import MISSING, counted, month_in_words, percent, span
 
 FLAGS = {RateKind.TOO_FEW: "Too few positives", RateKind.TOO_MANY: "Too many positives"}
 BASES = {
@@ -85,7 +85,7 @@ def finding(rates: LabRates) -> Callout:
     if spell := rates.open_spell:
         if spell.last_flagged == spell.last_period:
             return Callout(spell.message, "bad")
-        since = f"Counts up to {spell.last_period.last_day:%B %Y} do not yet show that it is over."
+        since = f"Counts up to {month_in_words(spell.last_period.last_day)} do not yet show that it is over."
         return Callout(f"{spell.message} {since}", "bad")
     last = rates.periods[-1].period
     if rates.standing == Standing.OUTSIDE:
@@ -103,7 +103,8 @@ def finding(rates: LabRates) -> Callout:
             f"{FEWEST_PATIENTS} patients to compare, and usually more to show a fault."
         )
     against = "the lab's own past" if rates.basis == Basis.OWN else "what is expected"
-    sentence = f"The {rates.marker}-positive rate is in line with {against}, up to {last.last_day:%B %Y}"
+    month = month_in_words(last.last_day)
+    sentence = f"The {rates.marker}-positive rate is in line with {against}, up to {month}"
     return Callout(f"{sentence}: {_recent_counts(rates)}.", "good")
 
 
@@ -114,8 +115,8 @@ def advice(rates: LabRates) -> list[Block]:
         return []
     review = (
         f"Review the patients reported {rates.marker}-{WRONG_RESULT[spell.kind]} from "
-        f"{spell.earliest_onset.first_day:%B %Y} on. Start with those whose result does not fit the tumour's "
-        "type or grade, and have a sample retested by another lab."
+        f"{month_in_words(spell.earliest_onset.first_day)} on. Start with those whose result does not fit "
+        "the tumour's type or grade, and have a sample retested by another lab."
     )
     checks = [check.format(onset=spell.onset.in_words) for check in CHECKS[spell.kind]]
     lead = "What to do. A rate points to a fault but does not prove one, and passing rounds rules none out."
@@ -123,9 +124,9 @@ def advice(rates: LabRates) -> list[Block]:
 
 
 def run_chart_block(rates: LabRates, name: str = "rates") -> Chart:
-    last = rates.periods[-1].period.last_day
+    last = month_in_words(rates.periods[-1].period.last_day)
     sentences = [
-        f"The share of patients who were {rates.marker}-positive in each period up to {last:%B %Y}, "
+        f"The share of patients who were {rates.marker}-positive in each period up to {last}, "
         "against the range expected of a sound lab with the same patients."
     ]
     if window := running_window(rates.periods):
@@ -168,7 +169,7 @@ def _recent_counts(rates: LabRates) -> str:
     recent = [one for one in rates.periods if one.period.first_month >= start]
     tested = sum(one.tested for one in recent)
     positive = sum(one.positive for one in recent)
-    since = f"in {rates.year}" if rates.year else f"since {recent[0].period.first_day:%B %Y}"
+    since = f"in {rates.year}" if rates.year else f"since {month_in_words(recent[0].period.first_day)}"
     if not tested:
         return f"no patients were tested {since}"
     return f"{positive:,} of {counted(tested, 'patient')} ({positive / tested:.0%}) {since}"
