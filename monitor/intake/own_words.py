@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from string import ascii_lowercase
 
+from monitor.intake.letters import letters
 from monitor.intake.markers import NEGATIVE, POSITIVE, UNINTERPRETABLE, Marker
-from monitor.intake.presets import HER2_GRADES, HER2_GRADES_WITH_ULTRALOW, REPAIR_PROTEINS, antigen, letters
+from monitor.intake.presets import HER2_GRADES, HER2_GRADES_WITH_ULTRALOW, REPAIR_PROTEINS, antigen
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from functools import lru_cache
 
+from monitor.intake.letters import letters
 from monitor.intake.markers import Cutoff, Marker
 
 HER2_GRADES = ("0", "1+", "2+", "3+")
@@ -59,10 +60,6 @@ OTHER_NAMES = {
 }
 # These names leave the scoring open, so a file's entries decide it. The first is the usual one.
 SCORINGS = {"HER2": ("HER2", "HER2 with 0+"), "PD-L1": ("PD-L1 TPS", "PD-L1 CPS")}
-
-
-def letters(name: str) -> str:
-    return "".join(filter(str.isalnum, name.casefold()))
 
 
 _USUAL_NAMES = {letters(other): name for name, others in OTHER_NAMES.items() for other in (name, *others)}

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
 
+from monitor.intake.letters import letters
+
 Protocol = Mapping[str, str]
 Spellings = Mapping[str, Mapping[str, str]]  # field -> a spelling, made `plain` -> its name on the list
 
@@ -106,7 +108,7 @@ LISTED_FIELDS = tuple(field.name for field in _DECLARED if field.type == FieldTy
 @lru_cache(maxsize=4096)
 def plain(value: str) -> str:
     """So that "SP1", "sp 1" and "SP-1" are one clone. FLEX+ is not FLEX."""
-    return "".join(filter(str.isalnum, value.casefold().replace("+", "plus")))
+    return letters(value.replace("+", "plus"))
 
 
 def number_of(name: str, value: str | None) -> float | None:

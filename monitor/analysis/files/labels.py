@@ -8,9 +8,9 @@ from collections.abc import Iterable
 from itertools import count
 
 from monitor.intake.labels import LONGEST_LABEL
+from monitor.intake.letters import letters
 from monitor.intake.markers import REFERENCE_LAB
 from monitor.intake.names import WHOLE_NUMBER, name_key
-from monitor.intake.presets import letters
 from monitor.intake.spellings import not_given
 from monitor.sheets.header import SUMMARY_ROWS
 from monitor.sheets.sheet import clean, key

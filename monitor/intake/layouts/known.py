@@ -16,8 +16,9 @@ from monitor.intake.layouts.roles import (
     scale_within,
     value_named,
 )
+from monitor.intake.letters import letters
 from monitor.intake.markers import Marker
-from monitor.intake.presets import OTHER_NAMES, find_in_round, find_marker, letters, usual_name
+from monitor.intake.presets import OTHER_NAMES, find_in_round, find_marker, usual_name
 from monitor.sheets.sheet import key
 
 LONGEST_NAME = 4  # words

@@ -1,11 +1,10 @@
 """Scanners, as staff name them. Slides are compared only within one, so a name has one spelling."""
 
-import re
-
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from monitor.errors import InputError
+from monitor.intake.letters import letters
 from monitor.program.core.access import Actor, require_impartial
 from monitor.program.core.database import take_turn
 from monitor.program.tables.scan_uploads import ScanUpload
@@ -29,12 +28,12 @@ def spelling(tx: Session, typed: str) -> str:
 
 
 def are_same(one: str, other: str) -> bool:
-    return _key(one) == _key(other)
+    return letters(one) == letters(other)
 
 
 def checked(typed: str) -> str:
     name = clean(typed)
-    if not _key(name) or len(name) > LONGEST_NAME:
+    if not letters(name) or len(name) > LONGEST_NAME:
         raise InputError(f"Name the scanner or camera, in up to {LONGEST_NAME} characters.")
     return name
 
@@ -43,7 +42,3 @@ def _names(session: Session) -> list[str]:
     waiting = select(ScanUpload.scanner).filter_by(refusal=None).order_by(ScanUpload.id.desc())
     kept = select(Scan.scanner).group_by(Scan.scanner).order_by(func.max(Scan.id).desc())
     return list(dict.fromkeys([*session.scalars(waiting), *session.scalars(kept)]))
-
-
-def _key(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.casefold())
