@@ -52,7 +52,9 @@ def _slides(
     late = set(facts.late if facts else ())
     for lab, verdict in verdicts.items():
         was_sent = lab in participants and lab not in excused
-        yield PublishedSlide(lab, verdict, was_sent, was_sent and lab in late, lab in excused)
+        yield PublishedSlide(
+            lab, verdict, was_sent, was_sent and lab in late, lab in excused, challenge.round.imported
+        )
 
 
 def _signed_verdicts(session: Session, publication_id: int) -> dict[str, dict[str, str]]:

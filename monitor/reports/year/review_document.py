@@ -30,7 +30,7 @@ PARTICIPATION = (
     "is those sent, out of those not excused. Late ones are among those sent, and absent ones have no "
     "results that count."
 )
-OF_IMPORTS = " An import lists only the labs in its file, and does not say who was late or excused."
+OF_IMPORTS = " Imported slides are left out of it, since an import does not say who was expected or late."
 PASS_RATES = (
     "The pass rate is satisfactory slides, out of satisfactory and unsatisfactory, by calls or by a panel, "
     "as last amended. Slides that were absent, excused or not evaluable are left out, as are educational "
@@ -69,11 +69,13 @@ def _standing(review: YearlyReview) -> Iterator[Block]:
     if not slides.enrolled:
         return
     published = sum(bool(one.markers) for one in review.rounds)
-    lines = [
-        f"{counted(published, 'published round')}, for {counted(slides.labs, 'lab')}.",
-        f"Labs sent {slides.sent:,} of {counted(slides.sent + slides.absent, 'slide')} expected "
-        f"({percent(slides.participation)}).",
-    ]
+    lines = [f"{counted(published, 'published round')}, for {counted(slides.labs, 'lab')}."]
+    if slides.participation is not None:
+        apart = ", apart from imported rounds" if slides.imported else ""
+        lines.append(
+            f"Labs sent {slides.sent:,} of {counted(slides.sent + slides.absent, 'slide')} expected "
+            f"({percent(slides.participation)}){apart}."
+        )
     if slides.pass_rate is not None:
         before = review.all_markers.year_before.pass_rate
         against = "" if before is None else f", against {percent(before)} in {review.year - 1}"
@@ -105,16 +107,23 @@ def _round_row(one: RoundFigures) -> list[str]:
 
 def _participation(review: YearlyReview) -> Iterator[Block]:
     yield Heading("Participation")
-    has_imports = any(one.is_imported for one in review.rounds)
-    yield Paragraph(PARTICIPATION + (OF_IMPORTS if has_imports else ""))
-    shares = ["Took part", f"In {review.year - 1}"]
+    total = review.all_markers
+    yield Paragraph(
+        PARTICIPATION + (OF_IMPORTS if total.slides.imported or total.year_before.imported else "")
+    )
+    columns = ["Marker", "Took part", f"In {review.year - 1}", "Labs", "Slides enrolled"]
+    columns += ["Sent", "Late", "Absent", "Excused"]
+    if total.slides.imported:
+        columns.append("Imported")
     rows = []
     for one in _with_total(review):
         slides = one.slides
-        numbers = slides.labs, slides.enrolled, slides.sent, slides.late, slides.absent, slides.excused
+        numbers = [slides.labs, slides.enrolled, slides.sent, slides.late, slides.absent, slides.excused]
+        if total.slides.imported:
+            numbers.append(slides.imported)
         before = percent(one.year_before.participation)
         rows.append([one.marker, percent(slides.participation), before, *_numbers(*numbers)])
-    yield Table(["Marker", *shares, "Labs", "Slides enrolled", "Sent", "Late", "Absent", "Excused"], rows)
+    yield Table(columns, rows)
 
 
 def _pass_rates(review: YearlyReview) -> Iterator[Block]:
@@ -142,7 +151,8 @@ def _pass_rates_by_round(review: YearlyReview) -> Iterator[list[str]]:
         for round_ in review.rounds:
             slides = round_.markers.get(marker.marker)
             if slides and not round_.is_educational:
-                others = _numbers(slides.not_evaluable, slides.absent, slides.late)
+                turnout = [MISSING, MISSING] if round_.is_imported else _numbers(slides.absent, slides.late)
+                others = [*_numbers(slides.not_evaluable), *turnout]
                 yield [marker.marker, round_.round, _passed(slides), before, *others]
 
 

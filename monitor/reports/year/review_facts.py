@@ -20,13 +20,15 @@ class PublishedSlide(NamedTuple):
     was_sent: bool
     was_late: bool
     was_excused: bool
+    was_imported: bool
 
 
 class SlideFigures(BaseModel, frozen=True):
     """A slide is one lab's, for one marker in one published round."""
 
     labs: int = Field(description="Labs with any of these slides.")
-    enrolled: int = Field(description="Slides: those sent, absent and excused together.")
+    enrolled: int = Field(description="Slides: those sent, absent, excused and imported together.")
+    imported: int = Field(description="Of imported rounds, whose files need not list every lab expected.")
     excused: int
     sent: int = Field(description="With results that count, or graded by a panel.")
     late: int = Field(description="Of those sent.")
@@ -34,7 +36,7 @@ class SlideFigures(BaseModel, frozen=True):
     satisfactory: int
     unsatisfactory: int
     not_evaluable: int
-    participation: float | None = Field(description="Sent, as a share of those that were not excused.")
+    participation: float | None = Field(description="Sent, as a share of sent and absent.")
     pass_rate: float | None = Field(
         description="Satisfactory, as a share of satisfactory and unsatisfactory."
     )
@@ -44,15 +46,17 @@ class SlideFigures(BaseModel, frozen=True):
         verdicts = Counter(slide.verdict for slide in slides)
         passed = verdicts[Verdict.SATISFACTORY]
         failed = verdicts[Verdict.UNSATISFACTORY]
-        excused = sum(slide.was_excused for slide in slides)
-        sent = sum(slide.was_sent for slide in slides)
-        expected = len(slides) - excused
+        run_here = [slide for slide in slides if not slide.was_imported]
+        excused = sum(slide.was_excused for slide in run_here)
+        sent = sum(slide.was_sent for slide in run_here)
+        expected = len(run_here) - excused
         return cls(
             labs=len({slide.lab for slide in slides}),
             enrolled=len(slides),
+            imported=len(slides) - len(run_here),
             excused=excused,
             sent=sent,
-            late=sum(slide.was_late for slide in slides),
+            late=sum(slide.was_late for slide in run_here),
             absent=expected - sent,
             satisfactory=passed,
             unsatisfactory=failed,

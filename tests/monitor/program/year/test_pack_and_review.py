@@ -170,10 +170,12 @@ def counted_by_hand(names):
     fates = "".join(SLIDES[name] for name in names)
     passed = fates.count("P") + fates.count("L")
     failed = fates.count("F")
-    sent = passed + failed + fates.count("S")
+    imported = 6 * len({"Old", "Winter"}.intersection(names))
+    sent = passed + failed + fates.count("S") - imported
     return {
         "labs": 6,
         "enrolled": len(fates),
+        "imported": imported,
         "excused": fates.count("X"),
         "sent": sent,
         "late": fates.count("L"),
@@ -181,7 +183,7 @@ def counted_by_hand(names):
         "satisfactory": passed,
         "unsatisfactory": failed,
         "not_evaluable": 0,
-        "participation": sent / (sent + fates.count("A")),
+        "participation": sent / (sent + fates.count("A")) if sent else None,
         "pass_rate": passed / (passed + failed) if passed else None,
     }
 
@@ -222,6 +224,7 @@ def test_the_review_reads_the_same_as_a_page_a_pdf_and_a_file(year):
     page = staff.get("/staff/reviews", follow_redirects=True)
     for text in (words(page), pdf_text(staff.get("/staff/reviews/2025.pdf").data)):
         assert "Yearly review 2025" in text
+        assert "Labs sent 15 of 17 slides expected (88.2%), apart from imported rounds" in text
         assert "81.2% (13 of 16) 66.7% (4 of 6)" in text
         assert "A round of 2025 is not yet published" in text
     assert staff.get("/staff/reviews/2025.json").json["appeals"]["filed"] == 3
