@@ -19,7 +19,7 @@ from monitor.intake.presets import find_in_round
 from monitor.intake.rounds import in_order
 from monitor.sheets.sheet import listed, quote
 from monitor.sheets.source import Source, Upload, file_name
-from monitor.wording import the_round
+from monitor.wording import the_round, the_rounds
 
 SUFFIX = ".json"
 
@@ -63,6 +63,7 @@ class Settings:
         if past.problems or not (self.file.rounds or _sets_thresholds(self.file)):
             return
         described = _Described(self.file, past, choices)
+        described.leave_out_unpublished()
         for round_ in past.rounds.values():
             for marker in round_.challenges:
                 try:
@@ -111,6 +112,20 @@ class _Described:
         if marker and name in self.past.rounds:
             marker = find_in_round(marker, self.past.rounds[name].challenges) or marker
         return setup.model_copy(update={"round": name, "marker": marker})
+
+    def leave_out_unpublished(self) -> None:
+        """An imported round counts as published, so labs would see answers and verdicts that nobody signed."""
+        names = list(dict.fromkeys(setup.round for setup in self.file.rounds if setup.unpublished))
+        if not names:
+            return
+        self.past.rounds = {name: one for name, one in self.past.rounds.items() if name not in names}
+        published = tuple(setup for setup in self.file.rounds if setup.round not in names)
+        self.file = self.file.model_copy(update={"rounds": published})
+        if self.past.rounds:
+            self.past.notes.append(f"Left out, as not published before the export: {the_rounds(names)}.")
+        else:
+            message = "None of these rounds was published. Publish them, and export again."
+            self.past.problems.append(Problem(message, "settings"))
 
     def lay_over(self, round_: PastRound, marker: str) -> None:
         challenge = round_.challenges[marker]

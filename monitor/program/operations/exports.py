@@ -2,7 +2,7 @@
 
 import io
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 import pandas as pd
 from sqlalchemy import select
@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from monitor.analysis.files.export import export
 from monitor.analysis.files.export_panel import panel_sheet
+from monitor.analysis.files.rounds_file import RoundsFile
 from monitor.documents.spreadsheet import render_csv
 from monitor.errors import Conflict
 from monitor.program.core import audit_trail
@@ -17,7 +18,7 @@ from monitor.program.core.access import Actor, require_impartial
 from monitor.program.core.service import Service
 from monitor.program.rates import count_files
 from monitor.program.rounds.challenges import begun_challenges, load_calls
-from monitor.program.tables.rounds import Challenge, ProgramMarker
+from monitor.program.tables.rounds import Challenge, ProgramMarker, Round, RoundState
 
 RESULTS = "results.csv"
 PANEL = "panel.csv"
@@ -31,6 +32,7 @@ def export_results(service: Service, actor: Actor) -> dict[str, Iterable[bytes]]
     require_impartial(actor)
     with service.read() as session:
         begun = [load_calls(session, challenge) for challenge in _challenges(session)]
+        unpublished = set(session.scalars(select(Round.name).where(Round.state != RoundState.PUBLISHED)))
         counts = count_files.export_table(session, actor)
     tables = {COUNTS: counts}
     settings: dict[str, Iterable[bytes]] = {}
@@ -39,7 +41,7 @@ def export_results(service: Service, actor: Actor) -> dict[str, Iterable[bytes]]
         tables = {RESULTS: table, PANEL: panel_sheet(begun, rounds_file), **tables}
         if len(tables[PANEL]):
             rounds_file = rounds_file.model_copy(update={"panel": PANEL})
-        settings[SETTINGS] = [rounds_file.to_json().encode()]
+        settings[SETTINGS] = [_marking_unpublished(rounds_file, unpublished).to_json().encode()]
     elif counts.empty:
         raise Conflict("There are no results to export yet.")
     files: dict[str, Iterable[bytes]] = {name: _pieces(one) for name, one in tables.items() if len(one)}
@@ -56,6 +58,14 @@ def export_archive(service: Service, actor: Actor) -> bytes:
             with archive.open(name, "w", force_zip64=True) as file:
                 file.writelines(pieces)
     return saved.getvalue()
+
+
+def _marking_unpublished(rounds_file: RoundsFile, names: Collection[str]) -> RoundsFile:
+    marked = [
+        setup.model_copy(update={"unpublished": True}) if setup.round in names else setup
+        for setup in rounds_file.rounds
+    ]
+    return rounds_file.model_copy(update={"rounds": tuple(marked)})
 
 
 def _pieces(table: pd.DataFrame) -> Iterator[bytes]:

@@ -20,12 +20,14 @@ from monitor.program.rounds import answers, splits
 from monitor.program.rounds.changes import touch
 from monitor.program.submissions import submissions
 from monitor.program.tables.analyses import Scope
+from monitor.program.tables.base import now
 from monitor.program.tables.operations import Queue
 from monitor.program.tables.people import Lab
 from monitor.program.tables.rounds import (
     Challenge,
     ProgramMarker,
     Round,
+    RoundState,
     RulingKind,
     Slide,
     SplitChoice,
@@ -129,7 +131,9 @@ def ruled_program(world):
         seen = splits.camps(tx, world.coordinator, challenge).version
         splits.rule(tx, world.coordinator, challenge.id, splits.SplitDecision(SplitChoice.MORE, "Why", seen))
         for year, round_id in enumerate((first, second, third), start=2020):
-            tx.get_one(Round, round_id).held_on = dt.date(year, 1, 1)
+            round_ = tx.get_one(Round, round_id)
+            round_.held_on = dt.date(year, 1, 1)
+            round_.state, round_.published_at = RoundState.PUBLISHED, now()
         touch(tx, tx.scalars(select(Challenge)).all())
 
 
@@ -161,3 +165,19 @@ def test_importing_an_export_gives_labs_the_verdicts_that_they_had(world, there,
     results.write_text("".join(line for line in results.read_text().splitlines(True) if ",006," not in line))
     assert "lack the calls of labs 006" in run(there, "import", results, "--settings", settings).output
     assert run(there, "import", "--undo", 2).exit_code == 0
+
+
+def test_importing_an_export_publishes_no_round_that_was_under_way(world, there, tmp_path):
+    first = world.closed_round("1")
+    world.submit(world.open_round("2"), "001")
+    files = tmp_path / "results.csv", "--settings", tmp_path / "settings.json"
+    run(world, "export", tmp_path)
+    assert "None of these rounds was published" in run(there, "import", *files).output
+
+    with world.write() as tx:
+        round_ = tx.get_one(Round, first)
+        round_.state, round_.published_at = RoundState.PUBLISHED, now()
+    run(world, "export", tmp_path, "--force")
+    assert "not published before the export: round 2" in run(there, "import", *files).output
+    with there.service.read() as session:
+        assert session.scalars(select(Round.name)).all() == ["1"]

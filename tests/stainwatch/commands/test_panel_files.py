@@ -26,8 +26,9 @@ from monitor.program.rounds.challenges import read_calls
 from monitor.program.submissions import central_reads
 from monitor.program.tables.alerts import Alert
 from monitor.program.tables.analyses import Scope
+from monitor.program.tables.base import now
 from monitor.program.tables.panels import AgreedGrade, RepeatSlide
-from monitor.program.tables.rounds import Challenge, Program, ProgramMarker, Round, Slide
+from monitor.program.tables.rounds import Challenge, Program, ProgramMarker, Round, RoundState, Slide
 from monitor.sheets.source import Upload
 from stainwatch.cli import main
 from tests.support import panels
@@ -124,6 +125,7 @@ def test_an_export_gives_the_services_analysis_and_the_same_history_elsewhere(wo
         tx.add(AgreedGrade(slide_id=slide_id, on_repeat=True, band="good", score=3, faults=[], comment="=ok"))
         for month, round_ in enumerate(tx.query(Round).order_by(Round.id), start=1):
             round_.held_on = dt.date(2024, month, 1)
+            round_.state, round_.published_at = RoundState.PUBLISHED, now()
             panels.touch(tx, round_.challenges)
     world.settle()
     here = {"STAINWATCH_DATABASE_URL": world.service.settings.database}
