@@ -114,7 +114,7 @@ class _Described:
         return setup.model_copy(update={"round": name, "marker": marker})
 
     def leave_out_unpublished(self) -> None:
-        """An imported round counts as published, so labs would see answers and verdicts that nobody signed."""
+        """An imported round counts as published, so labs would see its answers and verdicts."""
         names = list(dict.fromkeys(setup.round for setup in self.file.rounds if setup.unpublished))
         if not names:
             return

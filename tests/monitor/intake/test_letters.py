@@ -22,4 +22,4 @@ def test_a_gap_between_digits_tells_lots_apart(now, is_new):
 def test_a_file_can_hold_both_markers():
     table = b"round,marker,lab,case,result\n1,CK1/5,001,C1,positive\n1,CK15,001,C1,negative\n"
     found = stainwatch.analyze(Upload("calls.csv", table))
-    assert sorted(one.marker.name for one in found.markers) == ["CK1/5", "CK15"]
+    assert sorted(one.marker for one in found.markers) == ["CK1/5", "CK15"]

@@ -176,6 +176,8 @@ def test_importing_an_export_publishes_no_round_that_was_under_way(world, there,
 
     with world.write() as tx:
         round_ = tx.get_one(Round, first)
+        round_.held_on = dt.date(2020, 1, 1)
+        touch(tx, round_.challenges)
         round_.state, round_.published_at = RoundState.PUBLISHED, now()
     run(world, "export", tmp_path, "--force")
     assert "not published before the export: round 2" in run(there, "import", *files).output
