@@ -1,19 +1,16 @@
 """Read stored analyses. Nothing here fits a model."""
 
-import threading
-
 from sqlalchemy import select
 from sqlalchemy.orm import Session, object_session
 
 from monitor.analysis.stored import MarkerAnalysis, OtherFormat
 from monitor.program.core import work
 from monitor.program.core.access import Actor
+from monitor.program.core.stamp_cache import StampCache
 from monitor.program.tables.analyses import Analysis, Scope
 from monitor.program.tables.operations import Work
 
-# By marker id and scope: the last analysis decoded, with the stamp of its row.
-_cache: dict[tuple[int, Scope], tuple[str, MarkerAnalysis | None]] = {}
-_decoding = threading.Lock()  # a crowd of readers fetches a new analysis once
+_cache: StampCache[MarkerAnalysis | None] = StampCache()  # by marker id and scope
 
 
 def newest(session: Session, marker_id: int, scope: Scope) -> Analysis | None:
@@ -26,17 +23,14 @@ def load(row: Analysis) -> MarkerAnalysis | None:
 
     Threads share the frames, so treat them as read-only.
     """
-    with _decoding:
-        cached_stamp, cached = _cache.get((row.marker_id, row.scope), ("", None))
-        if cached_stamp == row.stamp:
-            return cached
-        content = _content(row)
-        try:
-            analysis = MarkerAnalysis.from_bytes(content) if content else None
-        except OtherFormat:
-            analysis = None
-        remember(row.marker_id, row.scope, row.stamp, analysis)
-        return analysis
+    return _cache.get((row.marker_id, row.scope), row.stamp, lambda: _decode(_content(row)))
+
+
+def _decode(content: bytes) -> MarkerAnalysis | None:
+    try:
+        return MarkerAnalysis.from_bytes(content) if content else None
+    except OtherFormat:
+        return None
 
 
 def _content(row: Analysis) -> bytes:
@@ -48,7 +42,7 @@ def _content(row: Analysis) -> bytes:
 
 def remember(marker_id: int, scope: Scope, stamp: str, analysis: MarkerAnalysis | None) -> None:
     """A refit hands over what it made, so that its own process need not decode it."""
-    _cache[marker_id, scope] = (stamp, analysis)
+    _cache.put((marker_id, scope), stamp, analysis)
 
 
 def current(session: Session, marker_id: int, scope: Scope) -> MarkerAnalysis | None:

@@ -2,6 +2,7 @@ import pytest
 
 from monitor.analysis import stored
 from monitor.program.core import analyses
+from monitor.program.core.stamp_cache import StampCache
 from monitor.program.publishing import publications
 from monitor.program.publishing.published_reports import FILES
 from monitor.program.tables.people import Lab, Role
@@ -69,7 +70,7 @@ def test_after_an_upgrade_results_are_said_to_be_on_their_way(world, site, monke
     round_id = world.closed_round()
     mark_imported(world, round_id)
     monkeypatch.setattr(stored, "FORMAT", stored.FORMAT + 1)
-    monkeypatch.setattr(analyses, "_cache", {})
+    monkeypatch.setattr(analyses, "_cache", StampCache())
     lab = site.client(world.labs["002"])
     for page in (
         lab.get("/lab/results"),
