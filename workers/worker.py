@@ -1,5 +1,6 @@
 """The two kinds of Celery worker. Each does one piece of a queue's work at a time; start more to do more."""
 
+import gc
 import logging
 import threading
 from collections.abc import Callable
@@ -41,6 +42,7 @@ def _off_main_thread(run: Callable[[], int]) -> int:
 def run_refit_worker(service: Service, holder: str) -> int:
     for kind in work.REFITS:  # now, so that the first alert does not wait for pandas to load
         resolve_name(jobs.HANDLERS[kind])
+    gc.freeze()  # a full collection would otherwise walk the libraries' objects in the middle of a refit
     return _answer_prompts(service, {Queue.REFITS: partial(jobs.drain, service, Queue.REFITS, holder)})
 
 

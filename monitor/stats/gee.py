@@ -9,6 +9,7 @@ matrix of low rank, so nothing the size of a cluster or of the whole model is ev
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,21 +54,34 @@ class _Block:
     cells: slice
     called: Floats
     positive: Floats
-    baseline: Indices  # per cell, the column of its round's reference
+    baseline: Indices  # the column of the reference: one for all the cells, or each one's
+
+    @cached_property
+    def totals(self) -> Floats:
+        return self.called.sum(axis=0)
+
+    @cached_property
+    def overlap(self) -> Floats:
+        """Cases x cases: how much of each is called in the same cells. It does not depend on the fit."""
+        return (self.called / self.totals) @ self.called.T
 
 
-def fit_gee(rounds: Sequence[RoundCalls]) -> GeeFit:
-    kept = [_varies(one) for one in rounds]
-    estimates = [np.full(len(mask) - 1, np.nan) for mask in kept]
+def fit_gee(rounds: Sequence[RoundCalls], earlier: Sequence[RoundCalls] = ()) -> GeeFit:
+    """`earlier` rounds are fitted with the others, but get no results."""
+    fitted = [*earlier, *rounds]
+    kept = [_varies(one) for one in fitted]
+    estimates = [np.full(len(mask) - 1, np.nan) for mask in kept[len(earlier) :]]
     errors = [values.copy() for values in estimates]
     if not any(mask[0] for mask in kept):
         return GeeFit(estimates, errors, np.nan, converged=True)
-    blocks = _blocks(rounds, kept)
+    blocks = _blocks(fitted, kept)
     model = _Model(blocks)
-    converged = model.solve()
-    variance = model.contrast_variances() if converged else np.full(len(model.logits), np.nan)
-    for block, mask, estimate, error in zip(blocks, kept, estimates, errors, strict=True):
-        if converged and mask[0]:
+    if not model.solve():
+        return GeeFit(estimates, errors, model.correlation, converged=False)
+    wanted = blocks[len(earlier) :]
+    variance = model.contrast_variances(first_cell=wanted[0].cells.start)
+    for block, mask, estimate, error in zip(wanted, kept[len(earlier) :], estimates, errors, strict=True):
+        if mask[0]:
             logits = model.logits[block.cells]
             estimate[mask[1:]] = logits[1:] - logits[0]
             error[mask[1:]] = np.sqrt(variance[block.cells][1:])
@@ -75,7 +89,7 @@ def fit_gee(rounds: Sequence[RoundCalls]) -> GeeFit:
         # A lab that matches the reference call for call is left with only rounding error in both.
         same = error < 1e-7
         estimate[same & (np.abs(estimate) < 1e-6)] = error[same] = 0
-    return GeeFit(estimates, errors, model.correlation, converged)
+    return GeeFit(estimates, errors, model.correlation, converged=True)
 
 
 def _varies(calls: RoundCalls) -> NDArray[np.bool_]:
@@ -90,7 +104,7 @@ def _blocks(rounds: Sequence[RoundCalls], kept: Sequence[NDArray[np.bool_]]) -> 
         cases = np.array([number.setdefault(case, len(number)) for case in one.cases], dtype=np.intp)
         width = int(mask.sum())
         counts = (one.called, one.positive) if mask.all() else (one.called[:, mask], one.positive[:, mask])
-        blocks.append(_Block(cases, slice(start, start + width), *counts, np.zeros(width, dtype=np.intp)))
+        blocks.append(_Block(cases, slice(start, start + width), *counts, np.zeros(1, dtype=np.intp)))
         start += width
     return blocks
 
@@ -101,7 +115,7 @@ def _merge(blocks: Sequence[_Block], cases: int) -> _Block:
     for block in blocks:
         called[block.cases, block.cells] = block.called
         positive[block.cases, block.cells] = block.positive
-    baseline = np.concatenate([block.baseline + block.cells.start for block in blocks])
+    baseline = np.concatenate([np.full(len(block.totals), block.cells.start) for block in blocks])
     return _Block(np.arange(cases), slice(0, cells), called, positive, baseline)
 
 
@@ -110,21 +124,23 @@ class _BlockInverse:
 
     def __init__(self, block: _Block, link: Indices, weight: Floats) -> None:
         linked = link[block.cases] >= 0
+        self.block = block
         self.links = link[block.cases][linked]
-        self.totals = block.called.sum(axis=0)
-        called, c = block.called[~linked], weight[block.cases][~linked]
-        self.shares = called / self.totals if len(called) < len(self.totals) else None
-        if self.shares is None:
-            self.inverse = np.linalg.inv(np.diag(self.totals) - called.T @ (c[:, None] * called))
+        self.by_case = len(block.cases) < len(block.totals)
+        c = np.where(linked, 0, weight[block.cases])
+        if self.by_case:
+            self.inverse = np.linalg.inv(np.eye(len(c)) - c[:, None] * block.overlap) * c
         else:
-            self.inverse = np.linalg.inv(np.diag(1 / c) - called @ self.shares.T)
-        self.reach = self.solve(block.called[linked].T)  # cells x linked cases
-        self.coupling = block.called[linked] @ self.reach
+            self.inverse = np.linalg.inv(np.diag(block.totals) - block.called.T @ (c[:, None] * block.called))
+        self.reach = self.solve(block.called[linked])  # linked cases x cells
+        self.coupling = self.reach @ block.called[linked].T
 
     def solve(self, values: Floats) -> Floats:
-        if self.shares is None:
-            return self.inverse @ values
-        return (values.T / self.totals).T + self.shares.T @ (self.inverse @ (self.shares @ values))
+        """The last axis of `values` runs over the cells."""
+        if not self.by_case:
+            return values @ self.inverse
+        called, totals = self.block.called, self.block.totals
+        return (values + (values / totals) @ called.T @ self.inverse @ called) / totals
 
 
 class _Inverse:
@@ -144,16 +160,16 @@ class _Inverse:
         linked = [(block.cells, part) for block, part in self.parts if part.links.size]
         pull = np.zeros(len(self.linking))
         for cells, part in linked:
-            pull[part.links] += values[cells] @ part.reach
+            pull[part.links] += part.reach @ values[cells]
         pull = self.linking @ pull
         for cells, part in linked:
-            solved[cells] += part.reach @ pull[part.links]
+            solved[cells] += pull[part.links] @ part.reach
         return solved
 
 
 class _Model:
     def __init__(self, blocks: Sequence[_Block]) -> None:
-        self.called = np.concatenate([block.called.sum(axis=0) for block in blocks])
+        self.called = np.concatenate([block.totals for block in blocks])
         self.positive = np.concatenate([block.positive.sum(axis=0) for block in blocks])
         cases = np.concatenate([block.cases for block in blocks])
         self.sizes = np.bincount(cases, np.concatenate([block.called.sum(axis=1) for block in blocks]))
@@ -196,29 +212,41 @@ class _Model:
             last = step
         return False
 
-    def contrast_variances(self) -> Floats:
-        """Per cell, the sum over cases of their squared influence on its difference from the reference."""
+    def contrast_variances(self, first_cell: int) -> Floats:
+        """Per cell, the sum over cases of their squared influence on its difference from the reference.
+
+        Blocks that end before `first_cell` are left as NaN.
+        """
         inverse = _Inverse(self.blocks, self.linked, self.weight)
+        scores = [self._scores(block) for block in self.blocks]
         passed_on = np.zeros((len(inverse.linking), len(self.sizes)))  # through linked cases, from any case
-        for block, part in inverse.parts:
+        for (block, part), of_block in zip(inverse.parts, scores, strict=True):
             if part.links.size:
-                passed_on[np.ix_(part.links, block.cases)] += (self._scores(block) @ part.reach).T
+                passed_on[np.ix_(part.links, block.cases)] += part.reach @ of_block.T
         passed_on = inverse.linking @ passed_on
         products = passed_on @ passed_on.T
-        variances = []
-        for block, part in inverse.parts:
-            reach = self._contrasts(block, part.reach)
+        variances = np.full(len(self.logits), np.nan)
+        for (block, part), of_block in zip(inverse.parts, scores, strict=True):
+            if block.cells.stop <= first_cell:
+                continue
             own = passed_on[np.ix_(part.links, block.cases)]
-            influence = self._contrasts(block, part.solve(self._scores(block).T)) + reach @ own
+            influence = self._contrasts(block, part.solve(of_block) + own.T @ part.reach)
+            reach = self._contrasts(block, part.reach)
             elsewhere = products[np.ix_(part.links, part.links)] - own @ own.T
-            variances.append((influence**2).sum(axis=1) + (reach @ elsewhere * reach).sum(axis=1))
-        return np.concatenate(variances).clip(min=0)
+            variances[block.cells] = _column_products(influence, influence)
+            variances[block.cells] += _column_products(elsewhere @ reach, reach)
+        return variances.clip(min=0)
 
     def _scores(self, block: _Block) -> Floats:
         p, s = self.p[block.cells], self.s[block.cells]
         pull = (self.weight * self.case_residuals)[block.cases]
-        return (block.positive - block.called * p) / s - block.called * pull[:, None]
+        return block.positive / s - block.called * (p / s + pull[:, None])
 
     def _contrasts(self, block: _Block, values: Floats) -> Floats:
-        scaled = values / self.s[block.cells, None]
-        return scaled - scaled[block.baseline]
+        scaled = values / self.s[block.cells]
+        scaled -= scaled[:, block.baseline]
+        return scaled
+
+
+def _column_products(one: Floats, other: Floats) -> Floats:
+    return np.einsum("ij,ij->j", one, other)

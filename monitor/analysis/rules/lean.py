@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from monitor.analysis.grading.assessment import assess, call_spans
-from monitor.analysis.grading.spans import Style, nearest
+from monitor.analysis.grading.spans import Spans, Style, nearest
 from monitor.analysis.rules.flags import Flag
 from monitor.analysis.rules.kinds import STAINING, Level, directional_kind
 from monitor.analysis.rules.rule import RoundView, Rule, slide_flag
@@ -18,11 +18,14 @@ def find(view: RoundView) -> Iterator[Flag]:
     if challenge.marker.scale == "nominal" or assess(challenge).camps.split:
         return
     scores = view.measures.leans[challenge]
+    if not scores.out_of_line.any():
+        return
+    calls = call_spans(challenge)
     for lab in np.flatnonzero(scores.out_of_line).tolist():
         z = scores.z[lab]
         finding = (
             f"reports {challenge.marker.name} {'lower' if z < 0 else 'higher'} across the slide, by more "
-            f"than labs ordinarily differ{_example(view, lab, z)}."
+            f"than labs ordinarily differ{_example(view, calls, lab, z)}."
         )
         evidence = {"lean": scores.lean[lab], "spread": scores.spread, "z": z, "limit": scores.limit}
         yield slide_flag(
@@ -30,13 +33,12 @@ def find(view: RoundView) -> Iterator[Flag]:
         )
 
 
-def _example(view: RoundView, lab: int, sign: float) -> str:
+def _example(view: RoundView, calls: Spans, lab: int, sign: float) -> str:
     """A core that is typical of the lab's differences, for a reader who has no use for a lean."""
     challenge = view.challenge
     assessment = assess(challenge)
     if assessment.leans.styles[lab] == Style.WORDS:
         return ""
-    calls = call_spans(challenge)
     true, reported = nearest(assessment.reference, calls)
     gaps = np.sign(sign) * (reported - true)[:, lab]
     differing = np.flatnonzero(gaps > 0)

@@ -66,7 +66,7 @@ class Longitudinal:
         rounds = self._series[key][: place + 1][-ROUNDS_BEHIND_A_FLAG:]
         if len(rounds) == len(self._series[key]):
             return self.in_hindsight(grading)
-        return _bias(grading, fit_gee(rounds), len(rounds) - 1)
+        return _bias(grading, fit_gee(rounds[-1:], earlier=rounds[:-1]), 0)
 
 
 def round_calls(grading: Grading) -> RoundCalls:

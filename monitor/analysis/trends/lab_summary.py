@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -31,12 +32,12 @@ def summarize_labs(
 def _summarize(gradings: Sequence[Grading], previous: pd.DataFrame | None) -> tuple[Columns, Columns]:
     scored = [one for one in gradings if one.challenge.labs and not one.challenge.thresholds.educational]
     thresholds = (scored or gradings)[-1].challenge.thresholds
-    labs = natsorted(dict.fromkeys(lab for one in scored for lab in one.challenge.labs))
+    labs = natsorted(dict.fromkeys(chain.from_iterable(one.challenge.labs for one in scored)))
     row = {lab: number for number, lab in enumerate(labs)}
     counts = np.zeros((len(COUNTED), len(labs), max(len(scored), 1)), dtype=np.int64)
     scores = np.zeros((len(SCORES), *counts.shape[1:]))
     for column, grading in enumerate(scored):
-        rows = [row[lab] for lab in grading.challenge.labs]
+        rows = np.array([row[lab] for lab in grading.challenge.labs])
         counts[:, rows, column] = np.vstack([grading.counts, grading.margin_pairs])
         scores[:, rows, column] = list(peer_scores(grading).values())
     models = _models(counts, thresholds.persistent_window, previous)
@@ -54,7 +55,7 @@ def _summarize(gradings: Sequence[Grading], previous: pd.DataFrame | None) -> tu
 
 def _models(counts: RoundCounts, window: int, previous: pd.DataFrame | None) -> Columns:
     """Fit only the series that `previous` has not seen. A series is known by a digest of its counts."""
-    digests = text([_digest(counts[:, lab], window) for lab in range(counts.shape[1])])
+    digests = text(_digests(counts, window))
     if previous is None:
         return {"digest": digests, **_fit(counts, window)}
     row_of = {digest: row for row, digest in enumerate(previous["digest"])}
@@ -66,11 +67,11 @@ def _models(counts: RoundCounts, window: int, previous: pd.DataFrame | None) -> 
     return {name: np.append(previous[name].to_numpy(), values)[rows] for name, values in fitted.items()}
 
 
-def _digest(counts: RoundCounts, window: int) -> str:
-    """Of one lab's counts. Rounds that it missed are left out, so a new round refits only its own labs."""
-    by_round = counts.T
-    taken = by_round[by_round.any(axis=1)]
-    return hashlib.sha256(taken.tobytes() + str(window).encode()).hexdigest()
+def _digests(counts: RoundCounts, window: int) -> list[str]:
+    """Of each lab's counts. Rounds that it missed are left out, so a new round refits only its own labs."""
+    by_lab = np.ascontiguousarray(counts.transpose(1, 2, 0))
+    taken = (own[took_part] for own, took_part in zip(by_lab, counts.any(axis=0), strict=True))
+    return [hashlib.sha256(own.tobytes() + str(window).encode()).hexdigest() for own in taken]
 
 
 def _fit(counts: RoundCounts, window: int) -> Columns:

@@ -60,6 +60,9 @@ def test_estimates_and_robust_errors_equal_statsmodels(rounds):
     expected = peer.t_test(contrasts)
     assert np.concatenate(fit.estimates) == pytest.approx(expected.effect, abs=1e-6)
     assert np.concatenate(fit.standard_errors) == pytest.approx(expected.sd, abs=1e-6)
+    last = fit_gee(rounds[-1:], earlier=rounds[:-1])
+    assert last.estimates == [pytest.approx(expected.effect[1 - raters :], abs=1e-6)]
+    assert last.standard_errors == [pytest.approx(expected.sd[1 - raters :], abs=1e-6)]
     residuals = np.asarray(peer.resid_pearson)
     pairs = np.triu(case[:, None] == case, 1)
     assert fit.correlation == pytest.approx(
