@@ -13,6 +13,7 @@ from monitor.analysis.analyze import analyze_marker
 from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.simulate import Scheme, simulate_challenges
 from monitor.analysis.stored import MarkerAnalysis
+from tests.support.labs import read_back
 
 CONTROLS = 3
 
@@ -43,14 +44,15 @@ def corrected(challenge: ChallengeCalls) -> ChallengeCalls:
 def measure(name: str, challenges: list[ChallengeCalls], others: list[ChallengeCalls], repeats: int) -> None:
     done: list[MarkerAnalysis] = []
     full = cpu_seconds(lambda: done.append(analyze_marker(challenges, others=others)), repeats)
-    analysis, stored = done[0], done[0].to_bytes()
+    analysis = done[0]
+    size = len(analysis.to_bytes()) + len(analysis.state_to_bytes())
     changed = [*challenges[:-1], corrected(challenges[-1])]
     refit = cpu_seconds(lambda: analyze_marker(changed, analysis, others), repeats)
-    storage = cpu_seconds(lambda: MarkerAnalysis.from_bytes(analysis.to_bytes()), repeats)
+    storage = cpu_seconds(lambda: read_back(analysis), repeats)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     print(
         f"{name}: full {full:.2f} s, refit {refit:.3f} s, store and load {storage:.3f} s "
-        f"({len(stored) / 1e6:.1f} MB), peak memory so far {peak:.0f} MB"
+        f"({size / 1e6:.1f} MB), peak memory so far {peak:.0f} MB"
     )
 
 

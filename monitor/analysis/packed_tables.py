@@ -62,5 +62,8 @@ def rows_where(tables: Mapping[str, pd.DataFrame], name: str, **wanted: Wanted) 
 
 def _is_among(column: pd.Series | pa.ChunkedArray, wanted: Wanted) -> np.ndarray:
     texts = pa.array(column.array) if isinstance(column, pd.Series) else column
-    values = pa.array([wanted] if isinstance(wanted, str) else list(wanted), texts.type)
+    values = pa.array([wanted] if isinstance(wanted, str) else list(wanted), pa.large_string())
+    if pa.types.is_dictionary(texts.type):
+        (encoded,) = texts.chunks
+        return np.asarray(pc.is_in(encoded.dictionary, values)).take(encoded.indices)
     return np.asarray(pc.is_in(texts, values))

@@ -3,7 +3,7 @@
 import io
 import zipfile
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -43,19 +43,19 @@ class RefitState:
 
 @dataclass(frozen=True, eq=False)
 class StoredState:
-    """A `RefitState` as it is read back. Only a refit asks for it, so no page decodes it."""
+    """A `RefitState` as it is read back. It is stored apart from the tables, so no page fetches it."""
 
-    frames: Tables
+    frames: Tables  # none until `with_state`, and a refit then skips nothing
     flags = None  # the `flags` table holds them
     concerns = ()
 
     @property
     def digests(self) -> Sequence[str]:
-        return self.frames["_rounds"]["digest"].tolist()
+        return self.frames["_rounds"]["digest"].tolist() if self.frames else ()
 
     @property
-    def models(self) -> pd.DataFrame:
-        return self.frames["_models"]
+    def models(self) -> pd.DataFrame | None:
+        return self.frames.get("_models")
 
     @property
     def checkpoints(self) -> Mapping[str, Checkpoint]:
@@ -121,34 +121,50 @@ class MarkerAnalysis:
         return self.tables["concerns"]
 
     def to_bytes(self) -> bytes:
-        """A zip archive of Arrow streams."""
-        saved = io.BytesIO()
-        with zipfile.ZipFile(saved, "w") as archive:
-            archive.writestr(zipfile.ZipInfo("format"), str(FORMAT))
-            archive.writestr(zipfile.ZipInfo("marker"), self.marker)
-            for folder, frames in (("tables", self.tables), ("state", _state_frames(self.state))):
-                for name, frame in frames.items():
-                    archive.writestr(zipfile.ZipInfo(f"{folder}/{name}"), pack(frame))
-        return saved.getvalue()
+        """The tables, which are all that a reader needs."""
+        return _archive(self.marker, "tables", self.tables)
+
+    def state_to_bytes(self) -> bytes:
+        return _archive(self.marker, "state", _state_frames(self.state))
 
     @classmethod
     def from_bytes(cls, saved: bytes) -> "MarkerAnalysis":
         """Each table is decoded when it is first read."""
-        folders: dict[str, dict[str, bytes]] = {"tables": {}, "state": {}}
-        with zipfile.ZipFile(io.BytesIO(saved)) as archive:
-            if (found := int(archive.read("format"))) != FORMAT:
-                raise OtherFormat(f"This analysis has format {found}, and only format {FORMAT} can be read.")
-            for path in archive.namelist():
-                folder, _, name = path.partition("/")
-                if name:
-                    folders[folder][name] = archive.read(path)
-            marker = archive.read("marker").decode()
-        return cls(marker, PackedTables(folders["tables"]), StoredState(PackedTables(folders["state"])))
+        marker, tables = _open_archive(saved, "tables")
+        return cls(marker, tables, StoredState({}))
+
+    def with_state(self, saved: bytes) -> "MarkerAnalysis":
+        """For a refit to carry on from. `saved` is this analysis's `state_to_bytes`."""
+        _, frames = _open_archive(saved, "state")
+        return replace(self, state=StoredState(frames))
 
 
 def _state_frames(state: RefitState | StoredState) -> Tables:
+    if isinstance(state, StoredState):
+        return state.frames
     frames = {"_rounds": pd.DataFrame({"digest": state.digests}), "_models": state.models}
     if state.checkpoints:
         rows = [(cutoff, *checkpoint) for cutoff, checkpoint in state.checkpoints.items()]
         frames["_trackers"] = pd.DataFrame(rows, columns=["cutoff", "rounds", "tracker"])
     return frames
+
+
+def _archive(marker: str, folder: str, frames: Tables) -> bytes:
+    """A zip archive of Arrow streams."""
+    saved = io.BytesIO()
+    with zipfile.ZipFile(saved, "w") as archive:
+        archive.writestr(zipfile.ZipInfo("format"), str(FORMAT))
+        archive.writestr(zipfile.ZipInfo("marker"), marker)
+        for name, frame in frames.items():
+            archive.writestr(zipfile.ZipInfo(f"{folder}/{name}"), pack(frame))
+    return saved.getvalue()
+
+
+def _open_archive(saved: bytes, folder: str) -> tuple[str, PackedTables]:
+    """The marker's name, and the frames."""
+    with zipfile.ZipFile(io.BytesIO(saved)) as archive:
+        if (found := int(archive.read("format"))) != FORMAT:
+            raise OtherFormat(f"This analysis has format {found}, and only format {FORMAT} can be read.")
+        paths = [path for path in archive.namelist() if path.startswith(f"{folder}/")]
+        streams = {path.removeprefix(f"{folder}/"): archive.read(path) for path in paths}
+        return archive.read("marker").decode(), PackedTables(streams)

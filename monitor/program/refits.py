@@ -29,17 +29,18 @@ def refit(service: Service, lease: work.Lease) -> None:
         stored = analyses.newest(session, marker_id, Scope.PROVISIONAL)
         if stored and stored.revision >= revision:
             return  # another worker was quicker
-        previous = analyses.load(stored) if stored else None
+        previous = analyses.load_for_refit(stored) if stored else None
         own, others = marker_calls(session, marker_id)
 
     # The slow part holds no lock, so submissions go on meanwhile. A marker can be left with no rounds.
     analysis = analyze_marker(own, previous, others) if own else None
     content = analysis.to_bytes() if analysis else b""
+    state = analysis.state_to_bytes() if analysis else None
     facts = gather_facts(analysis, own)
     changed_swaps = _swaps(analysis) ^ _swaps(previous)
 
     with service.write() as tx:
-        stamp = _store(tx, marker_id, revision, content)
+        stamp = _store(tx, marker_id, revision, content, state)
         if stamp is None:
             return  # a newer analysis was stored meanwhile, with its alerts
         update_alerts(tx, marker_id, facts)
@@ -77,9 +78,15 @@ def _touch_neighbours(tx: Session, marker_id: int, round_names: set[str]) -> Non
         touch_marker(tx, other_id)
 
 
-def _store(tx: Session, marker_id: int, revision: int, content: bytes) -> str | None:
+def _store(tx: Session, marker_id: int, revision: int, content: bytes, state: bytes | None) -> str | None:
     """Only over a lower revision. The row's lock also keeps two workers from updating alerts at once."""
-    values = {"revision": revision, "stamp": new_stamp(), "created_at": now(), "content": content}
+    values = {
+        "revision": revision,
+        "stamp": new_stamp(),
+        "created_at": now(),
+        "content": content,
+        "refit_state": state,
+    }
     statement = upsert(tx, Analysis).values(marker_id=marker_id, scope=Scope.PROVISIONAL, **values)
     replacing = statement.on_conflict_do_update(
         index_elements=["marker_id"],

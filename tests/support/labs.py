@@ -5,6 +5,7 @@ import pandas as pd
 from hypothesis import strategies as st
 
 from monitor.analysis.challenge import ChallengeCalls
+from monitor.analysis.stored import MarkerAnalysis
 from monitor.analysis.thresholds import Thresholds
 from monitor.intake.presets import PRESETS
 
@@ -45,6 +46,11 @@ def fired(analysis, lab, *rules):
         (flags["lab"] == lab) & flags["rule"].isin(rules or ("gee", "concordance", "central_read"))
     ]
     return list(zip(chosen["round"], chosen["rule"], chosen["kind"], strict=True))
+
+
+def read_back(analysis):
+    """As a refit in another process gets it."""
+    return MarkerAnalysis.from_bytes(analysis.to_bytes()).with_state(analysis.state_to_bytes())
 
 
 def assert_same_analysis(one, other):

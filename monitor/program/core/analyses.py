@@ -1,14 +1,18 @@
 """Read stored analyses. Nothing here fits a model."""
 
-from sqlalchemy import select
-from sqlalchemy.orm import Session, object_session
+from typing import TypeVar
 
-from monitor.analysis.stored import MarkerAnalysis, OtherFormat
+from sqlalchemy import select
+from sqlalchemy.orm import InstrumentedAttribute, Session, object_session
+
+from monitor.analysis.stored import MarkerAnalysis, OtherFormat, StoredState
 from monitor.program.core import work
 from monitor.program.core.access import Actor
 from monitor.program.core.stamp_cache import StampCache
 from monitor.program.tables.analyses import Analysis, Scope
 from monitor.program.tables.operations import Work
+
+T = TypeVar("T")
 
 _cache: StampCache[MarkerAnalysis | None] = StampCache()  # by marker id and scope
 
@@ -23,7 +27,15 @@ def load(row: Analysis) -> MarkerAnalysis | None:
 
     Threads share the frames, so treat them as read-only.
     """
-    return _cache.get((row.marker_id, row.scope), row.stamp, lambda: _decode(_content(row)))
+    return _cache.get((row.marker_id, row.scope), row.stamp, lambda: _decode(_read(row, Analysis.content)))
+
+
+def load_for_refit(row: Analysis) -> MarkerAnalysis | None:
+    """With what lets a refit skip work, which `load` has only in the process that made the analysis."""
+    analysis = load(row)
+    if analysis and isinstance(analysis.state, StoredState) and (state := _read(row, Analysis.refit_state)):
+        return analysis.with_state(state)
+    return analysis
 
 
 def _decode(content: bytes) -> MarkerAnalysis | None:
@@ -33,10 +45,10 @@ def _decode(content: bytes) -> MarkerAnalysis | None:
         return None
 
 
-def _content(row: Analysis) -> bytes:
+def _read(row: Analysis, column: InstrumentedAttribute[T]) -> T:
     session = object_session(row)
     assert session is not None
-    query = select(Analysis.content).filter_by(id=row.id).execution_options(binary=True)
+    query = select(column).filter_by(id=row.id).execution_options(binary=True)
     return session.execute(query).scalar_one()
 
 

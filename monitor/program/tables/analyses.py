@@ -32,3 +32,4 @@ class Analysis(Base):
     stamp: Mapped[str] = mapped_column(default=new_stamp)  # names the content in caches
     created_at: Mapped[dt.datetime] = mapped_column(default=now)
     content: Mapped[bytes] = mapped_column(deferred=True)
+    refit_state: Mapped[bytes | None] = mapped_column(deferred=True)  # of a provisional one, for the next

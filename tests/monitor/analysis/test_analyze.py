@@ -17,6 +17,7 @@ from tests.support.labs import (
     calls,
     challenge,
     programs,
+    read_back,
     row,
 )
 
@@ -63,7 +64,7 @@ def test_later_rounds_never_change_a_flag(program):
 
 def test_a_refit_equals_a_full_analysis_and_pools_only_the_lab_that_changed(program, monkeypatch):
     challenges, others = list(program["ER"]), program["PR"]
-    stored = analyze_marker(challenges, others=others).to_bytes()
+    stored = read_back(analyze_marker(challenges, others=others))
     level = challenges[3].level.copy()
     level[:20, 2] = 0
     challenges[3] = replace(challenges[3], level=level)
@@ -72,7 +73,7 @@ def test_a_refit_equals_a_full_analysis_and_pools_only_the_lab_that_changed(prog
     monkeypatch.setattr(
         lab_summary, "bivariate", lambda counts: pooled.append(counts.shape[1]) or bivariate(counts)
     )
-    assert_same_analysis(analyze_marker(challenges, MarkerAnalysis.from_bytes(stored), others), full)
+    assert_same_analysis(analyze_marker(challenges, stored, others), full)
     assert pooled == [1]
 
 
@@ -80,7 +81,7 @@ def test_a_refit_equals_a_full_analysis_and_pools_only_the_lab_that_changed(prog
 @given(programs())
 def test_after_any_change_a_refit_equals_a_full_analysis(program):
     challenges, rng = program
-    previous = MarkerAnalysis.from_bytes(analyze_marker(challenges).to_bytes())
+    previous = read_back(analyze_marker(challenges))
     place = rng.integers(len(challenges) + 1)
     changed = [arbitrary_challenge(rng, "new", challenges[0].marker)] * int(
         rng.random() < 0.8 or len(challenges) == 1
@@ -100,6 +101,12 @@ def test_any_program_ends_in_results_or_stated_reasons(program):
             assert one["note"] if one["estimate"] is None else one["low"] <= one["estimate"] <= one["high"]
     faultless = analysis.results[analysis.results["fn"] + analysis.results["fp"] == 0]
     assert not np.any(faultless["flagged"])
+
+
+def test_a_refit_from_tables_that_were_stored_without_a_state_equals_a_full_analysis(program):
+    challenges = program["ER"][:2]
+    full = analyze_marker(challenges)
+    assert_same_analysis(analyze_marker(challenges, MarkerAnalysis.from_bytes(full.to_bytes())), full)
 
 
 def test_an_analysis_stored_in_another_format_is_refused(monkeypatch):

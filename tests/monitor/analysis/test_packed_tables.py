@@ -1,12 +1,13 @@
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from monitor.analysis import packed_tables
 from monitor.analysis.columns import text, to_frame
 from monitor.analysis.packed_tables import PackedTables, rows_where
-from monitor.analysis.packing import pack
+from monitor.analysis.packing import LONG_TABLE, pack, unpack
 
 TABLE = to_frame({"round": text(["1", "1", "2", "2"]), "lab": text(["007", None, "008", "007"])})
 TABLE["errors"] = [0, 1, 2, 3]
@@ -36,6 +37,26 @@ def test_only_the_chosen_rows_are_converted_and_they_equal_those_of_a_frame(want
     assert (rows["errors"].tolist(), converted) == (errors, [len(errors)])
     pd.testing.assert_frame_equal(rows, rows_where({"results": TABLE}, "results", **wanted))
     assert "unread" in stored
+
+
+def test_a_long_table_comes_back_the_same_whole_or_in_part():
+    rows = np.arange(LONG_TABLE)
+    part = to_frame(
+        {
+            "lab": text([None if row % 7 == 0 else f"{row % 300:03}" for row in rows]),
+            "note": text([None] * LONG_TABLE),
+            "errors": rows % 257 - 1,
+            "share": np.array([0.5, np.nan, np.inf, -np.inf, 1 / 3])[rows % 5],
+            "estimate": np.sqrt(rows),
+            "flagged": rows % 2 == 0,
+        }
+    )
+    table = pd.concat([part, part.assign(lab=part["lab"] + "b")], ignore_index=True)  # as a refit extends one
+    pd.testing.assert_frame_equal(unpack(pack(table)), table, check_exact=True)
+    for labs in (["008", "299b"], ["nobody"]):
+        expected = table[table["lab"].isin(labs)].reset_index(drop=True)
+        chosen = rows_where(PackedTables({"results": pack(table)}), "results", lab=labs)
+        pd.testing.assert_frame_equal(chosen, expected, check_exact=True)
 
 
 def test_a_crowd_of_readers_shares_one_conversion(converted):

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from sqlalchemy import update
 
+from monitor.analysis import analyze
 from monitor.analysis.analyze import analyze_marker
 from monitor.program.core import analyses
 from monitor.program.rounds import arrays, challenges, counting_calls, rounds
@@ -65,6 +66,25 @@ def test_refits_after_each_change_and_a_restart_equal_one_full_analysis(world):
     assert len(full.flags)
     for name, table in full.tables.items():
         pd.testing.assert_frame_equal(stored(world).tables[name], table, obj=name)
+
+
+def test_a_refit_carries_on_from_an_analysis_that_a_page_read_without_its_state(any_world, monkeypatch):
+    world = any_world
+    published_round(world, "1", {"002": UNDER})
+    round_id = world.open_round("2")
+    world.submit(round_id, "002", UNDER)
+    world.settle()
+    analyses._cache.clear()
+    assert not stored(world).state.digests
+
+    tabulated = []
+    core_columns = analyze.core_columns
+    monkeypatch.setattr(
+        analyze, "core_columns", lambda one: tabulated.append(one[0].challenge.round) or core_columns(one)
+    )
+    world.submit(round_id, "003", UNDER)
+    world.settle()
+    assert tabulated == ["2"]
 
 
 def test_after_a_correction_only_its_calls_are_read(world, monkeypatch):

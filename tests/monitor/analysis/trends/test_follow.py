@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from monitor.analysis.analyze import analyze_marker
 from monitor.analysis.simulate import Fault
-from monitor.analysis.stored import MarkerAnalysis
 from monitor.reports.trends import lab_trend_blocks, trend_blocks, usual_definition
+from tests.support.labs import read_back
 from tests.support.trends import challenge_of, er_rounds, trends, without
 
 FAULTS = Fault("under", ("003",), start=3, change="lot"), Fault("mirrored", ("004",), start=2)
@@ -36,7 +36,7 @@ def test_later_rounds_never_change_earlier_findings():
     ids=["new round", "new submission", "fifth lab", "old round changed", "no change", "round removed"],
 )
 def test_a_refit_from_a_stored_analysis_equals_a_fresh_one(before):
-    stored = MarkerAnalysis.from_bytes(analyze_marker(before).to_bytes())
+    stored = read_back(analyze_marker(before))
     refit, fresh = analyze_marker(CHALLENGES[:5], stored), analyze_marker(CHALLENGES[:5])
     for name in ("flags", "drift", "leads", "lab_calibration", "protocol_groups", "round_quality"):
         pd.testing.assert_frame_equal(refit.tables[name], fresh.tables[name])
