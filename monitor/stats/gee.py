@@ -104,7 +104,8 @@ def _blocks(rounds: Sequence[RoundCalls], kept: Sequence[NDArray[np.bool_]]) -> 
         cases = np.array([number.setdefault(case, len(number)) for case in one.cases], dtype=np.intp)
         width = int(mask.sum())
         counts = (one.called, one.positive) if mask.all() else (one.called[:, mask], one.positive[:, mask])
-        blocks.append(_Block(cases, slice(start, start + width), *counts, np.zeros(1, dtype=np.intp)))
+        baseline = np.zeros(min(width, 1), dtype=np.intp)
+        blocks.append(_Block(cases, slice(start, start + width), *counts, baseline))
         start += width
     return blocks
 

@@ -78,6 +78,14 @@ def test_a_lab_that_calls_everything_alike_is_left_out_of_the_fit():
     assert estimates[:-1] == pytest.approx(fit_gee([sound]).estimates[0])
 
 
+def test_a_round_in_which_nobody_called_a_core_positive_moves_no_other():
+    [sound] = draw([range(30)], 5)
+    negative = RoundCalls(range(28, 40), np.ones((12, 5)), np.zeros((12, 5)))
+    fit = fit_gee([sound, negative])
+    assert np.isnan(fit.estimates[1]).all()
+    assert fit.standard_errors[0] == pytest.approx(fit_gee([sound]).standard_errors[0])
+
+
 def test_a_round_of_faultless_labs_gives_zeros():
     positive = np.tile(np.arange(20)[:, None] < 12, 6).astype(float)
     fit = fit_gee([RoundCalls(range(20), np.ones((20, 6)), positive)])
