@@ -95,7 +95,7 @@ def quality_blocks(marker: str, tables: Tables, round: str | None = None) -> lis
         subject, key = _subject(marker, tables, row["cutoff"]), {"round": name, "cutoff": row["cutoff"]}
         blocks += _doubtful(subject, _where(tables["doubtful_cores"], **key))
         blocks += _repeatability(subject, row)
-        blocks += _groups(subject, usual_definition(marker), _where(tables["protocol_groups"], **key))
+        blocks += _groups(subject, usual_definition(marker), rows_where(tables, "protocol_groups", **key))
     return blocks
 
 
@@ -113,9 +113,9 @@ def _lab(marker: Marker, tables: Tables, track: pd.DataFrame, lab: str, cutoff: 
         )
         name = _chart_name("drift", marker.name, lab, cutoff)
         yield Chart(name, caption, partial(drift_chart, track, (negative, positive)))
-    for _, line in _where(tables["lab_calibration"], lab=lab, cutoff=cutoff).iterrows():
+    for _, line in rows_where(tables, "lab_calibration", lab=lab, cutoff=cutoff).iterrows():
         yield from _beside_peers(line, negative, positive)
-        curve = _where(tables["lab_curves"], lab=lab, cutoff=cutoff)
+        curve = rows_where(tables, "lab_curves", lab=lab, cutoff=cutoff)
         caption = (
             f"{subject}: the lab's calls beside its peers'. Below the diagonal, it calls cores {negative} "
             f"that they call {positive}."

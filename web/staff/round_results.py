@@ -21,6 +21,7 @@ from monitor.analysis.grading.judgement import WORST_FIRST
 from monitor.analysis.grading.sources import electorate
 from monitor.analysis.grading.verdicts import EDUCATIONAL, SPLIT
 from monitor.analysis.rules.kinds import Kind
+from monitor.analysis.stored import MarkerAnalysis
 from monitor.documents.rows import as_dicts
 from monitor.intake.bands import level_label
 from monitor.intake.panel import Panel
@@ -48,7 +49,8 @@ from web.staff.splits import RULINGS, split_page
 
 blueprint = Blueprint("round_results", __name__, url_prefix="/staff")
 
-SHOWN = ("concerns", "cores", "flags", "leads", "results", "rounds", "verdicts")
+OF_THE_ROUND = ("concerns", "cores", "rounds", "verdicts")
+OF_LABS_SHOWN = ("results", "flags", "leads")
 
 
 class RulingForm(PreviewedForm):
@@ -73,7 +75,7 @@ def show_results(challenge_id: int) -> ResponseReturnValue:
     if charts.wants_chart():
         return charts.chart(quality, (name, row and row.stamp))
     protocols = protocol_results(analysis, name, exact=actor().sees_unpublished) if analysis else []
-    of_round = {key: analysis.rows(key, round=name) for key in SHOWN} if analysis else {}
+    of_round = {key: analysis.rows(key, round=name) for key in OF_THE_ROUND} if analysis else {}
     calls = calls_seen_by(db(), actor(), challenge)
     has_results = len(of_round.get("verdicts", ())) > 0
     return render_template(
@@ -83,7 +85,7 @@ def show_results(challenge_id: int) -> ResponseReturnValue:
         refit=analyses.pending_refit(db(), challenge.marker_id) if actor().sees_unpublished else None,
         quality=charts.parts(quality),
         protocols=charts.parts(protocols),
-        **(_results(challenge, calls, of_round) if calls and has_results else {}),
+        **(_results(challenge, calls, analysis, of_round) if analysis and calls and has_results else {}),
     )
 
 
@@ -125,7 +127,9 @@ def rule(core_id: int) -> ResponseReturnValue:
     )
 
 
-def _results(challenge: Challenge, calls: ChallengeCalls, tables: dict[str, pd.DataFrame]) -> dict[str, Any]:
+def _results(
+    challenge: Challenge, calls: ChallengeCalls, analysis: MarkerAnalysis, tables: dict[str, pd.DataFrame]
+) -> dict[str, Any]:
     """The labs with most errors come first, and the table and the grid show the same page of them."""
     worst_first = ["major_cases", "error_cases"] if calls.thresholds.grading == "harm" else ["errors"]
     verdicts = tables["verdicts"].sort_values(worst_first, ascending=False, kind="stable")
@@ -133,7 +137,7 @@ def _results(challenge: Challenge, calls: ChallengeCalls, tables: dict[str, pd.D
     if calls.panel:
         verdicts = _worst_stains_first(verdicts, calls.panel)
     page = page_of(verdicts["lab"].tolist())
-    shown = {key: tables[key][tables[key]["lab"].isin(page.rows)] for key in ("results", "flags", "leads")}
+    shown = {key: analysis.rows(key, round=challenge.round.name, lab=page.rows) for key in OF_LABS_SHOWN}
     slides = select(Lab.code, Slide).join_from(Slide, Lab).where(Slide.challenge_id == challenge.id)
     columns = by_errors[by_errors.isin(page.rows)].tolist()
     concerns = tables["concerns"]

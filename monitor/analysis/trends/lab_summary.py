@@ -70,7 +70,8 @@ def _models(counts: RoundCounts, window: int, previous: pd.DataFrame | None) -> 
 def _digests(counts: RoundCounts, window: int) -> list[str]:
     """Of each lab's counts. Rounds that it missed are left out, so a new round refits only its own labs."""
     by_lab = np.ascontiguousarray(counts.transpose(1, 2, 0))
-    taken = (own[took_part] for own, took_part in zip(by_lab, counts.any(axis=0), strict=True))
+    took_part = counts.sum(axis=0) > 0
+    taken = (own[took_part[lab]] for lab, own in enumerate(by_lab))
     return [hashlib.sha256(own.tobytes() + str(window).encode()).hexdigest() for own in taken]
 
 
