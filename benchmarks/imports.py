@@ -37,12 +37,13 @@ def timed(name: str, folder: Path, *arguments: str, tree: Path = PRESENT, **sett
 def write_past_rounds(path: Path, numbered_path: Path, rounds: int) -> None:
     """Run in a process of its own, since a child's peak memory starts from its parent's."""
     from dataclasses import replace
+    from datetime import date
 
     from benchmarks.intake import write_csv
     from benchmarks.scale import LARGE
     from monitor.analysis.simulate import simulate_table
 
-    calls = simulate_table(replace(LARGE, rounds=rounds))
+    calls = simulate_table(replace(LARGE, rounds=rounds, first_date=date(2010, 2, 1)))  # none in the future
     write_csv(calls, path)
     write_csv(calls.assign(record=range(10_000_000, 10_000_000 + len(calls))), numbered_path)
 
