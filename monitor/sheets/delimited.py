@@ -22,6 +22,7 @@ SEPARATORS = "\t;,|"  # the likelier to be part of a cell, the later
 SAMPLE_LINES = 60
 SAMPLE_CHARACTERS = 2_000_000
 PIECE_CHARACTERS = 2_000_000
+PIECE_COLUMNS = 2_000  # a wider table has longer pieces
 LONGEST_ROW = 16_000_000  # bytes
 WIDEST_FOR_ARROW = 10_000  # It spends kilobytes on each column of each piece, however short.
 DECLARED_SEPARATOR = re.compile(r'"?sep=([\t;,|])')
@@ -87,8 +88,9 @@ def _dialect(sample: str) -> tuple[str, int]:
 def _pieces(text: TextIO, separator: str, width: int, limits: Limits) -> Iterator[_Piece]:
     """Arrow splits the rows of the usual width; the others, such as titles, are put back after."""
     height, widest = 0, width
+    characters = PIECE_CHARACTERS * (1 + width // PIECE_COLUMNS)
     text.seek(0)
-    lines = _next_lines(text, PIECE_CHARACTERS)
+    lines = _next_lines(text, characters)
     while lines:
         table, odd = _split(lines, separator, width)
         rows = table.num_rows + len(odd) - 1
@@ -107,7 +109,7 @@ def _pieces(text: TextIO, separator: str, width: int, limits: Limits) -> Iterato
         widest = max([widest, *map(len, fields.values())])
         limits.check_shape(height, widest)
         yield _assemble(table, fields)
-        lines = _next_lines(text, PIECE_CHARACTERS)
+        lines = _next_lines(text, characters)
 
 
 def _next_lines(text: TextIO, characters: int) -> str:
