@@ -277,6 +277,9 @@ def _call_columns(calls: Coded) -> dict[str, np.ndarray | pd.Categorical]:
     columns: dict[str, np.ndarray | pd.Categorical] = {}
     for field in CALL_FIELDS:
         distinct = np.array([getattr(call, field.name) for call in values], field.dtype)
-        columns[field.name] = distinct[calls.codes]
+        # Few files give every kind of amount, and one that is never given then takes no memory.
+        never_given = field.is_amount and np.isnan(distinct).all()
+        blanks = np.broadcast_to(np.array(field.blank, field.dtype), len(calls.codes))
+        columns[field.name] = blanks if never_given else distinct[calls.codes]
     raw = calls.map(lambda call: call.raw)
     return columns | {"raw": categorical(raw, sorted(raw.values))}
