@@ -55,7 +55,7 @@ class Assessment:
     voters: Mask  # per lab
     reference: Spans  # for every core that has one, graded or not
     graded: Mask  # per core: enough of the voters are within tolerance of the reference
-    contested: Mask  # per core: ungraded, because one reference lab's call is against most labs'
+    doubts: Doubts
     scatter: float  # of the sound labs' amounts, which widens the tolerances
     severity: Ranks
     direction: NDArray[np.int8]  # -1 reported too low, +1 too high
@@ -113,7 +113,8 @@ def _assess(
     voters = _voters(challenge, camps)
     scatter = scatter_of(marker, calls.of_labs(camps.peers))
 
-    given, graded = _reference(challenge, marker, calls.of_labs(voters), staff, scatter)
+    votes = calls.where(~doubts.outvoted).of_labs(voters)
+    given, graded = _reference(challenge, marker, votes, staff, scatter)
     graded = graded & ~doubts.contested
     reference = _with_amounts(challenge, marker, given, calls.of_labs(camps.peers), scatter)
     graded_reference = reference.where(graded[:, None])
@@ -136,7 +137,7 @@ def _assess(
         voters=voters,
         reference=reference,
         graded=graded,
-        contested=doubts.contested,
+        doubts=doubts,
         scatter=scatter,
         severity=severity,
         direction=np.sign(np.nan_to_num(reported - true)).astype(np.int8),

@@ -165,7 +165,10 @@ def _why_ungraded(challenge: ChallengeCalls, source: NDArray, voters: NDArray) -
         (source == "override", "Staff withdrew this core's reference."),
         (everywhere & bool(unready), unready or ""),
         (source == "staff", "The reference has no interpretable call for this core."),
-        (assess(challenge).contested, "One reference lab called this core, and most other labs disagree."),
+        (
+            assess(challenge).doubts.contested,
+            "One reference lab called this core, and most other labs disagree.",
+        ),
         (voters < least_votes(challenge), "Too few labs could interpret this core."),
         (everywhere, f"Fewer than {percent_as_set(challenge.thresholds.consensus)} of the votes agree."),
     )

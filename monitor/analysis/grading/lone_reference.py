@@ -6,7 +6,7 @@ import numpy as np
 
 from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.grading.camps import LARGEST_MINORITY, Split, rests_on_one_lab
-from monitor.analysis.grading.severity import MAJOR, ErrorTally, Ranks, worst_by_case
+from monitor.analysis.grading.severity import ERROR, MAJOR, ErrorTally, Ranks, falls_short, worst_by_case
 from monitor.analysis.grading.sources import overridden
 from monitor.stats.arrays import Mask
 
@@ -19,10 +19,12 @@ class Doubts:
 
     contested: Mask  # per core: most of the other labs disagree, so it is ungraded
     majors: Mask  # cores x labs: they count as plain errors
+    outvoted: Mask  # cores x labs: its dissent from the other reference labs and most labs is not counted
 
     @classmethod
     def none(cls, challenge: ChallengeCalls) -> "Doubts":
-        return cls(np.zeros(len(challenge.cores), dtype=bool), np.zeros(challenge.level.shape, dtype=bool))
+        nowhere = np.zeros(challenge.level.shape, dtype=bool)
+        return cls(np.zeros(len(challenge.cores), dtype=bool), nowhere, nowhere)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,4 +64,15 @@ class SecondOpinion:
         on_one_word = (self.called[:, self.voters].sum(axis=1) == 1) & ~overridden(challenge)
         checked = on_one_word & (opinions >= FEWEST_TO_CONTEST)
         unconfirmed = (self.by_reference == MAJOR) & (self.by_others < MAJOR)
-        return Doubts(checked & (2 * against > opinions), checked[:, None] & unconfirmed)
+        contested = checked & (2 * against > opinions)
+        return Doubts(contested, checked[:, None] & unconfirmed, self._outvoted(challenge))
+
+    def _outvoted(self, challenge: ChallengeCalls) -> Mask:
+        """Among a few reference labs, one with a weak stain would ungrade the very cores that it missed."""
+        dissenting = self.by_others >= ERROR
+        opinions = self.called[:, self.others].sum(axis=1)
+        agreeing = opinions - dissenting[:, self.others].sum(axis=1)
+        agreed = ~falls_short(agreeing, opinions, challenge.thresholds.consensus)
+        firm = agreed & (opinions >= FEWEST_TO_CONTEST)
+        alone = (dissenting[:, self.voters].sum(axis=1) == 1) & (self.called[:, self.voters].sum(axis=1) > 1)
+        return dissenting & self.voters & (firm & alone)[:, None]

@@ -180,9 +180,10 @@ def _reference(challenge: ChallengeCalls, index: int) -> Floats:
     elif challenge.reference is not None and reference_source(challenge) == "staff":
         reference = dichotomize(challenge.reference, index)
     else:
-        votes = challenge.level[:, assess(challenge).voters]
+        assessment = assess(challenge)
+        votes = np.where(assessment.doubts.outvoted, NOT_REPORTED, challenge.level)[:, assessment.voters]
         reference = _consensus(votes, index, challenge.thresholds.consensus, least_votes(challenge))
-        reference[assess(challenge).contested] = np.nan
+        reference[assessment.doubts.contested] = np.nan
     for row, core in enumerate(challenge.cores):
         if core in challenge.overrides:
             level = challenge.overrides[core]

@@ -72,7 +72,7 @@ def _reference_warnings(grading: Grading) -> Iterator[str]:
     left_out = (electorate(challenge) & ~assessment.voters & (challenge.level >= 0).any(axis=0)).sum()
     if left_out:
         yield f"The consensus leaves out {counted(left_out, 'lab')} that stood far from the rest."
-    if contested := list(compress(challenge.cores, assessment.contested)):
+    if contested := list(compress(challenge.cores, assessment.doubts.contested)):
         yield (
             f"Most labs disagree with the only reference lab that called {plural(len(contested), 'core')} "
             f"{joined(contested)}. Such a core is ungraded until you check it and override it."

@@ -110,3 +110,15 @@ def test_its_high_reading_of_a_weak_core_does_not_make_a_miss_major():
     assert by_lab(table, "error_cases")["weak"] == 2
     assert by_lab(table, "major_cases")["weak"] == 0
     assert with_verdict(challenge, "unsatisfactory") == ["gross"]
+
+
+@pytest.mark.parametrize("sound_references", [1, 2])
+@pytest.mark.parametrize(("also_missing", "graded"), [(0, True), (2, False)])
+def test_one_reference_lab_among_several_cannot_ungrade_a_core_on_which_the_labs_agree(
+    sound_references, also_missing, graded
+):
+    references = {"ref": SLIPPED} | copies(ER_SLIDE, sound_references, "R")
+    labs = references | SOUND | copies(SLIPPED, also_missing, "other")
+    analysis = analyze_marker([typed(ER, labs, thresholds=Thresholds(reference_labs=tuple(references)))])
+    assert analysis.cores["graded"][STRONG_CORE] == graded
+    assert by_lab(analysis.results, "fn")["ref"] == by_lab(analysis.verdicts, "major_cases")["ref"] == graded
