@@ -1,6 +1,6 @@
 """Run as `python -m benchmarks.drill [SEED [TIMES]]`. It exits with 1 if a check fails.
 
-TIMES makes it that many times longer. All data are synthetic.
+TIMES makes it that many times longer; with 0 it has only the faults in jobs. All data are synthetic.
 """
 
 import sys
@@ -13,7 +13,7 @@ seed = int(sys.argv[1]) if sys.argv[1:] else 0
 times = int(sys.argv[2]) if sys.argv[2:] else 1
 failed = False
 for set_up, (faults, submissions) in SIZES.items():
-    outcome = drill(set_up, times * faults, times * submissions, seed)
+    outcome = drill(set_up, times * faults, times * submissions, seed, with_jobs=True)
     print(
         f"{set_up}: {outcome.faults.total()} faults and {outcome.acknowledged:,} acknowledged submissions "
         f"in {outcome.seconds:.0f} s"

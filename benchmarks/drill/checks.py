@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
-from click.testing import CliRunner
+from click.testing import CliRunner, Result
 from sqlalchemy import func, select
 
 from benchmarks.clock import STEP_SECONDS
@@ -33,9 +33,9 @@ NOISY_TABLES = {PASS_RATES.name, OPTIMAL_PROTOCOLS.name, PROTOCOL_ADVICE.name}
 
 def problems(site: Installation, labs: Labs, mail: MailServer) -> list[str]:
     export = site.folder / "export"
-    _run(site, "export", export)
+    run(site, "export", export)
     settings = export / "settings.json"
-    analyzed = json.loads(_run(site, "analyze", export / "results.csv", "--settings", settings, "--json"))
+    analyzed = json.loads(run(site, "analyze", export / "results.csv", "--settings", settings, "--json"))
     return [
         *(f"A lab was answered: {one}" for one in labs.surprises),
         *(f"{name} ended by itself." for name, one in site.processes.items() if one.poll() is not None),
@@ -46,13 +46,18 @@ def problems(site: Installation, labs: Labs, mail: MailServer) -> list[str]:
         *_alerts(site, analyzed),
         *_mail(site, mail),
         *_analyses(site, analyzed),
+        *_verified(site),
     ]
 
 
-def _run(site: Installation, *arguments: object) -> str:
+def _invoke(site: Installation, *arguments: object) -> Result:
     """In this process, which has loaded the libraries already."""
     env = dict.fromkeys(os.environ) | site.environment
-    result = CliRunner().invoke(main, [str(one) for one in arguments], env=env, catch_exceptions=False)
+    return CliRunner().invoke(main, [str(one) for one in arguments], env=env, catch_exceptions=False)
+
+
+def run(site: Installation, *arguments: object) -> str:
+    result = _invoke(site, *arguments)
     if result.exit_code:
         raise RuntimeError(f"stainwatch {arguments[0]} failed:\n{result.output[-3000:]}")
     return result.stdout
@@ -60,7 +65,8 @@ def _run(site: Installation, *arguments: object) -> str:
 
 def counts(site: Installation, mail: MailServer) -> dict[str, int]:
     queries = {
-        "rounds closed": select(Round.id).filter_by(state=RoundState.CLOSED),
+        "rounds closed": select(Round.id).where(LIVE, Round.closed_at.is_not(None)),
+        "rounds published": select(Round.id).where(LIVE).filter_by(state=RoundState.PUBLISHED),
         "alerts": select(Alert.id),
         "letters": select(Mail.id),
     }
@@ -117,7 +123,7 @@ def _duplicates(site: Installation) -> Iterator[str]:
         "audit entry": select(AuditEntry.subject).filter_by(action="raised alert"),
         "event": select(AlertEvent.alert_id, AlertEvent.text).where(AlertEvent.text.startswith("Flagged")),
         "letter": select(Mail.recipient, Mail.subject, Mail.body).where(
-            Mail.subject.regexp_match("^Urgent|closed$")
+            Mail.subject.regexp_match("^Urgent|closed$|is ready$")
         ),
     }
     for what, query in once.items():
@@ -151,6 +157,12 @@ def _mail(site: Installation, mail: MailServer) -> Iterator[str]:
     yield from (f"A letter never arrived: {letter}" for letter in written - Counter(arrived.values()))
 
 
+def _verified(site: Installation) -> Iterator[str]:
+    result = _invoke(site, "verify")
+    if result.exit_code:
+        yield f"`verify` says: {result.output[-3000:]}"
+
+
 def _analyses(site: Installation, analyzed: dict[str, Any]) -> Iterator[str]:
     with site.service.read() as session:
         marker_ids = session.scalars(select(ProgramMarker.id).order_by(ProgramMarker.id)).all()
@@ -160,17 +172,17 @@ def _analyses(site: Installation, analyzed: dict[str, Any]) -> Iterator[str]:
     program = ProgramAnalysis(stored, (), ())
     tables = program.to_dict()
     for name in sorted(program.tables().keys() - NOISY_TABLES):
-        yield from list(_differences(tables[name], analyzed[name], f"The stored {name}"))[:3]
+        yield from list(differences(tables[name], analyzed[name], f"The stored {name}"))[:3]
 
 
-def _differences(stored: Any, analyzed: Any, where: str) -> Iterator[str]:
+def differences(stored: Any, analyzed: Any, where: str) -> Iterator[str]:
     if isinstance(stored, list) and isinstance(analyzed, list):
         stored, analyzed = dict(enumerate(stored)), dict(enumerate(analyzed))
     if isinstance(stored, dict) and isinstance(analyzed, dict):
         for key in stored | analyzed:
-            yield from _differences(stored.get(key), analyzed.get(key), f"{where}[{key}]")
+            yield from differences(stored.get(key), analyzed.get(key), f"{where}[{key}]")
     elif isinstance(stored, float) and isinstance(analyzed, float):
         if not math.isclose(stored, analyzed, rel_tol=1e-6, abs_tol=1e-9):
-            yield f"{where} is {stored}, and `analyze` gives {analyzed}."
+            yield f"{where} is {stored}, and the command gives {analyzed}."
     elif stored != analyzed:
-        yield f"{where} is {stored!r}, and `analyze` gives {analyzed!r}."
+        yield f"{where} is {stored!r}, and the command gives {analyzed!r}."

@@ -32,6 +32,7 @@ class Saboteur:
     ) -> None:
         self.program, self.site, self.labs, self.mail, self.rng = program, program.site, labs, mail, rng
         self.clock = clock
+        self.problems: list[str] = []  # that a fault's own checks found
 
     def kill_a_worker_mid_fit(self) -> None:
         self._wait_for_work(Queue.REFITS)
@@ -39,7 +40,7 @@ class Saboteur:
 
     def freeze_a_worker_past_its_lease(self) -> None:
         self._wait_for_work(Queue.REFITS)
-        with _frozen(self.site.processes["refits"]):
+        with frozen(self.site.processes["refits"]):
             time.sleep(1.2 * self.site.service.settings.lease_seconds)
 
     def kill_a_worker_mid_mail(self) -> None:
@@ -71,7 +72,7 @@ class Saboteur:
         self.site.redis.client.flushall()
 
     def freeze_redis(self) -> None:
-        with _frozen(self.site.redis.process):
+        with frozen(self.site.redis.process):
             time.sleep(self.rng.uniform(0.5, 2.5))
 
     def restart_redis(self) -> None:
@@ -206,7 +207,7 @@ class Saboteur:
 
 
 @contextmanager
-def _frozen(process: Any) -> Iterator[None]:
+def frozen(process: Any) -> Iterator[None]:
     process.send_signal(signal.SIGSTOP)
     try:
         yield

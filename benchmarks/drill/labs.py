@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import re
 import threading
 import time
 from collections import Counter
@@ -20,6 +21,7 @@ SENDERS = 4
 PAUSE_SECONDS = 0.15  # on average, between one sender's submissions
 PATIENCE_SECONDS = 90
 UNAVAILABLE = "answers of 503"
+TOO_LATE = re.compile("deadline has passed|is (being )?published")
 
 
 class Labs:
@@ -73,7 +75,7 @@ class Labs:
             time.sleep(0.2)
         if answer is not None and answer.status_code == 201:
             self.acknowledged[key] = sheet
-        elif answer is not None and answer.status_code == 409 and "deadline has passed" in answer.text:
+        elif answer is not None and answer.status_code == 409 and TOO_LATE.search(answer.text):
             self.refused[key] = sheet
             self.counts["submissions refused as late"] += 1
         else:
