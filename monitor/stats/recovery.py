@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import bdtr, bdtrc, betaln, expit, logit
+from scipy.special import bdtr, bdtrc, betaln, expit, logit, ndtr
 
 FEWEST_PATIENTS = 100
 # In log odds. Part of a gross fault is still a fault, so the counts must rule out halved or doubled odds.
@@ -30,10 +30,16 @@ class Pooled:
         return float(logit(rate) - logit(self.expected))
 
 
-def has_recovered(since: Pooled, spread: float, faults: Sequence[float], *, is_flagged: bool) -> bool | None:
+@dataclass(frozen=True)
+class Fault:
+    way: int  # -1 for too few positives, and 1 for too many
+    during: Pooled | None = None  # the lab's counts while it had it
+
+
+def has_recovered(since: Pooled, spread: float, faults: Sequence[Fault], *, is_flagged: bool) -> bool | None:
     """None while the counts fit both a sound lab and a faulty one.
 
-    `spread` is that of sound labs, and `faults` are the shifts to rule out, all in log odds.
+    `spread` is that of sound labs, in log odds, and `faults` are those to rule out.
     """
     if since.tested < FEWEST_PATIENTS:
         return None
@@ -58,11 +64,22 @@ def _tail_among_sound_labs(since: Pooled, spread: float) -> float:
     return float(smaller_tail / chances.sum())
 
 
-def _rules_out(since: Pooled, fault: float) -> bool:
-    shift = math.copysign(min(abs(fault), LARGEST_FAULT), fault)
-    faulty_rate = expit(logit(since.expected) + shift)
-    if fault < 0:
+def _rules_out(since: Pooled, fault: Fault) -> bool:
+    faulty_rate = expit(logit(since.expected) + fault.way * LARGEST_FAULT)
+    if fault.way < 0:
         chance = bdtrc(since.positive - 1, since.tested, faulty_rate)
     else:
         chance = bdtr(since.positive, since.tested, faulty_rate)
-    return bool(chance < FAULT_RULED_OUT)
+    if chance >= FAULT_RULED_OUT:
+        return False
+    return fault.during is None or _chance_if_unchanged(since, fault.during, fault.way) < FAULT_RULED_OUT
+
+
+def _chance_if_unchanged(since: Pooled, during: Pooled, way: int) -> float:
+    """Of a move back as large as this one.
+
+    The spell's rate is a sample too. It is often worse than the fault, since bad luck helps to raise a flag.
+    """
+    unchanged = expit(logit(since.expected) + during.shift)
+    sd = math.sqrt(unchanged * (1 - unchanged) * (1 / since.tested + 1 / during.tested))
+    return float(ndtr(way * (since.positive / since.tested - unchanged) / sd))

@@ -8,10 +8,10 @@ import pandas as pd
 from monitor.analysis.rates.result import RateKind, RatesAnalysis
 from monitor.intake.rates.periods import ReportingPeriod, month_number
 from monitor.reports.corrective.facts import Effect, NextResults
-from monitor.stats.recovery import LARGEST_FAULT, Pooled, has_recovered
+from monitor.stats.recovery import Fault, Pooled, has_recovered
 from monitor.wording import counted, month_in_words, percent
 
-EITHER_FAULT = (-LARGEST_FAULT, LARGEST_FAULT)
+EITHER_FAULT = (Fault(-1), Fault(1))
 NO_COUNTS = "The lab has no rates yet for a period that began after the change."
 TOO_LITTLE = "That is too little evidence either way, and further counts will add to it."
 
@@ -39,9 +39,9 @@ def since(
             finding = f"The lab's rates were flagged for {relapse.in_words}, which is after the change."
             return NextResults(Effect.NOT_BORNE_OUT, [finding])
         if recovered:
-            finding = "That is as expected for the lab's case mix."
+            finding = "That is within the lab's expected range."
             return NextResults(Effect.BORNE_OUT, [f"{_counts(so_far)} {finding}"])
-        finding = f"That is too {'few' if pooled.shift < 0 else 'many'} for the lab's case mix."
+        finding = f"That is too {'few' if pooled.shift < 0 else 'many'} for the lab's expected range."
         return NextResults(Effect.NOT_BORNE_OUT, [f"{_counts(so_far)} {finding}"])
     return NextResults(Effect.NOT_YET_KNOWN, [f"{_counts(later)} {TOO_LITTLE}"])
 
@@ -52,16 +52,16 @@ def _first_flagged(periods: pd.DataFrame, before: dt.date) -> ReportingPeriod | 
     return _period(flagged, 0) if len(flagged) else None
 
 
-def _faults(analysis: RatesAnalysis, own: pd.DataFrame, lab: str, changed_on: dt.date) -> tuple[float, ...]:
-    """The shift of the lab's last spell before the change."""
+def _faults(analysis: RatesAnalysis, own: pd.DataFrame, lab: str, changed_on: dt.date) -> tuple[Fault, ...]:
+    """That of the lab's last spell before the change."""
     spells = [one for one in analysis.spells if one.lab == lab and one.onset.first_day <= changed_on]
     if not spells:
         return EITHER_FAULT
     spell = spells[-1]
     last_month = min(spell.last_period.last_month, month_number(changed_on))
     during = own[own["first_month"].between(spell.onset.first_month, last_month)]
-    size = abs(_pooled(during).shift) if len(during) else LARGEST_FAULT
-    return (-size if spell.kind == RateKind.TOO_FEW else size,)
+    way = -1 if spell.kind == RateKind.TOO_FEW else 1
+    return (Fault(way, _pooled(during) if len(during) else None),)
 
 
 def _pooled(periods: pd.DataFrame) -> Pooled:

@@ -10,7 +10,7 @@ from scipy.stats import betabinom
 
 from monitor.intake.rates.periods import ReportingPeriod
 from monitor.reports.corrective import next_rates
-from monitor.stats.recovery import Pooled, has_recovered
+from monitor.stats.recovery import Fault, Pooled, has_recovered
 
 JANUARY = ReportingPeriod.from_label("2025-01")
 CHANGED_ON = dt.date(2025, 4, 10)
@@ -60,6 +60,20 @@ def test_the_words_give_the_labs_own_counts():
     assert reason.startswith(
         "From May 2025 to July 2025, 78 of 120 patients tested positive (65%). That is too few"
     )
+
+
+@pytest.mark.parametrize(
+    ("during", "since", "recovered"),
+    [
+        ((200, 158), (400, 336), None),  # 79% then 84%: Fisher's one-sided p is 0.08
+        ((2000, 1580), (400, 340), True),  # and here 0.003
+        ((2000, 1730), (2000, 1740), None),  # a high lab fell to an ordinary rate, and has stayed there
+        ((2000, 1730), (2000, 1790), True),
+    ],
+)
+def test_the_rate_must_have_moved_from_the_spells_by_more_than_chance_in_both(during, since, recovered):
+    faults = [Fault(-1, Pooled(*during, 0.85))]
+    assert has_recovered(Pooled(*since, 0.85), 0.3, faults, is_flagged=False) is recovered
 
 
 def test_the_band_is_scipys_beta_binomial():
