@@ -22,7 +22,12 @@ WORLDS = {
     "Gross faults (40% to all missed)": replace(USUAL, faults=(0.4, 0.7, 1.0) * 3),
     "HER2": replace(USUAL, marker="HER2", rates=HER2, faults=(0.5, -0.05, -0.1, -0.6) * 3),
     "Faults grow over a year": replace(USUAL, ramp=12),
-    "Faults mostly in grade 3": replace(USUAL, weak_only=True, faults=(0.1, 0.2) * 5),
+    "Faults grow over two years": replace(USUAL, ramp=24, onsets=(0, 11)),
+    "Faults mostly in grade 3": replace(USUAL, weak_only=True, faults=(0.2, 0.3) * 5),
+    "Faults from the first month": replace(USUAL, onsets=(0, 0)),
+    "Totals only": replace(USUAL, totals_labs=1),
+    "All fall by 0.15 a year": replace(USUAL, trend=-0.15),
+    "4 labs": replace(USUAL, labs=4, faults=(0.1, 0.2, 0.3), onsets=(0, 11)),
 }
 FIXED = World(onsets=(6, 18), lasts=12, faults=(0.05, 0.1, 0.2, -0.6) * 3)
 LOOKS = (12, 18, 24, 30, 36)  # months at which each program is analysed
@@ -40,6 +45,7 @@ def true_spells(program: Program, analysis: RatesAnalysis) -> Iterator[dict]:
             "fault": fault,
             "error": max(spell.onset.first_month - onset, onset - spell.onset.last_month, 0),
             "covered": spell.earliest_onset.first_month <= onset,
+            "spare": max(onset - spell.earliest_onset.first_month, 0),
             "in_range": round(spell.patients_low) <= wrong <= round(spell.patients_high),
             "ratio": spell.patients / max(wrong, 1),
             "is_over": spell.is_over,
@@ -62,6 +68,7 @@ def calibration(name: str, world: World, programs: int) -> str:
         inside += (sound["positive"] / sound["tested"]).dropna().pipe(_within, sound).tolist()
     found = pd.DataFrame(spells)
     onset = f"{(found['error'] <= 2).mean():.0%} | {found['covered'].mean():.0%}"
+    onset += f" | {found['spare'].median():.0f}"
     patients = f"{found['in_range'].mean():.0%} | {found['ratio'].median():.2f}"
     return f"| {name} | {len(found)} | {onset} | {patients} | {np.mean(inside):.1%} |"
 
@@ -82,7 +89,8 @@ def recovery(programs: int) -> Iterator[str]:
 
 if __name__ == "__main__":
     programs = int(sys.argv[1]) if len(sys.argv) > 1 else 50
-    print("| World | Spells | Onset within 2 months | Review in time | Range holds | Ratio | In band |")
+    onset = "Onset within 2 months | Review in time | Months to spare"
+    print(f"| World | Spells | {onset} | Range holds | Ratio | In band |")
     for name, world in WORLDS.items():
         print(calibration(name, world, programs), flush=True)
     print("\n| Fault | Spells | Months flagged after the fix | Months of spell after it | Over by the end |")

@@ -100,6 +100,7 @@ class FunnelRow(Output):
     positive: int
     expected: Figure = Field(description="The rate for the lab's case mix.")
     adjusted: Figure = Field(description="Its rate with the program's case mix. The limits are for this.")
+    adjusted_tested: Figure = Field(description="The patients of that mix whose rate would be as precise.")
     target: Figure
     low_95: Figure
     high_95: Figure

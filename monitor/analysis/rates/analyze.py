@@ -4,11 +4,13 @@ import numpy as np
 import pandas as pd
 
 from monitor.analysis.rates.arranging import Arranged, arrange
+from monitor.analysis.rates.case_mix import case_mixes
 from monitor.analysis.rates.published import PublishedRates, published_rates
 from monitor.analysis.rates.result import Basis, RatesAnalysis
 from monitor.analysis.rates.spells import SIDES, Histories, kinds
 from monitor.analysis.rates.yearly_funnel import FUNNEL_COLUMNS, yearly_funnel
 from monitor.stats.arrays import Indices
+from monitor.stats.rates.founding import founding
 from monitor.stats.rates.readings import Readings
 from monitor.stats.rates.reports import Reports
 from monitor.stats.rates.watch import watch
@@ -25,6 +27,7 @@ COLUMNS = {
         "positive": "int64",
         **dict.fromkeys(_FIGURES, "float64"),
         "kind": "str",
+        "case_mix": "str",
     },
     "flags": {**_PERIOD, "kind": "str", "message": "str"},
     "program": {
@@ -48,7 +51,7 @@ def analyze_rates(marker: str, counts: pd.DataFrame) -> RatesAnalysis:
     arranged = arrange(counts, published)
     reports = arranged.reports
     labs = _labs_so_far(reports)
-    readings = _read(counts, arranged, labs, published)
+    readings, hindsight = _read(counts, arranged, labs, published)
     bases = _bases(labs, readings, published)
     program = _program(reports, labs, readings, bases)
 
@@ -56,7 +59,7 @@ def analyze_rates(marker: str, counts: pd.DataFrame) -> RatesAnalysis:
     order = np.argsort(alphabetical[reports.lab], kind="stable")
     readings = readings.take(order)
     periods = _periods(arranged, order, readings)
-    histories = Histories(marker, periods, readings, bases[order].tolist())
+    histories = Histories(marker, periods, readings, hindsight.take(order), bases[order].tolist())
     flags = periods.loc[list(histories.messages), [*_PERIOD, "kind"]].reset_index(drop=True)
     flags["message"] = pd.Series(list(histories.messages.values()), dtype="str")
     funnel = yearly_funnel(arranged, FEWEST_LABS, published=published is not None)
@@ -72,21 +75,28 @@ def _labs_so_far(reports: Reports) -> Indices:
 
 def _read(
     counts: pd.DataFrame, arranged: Arranged, labs: Indices, published: PublishedRates | None
-) -> Readings:
-    """Until there are enough labs, each is watched as if it were the only one."""
+) -> tuple[Readings, Readings]:
+    """As they were read at the time, and as they are read once there are enough labs.
+
+    Until then, each lab is watched as if it were the only one.
+    """
     reports = arranged.reports
     is_early = labs < FEWEST_LABS
     parts, rows = [], []
+    pooled = None
     if not is_early.all():
+        founded = founding(reports, int(reports.last_month[~is_early].min()))
+        pooled = watch(reports, founded, published=published is not None)
         rows.append(np.flatnonzero(~is_early))
-        parts.append(watch(reports, published=published is not None, alone=False).take(rows[0]))
+        parts.append(pooled.take(rows[0]))
     if is_early.any():
         early = counts[counts["first_month"] + counts["months"] - 1 <= reports.last_month[is_early].max()]
         for lab in np.unique(reports.lab[is_early]):
             own = arrange(early[early["lab"] == arranged.labs[lab]], published)
             rows.append(np.flatnonzero(is_early & (reports.lab == lab)))
-            parts.append(watch(own.reports, published=published is not None, alone=True))
-    return Readings.joined(parts).take(np.argsort(np.concatenate(rows)))
+            parts.append(watch(own.reports, None, published=published is not None))
+    at_the_time = Readings.joined(parts).take(np.argsort(np.concatenate(rows)))
+    return at_the_time, pooled or at_the_time
 
 
 def _bases(labs: Indices, readings: Readings, published: PublishedRates | None) -> np.ndarray:
@@ -126,5 +136,6 @@ def _periods(arranged: Arranged, order: Indices, readings: Readings) -> pd.DataF
             f"chance_{kind}": readings.chances[:, side].sum(axis=1).clip(0, 1) for kind, side in SIDES.items()
         },
         "kind": kinds(readings, tested),
+        "case_mix": case_mixes(reports)[order],
     }
     return pd.DataFrame(table).astype(COLUMNS["periods"])

@@ -22,6 +22,14 @@ class Basis(StrEnum):
     OWN = "own"  # too few labs, and no published rate: a lab is compared only with its own past
 
 
+class CaseMix(StrEnum):
+    """Which patients a period's expected rate is for."""
+
+    GIVEN = "given"  # its counts are split by grade or age
+    EARLIER = "earlier"  # they are totals, and the lab's earlier counts were split
+    UNKNOWN = "unknown"  # the lab has sent only totals
+
+
 @dataclass(frozen=True)
 class RateSpell:
     """A run of periods in which one lab had too few, or too many, positives."""
@@ -53,6 +61,7 @@ class RatesAnalysis:
     #   expected, low, high: the rate for its case mix, and the band that holds 95% of sound labs
     #   chance_too_few, chance_too_many: that the lab has such a fault by then
     #   kind: a `RateKind` where it is flagged, or else ""
+    #   case_mix: a `CaseMix`
     periods: pd.DataFrame
     # A row per flagged period: lab, first_month, months, kind, message.
     flags: pd.DataFrame
@@ -61,6 +70,7 @@ class RatesAnalysis:
     program: pd.DataFrame
     # A row per calendar year and lab: year, lab, tested, positive, expected, adjusted (its rate with the
     # program's case mix), target, and the limits low_95, high_95, low_998, high_998 on that scale.
+    # The limits depend only on adjusted_tested: the patients of that mix whose rate would be as precise.
     funnel: pd.DataFrame
     spells: tuple[RateSpell, ...]  # by lab, oldest first
 

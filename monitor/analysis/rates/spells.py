@@ -1,18 +1,20 @@
 """From each period's chances to flags, and from flags to spells."""
 
 from collections.abc import Iterator
-from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from monitor.analysis.rates.result import Basis, RateKind, RateSpell
+from monitor.analysis.rates.result import Basis, CaseMix, RateKind, RateSpell
 from monitor.analysis.rates.words import Finding, message
 from monitor.intake.rates.periods import ReportingPeriod
 from monitor.stats.arrays import Floats, Indices
+from monitor.stats.rates.growth import chain
 from monitor.stats.rates.onset import trace_back
+from monitor.stats.rates.patients import patients_reached
 from monitor.stats.rates.readings import Readings
+from monitor.stats.rates.runs import summed
 from monitor.stats.rates.states import SOUND, TOO_FEW, TOO_MANY
 
 SIDES = {RateKind.TOO_FEW: TOO_FEW, RateKind.TOO_MANY: TOO_MANY}
@@ -31,7 +33,10 @@ def kinds(readings: Readings, tested: Indices) -> np.ndarray:
 class Histories:
     """The labs' periods, by lab and in order, with what was read from each."""
 
-    def __init__(self, marker: str, periods: pd.DataFrame, readings: Readings, bases: list[Basis]) -> None:
+    def __init__(
+        self, marker: str, periods: pd.DataFrame, readings: Readings, hindsight: Readings, bases: list[Basis]
+    ) -> None:
+        """A flag that rests on other labs is traced in `hindsight`, where the lab's whole past does."""
         self.marker, self.readings, self.bases = marker, readings, bases
         self.lab, self.kind = periods["lab"].to_numpy(dtype=object), periods["kind"].to_numpy(dtype=object)
         self.first_month, self.months = periods["first_month"].tolist(), periods["months"].tolist()
@@ -41,37 +46,44 @@ class Histories:
         starts = np.flatnonzero(is_first)
         self.start = starts[is_first.cumsum() - 1]
         self.stop = np.r_[starts[1:], len(is_first)][is_first.cumsum() - 1]
-        self.counts = np.column_stack(
-            [periods["tested"], periods["positive"], periods["tested"] * periods["expected"]]
-        )
-        self.running = np.concatenate(
-            [self.counts[start:stop].cumsum(axis=0) for start, stop in pairwise([*starts, len(is_first)])]
-        )
+        self.counts = periods[["tested", "positive"]].to_numpy(dtype=float)
+        self.case_mix = periods["case_mix"].to_numpy(dtype=object)
         self.findings: dict[int, Finding] = {}
         self.onset_rows: dict[int, int] = {}
+        is_alone = np.array([basis in (Basis.PUBLISHED, Basis.OWN) for basis in bases])
         for kind in SIDES:
-            self._trace(kind)
+            is_flagged = self.kind == kind.value
+            self._trace(kind, np.flatnonzero(is_flagged & is_alone), readings)
+            self._trace(kind, np.flatnonzero(is_flagged & ~is_alone), hindsight)
         self.messages = {row: message(marker, self.findings[row]) for row in sorted(self.findings)}
 
     def period(self, row: int) -> ReportingPeriod:
         return ReportingPeriod(self.first_month[row], self.months[row])
 
-    def _trace(self, kind: RateKind) -> None:
-        flagged = np.flatnonzero(self.kind == kind.value)
-        onsets = trace_back(flagged, SIDES[kind], self.gaps, self.readings.chances, self.readings.wrong)
-        before = self.running[onsets.likeliest] - self.counts[onsets.likeliest]
-        tested, positive, expected = (self.running[flagged] - before).T
+    def _trace(self, kind: RateKind, flagged: Indices, readings: Readings) -> None:
+        if not len(flagged):
+            return
+        too_few = kind == RateKind.TOO_FEW
+        onsets = trace_back(flagged, chain(too_few=too_few), self.gaps, readings.chances)
+        reached = patients_reached(flagged, onsets, readings, self.gaps, self.counts, too_few=too_few)
+        counts = np.column_stack([self.counts, self.counts[:, 0] * readings.expected])
+        tested, positive, expected = summed(counts, self.gaps, onsets.likeliest, flagged).T
+        # An earlier spell is no part of the lab's usual level.
+        unflagged = counts * (self.kind == "")[:, None]
+        before = summed(unflagged, self.gaps, self.start[flagged], onsets.likeliest)
+        before -= unflagged[onsets.likeliest]
         usual = _usual_rates(before, expected / tested)
         # No more patients can have had a false result than had that result.
-        reviewed = self.running[flagged] - self.running[onsets.earliest] + self.counts[onsets.earliest]
-        most = reviewed[:, 0] - reviewed[:, 1] if kind == RateKind.TOO_FEW else reviewed[:, 1]
-        patients = np.minimum(onsets.patients, most[:, None]).tolist()
+        reviewed = summed(self.counts, self.gaps, onsets.earliest, flagged)
+        most = reviewed[:, 0] - reviewed[:, 1] if too_few else reviewed[:, 1]
+        patients = np.minimum(reached, most[:, None]).tolist()
         for place, row in enumerate(flagged.tolist()):
             self.onset_rows[row] = onsets.likeliest[place]
             has_usual = before[place, 0] >= FEWEST_FOR_USUAL and self.bases[row] != Basis.OWN
             self.findings[row] = Finding(
                 kind=kind,
                 basis=self.bases[row],
+                case_mix=CaseMix(self.case_mix[row]),
                 onset=self.period(onsets.likeliest[place]),
                 earliest_onset=self.period(onsets.earliest[place]),
                 period=self.period(row),

@@ -2,11 +2,21 @@
 
 from dataclasses import dataclass
 
-from monitor.analysis.rates.result import Basis, RateKind
+from monitor.analysis.rates.result import Basis, CaseMix, RateKind
 from monitor.intake.rates.periods import ReportingPeriod
 from monitor.wording import month_in_words
 
-_EXPECTED_FROM = {Basis.PUBLISHED: " from published rates", Basis.OWN: " from the lab's own earlier counts"}
+_EXPECTED_FROM = {
+    Basis.PUBLISHED: "published rates",
+    Basis.BOTH: "the program's rates",  # to tell it from the next would hint at how many labs report
+    Basis.PROGRAM: "the program's rates",
+    Basis.OWN: "the lab's own earlier counts",
+}
+_EXPECTED_FOR = {
+    CaseMix.GIVEN: ", for the lab's case mix",
+    CaseMix.EARLIER: ", for the case mix that the lab gave earlier",
+    CaseMix.UNKNOWN: ", with no allowance for case mix, as the counts give no grades or ages",
+}
 
 
 @dataclass(frozen=True)
@@ -15,6 +25,7 @@ class Finding:
 
     kind: RateKind
     basis: Basis
+    case_mix: CaseMix
     onset: ReportingPeriod
     earliest_onset: ReportingPeriod
     period: ReportingPeriod
@@ -29,10 +40,10 @@ class Finding:
 def message(marker: str, finding: Finding) -> str:
     too_few = finding.kind == RateKind.TOO_FEW
     seen = finding.positive / finding.tested
-    expected = f"{_whole_percent(finding.expected, 'about ')} is expected for the case mix"
-    expected += _EXPECTED_FROM.get(finding.basis, "")
+    source = _EXPECTED_FROM[finding.basis] + _EXPECTED_FOR[finding.case_mix]
+    expected = f"{_whole_percent(finding.expected, 'about ')} is expected from {source}"
     if finding.usual is not None and abs(finding.usual - finding.expected) >= 0.015:
-        expected += f" ({_whole_percent(finding.usual)} at the lab's own earlier level)"
+        expected += f". The lab's own earlier level would give {_whole_percent(finding.usual)}"
     low, likeliest, high = map(_about, finding.patients)
     return (
         f"Too {'few' if too_few else 'many'} {marker}-positive results {_when(finding)}: "

@@ -15,7 +15,7 @@ FUNNEL_COLUMNS = {
     "lab": "str",
     "tested": "int64",
     "positive": "int64",
-    **dict.fromkeys(["expected", "adjusted", "target", *LIMITS], "float64"),
+    **dict.fromkeys(["expected", "adjusted", "adjusted_tested", "target", *LIMITS], "float64"),
 }
 
 
@@ -38,7 +38,12 @@ def yearly_funnel(arranged: Arranged, fewest_labs: int, *, published: bool) -> p
         rates = expit(strata.starting) if is_small and published else pooled
         drawn = funnel(tested, positive, rates, PUBLISHED_SPREAD if is_small else None)
         counts = {"tested": tested.sum(axis=1), "positive": positive.sum(axis=1)}
-        figures = {"expected": drawn.expected, "adjusted": drawn.adjusted, "target": drawn.target}
+        figures = {
+            "expected": drawn.expected,
+            "adjusted": drawn.adjusted,
+            "adjusted_tested": drawn.adjusted_tested,
+            "target": drawn.target,
+        }
         limits = {name: drawn.limit(z) for name, z in LIMITS.items()}
         named = {"year": year, "lab": arranged.labs[labs], **counts, **figures, **limits}
         for name, values in named.items():

@@ -41,9 +41,10 @@ def funnel_chart_block(analysis: RatesAnalysis, year: int, name: str = "funnel")
     funnel = funnel_of(analysis, year)
     flagged = flagged_in(analysis, year)
     caption = (
-        f"{analysis.marker} in {year}: each lab's positive rate, adjusted for its case mix, against its "
-        f"number of patients. Of {counted(len(funnel), 'lab')}, {is_outside(funnel).sum():,} lay outside "
-        f"the 99.8% limits, and {len(flagged):,} had a flag in the year."
+        f"{analysis.marker} in {year}: each lab's positive rate against its number of patients, both "
+        f"adjusted for case mix where its counts give one. Of {counted(len(funnel), 'lab')}, "
+        f"{is_outside(funnel).sum():,} lay outside the 99.8% limits, and {len(flagged):,} had a flag in the "
+        "year."
     )
     draw = partial(funnel_chart, funnel, analysis.marker, flagged)
     return Chart(name, caption, draw, partial(draw, width=NARROW_WIDTH))

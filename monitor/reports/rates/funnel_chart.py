@@ -3,7 +3,6 @@
 from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
 from monitor.documents.figures import BLUE, INK, MUTED, ORANGE, RED, WIDTH, svg_chart
@@ -17,7 +16,8 @@ HEIGHT = 3.8  # inches
 MOST_LABELS = 20
 LONGEST_LABEL = 14
 CROWD = 150  # labs; more are drawn smaller
-SIZE_CLASSES = 12
+SIZE = "adjusted_tested"
+SHORTEST_LINE = 1.2  # the largest lab over the smallest, under which the limits are marked at each lab
 PATIENT_TICKS = [first * 10**power for power in range(8) for first in (1, 2, 5)]
 LETTER_WIDTH, LINE_HEIGHT = 5.5, 8.0  # points, of a label
 
@@ -34,7 +34,7 @@ def funnel_chart(
     """`funnel` holds one year's rows, at least one, and `flagged` the labs that were flagged in it."""
     figure.set_size_inches(width, HEIGHT)
     axes = figure.subplots()
-    funnel = funnel.sort_values("tested", kind="stable")
+    funnel = funnel.sort_values(SIZE, kind="stable")
     is_flagged = funnel["lab"].isin(flagged)
     is_stray = is_outside(funnel) & ~is_flagged
     is_crowded = len(funnel) > CROWD
@@ -47,7 +47,7 @@ def funnel_chart(
     ):
         if chosen.any():
             labs = funnel[chosen]
-            axes.plot(labs["tested"], labs["adjusted"], shape, color=colour, ms=size, mew=0, label=label)
+            axes.plot(labs[SIZE], labs["adjusted"], shape, color=colour, ms=size, mew=0, label=label)
     _label_axes(axes, funnel, marker, most=int(1.5 * width))
     figure.legend(loc="outside lower center", ncols=3 if width >= WIDTH else 2, fontsize=8)
     figure.draw_without_rendering()  # names are placed where there is room, so the layout comes first
@@ -55,35 +55,26 @@ def funnel_chart(
 
 
 def _draw_limits(axes: "Axes", funnel: pd.DataFrame) -> None:
-    lines = _limit_lines(funnel)
-    tested = lines["tested"]
-    ends: dict[str, Any] = {"marker": "_", "ms": 8} if tested.nunique() < 3 else {}
+    """Through every lab's own limits. They would zigzag with case mix, were its patients not adjusted too."""
+    size = funnel[SIZE]
+    ends: dict[str, Any] = {"marker": "_", "ms": 8} if size.max() < SHORTEST_LINE * size.min() else {}
     axes.axhline(funnel["target"].median(), color=MUTED, lw=0.8, label="Expected")
     for limits, dashes, label in (("95", ":", "95% limits"), ("998", "--", "99.8% limits")):
-        axes.plot(tested, lines[f"low_{limits}"], color=INK, lw=0.8, ls=dashes, label=label, **ends)
-        axes.plot(tested, lines[f"high_{limits}"], color=INK, lw=0.8, ls=dashes, **ends)
-
-
-def _limit_lines(funnel: pd.DataFrame) -> pd.DataFrame:
-    """Each lab's limits rest on its own case mix. Among many labs, those of like size share a median."""
-    limits = funnel[["tested", "low_95", "high_95", "low_998", "high_998"]]
-    if len(limits) <= SIZE_CLASSES:
-        return limits
-    lines = limits.groupby(pd.cut(np.log(limits["tested"]), SIZE_CLASSES), observed=True).median()
-    return pd.concat([limits.iloc[:1], lines.iloc[1:-1], limits.iloc[-1:]])
+        axes.plot(size, funnel[f"low_{limits}"], color=INK, lw=0.8, ls=dashes, label=label, **ends)
+        axes.plot(size, funnel[f"high_{limits}"], color=INK, lw=0.8, ls=dashes, **ends)
 
 
 def _label_axes(axes: "Axes", funnel: pd.DataFrame, marker: str, most: int) -> None:
     from matplotlib.ticker import PercentFormatter
 
-    fewest = funnel["tested"].min() / 1.6
-    largest = funnel["tested"].max() * 1.6
+    fewest = funnel[SIZE].min() / 1.6
+    largest = funnel[SIZE].max() * 1.6
     ticks = [tick for tick in PATIENT_TICKS if fewest <= tick <= largest]
     ticks = ticks[:: -(-len(ticks) // most)]
     axes.set_xscale("log")
     axes.minorticks_off()
     axes.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
-    axes.set(xlim=(fewest, largest), xlabel="Patients tested in the year")
+    axes.set(xlim=(fewest, largest), xlabel="Patients in the year, adjusted for case mix")
     axes.set_ylabel(f"{marker}-positive, adjusted for case mix")
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.locator_params(axis="y", steps=[1, 2, 5, 10])
@@ -101,9 +92,9 @@ def _name_labs(axes: "Axes", labs: pd.DataFrame) -> None:
 
     to_points = 72 / axes.figure.dpi
     right_edge = axes.bbox.x1 * to_points
-    points = axes.transData.transform(labs[["tested", "adjusted"]].to_numpy()) * to_points
+    points = axes.transData.transform(labs[[SIZE, "adjusted"]].to_numpy()) * to_points
     taken = [Bbox.from_bounds(x - 2, y - 2, 4, 4) for x, y in points]
-    named = as_tuples(labs.iloc[:MOST_LABELS], "lab", "tested", "adjusted")
+    named = as_tuples(labs.iloc[:MOST_LABELS], "lab", SIZE, "adjusted")
     for (lab, tested, adjusted), (x, y) in zip(named, points, strict=False):
         name = lab if len(lab) <= LONGEST_LABEL else f"…{lab[1 - LONGEST_LABEL :]}"
         length = LETTER_WIDTH * len(name)

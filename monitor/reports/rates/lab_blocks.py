@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Protocol
 
-from monitor.analysis.rates.result import Basis, RateKind
+from monitor.analysis.rates.result import Basis, CaseMix, RateKind
 from monitor.analysis.rates.words import to_two_figures
 from monitor.documents.document import Block, Bullets, Callout, Chart, Folded, Paragraph, Table
 from monitor.documents.figures import NARROW_WIDTH
@@ -24,6 +24,17 @@ BASES = {
     Basis.OWN: (
         "This marker has no published rate, and too few labs have sent counts to learn one. So the lab is "
         "compared only with its own past, and a fault that was there from the start cannot show."
+    ),
+}
+CASE_MIXES = {
+    CaseMix.GIVEN: "The range allows for the grades or ages of the lab's patients.",
+    CaseMix.EARLIER: (
+        "The latest counts give no grades or ages, so the range takes the patients to be like those in the "
+        "lab's earlier counts."
+    ),
+    CaseMix.UNKNOWN: (
+        "The counts give no grades or ages, so a change in the patients tested can look like a fault. "
+        "Counts split by grade would tell the two apart, and show a fault sooner."
     ),
 }
 HOW_FLAGS_ARISE = (
@@ -76,7 +87,7 @@ def lab_blocks(rates: LabRates, name: str = "rates", folded: bool = False) -> li
         run_chart_block(rates, name),
         *advice(rates),
         *_spells_over(rates),
-        Paragraph(BASES[rates.basis]),
+        Paragraph(f"{BASES[rates.basis]} {CASE_MIXES[rates.case_mix]}"),
         *([Folded(f"{rates.marker}: the figures, period by period", detail)] if folded else detail),
     ]
 
@@ -125,9 +136,11 @@ def advice(rates: LabRates) -> list[Block]:
 
 def run_chart_block(rates: LabRates, name: str = "rates") -> Chart:
     last = month_in_words(rates.periods[-1].period.last_day)
+    patients = "" if rates.case_mix == CaseMix.UNKNOWN else " with the same patients"
+    against = "from the lab's own past" if rates.basis == Basis.OWN else f"of a sound lab{patients}"
     sentences = [
         f"The share of patients who were {rates.marker}-positive in each period up to {last}, "
-        "against the range expected of a sound lab with the same patients."
+        f"against the range expected {against}."
     ]
     if window := running_window(rates.periods):
         sentences.append(f"Single periods are small, so the thick line adds up the last {window} months.")

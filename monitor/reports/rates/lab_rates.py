@@ -11,7 +11,7 @@ from enum import StrEnum
 
 import pandas as pd
 
-from monitor.analysis.rates.result import Basis, RateKind, RatesAnalysis, RateSpell
+from monitor.analysis.rates.result import Basis, CaseMix, RateKind, RatesAnalysis, RateSpell
 from monitor.analysis.rates.words import to_two_figures
 from monitor.documents.rows import as_tuples
 from monitor.intake.rates.periods import ReportingPeriod
@@ -68,6 +68,7 @@ class LabRates:
     marker: str
     year: int | None  # the one calendar year that it is cut down to
     basis: Basis  # for its last period. Never `BOTH`, which would hint at how many labs report.
+    case_mix: CaseMix  # of that period too
     standing: Standing
     periods: tuple[PeriodRate, ...]  # oldest first, and at least one
     spells: tuple[LabSpell, ...]
@@ -89,7 +90,9 @@ def lab_rates(analysis: RatesAnalysis, lab: str, year: int | None = None) -> Lab
         return None
     standing = _standing(periods, spells)
     basis = _basis(analysis.program, shown[-1].period)
-    return LabRates(lab, analysis.marker, year, basis, standing, tuple(shown), tuple(spells))
+    own = rows_of(analysis.periods, lab)
+    case_mix = CaseMix(own.loc[own["first_month"] == shown[-1].period.first_month, "case_mix"].item())
+    return LabRates(lab, analysis.marker, year, basis, case_mix, standing, tuple(shown), tuple(spells))
 
 
 def lab_spell(spell: RateSpell) -> LabSpell:

@@ -128,19 +128,16 @@ def mean_leans(evidence: Floats, lean_prior: Floats) -> Floats:
     return moments[:, :, 1] / moments[:, :, 0]
 
 
+def sound_lean(evidence: Floats, lean_prior: Floats) -> tuple[Floats, Floats]:
+    """The mean and SD of each lab's lean, if it is sound."""
+    weights = evidence[:, states.SOUND].sum(axis=1) * lean_prior
+    total, first, second = ((weights * LEANS**power).sum(axis=1) for power in range(3))
+    mean = first / total
+    return mean, np.sqrt(np.maximum(second / total - mean**2, 0))
+
+
 def blurred(table: Floats, sds: Floats) -> Floats:
     """Each lab's leans, by its own SD. It overwrites `table`."""
     for sd in set(sds[sds > 0].tolist()):
         table[sds == sd] = along_leans(table[sds == sd], states.blur(sd))
     return table
-
-
-def wrong_results(
-    tested: Floats, positive: Floats, baseline: Floats, leans: Floats, overall: float
-) -> Floats:
-    """Labs x states: of those called negative, how many were positive, or the reverse."""
-    missed, added = (share[:, None] for share in states.wrong_shares(overall))
-    odds = np.exp(leans)[:, :, None] * np.exp(baseline)
-    false_negative = missed * odds / (missed * odds + 1)
-    false_positive = added / (added + odds)
-    return (false_negative @ (tested - positive)[:, :, None] + false_positive @ positive[:, :, None])[:, :, 0]

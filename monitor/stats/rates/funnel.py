@@ -16,6 +16,7 @@ Z_998 = float(ndtri(0.999))
 class Funnel:
     expected: Floats  # each lab's rate, were it like the rest in each stratum
     adjusted: Floats  # the target, plus the lab's observed rate less its expected
+    adjusted_tested: Floats  # the patients of the usual mix whose rate would be as precise
     target: float
     sd: Floats
 
@@ -37,7 +38,9 @@ def funnel(tested: Floats, positive: Floats, rates: Floats, spread: float | None
     # Half a patient keeps the limits apart when every patient had the same result.
     variance = np.maximum(tested @ (rates * (1 - rates)), 0.5) / patients**2
     between = _between_labs(excess, variance) if spread is None else (spread * target * (1 - target)) ** 2
-    return Funnel(expected, (target + excess).clip(0, 1), target, np.sqrt(variance + between))
+    usual_variance = variance @ patients**2 / patients.sum()  # of one patient
+    adjusted = (target + excess).clip(0, 1)
+    return Funnel(expected, adjusted, usual_variance / variance, target, np.sqrt(variance + between))
 
 
 def _between_labs(excess: Floats, variance: Floats) -> float:

@@ -1,75 +1,83 @@
-"""When a fault began and how many patients it reached, by walking back from a flagged report."""
+"""When a fault began, by walking back from a flagged report."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import gammaincinv
 
 from monitor.stats.arrays import Floats, Indices
-from monitor.stats.rates import states
+from monitor.stats.rates.growth import LEAST_CHANCE, Chain
 
-EARLIEST = 0.95  # the chance that the fault began no earlier than `earliest`
-SIZE_DOUBT = 0.1  # the relative SD of a count of patients, from a fault's size between two rungs
+EARLIEST = 0.975  # the chance that the fault began no earlier than `earliest`
 NEGLIGIBLE = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
 class Onsets:
-    """One of each per flagged report. Onsets are rows."""
+    """Onsets are rows."""
 
-    likeliest: Indices
+    likeliest: Indices  # by flag, as is the next
     earliest: Indices
-    patients: Floats  # flags x (5%, 50%, 95%)
+    # Every onset that a flag may have had: the flag's place, the onset, and its chance.
+    flag: Indices
+    row: Indices
+    chance: Floats
 
 
-def trace_back(flagged: Indices, side: slice, gaps: Indices, chances: Floats, wrong: Floats) -> Onsets:
-    """Rows are by lab and period, and a gap of 0 months marks a lab's first. All the flags walk together.
+def trace_back(flagged: Indices, chain: Chain, gaps: Indices, chances: Floats) -> Onsets:
+    """Rows are by lab and period, and a gap of 0 months marks a lab's first."""
+    steps = list(_walk(flagged, chain, gaps, chances))
+    likeliest, earliest = flagged.copy(), flagged.copy()
+    later = np.zeros(len(flagged))  # the chance that it began after the row that has been reached
+    for flag, row, chance in steps:
+        likeliest[flag] = np.where(later[flag] < 0.5, row, likeliest[flag])
+        earliest[flag] = np.where(later[flag] < EARLIEST, row, earliest[flag])
+        later[flag] += chance
+    flag, row, chance = map(np.concatenate, zip(*steps, strict=True))
+    return Onsets(likeliest, earliest, flag, row, chance / later[flag])
 
-    This is the backward pass of a hidden Markov chain, over the states alone.
+
+def _walk(
+    flagged: Indices, chain: Chain, gaps: Indices, chances: Floats
+) -> Iterator[tuple[Indices, Indices, Floats]]:
+    """The backward pass of a hidden Markov chain, over the states alone. All the flags walk together.
+
+    Each step gives the flags that are still walking, their rows, and the chance of an onset there.
     """
     lab = (gaps == 0).cumsum()
-    is_reached = np.isin(lab, lab[flagged])
-    place = is_reached.cumsum() - 1
-    stayed = _stayed(np.flatnonzero(is_reached), side, gaps, chances)
-    fresh = 1 - stayed.sum(axis=1)
-    likeliest, earliest = flagged.copy(), flagged.copy()
-    later = np.zeros(len(flagged))  # the chance that it began after the row that the walk has reached
-    moments = np.zeros((3, len(flagged)))
+    reached = np.flatnonzero(np.isin(lab, lab[flagged]))
+    gaps = gaps[reached]
+    before, after = _forward(chain, gaps, chain.likelihoods(gaps, chances[reached]))
+    before, after = np.maximum(before[:, chain.at_fault], LEAST_CHANCE), after[:, chain.at_fault]
 
-    # By flag and size: the chance that the fault was there by this row, times the patients since
-    # to the powers 0, 1 and 2.
-    walking, rows = np.arange(len(flagged)), flagged
-    running = np.zeros((3, *chances[rows, side].shape))
-    running[0] = chances[rows, side] / chances[rows, side].sum(axis=1, keepdims=True)
+    walking, rows = np.arange(len(flagged)), np.searchsorted(reached, flagged)
+    running = after[rows] / after[rows].sum(axis=1, keepdims=True)  # at fault from this row on, by state
     while len(walking):
-        here = wrong[rows, side]
-        running[2] += 2 * here * running[1] + here**2 * running[0]
-        running[1] += here * running[0]
-        likeliest[walking] = np.where(later[walking] < 0.5, rows, likeliest[walking])
-        earliest[walking] = np.where(later[walking] < EARLIEST, rows, earliest[walking])
-
-        began = np.einsum("mfs,fs->mf", running, fresh[place[rows]])
-        moments[:, walking] += began
-        later[walking] += began[0]
-
-        running = np.einsum("mfs,fps->mfp", running, stayed[place[rows]])
-        going = running[0].sum(axis=1) > NEGLIGIBLE
-        walking, rows, running = walking[going], rows[going] - 1, running[:, going]
-    return Onsets(likeliest, earliest, _quantiles(moments[1] / moments[0], moments[2] / moments[0]))
+        earlier = after[rows - 1] * _back(chain, gaps[rows], running / before[rows])
+        yield walking, reached[rows], np.maximum(running.sum(axis=1) - earlier.sum(axis=1), 0)
+        going = earlier.sum(axis=1) > NEGLIGIBLE
+        walking, rows, running = walking[going], rows[going] - 1, earlier[going]
 
 
-def _stayed(rows: Indices, side: slice, gaps: Indices, chances: Floats) -> Floats:
-    """Rows x the previous row's size x this row's: the chance of the first, given the second."""
-    lengths, length_of = np.unique(gaps, return_inverse=True)
-    entering = np.stack([states.transition(gap)[:, side] for gap in lengths.tolist()])
-    came_from = chances[rows - 1, :, None] * entering[length_of[rows]]
-    stayed = came_from[:, side] / came_from.sum(axis=1, keepdims=True)
-    stayed[gaps[rows] == 0] = 0
-    return stayed
+def _forward(chain: Chain, gaps: Indices, likelihoods: Floats) -> tuple[Floats, Floats]:
+    """Rows x states: the chances without each report, and with it."""
+    before, after = np.tile(chain.starting, (len(gaps), 1)), np.empty_like(likelihoods)
+    rows = np.flatnonzero(gaps == 0)
+    has_next = np.r_[gaps[1:] > 0, False]
+    while len(rows):
+        seen = before[rows] * likelihoods[rows]
+        after[rows] = np.maximum(seen / seen.sum(axis=1, keepdims=True), LEAST_CHANCE)
+        rows = rows[has_next[rows]] + 1
+        for gap in set(gaps[rows].tolist()):
+            alike = rows[gaps[rows] == gap]
+            before[alike] = after[alike - 1] @ chain.transition(gap)
+    return before, after
 
 
-def _quantiles(mean: Floats, mean_square: Floats) -> Floats:
-    """Of a gamma distribution with these moments, widened for chance and for the coarse sizes."""
-    mean = np.maximum(mean, 1e-6)
-    variance = np.maximum(mean_square - mean**2, 0) + mean / 2 + (SIZE_DOUBT * mean) ** 2
-    return gammaincinv((mean**2 / variance)[:, None], [0.05, 0.5, 0.95]) * (variance / mean)[:, None]
+def _back(chain: Chain, gaps: Indices, weights: Floats) -> Floats:
+    """Sums the weights of the faulty states over where each faulty state of the previous row leads."""
+    summed = np.zeros_like(weights)
+    for gap in set(gaps.tolist()) - {0}:
+        staying = chain.transition(gap)[chain.at_fault][:, chain.at_fault]
+        summed[gaps == gap] = weights[gaps == gap] @ staying.T
+    return summed

@@ -17,7 +17,11 @@ class Readings:
     before: Floats  # reports x states: the chances without this report
     chances: Floats  # and with it
     flag_line: Floats  # the chance of a fault that is enough for a flag
-    wrong: Floats  # reports x states: patients with the wrong result, if the lab is in that state
+    information: Floats  # of one of its patients, about a sound lab's lean
+    wobble: Floats  # an SD
+    centre: Floats  # the lean that `expected` is for. A watch measures all its leans from one level.
+    lean: Floats  # the lab's, if it was sound until this report, and without it
+    lean_sd: Floats
     spread: Floats  # this and the next two are the program's
     centre_sd: Floats
     rate: Floats

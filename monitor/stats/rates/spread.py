@@ -61,6 +61,11 @@ def lone_population(centre: float, spread: float) -> Population:
     return Population(centre, 0, spread, bell(LEANS - np.clip(centre, LEANS[0], LEANS[-1]), spread)[None])
 
 
+def founding_population(labs: int) -> Population:
+    """For labs that are too few to learn from, beside a level that is only roughly known."""
+    return Population(0, 0, PUBLISHED_SPREAD, np.tile(lean_prior(0, PUBLISHED_SPREAD), (labs, 1)))
+
+
 def published_population() -> Population:
     """For one lab beside a published rate.
 

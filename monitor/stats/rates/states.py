@@ -26,6 +26,7 @@ USUALLY_TILTED = 0.12
 SOUND_MIX = np.array([1 - USUALLY_TILTED, USUALLY_TILTED / 2, USUALLY_TILTED / 2])
 # Of new faults: too few by size, then too many. Most stains that fail are too weak.
 FAULT_MIX = np.array([0.25, 0.25, 0.19, 0.08, 0.03, 0.01, 0.005, 0.04, 0.075, 0.05, 0.015, 0.005])
+USUAL_SIZE = 0.7  # about their mean. A gamma distribution of shape 2 stands in for them between the rungs.
 AT_FAULT_AT_FIRST = 0.03
 # Against a published rate, the allowance for a lean is so wide that a gross fault would pass for one.
 AT_FAULT_AT_FIRST_ALONE = 0.07
@@ -59,7 +60,9 @@ def transition(months: int) -> Floats:
     monthly = np.zeros((STATES, STATES))
     monthly[SOUND, AT_FAULT] = ONSET * FAULT_MIX
     monthly[AT_FAULT, SOUND] = RECOVERY * SOUND_MIX
-    for side in (TOO_FEW, TOO_MANY):
+    for side, other in ((TOO_FEW, TOO_MANY), (TOO_MANY, TOO_FEW)):
+        # A fix can overshoot, with no sound period between.
+        monthly[side, other] = monthly[0, other]
         rungs = np.arange(side.stop - side.start)
         skipped = np.maximum(rungs[:, None] - rungs - 1, 0)
         monthly[side, side] = RESIZING * SKIPPING**skipped * STARTING[side] / STARTING[side].sum()

@@ -9,6 +9,7 @@ from monitor.stats.arrays import Floats, Mask
 from monitor.stats.rates import filter, prevalence, spread, states, tilt, wobble
 from monitor.stats.rates.band import band
 from monitor.stats.rates.baseline import distance, fit_baseline, overall_rate
+from monitor.stats.rates.founding import Founding
 from monitor.stats.rates.hidden_mix import HiddenMix, hidden_mix
 from monitor.stats.rates.memory import Memory
 from monitor.stats.rates.readings import Readings
@@ -30,9 +31,12 @@ SETTLING_ROUNDS = 4
 FURTHEST_CENTRE = 0.3  # from the middle of the grid, which the first labs set
 
 
-def watch(reports: Reports, *, published: bool, alone: bool) -> Readings:
-    """`published` says that the strata's starting rates are known; `alone`, that there is a single lab."""
-    watcher = _Watcher(published, alone)
+def watch(reports: Reports, founding: Founding | None, *, published: bool) -> Readings:
+    """`published` says that the strata's starting rates are known. A single lab has no `founding`.
+
+    The readings of months before the founding rest on it, so they are hindsight.
+    """
+    watcher = _Watcher(founding, published)
     return Readings.joined([watcher.read(month) for month in reports.by_month()])
 
 
@@ -41,7 +45,6 @@ class _Judgement:
     """Of one month's reports, under one baseline."""
 
     baseline: Floats
-    overall: float
     mix: HiddenMix
     movement: wobble.Movement
     tilts: Floats
@@ -55,10 +58,11 @@ class _Judgement:
 
 
 class _Watcher:
-    def __init__(self, published: bool, alone: bool) -> None:
+    def __init__(self, founding: Founding | None, published: bool) -> None:
+        self.founding = founding
         self.published = published
-        self.alone = alone
-        at_fault = states.AT_FAULT_AT_FIRST_ALONE if alone and published else states.AT_FAULT_AT_FIRST
+        self.alone = founding is None
+        at_fault = states.AT_FAULT_AT_FIRST_ALONE if self.alone and published else states.AT_FAULT_AT_FIRST
         self.starting = states.starting(at_fault)
         self.labs = Memory()
         self.movement = wobble.Movement()
@@ -66,6 +70,7 @@ class _Watcher:
         self.prevalence = prevalence.USUAL
         self.fitted = np.zeros(0)
         self.baseline = np.zeros(0)  # the fit's pattern, at the level from which leans are measured
+        self.recentred = 0.0  # how far that level has been moved to keep the leans on their grid
 
     def read(self, month: Reports) -> Readings:
         self.labs.advance(month)
@@ -96,6 +101,8 @@ class _Watcher:
         """A new fit must not move the level, or every lab's lean would seem to change. Only a trend does."""
         if self.alone and self.published:
             return self.fitted - distance(self.fitted, month.strata.starting, program)
+        if self.founding and self.labs.month < self.founding.month:
+            return self.fitted - distance(self.fitted, self.founding.baseline[: len(self.fitted)], program)
         known = len(self.baseline)
         earlier = self.labs.sound_tested.sum(axis=0)[:known]
         if not earlier.any():
@@ -133,7 +140,6 @@ class _Watcher:
         lean_prior = filter.blurred(population.priors[rows], mix.allowance)
         return _Judgement(
             baseline=baseline,
-            overall=overall,
             mix=mix,
             movement=movement,
             tilts=tilts,
@@ -147,6 +153,8 @@ class _Watcher:
         )
 
     def _population(self, month: Reports, baseline: Floats, program: Floats, by_lean: Floats) -> Population:
+        if self.founding and self.labs.month < self.founding.month:
+            return spread.founding_population(len(by_lean))
         if not self.alone:
             centre = distance(month.strata.starting, baseline, program) if self.published else None
             return spread.learn_population(by_lean, self.labs.sound > SURELY_AT_FAULT, centre)
@@ -180,7 +188,8 @@ class _Watcher:
         expected, low, high = band(shares, patients, centre + mix.offset[:, None], sd)
 
         monthly_patients = (self.labs.all_patients / self.labs.all_months)[month.lab]
-        leans = judged.leans + mix.offset[:, None]
+        rates = expit(centre + mix.offset[:, None])
+        lean, lean_sd = filter.sound_lean(judged.predicted, judged.lean_prior)
         return Readings(
             expected=expected,
             low=low,
@@ -188,7 +197,11 @@ class _Watcher:
             before=filter.chances(judged.predicted, judged.lean_prior),
             chances=judged.chances,
             flag_line=flag_line(month.months * monthly_patients, expected),
-            wrong=filter.wrong_results(month.tested, month.positive, judged.baseline, leans, judged.overall),
+            information=(shares * rates * (1 - rates)).sum(axis=1),
+            wobble=wobbles,
+            centre=np.full(len(sd), self.recentred + population.centre),
+            lean=self.recentred + lean,
+            lean_sd=lean_sd,
             spread=np.full(len(sd), population.spread),
             centre_sd=np.full(len(sd), population.centre_sd),
             rate=np.full(len(sd), np.average(expit(centre), weights=program + 1e-9)),
@@ -208,6 +221,7 @@ class _Watcher:
         if abs(judged.population.centre) > FURTHEST_CENTRE:
             steps = round(judged.population.centre / STEP)
             self.baseline = self.baseline + steps * STEP
+            self.recentred += steps * STEP
             labs.recentre(steps)
 
 

@@ -4,14 +4,18 @@ import math
 import re
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
+from benchmarks.rates.simulated import World, draw
+from monitor.analysis.rates.analyze import analyze_rates
 from monitor.analysis.rates.result import Basis, RateKind, RatesAnalysis, RateSpell
 from monitor.intake.rates.periods import ReportingPeriod
 from monitor.reports.rates import labs_compared
 from monitor.reports.rates.funnel_chart import funnel_chart
-from monitor.reports.rates.lab_blocks import finding, run_chart_block
+from monitor.reports.rates.lab_blocks import finding, lab_blocks, run_chart_block
 from monitor.reports.rates.lab_rates import Standing, lab_rates
 from monitor.reports.rates.run_chart import running_rates, running_window
 
@@ -46,7 +50,7 @@ SPELL = RateSpell(
 def analysis():
     rows = [("A", period(label).first_month, period(label).months, *row) for label, row in COUNTS.items()]
     periods = pd.DataFrame(rows, columns=["lab", "first_month", "months", "tested", "positive", "kind"])
-    periods = periods.assign(expected=0.8549, low=0.579, high=0.9612)
+    periods = periods.assign(expected=0.8549, low=0.579, high=0.9612, case_mix="given")
     flags = periods[periods["kind"] != ""].assign(message="Too few.")
     bases = {"2024-12": "published", "2026-01": "both"}
     program = pd.DataFrame({"last_month": [period(one).last_month for one in bases], "basis": bases.values()})
@@ -69,6 +73,14 @@ def test_a_lab_that_is_far_out_but_not_flagged_is_not_told_that_it_is_in_line(an
     assert "outside the expected range, but are not flagged" in finding(lab_rates(analysis, "A")).text
     analysis.periods.loc[6, "positive"] = 26
     assert lab_rates(analysis, "A").standing == Standing.IN_LINE
+
+
+def test_a_lab_that_sends_only_totals_is_not_told_that_its_patients_are_allowed_for(analysis):
+    assert "with the same patients" in run_chart_block(lab_rates(analysis, "A")).caption
+    analysis.periods["case_mix"] = "unknown"
+    said = repr(lab_blocks(lab_rates(analysis, "A")))
+    assert "with the same patients" not in said
+    assert "The counts give no grades or ages" in said
 
 
 def test_a_year_has_its_own_periods_and_the_spells_that_touched_it(analysis):
@@ -94,11 +106,25 @@ def test_a_year_that_has_hardly_begun_is_not_the_one_to_open(analysis):
     assert labs_compared.usual_year(analysis) == 2025
 
 
+def test_the_funnels_lines_pass_through_each_labs_own_limits_whatever_its_case_mix():
+    world = World(labs=80, months=1, yearly_patients=5000, mix_weight=5, totals_labs=0.2)
+    funnel = analyze_rates("ER", draw(world, np.random.default_rng(0)).counts).funnel
+    figure = Figure()
+
+    funnel_chart.__wrapped__(figure, funnel, "ER", set())
+
+    lines = {line.get_label(): line.get_data() for line in figure.axes[0].lines}
+    size, rate = np.hstack([lines[label] for label in ("A lab", "Outside, not flagged")])
+    drawn = np.interp(size, *lines["99.8% limits"])
+    assert drawn == pytest.approx(funnel.set_index("adjusted").loc[rate, "low_998"].to_numpy())
+    assert (np.diff(lines["99.8% limits"][1]) >= 0).all()
+
+
 def test_the_funnel_names_the_flagged_and_the_outlying_labs_alone():
     limits = {"target": 0.85, "low_95": 0.8, "high_95": 0.9, "low_998": 0.75, "high_998": 0.95}
     labs = {
         "lab": ["$flagged$", "far", "inside"],
-        "tested": [50, 400, 900],
+        "adjusted_tested": [50, 400, 900],
         "adjusted": [0.83, 0.7, 0.78],
     }
     drawn = funnel_chart(pd.DataFrame(labs | limits), "ER", {"$flagged$"})

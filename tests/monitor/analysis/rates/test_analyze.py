@@ -15,6 +15,7 @@ from monitor.analysis.rates.analyze import analyze_rates
 from monitor.analysis.rates.result import Basis, RateKind
 from monitor.analysis.rates.stored import TABLES, from_bytes, to_bytes
 from monitor.intake.rates.tallies import COUNT_COLUMNS
+from monitor.reports.rates.lab_rates import lab_spell
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -102,10 +103,66 @@ def test_a_fault_is_dated_and_counted_and_ends_after_its_fix():
     assert spell.patients_low < missed < spell.patients_high < 2 * spell.patients_low
     assert re.fullmatch(
         r"Too few ER-positive results from September 2019 to \w+ 2020: \d+ of \d00 \(\d\d%\), "
-        r"where about 8\d% is expected for the case mix\. About \d+ patients \(\d+ to \d+\) "
+        r"where about 8\d% is expected from the program's rates, for the lab's case mix\. "
+        r"About \d+ patients \(\d+ to \d+\) "
         r"may have had a false negative result\. Review negative results from \w+ 2019\.",
         spell.message,
     )
+
+
+def spells_of_a(*counts: pd.DataFrame, marker: str = "ER") -> list:
+    return [one for one in analyze_rates(marker, pd.concat(counts)).spells if one.lab == "A"]
+
+
+def steady_peers(months: int) -> pd.DataFrame:
+    return pd.concat(totals(str(n), [82 + n] * months) for n in range(6))
+
+
+def test_the_review_of_a_fault_that_grows_slowly_reaches_back_to_its_start():
+    months = [by_grade("A", month, (40, 100, 60), min(1, 1 - 0.006 * (month - 9))) for month in range(24)]
+    [spell] = spells_of_a(drawn(SOUND), *months)
+    assert "2019-02" <= spell.earliest_onset.label <= "2019-11"
+
+
+def test_a_fault_that_lies_mostly_in_grade_3_has_all_its_patients_counted():
+    sound = pd.concat((by_grade("A", month, (20, 50, 30)) for month in range(18)), ignore_index=True)
+    lost = sound["grade"].map({"1": 2, "2": 7, "3": 13}) * (sound["first_month"] >= FIRST_MONTH + 12)
+    [spell] = spells_of_a(drawn(SOUND), sound.assign(positive=sound["positive"] - lost))
+    missed = lost[sound["first_month"] <= spell.last_flagged.first_month].sum()
+    assert spell.patients == pytest.approx(missed, rel=0.1)
+
+
+@pytest.mark.parametrize(("first", "then"), [(60, 98), (99, 60)])
+def test_a_fix_that_overshoots_is_flagged_the_other_way(first, then):
+    earlier, later = spells_of_a(steady_peers(16), totals("A", [85] * 6 + [first] * 6 + [then] * 4))
+    assert (earlier.is_over, later.is_over, later.onset.label) == (True, False, "2020-01")
+    assert later.kind == ("too_few" if then < 85 else "too_many")
+
+
+def test_an_earlier_spell_is_not_taken_for_the_labs_own_level():
+    _, second = spells_of_a(steady_peers(20), totals("A", [85] * 6 + [60] * 6 + [85] * 5 + [60] * 3))
+    assert "own earlier level" not in second.message
+
+
+@pytest.mark.parametrize("marker", ["ER", "Other"])
+def test_a_first_labs_fault_does_not_become_the_programs_rate_when_others_join(marker):
+    peers = steady_peers(20).query(f"first_month >= {FIRST_MONTH + 12}")
+    [spell] = spells_of_a(peers, totals("A", [60] * 20), marker=marker)
+    assert (spell.onset.label, spell.last_flagged.label, spell.is_over) == ("2019-01", "2020-08", False)
+    assert spell.patients_low < 20 * (85 - 60) < spell.patients_high
+
+
+def test_a_message_says_whose_case_mix_the_expected_rate_is_for():
+    split = pd.concat(by_grade("A", month, (20, 50, 30), 0.5) for month in range(3))
+    unsplit = totals("A", [40] * 5)
+    analysis = analyze_rates("ER", pd.concat([split, unsplit[3:], unsplit.assign(lab="B")]))
+    assert analysis.periods["case_mix"].tolist() == ["given"] * 3 + ["earlier"] * 2 + ["unknown"] * 5
+    messages = analysis.flags.set_index(["lab", "first_month"])["message"]
+    assert "from published rates, for the lab's case mix." in messages["A", FIRST_MONTH + 2]
+    assert (
+        "from published rates, for the case mix that the lab gave earlier." in messages["A", FIRST_MONTH + 4]
+    )
+    assert "from published rates, with no allowance for case mix" in messages["B", FIRST_MONTH + 4]
 
 
 def test_each_further_bad_period_raises_the_evidence():
@@ -203,7 +260,7 @@ def test_under_five_labs_nothing_about_one_rests_on_another(marker, basis):
 
     assert set(together.program["basis"]) == {basis}
     assert_frame_equal(together.periods[:8], alone.periods, check_exact=True)
-    assert alone.spells[0] == together.spells[0]
+    assert lab_spell(alone.spells[0]) == lab_spell(together.spells[0])
     assert alone.spells[0].onset.label == "2019-07"
     assert ("published rates" if basis == Basis.PUBLISHED else "own earlier counts") in alone.spells[
         0

@@ -9,8 +9,9 @@ from scipy.linalg import expm
 from scipy.special import expit, logit
 
 from monitor.stats.rates import filter, states, wobble
+from monitor.stats.rates.growth import chain
 from monitor.stats.rates.onset import trace_back
-from monitor.stats.rates.states import LEANS, STATES, TOO_FEW
+from monitor.stats.rates.states import LEANS, STATES
 
 OVERALL = 0.85
 BASELINE = logit(np.array([0.95, 0.6]))
@@ -70,32 +71,50 @@ def test_a_wobble_is_summed_over_as_an_integral_would():
     assert summed / summed.sum() == pytest.approx(integral / integral.sum(), rel=1e-3)
 
 
-def test_the_onset_and_the_patients_equal_a_sum_over_every_path():
+def test_the_onset_equals_a_sum_over_every_path():
     seen = np.array(
         [[binomial(period, state, np.zeros(1))[0] for state in range(STATES)] for period in range(3)]
     )
-    wrong = 1e4 * POSITIVE.sum(axis=1)[:, None] * states.wrong_shares(OVERALL)[0]
-    missing = range(STATES)[TOO_FEW]
-    paths = [path for path in product(range(STATES), repeat=3) if path[2] in missing]
-    weights = np.array([path_chance(path) * seen[range(3), path].prod() for path in paths])
-    weights /= weights.sum()
-    onsets = np.array([2 if b not in missing else 1 if a not in missing else 0 for a, b, _ in paths])
-    patients = np.array(
-        [wrong[range(3), path][onset:].sum() for path, onset in zip(paths, onsets, strict=True)]
-    )
-    by_then = np.bincount(onsets, weights).cumsum()
-    mean = weights @ patients
-    variance = weights @ (patients - mean) ** 2 + (0.1 * mean) ** 2
-
     chances = [states.STARTING * seen[0]]
     for period in (1, 2):
         chances.append(chances[-1] @ states.transition(GAPS[period]) * seen[period])
-    found = trace_back(np.array([2]), TOO_FEW, np.array(GAPS), np.array(chances), wrong)
+    chances = np.array([one / one.sum() for one in chances])
+    wider = chain(too_few=True)
+    likelihoods = wider.likelihoods(np.array(GAPS), chances)
+    steps = [np.linalg.matrix_power(wider.monthly, gap) for gap in GAPS[1:]]
+    paths = np.einsum(
+        "a,a,ab,b,bc,c->abc",
+        wider.starting,
+        likelihoods[0],
+        steps[0],
+        likelihoods[1],
+        steps[1],
+        likelihoods[2],
+    )
+    bad, good = wider.at_fault, ~wider.at_fault
+    paths = paths[:, :, bad].sum(axis=2)
+    by_onset = (
+        np.array([paths[bad][:, bad].sum(), paths[good][:, bad].sum(), paths[:, good].sum()]) / paths.sum()
+    )
 
-    assert found.likeliest[0] == np.searchsorted(by_then, 0.5)
-    assert found.earliest[0] == np.searchsorted(by_then, 0.05)
-    gamma = stats.gamma(mean**2 / variance, scale=variance / mean)
-    assert found.patients[0] == pytest.approx(gamma.ppf([0.05, 0.5, 0.95]), rel=1e-3)
+    found = trace_back(np.array([2]), wider, np.array(GAPS), chances)
+
+    possible = seen.min(axis=0) > 1e-50
+    ratios = likelihoods[:, :STATES][:, possible] / seen[:, possible]
+    assert ratios / ratios[:, :1] == pytest.approx(1)
+    assert np.bincount(found.row, found.chance) == pytest.approx(by_onset)
+    assert [found.earliest[0], found.likeliest[0]] == np.searchsorted(
+        by_onset.cumsum(), [0.025, 0.5]
+    ).tolist()
+
+
+def test_the_best_within_a_step_is_what_a_fine_search_finds():
+    def log_likelihood(leans):
+        return stats.binom.logpmf(430, 500, expit(logit(OVERALL) + leans))
+
+    searched = log_likelihood(LEANS[:, None] + np.linspace(-0.05, 0.05, 101)).max(axis=1)
+    found = filter.best_within_step(log_likelihood(LEANS)[None, None])[0, 0]
+    assert found[15:35] == pytest.approx(searched[15:35], abs=0.01)
 
 
 @pytest.mark.parametrize("overall", [0.02, 0.115, 0.85, 0.98])
