@@ -44,7 +44,7 @@ def analyze_marker(
     `previous` only saves time: verdicts and flags before the first changed round are kept, and so is
     the pooled accuracy of labs whose counts did not change.
     """
-    digests = fingerprints(challenges, others, [rule.name for rule in RULES])
+    digests = _digests(challenges, others)
     reuse = Reuse(challenges, digests, previous)
 
     # Grade each round by itself, at each of its cut-offs.
@@ -90,6 +90,17 @@ def analyze_marker(
     }
     state = RefitState(digests, models, trends.checkpoints, flags, concerns)
     return MarkerAnalysis(challenges[-1].marker.name, frames, state)
+
+
+def is_analysis_of(
+    analysis: MarkerAnalysis, challenges: Sequence[ChallengeCalls], others: Sequence[ChallengeCalls]
+) -> bool:
+    """Whether it was fitted on exactly these, with no round more or less."""
+    return list(analysis.state.digests) == _digests(challenges, others)
+
+
+def _digests(challenges: Sequence[ChallengeCalls], others: Sequence[ChallengeCalls]) -> list[str]:
+    return fingerprints(challenges, others, [rule.name for rule in RULES])
 
 
 def _own_results(judgements: Judgements) -> Columns:

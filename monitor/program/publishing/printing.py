@@ -5,9 +5,11 @@ is still there. So it waits for nobody, and a part whose worker died, failed or 
 Whoever deletes a part's row stores its reports in the same transaction, so they are stored once.
 """
 
+import zlib
 from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict
 
+from pydantic_core import from_json, to_json
 from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
@@ -62,7 +64,8 @@ def has_room(session: Session, publication_id: int) -> bool:
 
 def offer(tx: Session, publication_id: int, reports: Sequence[Unprinted]) -> None:
     """Their pictures must be frozen by the end of this transaction."""
-    part = PublicationPart(publication_id=publication_id, reports=list(reports))
+    content = zlib.compress(to_json(reports), zlib.Z_BEST_SPEED)
+    part = PublicationPart(publication_id=publication_id, content=content)
     tx.add(part)
     tx.flush()
     work.request(tx, WORK, part.id)
@@ -90,9 +93,10 @@ def print_part(service: Service, part_id: int) -> None:
         part = session.get(PublicationPart, part_id)
         if part is None:
             return
-        pages = [Document.thaw(one["page"]) for one in part.reports]
+        unprinted: list[Unprinted] = from_json(zlib.decompress(part.content))
+        pages = [Document.thaw(one["page"]) for one in unprinted]
         jpegs = frozen_pictures.stored(session, part.publication.round_id, pages)
-    reports = [printed(part.publication_id, one, jpegs) for one in part.reports]
+    reports = [printed(part.publication_id, one, jpegs) for one in unprinted]
     with service.write() as tx:
         if tx.scalar(delete(PublicationPart).filter_by(id=part_id).returning(PublicationPart.id)):
             tx.add_all(reports)

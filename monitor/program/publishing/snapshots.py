@@ -8,10 +8,10 @@ from typing import Any
 from sqlalchemy import Select, delete, func, select
 from sqlalchemy.orm import Session
 
-from monitor.analysis.analyze import analyze_marker
+from monitor.analysis.analyze import analyze_marker, is_analysis_of
 from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.stored import FORMAT, MarkerAnalysis
-from monitor.program.core import work
+from monitor.program.core import analyses, work
 from monitor.program.core.database import fetch, upsert
 from monitor.program.core.service import Service
 from monitor.program.publishing import methods
@@ -38,9 +38,13 @@ class SnapshotPlan:
     inputs: Mapping[int, Inputs]  # by marker id, for the markers to refit
     revisions: Mapping[int, int]
     challenge_calls: Mapping[str, ChallengeCalls]
+    provisional: Mapping[int, MarkerAnalysis | None]  # what staff see, by marker id
 
     def fit(self) -> dict[int, MarkerAnalysis | None]:
-        return {marker_id: fit(inputs, self.challenge_calls) for marker_id, inputs in self.inputs.items()}
+        return {
+            marker_id: fit(inputs, self.challenge_calls, self.provisional[marker_id])
+            for marker_id, inputs in self.inputs.items()
+        }
 
 
 def snapshot_imports(service: Service, _lease: work.Lease) -> None:
@@ -75,12 +79,20 @@ def plan(session: Session, publishing: Sequence[Challenge] = ()) -> SnapshotPlan
             inputs[marker_id] = wanted | methods.in_force()
     challenge_calls = {frozen.digest: frozen_calls.thaw(frozen) for frozen in fresh.values()}
     challenge_calls |= frozen_calls.load(session, cited(list(inputs.values())) - challenge_calls.keys())
-    return SnapshotPlan(published, fresh, inputs, revisions, challenge_calls)
+    provisional = {marker_id: _provisional(session, marker_id) for marker_id in inputs}
+    return SnapshotPlan(published, fresh, inputs, revisions, challenge_calls, provisional)
 
 
-def fit(inputs: Inputs, challenge_calls: Mapping[str, ChallengeCalls]) -> MarkerAnalysis | None:
+def fit(
+    inputs: Inputs, challenge_calls: Mapping[str, ChallengeCalls], previous: MarkerAnalysis | None = None
+) -> MarkerAnalysis | None:
+    """`previous` only saves time. It may hold unpublished results: only what rests on `inputs` is kept."""
     own, others = ([challenge_calls[digest] for digest in inputs[part]] for part in ("own", "others"))
-    return analyze_marker(own, others=others) if own else None
+    if not own:
+        return None
+    if previous and is_analysis_of(previous, own, others):
+        return previous
+    return analyze_marker(own, previous, others)
 
 
 def encode(fitted: Mapping[int, MarkerAnalysis | None]) -> dict[int, bytes]:
@@ -139,6 +151,11 @@ def _freeze(session: Session, challenge: Challenge) -> FrozenCalls:
             frozen_calls.stored_fields(kept)
             return kept
     return frozen_calls.freeze(load_calls(session, challenge))
+
+
+def _provisional(session: Session, marker_id: int) -> MarkerAnalysis | None:
+    row = analyses.newest(session, marker_id, Scope.PROVISIONAL)
+    return analyses.load_for_refit(row) if row else None
 
 
 def _published(session: Session) -> dict[int, str]:

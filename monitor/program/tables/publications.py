@@ -114,7 +114,7 @@ class PublicationPart(Base):
 
     id: Mapped[int] = mapped_column(primary_key=True)
     publication_id: Mapped[int] = mapped_column(ForeignKey("publications.id", ondelete="CASCADE"))
-    reports: Mapped[list[Any]]
+    content: Mapped[bytes]  # compressed JSON
 
     publication: Mapped[Publication] = relationship()
 

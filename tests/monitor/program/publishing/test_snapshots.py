@@ -3,6 +3,7 @@ from dataclasses import fields, replace
 import numpy as np
 import pytest
 
+from monitor.analysis.analyze import analyze_marker
 from monitor.analysis.simulate import Scheme, simulate_challenges
 from monitor.intake.panel import AGREED, Panel, PanelGrade
 from monitor.program.core import analyses, work
@@ -14,6 +15,7 @@ from monitor.program.tables.operations import Mail
 from monitor.program.tables.publications import FrozenCalls, Report, Snapshot
 from monitor.program.tables.rounds import ProgramMarker, Round, RulingKind
 from monitor.program.tables.submissions import Submission
+from tests.support.labs import assert_same_analysis
 from tests.support.publishing import (
     BORDERLINE,
     mark_imported,
@@ -57,6 +59,34 @@ def test_unpublished_rounds_of_any_marker_stay_out_of_a_snapshot(world):
     assert seen_verdicts(world, "002") == {"2": "satisfactory"}
     assert published(world).labs["sensitivity_total"].unique().tolist() == [20]
     assert world.one(Snapshot).inputs["others"] == []
+
+
+def test_a_snapshot_is_fitted_only_if_staffs_analysis_holds_more_and_keeps_none_of_that(
+    world, monkeypatch
+):
+    fitted = []
+
+    def fit(own, previous, others):
+        fitted.append([one.round for one in own])
+        return analyze_marker(own, previous, others)
+
+    def assert_as_if_fitted_from_nothing():
+        with world.read() as session:
+            [snapshot] = snapshots.newest(session)
+            calls = frozen_calls.load(session, snapshot.inputs["own"])
+        afresh = analyze_marker([calls[digest] for digest in snapshot.inputs["own"]])
+        assert_same_analysis(published(world), afresh)
+
+    monkeypatch.setattr(snapshots, "analyze_marker", fit)
+    published_round(world, "1", {"002": UNDER})
+    assert fitted == []
+    assert_as_if_fitted_from_nothing()
+
+    second = world.closed_round("2", {"002": BORDERLINE})
+    world.submit_all(world.open_round("3"), {"002": UNDER, "003": UNDER})
+    publish(world, second)
+    assert fitted == [["1", "2"]]
+    assert_as_if_fitted_from_nothing()
 
 
 def test_staffs_later_changes_do_not_ride_on_another_rounds_publication(world):
