@@ -21,7 +21,6 @@ from monitor.program.rounds.notices import local_time
 from monitor.program.tables.analyses import Scope
 from monitor.program.tables.base import now
 from monitor.program.tables.imports import Import, ImportState
-from monitor.program.tables.operations import Work
 from monitor.program.tables.people import Lab
 from monitor.program.tables.publications import (
     Appeal,
@@ -35,6 +34,7 @@ from monitor.reports.publication.facts import NO_VERDICT, Commentary, Move
 from monitor.wording import round_title
 
 PUBLISH = "publish"
+UNFINISHED = {ImportState.IMPORTING: "has not finished", ImportState.UNDOING: "is being undone"}
 
 
 def request_publication(
@@ -47,11 +47,6 @@ def request_publication(
         raise Conflict(" ".join(found))
     if not is_analysed(tx, round_):
         raise Conflict("The analysis is catching up with a change. Try again in a moment.")
-    if _is_history_changing(tx):
-        raise Conflict(
-            "Past rounds are being imported or removed, and the reports show each lab's history. "
-            "Try again when the import or its undoing has finished."
-        )
     if refusal := why_preview(tx, round_, previewed):
         raise Conflict(refusal)
     if round_.state != RoundState.PUBLISHED:
@@ -59,13 +54,6 @@ def request_publication(
     if not reason.strip():
         raise InputError("This round is published. To amend it, say why.")
     return authorise(tx, actor, round_, reason.strip())
-
-
-def _is_history_changing(session: Session) -> bool:
-    """Imports have a queue of their own, so the reports would overtake one. A failing one is no bar."""
-    changing = select(Import.id).where(Import.state.in_([ImportState.IMPORTING, ImportState.UNDOING]))
-    under_way = select(Work.id).filter_by(kind=work.IMPORT, error=None).where(Work.subject_id.in_(changing))
-    return session.scalar(under_way.limit(1)) is not None
 
 
 def authorise(
@@ -153,7 +141,17 @@ def obstacles(session: Session, round_: Round) -> list[str]:
         for challenge in splits.awaiting(session, round_)
     ]
     unsettled = [one.words for one in panel_progress.unsettled(session, round_)]
-    return awaited + unruled + unsettled
+    return awaited + unruled + unsettled + _unfinished_imports(session)
+
+
+def _unfinished_imports(session: Session) -> list[str]:
+    """Each round is stored or removed by itself, so one that runs, fails or was stopped leaves only some."""
+    unfinished = select(Import).where(Import.state.in_(UNFINISHED)).order_by(Import.id)
+    return [
+        f"Import {one.id} {UNFINISHED[one.state]}, so reports would show only part of each lab's history. "
+        "Wait for it or, if it has stopped, see its page under Import past rounds."
+        for one in session.scalars(unfinished)
+    ]
 
 
 def _more_time(slide: Slide, purpose: str) -> str:

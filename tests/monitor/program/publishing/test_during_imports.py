@@ -1,4 +1,4 @@
-"""Reports show each lab's history, so they must not overtake a change to it that staff asked for first."""
+"""Reports show each lab's history, so none may be built from part of an import."""
 
 import pytest
 
@@ -6,23 +6,69 @@ from monitor.analysis.simulate import Scheme, simulate_table
 from monitor.errors import Conflict
 from monitor.program.core import work
 from monitor.program.imports import imports
-from monitor.program.publishing import publications
-from monitor.program.tables.operations import Queue
+from monitor.program.publishing import appeals, publications
+from monitor.program.publishing.appeals import AppealDecision
+from monitor.program.tables.operations import Mail, Queue
+from monitor.program.tables.publications import Publication, Report
 from monitor.sheets.source import Upload
+from tests.support.publishing import BORDERLINE, publish, published_round, report_of, undrawn  # noqa: F401
+from workers import jobs
+
+pytestmark = pytest.mark.usefixtures("undrawn")
+
+PASS = AppealDecision(True, "The section was damaged in the post.", "satisfactory")
 
 
-def test_authorising_waits_for_an_import_or_its_undoing_unless_that_fails(world):
+def past_rounds():
+    table = simulate_table(Scheme(labs=5, rounds=2, markers=("ER",)), [], seed=1)
+    table = table.assign(round="Past " + table["round"].astype(str))
+    return [Upload("synthetic.csv", table.to_csv(index=False).encode())]
+
+
+def import_one_of_two_rounds(world):
+    with pytest.raises(InterruptedError):
+        imports.import_now(world.service, world.coordinator, past_rounds(), progress=stop_after_a_round)
+
+
+def stop_after_a_round(share):
+    if share > imports.READING_SHARE:
+        raise InterruptedError
+
+
+def test_authorising_waits_for_an_import_or_its_undoing_even_if_that_fails(world):
     round_id = world.closed_round()
-    table = simulate_table(Scheme(labs=5, rounds=1), [], seed=1).assign(round="Past")
-    upload = Upload("synthetic.csv", table.to_csv(index=False).encode())
-    batch = world.do(imports.upload, world.coordinator, [upload])
-    world.settle()
+    batch = world.do(imports.upload, world.coordinator, past_rounds())
 
     for ask in (imports.confirm, imports.ask_undo):
         world.settle()
         world.do(ask, world.coordinator, batch.id)
-        with pytest.raises(Conflict, match="being imported or removed"):
+        with pytest.raises(Conflict, match="only part of each lab's history"):
             world.do(publications.request_publication, world.coordinator, round_id)
 
     world.do(work.postpone, work.claim(world.service, Queue.LONG), "OSError: No room")
-    assert world.do(publications.request_publication, world.coordinator, round_id).number == 1
+    with pytest.raises(Conflict, match="Import 1 is being undone"):
+        world.do(publications.request_publication, world.coordinator, round_id)
+
+
+def test_an_import_that_begins_after_the_authorisation_halts_the_reports(world):
+    round_id = world.closed_round()
+    world.do(publications.request_publication, world.coordinator, round_id)
+    import_one_of_two_rounds(world)
+    jobs.drain(world.service, Queue.BACKGROUND)
+    assert world.all(Report) == []
+    assert world.one(Publication).halted.startswith("Import 1 has not finished")
+
+    imports.import_now(world.service, world.coordinator, past_rounds())
+    publish(world, round_id)
+    history = report_of(world, round_id, "002").findings["history"]
+    assert [row["round"] for row in history] == ["Past 1", "Past 2", "1"]
+
+
+def test_an_appeal_that_is_upheld_during_an_import_leaves_its_amendment_to_staff(world):
+    round_id = published_round(world, wrong={"002": BORDERLINE})
+    appeal = world.do(appeals.file, world.labs["002"], world.slide_id(round_id, "002"), "It was cracked")
+    import_one_of_two_rounds(world)
+    world.do(appeals.decide, world.administrator, appeal.id, PASS)
+    world.settle()
+    assert world.one(Publication).number == 1
+    assert world.all(Mail, subject="Round 1 needs an amendment")

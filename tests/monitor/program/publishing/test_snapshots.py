@@ -61,9 +61,7 @@ def test_unpublished_rounds_of_any_marker_stay_out_of_a_snapshot(world):
     assert world.one(Snapshot).inputs["others"] == []
 
 
-def test_a_snapshot_is_fitted_only_if_staffs_analysis_holds_more_and_keeps_none_of_that(
-    world, monkeypatch
-):
+def test_a_snapshot_is_fitted_only_if_staffs_analysis_holds_more_and_keeps_none_of_that(world, monkeypatch):
     fitted = []
 
     def fit(own, previous, others):
