@@ -60,6 +60,8 @@ def value_label(marker: Marker, low: float, high: float) -> str:
     ends = (round(float(low), 3), round(float(high), 3))
     if ends in level_ends(marker) and not (marker.grades and low == high):
         return level_label(marker, level_ends(marker).index(ends))
+    if ends == (0, marker.highest) and len(marker.cutoffs) == 1 and not marker.grades:
+        return " or ".join(marker.words)  # as when labs gave only the words, and differed
     return _stretch_label(marker, *ends)
 
 
@@ -78,7 +80,7 @@ def _stretch_label(marker: Marker, low: float, high: float) -> str:
     top = round(high, 2)
     from_text = f"over {foot:g}{unit}" if low > foot else f"{foot:g}{unit}"
     to_text = f"under {top:g}{unit}" if high < top else f"{top:g}{unit}"
-    if high >= marker.highest:
+    if high >= marker.highest and low > 0:
         return from_text if low > foot else f"{from_text} or more"
     if low == 0 and high < top:
         return to_text

@@ -7,7 +7,7 @@ from monitor.analysis.grading.assessment import assess
 from monitor.analysis.grading.cores import wrong_cores
 from monitor.analysis.grading.verdicts import challenge_verdicts
 from monitor.analysis.thresholds import Thresholds
-from monitor.intake.bands import bands
+from monitor.intake.bands import bands, value_label
 from monitor.intake.harm import Harm, Severity
 from monitor.intake.markers import Cutoff, Marker
 from monitor.intake.presets import PRESETS
@@ -206,6 +206,19 @@ def test_a_missed_core_comes_with_the_reference_and_a_range_that_no_single_peer_
     [core] = wrong_cores(typed(ER, {"007": changed(ER_SLIDE, [20], "1-10%"), **peers}, ER_SLIDE), "007")
     assert (core.value, core.reference_value, core.severity) == ("1% to 10%", "60%", "major")
     assert core.peers_range == "41% to 70%"
+
+
+def test_peers_who_gave_only_words_and_differ_have_both_words_as_their_range():
+    words = ["negative"] * 3 + ["positive"] * 4
+    peers = {f"S{n}": changed(ER_SLIDE, [20], word) for n, word in enumerate(words)}
+    [core] = wrong_cores(typed(ER, peers, ER_SLIDE), "S0")
+    assert core.peers_range == "negative or positive"
+
+
+def test_a_range_over_the_whole_of_a_scale_with_several_cut_offs_has_both_its_ends():
+    cutoffs = [{"name": f"{at}%", "threshold": at} for at in (5, 30)]
+    marker = Marker(name="Ki-67", scale="percent", cutoffs=cutoffs)
+    assert (value_label(marker, 0, 100), value_label(marker, 20, 100)) == ("0% to 100%", "20% or more")
 
 
 def test_assessors_who_read_a_third_score_clear_neither_the_stain_nor_the_reader():
