@@ -9,7 +9,7 @@
 )
 
 #set document(title: doc.title, date: none) // the same report gives the same bytes
-#set text(font: "DejaVu Sans", size: 8.5pt, fill: rgb("#1d2733"))
+#set text(font: json(bytes(sys.inputs.fonts)), size: 8.5pt, fill: rgb("#1d2733"))
 #set par(leading: 0.65em)
 #set page(paper: "a4", margin: (x: 18mm, y: 17mm), footer: context {
   set text(size: 7.5pt, fill: muted)

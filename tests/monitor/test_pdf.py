@@ -2,6 +2,8 @@
 
 import io
 
+from matplotlib.font_manager import findfont
+from matplotlib.ft2font import FT2Font
 from pypdf import PdfReader
 
 from monitor.documents.document import Document, Paragraph, Table
@@ -26,3 +28,20 @@ def test_a_long_link_and_a_note_of_many_short_lines_stay_on_the_page():
     assert max(line.count("q") for text in texts for line in text.splitlines()) < 100  # a line's width
     assert sum(text.count("step") for text in texts) == 150
     assert max(text.count("step") for text in texts) < 80  # a page's height
+
+
+def test_only_a_letter_that_no_font_has_is_a_box_and_the_reader_is_told_why():
+    in_no_font = "\u0378"
+    usual = FT2Font(findfont("DejaVu Sans")).get_charmap()
+    serif = FT2Font(findfont("DejaVu Serif")).get_charmap()
+    in_another_font = next(chr(code) for code in sorted(serif) if code not in usual and chr(code).isalpha())
+    drawn = {}
+
+    def note(text, _matrix, _text_matrix, font, _size):
+        drawn.update(dict.fromkeys(text.strip(), font and font["/BaseFont"]))
+
+    pdf = render_pdf(Document("Action", "", [Paragraph(in_no_font + in_another_font)]))
+    PdfReader(io.BytesIO(pdf)).pages[0].extract_text(visitor_text=note)
+    assert "LastResort" not in drawn[in_another_font]
+    assert "has no font for them" in pdf_text(pdf)
+    assert "no font" not in pdf_text(render_pdf(Document("Action", "", [Paragraph(in_another_font)])))

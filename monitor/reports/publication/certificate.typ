@@ -3,7 +3,7 @@
 #let muted = rgb("#566273")
 
 #set document(title: doc.title)
-#set text(font: "DejaVu Sans", size: 12pt, fill: rgb("#1d2733"))
+#set text(font: json(bytes(sys.inputs.fonts)), size: 12pt, fill: rgb("#1d2733"))
 #set page(
   paper: "a4",
   flipped: true,
