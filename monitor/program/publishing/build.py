@@ -103,7 +103,7 @@ def _attempt(service: Service, lease: work.Lease, build: str) -> bool:
             if is_offered:
                 printing.offer(tx, publication.id, batch)
         _show_progress(service, lease, len(readers))
-    contents = snapshots.encode(fitted)  # while other workers still have parts to print
+    contents = snapshots.encode(service, planned, fitted)  # while other workers still have parts to print
     _print_the_rest(service, lease, len(readers))
     with service.write() as tx:
         publication = _locked(tx, lease.subject_id)

@@ -14,7 +14,7 @@ from monitor.analysis.stored import FORMAT, MarkerAnalysis
 from monitor.program.core import analyses, work
 from monitor.program.core.database import fetch, upsert
 from monitor.program.core.service import Service
-from monitor.program.publishing import methods
+from monitor.program.publishing import methods, sent_copies
 from monitor.program.rounds import frozen_calls
 from monitor.program.rounds.challenges import load_calls
 from monitor.program.rounds.counting import round_order
@@ -47,6 +47,14 @@ class SnapshotPlan:
         }
 
 
+@dataclass(frozen=True)
+class Contents:
+    """Made beforehand, to keep the transaction that stores them short."""
+
+    analyses: Mapping[int, bytes]  # by marker id
+    sent: Mapping[int, bytes]  # by challenge id
+
+
 def snapshot_imports(service: Service, _lease: work.Lease) -> None:
     """Follow an import or its undoing. One marker's history can bear on another's, so all are checked."""
     while True:
@@ -54,7 +62,7 @@ def snapshot_imports(service: Service, _lease: work.Lease) -> None:
             planned = plan(session)
         if not planned.inputs:
             return
-        contents = encode(planned.fit())
+        contents = encode(service, planned, planned.fit())
         with service.write() as tx:
             if store(tx, planned, contents):
                 return
@@ -95,13 +103,14 @@ def fit(
     return analyze_marker(own, previous, others)
 
 
-def encode(fitted: Mapping[int, MarkerAnalysis | None]) -> dict[int, bytes]:
-    return {marker_id: analysis.to_bytes() if analysis else b"" for marker_id, analysis in fitted.items()}
+def encode(service: Service, planned: SnapshotPlan, fitted: Mapping[int, MarkerAnalysis | None]) -> Contents:
+    """What is read here is as planned, or else `store` refuses it."""
+    packed = {marker_id: analysis.to_bytes() if analysis else b"" for marker_id, analysis in fitted.items()}
+    with service.read() as session:
+        return Contents(packed, sent_copies.take(session, planned.fresh))
 
 
-def store(
-    tx: Session, planned: SnapshotPlan, contents: Mapping[int, bytes], publication_id: int | None = None
-) -> bool:
+def store(tx: Session, planned: SnapshotPlan, contents: Contents, publication_id: int | None = None) -> bool:
     """False, with nothing stored, if its challenges or what is published changed since the plan was made."""
     fetch(tx, Program, 1, lock=True)  # keeps out imports, and other writers of snapshots
     stamps = set(tx.scalars(select(Challenge.stamp)))
@@ -111,11 +120,12 @@ def store(
         row = upsert(tx, FrozenCalls).values(digest=frozen.digest, content=frozen.content)
         tx.execute(row.on_conflict_do_nothing())
         tx.merge(PublishedChallenge(challenge_id=challenge.id, stamp=challenge.stamp, digest=frozen.digest))
-    for marker_id, content in contents.items():
+    for marker_id, content in contents.analyses.items():
         revision = planned.revisions[marker_id]
         analysis = Analysis(marker_id=marker_id, scope=Scope.PUBLISHED, revision=revision, content=content)
         tx.add(Snapshot(analysis=analysis, publication_id=publication_id, inputs=planned.inputs[marker_id]))
     tx.flush()
+    sent_copies.store(tx, contents.sent)
     _prune(tx)
     return True
 

@@ -25,6 +25,7 @@ from monitor.program.publishing import (
     lost_rows,
     methods,
     publications,
+    sent_copies,
     snapshots,
 )
 from monitor.program.publishing.figures import SUBJECT, FigureComparison
@@ -232,6 +233,8 @@ def _check_challenge(session: Session, check: Check, challenge: Challenge, title
         found += changed_inputs.rewritten_grades(frozen, calls, _graded_since(session, challenge))
         if not found and publications.changed_since_published(session, challenge):
             check.notes.append(f"{title}: staff have made changes that await an amendment.")
+    if published.sent is not None:
+        found += sent_copies.differences(session, challenge, published.sent)
     if found:
         check.differences.extend(f"{title}, {difference}" for difference in found)
         check.notes.append(f"{title}: the results changed, and Stainwatch did not change them.")

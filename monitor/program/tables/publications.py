@@ -33,6 +33,7 @@ class PublishedChallenge(Base):
     )
     stamp: Mapped[str]
     digest: Mapped[str] = mapped_column(ForeignKey("frozen_panels.digest"))
+    sent: Mapped[bytes | None] = mapped_column(deferred=True)  # see `publishing/sent_copies.py`
 
 
 class Publication(Base):

@@ -4,8 +4,8 @@ from sqlalchemy import delete, text, update
 from monitor.analysis.grading import verdicts
 from monitor.program.core import work
 from monitor.program.publishing import snapshots
-from monitor.program.tables.publications import FrozenCalls, Report
-from monitor.program.tables.submissions import StoredCall
+from monitor.program.tables.publications import FrozenCalls, PublishedChallenge, Report
+from monitor.program.tables.submissions import StoredCall, Submission
 from monitor.reports.publication import lab_findings
 from tests.support.publishing import (
     BORDERLINE,
@@ -47,6 +47,39 @@ def test_a_pending_amendment_hides_no_changed_call_and_a_correction_is_not_taken
     assert "Lab 002, core" not in output
 
 
+def test_changes_to_typed_text_intensity_and_lateness_are_named_even_in_a_replaced_version(any_world):
+    world = any_world
+    round_id = world.closed_round(wrong={"002": UNDER | {"A1": "90% strong"}})
+    publish(world, round_id)
+    first = world.one(Submission, slide_id=world.slide_id(round_id, "002"))
+    world.submit(round_id, "002", UNDER, by=world.coordinator, reason="Typed in the wrong order")
+    with world.write() as tx:
+        typed = update(StoredCall).filter_by(submission_id=first.id, raw="90% strong")
+        tx.execute(typed.values(raw="90% weak", intensity=1))
+        tx.execute(update(Submission).filter_by(id=first.id).values(late=True))
+    result = run_verify(world)
+    assert result.exit_code == 1
+    for told in (
+        "core A1, typed text: published '90% strong', in the database '90% weak'.",
+        "core A1, intensity: published 3.0, in the database 1.0.",
+        "late: published False, in the database True.",
+    ):
+        assert f"ER, round 1, Lab 002, version 1, {told}" in result.output
+
+
+def test_a_round_published_with_no_copy_gets_one_and_an_amendment_of_words_does_not_replace_it(world):
+    first = published_round(world, "1")
+    with world.write() as tx:
+        tx.execute(update(PublishedChallenge).values(sent=None))
+    mark_imported(world, world.closed_round("2"))
+    with world.write() as tx:
+        tx.execute(update(Submission).values(late=True))
+    publish(world, first, "A word was misspelt")
+    output = run_verify(world).output
+    for name in "12":
+        assert f"ER, round {name}, Lab 002, version 1, late: published False" in output
+
+
 def test_imported_history_is_verified_too(world):
     mark_imported(world, world.closed_round())
     assert run_verify(world).output.startswith("ER history since the last import or upgrade: verified")
@@ -65,6 +98,7 @@ def test_damage_to_the_database_is_named(world):
             update(StoredCall).values(level=0),
             "ER, round 1: the results changed, and Stainwatch did not change",
         ),
+        (update(PublishedChallenge).values(sent=b"?"), "what labs typed does not match its checksum"),
         (update(FrozenCalls).values(content=b"?"), "do not match their checksum"),
     ):
         with world.write() as tx:

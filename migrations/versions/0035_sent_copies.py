@@ -1,0 +1,11 @@
+"""A copy of what labs typed, for `verify`. The next snapshot makes those of earlier publications."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0035"
+down_revision = "0034"
+
+
+def upgrade() -> None:
+    op.add_column("published_challenges", sa.Column("sent", sa.LargeBinary(), nullable=True))
