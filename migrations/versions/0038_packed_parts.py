@@ -6,8 +6,8 @@ A publication that was being built starts again, and offers its parts afresh.
 import sqlalchemy as sa
 from alembic import op
 
-revision = "0034"
-down_revision = "0033"
+revision = "0038"
+down_revision = "0037"
 
 
 def upgrade() -> None:
