@@ -10,6 +10,7 @@ matrix of low rank, so nothing the size of a cluster or of the whole model is ev
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -120,51 +121,86 @@ def _merge(blocks: Sequence[_Block], cases: int) -> _Block:
     return _Block(np.arange(cases), slice(0, cells), called, positive, baseline)
 
 
-class _BlockInverse:
-    """Inverts one block's information over the cases that no other block holds, on its shorter side."""
+class _ByCells:
+    """The inverse of a block's information over the cases that no other block holds, as a matrix of cells.
 
-    def __init__(self, block: _Block, link: Indices, weight: Floats) -> None:
-        linked = link[block.cases] >= 0
-        self.block = block
-        self.links = link[block.cases][linked]
-        self.by_case = len(block.cases) < len(block.totals)
-        c = np.where(linked, 0, weight[block.cases])
-        if self.by_case:
-            self.inverse = np.linalg.inv(np.eye(len(c)) - c[:, None] * block.overlap) * c
-        else:
-            self.inverse = np.linalg.inv(np.diag(block.totals) - block.called.T @ (c[:, None] * block.called))
-        self.reach = self.solve(block.called[linked])  # linked cases x cells
+    `reach` is that inverse applied to each linked case's calls, and `coupling` joins those cases through it.
+    """
+
+    def __init__(self, block: _Block, linked: NDArray[np.bool_], c: Floats) -> None:
+        self._inverse = np.linalg.inv(np.diag(block.totals) - block.called.T @ (c[:, None] * block.called))
+        self.reach = block.called[linked] @ self._inverse
         self.coupling = self.reach @ block.called[linked].T
 
-    def solve(self, values: Floats) -> Floats:
-        """The last axis of `values` runs over the cells."""
-        if not self.by_case:
-            return values @ self.inverse
-        called, totals = self.block.called, self.block.totals
-        return (values + (values / totals) @ called.T @ self.inverse @ called) / totals
+    def project(self, values: Floats) -> Floats:
+        """All that `pull` and `solve` need of `values`, whose last axis runs over the cells."""
+        return values
+
+    def pull(self, projected: Floats) -> Floats:
+        """On the linked cases."""
+        return projected @ self.reach.T
+
+    def solve(self, values: Floats, projected: Floats, passed_on: Floats) -> Floats:
+        """With what the linked cases pass on."""
+        return values @ self._inverse + passed_on @ self.reach
+
+
+class _ByCases:
+    """The same by Woodbury, where there are fewer cases than cells. It works on the cases' overlap."""
+
+    def __init__(self, block: _Block, linked: NDArray[np.bool_], c: Floats) -> None:
+        self._block = block
+        identity = np.eye(len(c))
+        self._inverse = np.linalg.inv(identity - c[:, None] * block.overlap) * c
+        self._mix = identity[linked] + block.overlap[linked] @ self._inverse  # linked cases x cases
+        self.coupling = self._mix @ block.overlap[:, linked]
+
+    @property
+    def reach(self) -> Floats:
+        return self._mix @ self._block.called / self._block.totals
+
+    def project(self, values: Floats) -> Floats:
+        return (values / self._block.totals) @ self._block.called.T
+
+    def pull(self, projected: Floats) -> Floats:
+        return projected @ self._mix.T
+
+    def solve(self, values: Floats, projected: Floats, passed_on: Floats) -> Floats:
+        of_cases = projected @ self._inverse + passed_on @ self._mix
+        return (values + of_cases @ self._block.called) / self._block.totals
+
+
+class _Part(NamedTuple):
+    block: _Block
+    links: Indices  # its linked cases, numbered among all of those
+    inverse: _ByCells | _ByCases
 
 
 class _Inverse:
     """The whole information's inverse: the blocks', corrected by Woodbury for the cases that link them."""
 
     def __init__(self, blocks: Sequence[_Block], linked: NDArray[np.bool_], weight: Floats) -> None:
-        link = np.where(linked, linked.cumsum() - 1, -1)
-        self.parts = [(block, _BlockInverse(block, link, weight)) for block in blocks]
+        number = linked.cumsum() - 1
+        unlinked_weight = np.where(linked, 0, weight)
         capacitance = np.diag(1 / weight[linked])
-        for _, part in self.parts:
-            if part.links.size:
-                capacitance[np.ix_(part.links, part.links)] -= part.coupling
+        self.parts = []
+        for block in blocks:
+            on_shorter_side = _ByCases if len(block.cases) < len(block.totals) else _ByCells
+            inverse = on_shorter_side(block, linked[block.cases], unlinked_weight[block.cases])
+            links = number[block.cases][linked[block.cases]]
+            capacitance[np.ix_(links, links)] -= inverse.coupling
+            self.parts.append(_Part(block, links, inverse))
         self.linking = np.linalg.inv(capacitance)
 
     def solve(self, values: Floats) -> Floats:
-        solved = np.concatenate([part.solve(values[block.cells]) for block, part in self.parts])
-        linked = [(block.cells, part) for block, part in self.parts if part.links.size]
+        projections = [inverse.project(values[block.cells]) for block, _, inverse in self.parts]
         pull = np.zeros(len(self.linking))
-        for cells, part in linked:
-            pull[part.links] += part.reach @ values[cells]
-        pull = self.linking @ pull
-        for cells, part in linked:
-            solved[cells] += pull[part.links] @ part.reach
+        for (_, links, inverse), projected in zip(self.parts, projections, strict=True):
+            pull[links] += inverse.pull(projected)
+        passed_on = self.linking @ pull
+        solved = np.empty_like(values)
+        for (block, links, inverse), projected in zip(self.parts, projections, strict=True):
+            solved[block.cells] = inverse.solve(values[block.cells], projected, passed_on[links])
         return solved
 
 
@@ -218,24 +254,23 @@ class _Model:
 
         Blocks that end before `first_cell` are left as NaN.
         """
-        inverse = _Inverse(self.blocks, self.linked, self.weight)
-        scores = [self._scores(block) for block in self.blocks]
-        passed_on = np.zeros((len(inverse.linking), len(self.sizes)))  # through linked cases, from any case
-        for (block, part), of_block in zip(inverse.parts, scores, strict=True):
-            if part.links.size:
-                passed_on[np.ix_(part.links, block.cases)] += part.reach @ of_block.T
-        passed_on = inverse.linking @ passed_on
+        whole = _Inverse(self.blocks, self.linked, self.weight)
+        pieces = [(part, self._scores(part.block), part.inverse.reach) for part in whole.parts]
+        passed_on = np.zeros((len(whole.linking), len(self.sizes)))  # through linked cases, from any case
+        for (block, links, _), scores, reach in pieces:
+            passed_on[np.ix_(links, block.cases)] += reach @ scores.T
+        passed_on = whole.linking @ passed_on
         products = passed_on @ passed_on.T
         variances = np.full(len(self.logits), np.nan)
-        for (block, part), of_block in zip(inverse.parts, scores, strict=True):
+        for (block, links, inverse), scores, reach in pieces:
             if block.cells.stop <= first_cell:
                 continue
-            own = passed_on[np.ix_(part.links, block.cases)]
-            influence = self._contrasts(block, part.solve(of_block) + own.T @ part.reach)
-            reach = self._contrasts(block, part.reach)
-            elsewhere = products[np.ix_(part.links, part.links)] - own @ own.T
+            own = passed_on[np.ix_(links, block.cases)]
+            influence = self._contrasts(block, inverse.solve(scores, inverse.project(scores), own.T))
+            reached = self._contrasts(block, reach)
+            elsewhere = products[np.ix_(links, links)] - own @ own.T
             variances[block.cells] = _column_products(influence, influence)
-            variances[block.cells] += _column_products(elsewhere @ reach, reach)
+            variances[block.cells] += _column_products(elsewhere @ reached, reached)
         return variances.clip(min=0)
 
     def _scores(self, block: _Block) -> Floats:
