@@ -22,6 +22,8 @@ def run_worker(service: Service, queue: Queue) -> int:
     holder = work.new_holder()
     try:
         if queue == Queue.REFITS:
+            # A refit makes many objects, and few that only a collection can free.
+            gc.set_threshold(50_000)
             return _off_main_thread(partial(run_refit_worker, service, holder))
         with running_long_jobs(service) as prompt_long_jobs:
             return _off_main_thread(partial(run_background_worker, service, holder, prompt_long_jobs))

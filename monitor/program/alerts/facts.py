@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.grading.judgement import Verdict
 from monitor.analysis.rules.flags import Concern, Flag
@@ -33,7 +35,8 @@ class Outcomes(Mapping[SlideKey, RoundOutcome]):
 
     def __init__(self, analysis: MarkerAnalysis) -> None:
         verdicts = analysis.verdicts
-        self._row_of = {key: row for row, key in enumerate(as_tuples(verdicts, "round", "lab"))}
+        self._table = verdicts
+        self._rows_by_round: dict[str, dict[str, int]] = {}
         self._verdicts = verdicts["verdict"].to_numpy()
         self._errors = verdicts["error_cases"].to_numpy() + verdicts["withheld_cases"].to_numpy()
         self._majors = verdicts["major_cases"].to_numpy()
@@ -45,15 +48,24 @@ class Outcomes(Mapping[SlideKey, RoundOutcome]):
         }
 
     def __getitem__(self, key: SlideKey) -> RoundOutcome:
-        row = self._row_of[key]
+        round_name, lab = key
+        row = self._rows_in(round_name)[lab]
         majors = int(self._majors[row]) + (key in self._failed_stains)
         return RoundOutcome(self._verdicts[row], int(self._errors[row]), majors)
 
     def __iter__(self) -> Iterator[SlideKey]:
-        return iter(self._row_of)
+        return as_tuples(self._table, "round", "lab")
 
     def __len__(self) -> int:
-        return len(self._row_of)
+        return len(self._table)
+
+    def _rows_in(self, round_name: str) -> dict[str, int]:
+        """By lab."""
+        if round_name not in self._rows_by_round:
+            rows = np.flatnonzero(self._table["round"].array == round_name)
+            labs = self._table["lab"].array[rows].tolist()
+            self._rows_by_round[round_name] = dict(zip(labs, rows.tolist(), strict=True))
+        return self._rows_by_round[round_name]
 
 
 def subject_of(concern: Concern) -> str:
