@@ -27,6 +27,7 @@ TOO_WEAK = "patients differ too little in their recurrence rates for the associa
 @dataclass(frozen=True)
 class JointFit:
     model: JointModel  # its covariance is H⁻¹, the inverse of the penalised information
+    reference: tuple[float, ...]  # the covariates of the patient whose hazards are reported
     theta: Estimate
     alpha: Estimate
     weak_heterogeneity: bool
@@ -54,6 +55,7 @@ def fit_joint(intervals: Intervals, terms: Sequence[str], specification: Specifi
     weak = theta.se is None or theta.estimate < Z95 * theta.se
     return JointFit(
         model=model,
+        reference=tuple(problem.reference.tolist()),
         theta=theta,
         alpha=_alpha(model, specification.alpha, weak),
         weak_heterogeneity=weak,

@@ -1,5 +1,6 @@
 """A fitted model, as plain numbers that survive JSON."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -77,7 +78,7 @@ class JointModel:
             spread = np.exp(Z95 * self.standard_errors(gradient) / hazard)
             return np.stack([hazard, np.where(hazard > 0, hazard / spread, 0), hazard * spread])
 
-    def baseline_curve(self, event: Event, times: np.ndarray) -> np.ndarray:
-        """The cumulative hazard of a patient at `centre` with a frailty of 1, and its limits."""
-        x = np.tile(np.array(self.centre), (len(times), 1))
+    def baseline_curve(self, event: Event, times: np.ndarray, covariates: Sequence[float]) -> np.ndarray:
+        """The cumulative hazard of a patient with these covariates and a frailty of 1, and its limits."""
+        x = np.tile(np.array(covariates), (len(times), 1))
         return self.limits(*self.cumulative(event, Spells.since_entry(times, np.zeros(len(x), bool), x)))

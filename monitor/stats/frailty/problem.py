@@ -19,7 +19,7 @@ FEWEST_EVENTS = 3
 LOG_THETA_RANGE = (math.log(1e-4), math.log(100))  # the lower end stands for no heterogeneity
 LARGEST_ALPHA = 15.0
 HARDLY_SMOOTHED = 1e6  # what a chosen κ is divided by
-MOST_BENDING = 0.5  # standard errors
+MOST_BENDING = 0.1  # standard errors
 MOST_EASINGS = 12
 
 NO_MAXIMUM = (
@@ -40,6 +40,10 @@ class Specification:
     smoothing: tuple[float, float] | None = None  # κ for recurrence and death; chosen if None
     alpha: float | None = None  # estimated if None
 
+    @property
+    def chooses_smoothing(self) -> bool:
+        return self.baseline == "splines" and self.smoothing is None
+
 
 def event_spells(intervals: Intervals, timescale: Timescale, centre: np.ndarray) -> tuple[Spells, Spells]:
     """Time at risk of a recurrence, and of death. Death takes its covariates from the last row."""
@@ -54,7 +58,11 @@ def event_spells(intervals: Intervals, timescale: Timescale, centre: np.ndarray)
 class FitProblem:
     def __init__(self, intervals: Intervals, specification: Specification) -> None:
         self.specification, self.follow_up = specification, float(intervals.stop.max())
-        self.centre = _centre(intervals.x[intervals.first])
+        at_entry = intervals.x[intervals.first]
+        self.reference = _reference_patient(at_entry)
+        # The penalty shrinks the baseline, and the coefficients make up for it unless that is the average
+        # patient's. A κ that is given keeps frailtypack's meaning, and acts on the reference patient.
+        self.centre = at_entry.mean(axis=0) if specification.chooses_smoothing else self.reference
         spells = event_spells(intervals, specification.timescale, self.centre)
         _require_events(*spells)
         recurrence, death = (Process(one, _baseline(one, specification)) for one in spells)
@@ -62,14 +70,14 @@ class FitProblem:
         self.likelihood = Likelihood(recurrence, death, self.smoothing)
 
     def solve(self) -> tuple[Point, Box]:
-        """Smoothing is chosen on the cohort's average hazard, but acts on a reference patient's.
+        """Smoothing is chosen on the cohort's hazard, but acts on that of a patient with a frailty of 1.
 
         Where the two differ much, the penalty bends the hazard ratios. So a chosen smoothing is eased
         until they lie near those of a fit that is hardly smoothed.
         """
         start, box = self._start()
         top, held = self._maximise(start, box)
-        if self.specification.smoothing or not any(self.smoothing):
+        if not self.specification.chooses_smoothing:
             return top, held
         recurrence, death = self.likelihood.processes
         rough = maximise(Likelihood(recurrence, death, self._eased(HARDLY_SMOOTHED)), top.parameters, held)
@@ -93,7 +101,7 @@ class FitProblem:
         return recurrence, death
 
     def _bent(self, top: Point, rough: Point, box: Box) -> bool:
-        """Whether smoothing moves a coefficient, θ or alpha by much of its standard error."""
+        """Whether smoothing moves a coefficient, θ or alpha by more than a little of its standard error."""
         effects = box.inside(top.parameters) & box.inside(rough.parameters)
         for process, part in zip(self.likelihood.processes, self.likelihood.parts, strict=True):
             effects[part][: process.baseline.size] = False
@@ -163,8 +171,8 @@ def inverse_information(top: Point, box: Box) -> np.ndarray:
     return covariance
 
 
-def _centre(x: np.ndarray) -> np.ndarray:
-    """Zero, or the mean where nobody is near zero (age): the penalty should act on a hazard that exists."""
+def _reference_patient(x: np.ndarray) -> np.ndarray:
+    """Zero, or the mean where nobody is near zero (age), so that such a patient could exist."""
     return np.where((x.min(axis=0) > 0) | (x.max(axis=0) < 0), x.mean(axis=0), 0.0)
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 from monitor.options import Progress, no_progress
 from monitor.sheets.table import SheetTable
 from monitor.stats.frailty.baselines import Splines
+from monitor.stats.frailty.fit import JointFit
 from monitor.stats.frailty.intervals import Intervals
 from monitor.stats.frailty.model import EVENTS, JointModel
 from monitor.stats.frailty.prediction import death_risk, require_followed
@@ -62,7 +63,7 @@ def build_prognosis(
     use = ModelUse(
         "Joint model", list(scored) if validation.scores else (), list(cohort.ids), held_out is None
     )
-    curves, notes = _curves(fit.model, rows), _notes(cohort, counts)
+    curves, notes = _curves(fit, rows), _notes(cohort, counts)
     joint = {event: joint_ratios(cohort, fit, event) for event in EVENTS}
     return Prognosis(options, counts, fit, model, joint, cox_ratios(cohort), curves, validation, notes, use)
 
@@ -98,14 +99,15 @@ def _held_out(
     return cohort.ids, replace(cohort.intervals, x=x[cohort.order])
 
 
-def _curves(model: JointModel, intervals: Intervals) -> pd.DataFrame:
+def _curves(fit: JointFit, intervals: Intervals) -> pd.DataFrame:
     """The two baselines as cumulative hazards; survival by Kaplan-Meier, and as the model has it."""
+    model = fit.model
     times = np.linspace(0, model.follow_up, CURVE_POINTS + 1)[1:]
     curves = {}
     for event in EVENTS:
         baseline = model.baseline(event)
         known = times[times <= baseline.knots[-1]] if isinstance(baseline, Splines) else times
-        curves[f"{event}_baseline"] = (known, *model.baseline_curve(event, known))
+        curves[f"{event}_baseline"] = (known, *model.baseline_curve(event, known, fit.reference))
     observed = map(kaplan_meier(intervals.follow_up, intervals.died).at, times)
     curves["kaplan_meier"] = (times, *np.array([(one.estimate, one.low, one.high) for one in observed]).T)
     curves["model_survival"] = (

@@ -170,7 +170,7 @@ def _score_rows(score: BrierScore, unit: str | None) -> list[list[str]]:
 
 def _curves(result: Prognosis) -> list[Block]:
     model = result.model
-    centres = zip(model.design.terms, model.joint.centre, strict=True)
+    centres = zip(model.design.terms, result.fit.reference, strict=True)
     typical = "".join(f"{term_label(term)} at {centre:.4g}, " for term, centre in centres if centre)
     baseline = (
         f"Baseline curves with 95% bands, for a patient with {typical}a frailty of 1, and any other "

@@ -87,6 +87,23 @@ def test_smoothing_does_not_flatten_a_steep_baseline_under_strong_frailty():
     assert effects(fit, "death")[0].low < -2 < effects(fit, "death")[0].high
 
 
+def test_the_choice_of_reference_level_changes_no_result():
+    rng = np.random.default_rng(1)
+    x = rng.integers(0, 2, (500, 1))
+    recurrence, death = WeibullProcess(1.3, 3000, (1.0,)), WeibullProcess(1.6, 5000, (1.5,))
+    rows = simulate_intervals(x, recurrence, death, 1, 1, rng.uniform(1500, 4000, len(x)), rng)
+    fit = fit_joint(rows, ["high"], Specification())
+    turned = fit_joint(replace(rows, x=1 - rows.x), ["low"], Specification())
+    assert estimates(turned) == pytest.approx(np.multiply(estimates(fit), [1, 1, -1, -1]), abs=1e-4)
+
+    # Each still reports the hazard of its own reference patient.
+    low, high = (
+        one.model.baseline_curve("death", np.array([2000]), one.reference)[0] for one in (fit, turned)
+    )
+    assert low == pytest.approx((2000 / 5000) ** 1.6, rel=0.3)
+    assert np.log(high / low) == pytest.approx(effects(fit, "death")[0].estimate, abs=1e-3)
+
+
 def test_without_heterogeneity_the_association_is_not_estimated():
     fit = fit_joint(simulated(theta=0, seed=6), TERMS, WEIBULL)
     assert fit.weak_heterogeneity
