@@ -81,7 +81,7 @@ def main(ctx: click.Context) -> None:
     # The matrices are small, and BLAS threads of several processes fight over the cores.
     # This has effect only before NumPy loads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Likewise before Arrow loads. Its own allocator holds on to some 50 MB that NumPy's arrays cannot reuse.
+    # Likewise before Arrow loads. Its own allocator holds on to some 25 MB that NumPy's arrays cannot reuse.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     if ctx.invoked_subcommand not in LONG_RUNNING:
         ctx.with_resource(_collecting_seldom())
