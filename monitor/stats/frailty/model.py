@@ -20,7 +20,9 @@ class JointModel:
     timescale: Timescale
     recurrence: Baseline
     death: Baseline
-    centre: tuple[float, ...]  # the covariates of the patient whom the baselines describe
+    centre: tuple[
+        float, ...
+    ]  # the covariates at which the baselines are fitted; reports use `JointFit.reference`
     follow_up: float  # the longest; nothing is predicted past it
     parameters: tuple[float, ...]  # laid out as in the likelihood
     covariance: tuple[tuple[float, ...], ...]  # zero for a parameter that is fixed or on a bound

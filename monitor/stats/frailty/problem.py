@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from scipy.linalg import null_space
 
 from monitor.errors import InputError
 from monitor.stats.estimate import Z95
@@ -21,6 +22,8 @@ LARGEST_ALPHA = 15.0
 HARDLY_SMOOTHED = 1e6  # what a chosen κ is divided by
 MOST_BENDING = 0.1  # standard errors
 MOST_EASINGS = 12
+NO_VARIANCE = 1e-10  # as a share of the largest
+ALIKE = 1e-3  # in standard deviations of the covariates
 
 NO_MAXIMUM = (
     "The model did not converge, so there is no result. There are probably too few events for it: "
@@ -58,11 +61,10 @@ def event_spells(intervals: Intervals, timescale: Timescale, centre: np.ndarray)
 class FitProblem:
     def __init__(self, intervals: Intervals, specification: Specification) -> None:
         self.specification, self.follow_up = specification, float(intervals.stop.max())
-        at_entry = intervals.x[intervals.first]
-        self.reference = _reference_patient(at_entry)
+        self.reference = _reference_patient(intervals.x[intervals.first])
         # The penalty shrinks the baseline, and the coefficients make up for it unless that is the average
         # patient's. A κ that is given keeps frailtypack's meaning, and acts on the reference patient.
-        self.centre = at_entry.mean(axis=0) if specification.chooses_smoothing else self.reference
+        self.centre = _average_patient(intervals) if specification.chooses_smoothing else self.reference
         spells = event_spells(intervals, specification.timescale, self.centre)
         _require_events(*spells)
         recurrence, death = (Process(one, _baseline(one, specification)) for one in spells)
@@ -174,6 +176,25 @@ def inverse_information(top: Point, box: Box) -> np.ndarray:
 def _reference_patient(x: np.ndarray) -> np.ndarray:
     """Zero, or the mean where nobody is near zero (age), so that such a patient could exist."""
     return np.where((x.min(axis=0) > 0) | (x.max(axis=0) < 0), x.mean(axis=0), 0.0)
+
+
+def _average_patient(intervals: Intervals) -> np.ndarray:
+    """The mean at entry, without the patients of a level that has no recurrences or no deaths.
+
+    That level's coefficient runs off to minus infinity. It would drag the baseline of an average that
+    included it along, and the fit would never end.
+    """
+    at_entry = intervals.x[intervals.first]
+    varies = np.ptp(intervals.x, axis=0) > 0
+    standard = intervals.x[:, varies] / intervals.x[:, varies].std(axis=0)
+    counted = np.ones(len(at_entry), bool)
+    for events in (standard[intervals.recurred], standard[intervals.last[intervals.died]]):
+        if events.size:
+            # Combinations of covariates in which the events never differ. A reference level has no column.
+            apart = events - events[0]
+            unvaried = null_space(apart.T @ apart, rcond=NO_VARIANCE)
+            counted &= (np.abs((standard[intervals.first] - events[0]) @ unvaried) < ALIKE).all(axis=1)
+    return (at_entry[counted] if counted.any() else at_entry).mean(axis=0)
 
 
 def _baseline(spells: Spells, specification: Specification) -> Baseline:

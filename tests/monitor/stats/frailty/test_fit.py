@@ -5,8 +5,9 @@ import pytest
 
 from monitor.errors import InputError
 from monitor.stats.frailty import newton
-from monitor.stats.frailty.fit import fit_joint
+from monitor.stats.frailty.fit import fit_for_prediction, fit_joint
 from monitor.stats.frailty.intervals import Intervals
+from monitor.stats.frailty.prediction import death_risk
 from monitor.stats.frailty.problem import Specification
 from monitor.stats.frailty.simulate import WeibullProcess, simulate_intervals
 from tests.support.frailty import DEATH, RECURRENCE, TERMS, simulated
@@ -102,6 +103,25 @@ def test_the_choice_of_reference_level_changes_no_result():
     )
     assert low == pytest.approx((2000 / 5000) ** 1.6, rel=0.3)
     assert np.log(high / low) == pytest.approx(effects(fit, "death")[0].estimate, abs=1e-3)
+
+
+@pytest.mark.parametrize("columns", [[1, 2], [0, 1]], ids=["a level", "the reference level"])
+@pytest.mark.parametrize("lacking", ["recurrence", "death"])
+def test_a_fold_in_which_a_rare_level_lacks_events_still_predicts(lacking, columns):
+    rng = np.random.default_rng(0)
+    levels = np.eye(3)[np.repeat([0, 1, 2], [120, 125, 5])]
+    recurrence = WeibullProcess(1.3, 3000, (0, 0.7, -30 * (lacking == "recurrence")))
+    death = WeibullProcess(1.6, 5000, (0, 1, -30 * (lacking == "death")))
+    rows = simulate_intervals(levels, recurrence, death, 1, 1, rng.uniform(1500, 4000, len(levels)), rng)
+    rows = replace(rows, x=rows.x[:, columns])
+    others = rows.take(np.arange(245))
+    without = replace(others, x=others.x[:, :1])
+
+    risk = death_risk(fit_for_prediction(rows, Specification()), others, 0, 1500, "ignored")[0]
+    expected = death_risk(fit_for_prediction(without, Specification()), without, 0, 1500, "ignored")[0]
+    assert risk == pytest.approx(expected, abs=0.01)
+    with pytest.raises(InputError, match="is zero or infinite"):
+        fit_joint(rows, ["one", "other"], Specification())
 
 
 def test_without_heterogeneity_the_association_is_not_estimated():
