@@ -20,9 +20,7 @@ class JointModel:
     timescale: Timescale
     recurrence: Baseline
     death: Baseline
-    centre: tuple[
-        float, ...
-    ]  # the covariates at which the baselines are fitted; reports use `JointFit.reference`
+    centre: tuple[float, ...]  # the covariates at which the baselines are fitted
     follow_up: float  # the longest; nothing is predicted past it
     parameters: tuple[float, ...]  # laid out as in the likelihood
     covariance: tuple[tuple[float, ...], ...]  # zero for a parameter that is fixed or on a bound
