@@ -10,23 +10,30 @@ from monitor.sheets.sheet import quote
 
 SMALL = "[a-zß-öø-ÿ]"
 LETTER = "[A-Za-zÀ-ÖØ-öø-ÿ]"
+VOWEL = "[AEIOUYaeiouyÀ-ÆÈ-ÏÒ-ÖØ-Ýà-æè-ïò-öø-ý]"
 SHOWN_AROUND = 15  # characters on each side
 
 LOST = re.compile("\ufffd")
 # Nearly any bytes are valid Windows-1252, but those of a Mac or of another alphabet give no Western writing.
+# One match refuses a whole file, so whatever a person might have typed is let through: weak—repeat, BOND™III.
 NOT_WESTERN = re.compile(
     rf"""(?=[^\0-\x7f]) (?:
-        [\ufffdƒˆ‰‹›˜¨¯¸¤¦¬¡¿‚ŸŠšŽžÐðÝýÞþ]              # hardly used: ZŸrich
-      | (?<={SMALL}) [À-ÖØ-ÞŒ]                          # a capital after a small letter: MaryÕs
-      | (?<!{LETTER}) [Á-ÄÆÇÊ-ÖØ-Þ] (?!{LETTER})        # or alone: 50Ê%
-      | [À-ÖØ-öø-ÿ]{{4}}                                # nothing but accents: Ìîñêâà
-      | (?<={LETTER}) [^À-ÿœŒ’´·–—°®…\xa0\xad] {LETTER} # a sign inside a word: H™pital
-      | (?<={LETTER}) [–—] {SMALL}                      # Coru–a
-      | (?<={SMALL}) [‡—] (?!\w)                        # at its end: Bogot‡
-      | (?<!\w) [€…†‡£¥®©²³¹¼½¾] {SMALL}                # or at its start: …rebro
-      | (?<={LETTER}) (?<!\b[CcDdIJjLlMmNnSsTt]) (?<!qu|ll|nt) ’ (?![st]\b|ll\b|[rv]e\b) {SMALL}  # Garc’a
-      | œ (?![uidst]) | ç [b-df-np-tv-z]                # Cancœn, çvila
-      | [²³] \d                                         # a Mac's ≤1 and ≥1
+        [\ufffdƒˆ˜¨¯¸]                                      # hardly used: ƒvry
+      | [ÂÃ][¡-º¼-¿] | â€                                   # UTF-8: ZÃ¼rich
+      | [À-ÖØ-öø-ÿ]{{5}}                                    # nothing but accents: Ìîñêâà
+      | (?<={SMALL}) (?<!\b[hnt]) [À-ÖØ-Þ] (?!{LETTER}{{2}}) # a capital ends a word: MaryÕs, but Tír na nÓg
+      | (?<={SMALL}) [ÕŒŠŽŸ] | (?<={LETTER}) [ŒŠŽŸ] {SMALL} # or is inside it: QuŽbec, ZŸrich
+      | (?<!{LETTER}) [ÂÃÊÐÑÒÔÕ] (?!{LETTER})               # or is no word: 50Ê%
+      | (?<!{VOWEL}) [šž] (?!{VOWEL})                       # a consonant for a vowel: Malmš, but Košice
+      | (?<={LETTER}) [‰‹›§¼¾³¹] {SMALL}                    # a sign for a letter: S‹o
+      | (?<={LETTER}) [‡¿]                                  # Bogot‡, Troms¿
+      | (?<={LETTER}) (?<!{LETTER}{{4}}) ™ {SMALL}          # H™pital
+      | (?<=[aeiou]) – [aeo] {SMALL}{{0,2}} \b              # Coru–a
+      | (?<={LETTER}) — [ns] \b | (?<=\b[CGLM]) — {SMALL}   # Le—n, C—rdoba
+      | (?<={LETTER}) (?<!\b[CcDdJjLlMmNnSsTt]) (?<!qu) ’ (?:[ao]s?\b|nic|guez)  # Garc’a, but l’os
+      | œ [lns] \b | (?<!{LETTER}) ç [b-df-np-tv-z]         # Cancœn, çvila
+      | (?<={LETTER}) þ (?!{VOWEL}|[jrv])                   # Turkish: Muþ, but Alþingi
+      | (?<!\d) [²³] \d | ¡C \b                             # a Mac's ≤1, ≥1 and °C
     )""",
     re.VERBOSE,
 )

@@ -86,7 +86,7 @@ def test_names_in_any_script_survive(name, encoding):
 
 
 WESTERN = ["Hôpital Sainte-Thérèse", "Zürich", "São Paulo", "1–10", "Québec", "St Mary’s", "“weak”", "37 °C"]
-WESTERN += ["García", "Río", "Coruña", "Bogotá", "Örebro", "Cancún", "Ávila", "Tromsø", "Genève", "Malmö"]
+WESTERN += ["García", "Río", "Coruña", "Bogotá", "León", "Cancún", "Ávila", "Tromsø", "Genève", "Malmö"]
 
 
 @pytest.mark.parametrize("padding", ["1", "12"])  # An even length could be UTF-16.
@@ -97,12 +97,28 @@ def test_names_survive_excels_western_code_page(padding):
 
 
 @pytest.mark.parametrize(
+    "typed",
+    [
+        "4 µm|97ºC|pos±weak|40×|½h|Ø 2 mm|5‰|2 mm²|50\xa0%|BOND™III|EnVision™flex|CONFIRM®anti-ER",
+        "weak–moderate|negative–equivocal|weak—repeat|faint— repeat|†see note|…and|ER•PR|rec’d|Nat’l|o’clock",
+        "Seán Ó Súilleabháin|Ospidéal na hÉireann|Tír na nÓg|O‘Brien|un’altra|quest’anno|com’è|È positivo",  # noqa: RUF001
+        "aujourd’hui|l’os|cœlioscopie|Kœnig|SaintÉloi|‹faible›|‚schwach‘|Boole’schen|GRÖßE",  # noqa: RUF001
+        "¿Positivo?|¡Cuidado!|MªJosé|NºLab|Conceição|É fraco|dolçs",
+        "Þórður|Ísafjörður|Alþingi|Dagný|Örebro|RegionÖstergötland|Ö|Tšekki|Košice|Žilina",
+    ],
+)
+def test_what_people_type_on_windows_is_not_taken_for_garbled(typed):
+    rows = [[text, "1"] for text in typed.split("|")]
+    assert cells(delimited(rows, encoding="cp1252")) == cells(delimited(rows))
+
+
+@pytest.mark.parametrize(
     ("encoding", "names"),
     [
         ("mac_roman", [*WESTERN, "≤1%", "≥1%", "50\xa0%"]),
-        ("cp1250", ["Łódź", "Košice"]),
+        ("cp1250", ["Łódź", "Białystok"]),
         ("cp1251", ["Москва"]),
-        ("cp1254", ["Eskişehir"]),
+        ("cp1254", ["Beşiktaş"]),
         ("cp932", ["東京"]),
     ],
 )
