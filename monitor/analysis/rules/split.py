@@ -28,9 +28,10 @@ def find(view: RoundView) -> Iterator[Flag]:
     both = split.lower | split.upper
     camps = [_camp(challenge, "less", split.lower, both), _camp(challenge, "more", split.upper, both)]
     lower, upper = (_describe(camp) for camp in camps)
-    how = f"{lower} report less, and {upper} more"
+    report = "reports" if split.lower.sum() == 1 else "report"
+    how = f"{lower} {report} less, and {upper} more"
     if challenge.marker.scale == "nominal":
-        how = f"{lower} report one set of patterns, and {upper} another"
+        how = f"{lower} {report} one set of patterns, and {upper} another"
     message = f"The labs fall into two camps on {challenge.marker.name}: {how}."
     if rests_on_one_lab(challenge, both):
         side = "first" if (split.lower & electorate(challenge)).any() else "second"

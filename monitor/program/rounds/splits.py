@@ -68,6 +68,12 @@ class TwoCamps:
     cores: list[DisputedCore]
 
     @property
+    def lone_reference(self) -> str | None:
+        """The code of the reference lab, if the camps have only one."""
+        codes = [*self.less.reference_labs, *self.more.reference_labs]
+        return codes[0] if len(codes) == 1 else None
+
+    @property
     def version(self) -> str:
         """Changes when a lab joins or leaves a camp."""
         return hashlib.sha256(json.dumps([self.less.labs, self.more.labs]).encode()).hexdigest()[:16]

@@ -126,7 +126,7 @@ def test_a_ruling_lapses_with_the_results_of_the_camp_that_it_chose(world):
         assert load_calls(session, session.get_one(Round, round_id).challenges[0]).ruled_sound == ()
 
 
-def test_a_lone_reference_lab_whose_stain_failed_holds_up_the_round_until_staff_rule(world):
+def test_a_lone_reference_lab_whose_stain_failed_holds_up_the_round_until_staff_rule(world, site):
     round_id = world.draft_round(reference=None)
     everyone = {world.challenge(round_id).id: world.lab_ids.values()}
     world.do(enrolment.enrol, world.coordinator, round_id, everyone, [world.lab_ids["001"]])
@@ -136,6 +136,9 @@ def test_a_lone_reference_lab_whose_stain_failed_holds_up_the_round_until_staff_
     assert set(verdicts(world, round_id)) == {"not evaluable"}
     assert obstacles(world, round_id)
     assert camps_of(world, round_id).less.reference_labs == ["001"]
+    staff, results = site.client(world.coordinator), f"/staff/results/{world.challenge(round_id).id}"
+    assert "1 lab reports less" in words(staff.get(results))
+    assert "Lab 001 is the only reference lab" in words(staff.get(f"{results}/split"))
 
     rule(world, round_id, SplitChoice.MORE)
     assert verdicts(world, round_id) == ["unsatisfactory"] + ["satisfactory"] * (len(CODES) - 1)
