@@ -46,6 +46,7 @@ class RoundSetup(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=T
     date: datetime.date | None = None
     order: int | None = None  # used when all of a marker's rounds have one
     unpublished: bool | None = None  # an import leaves it out
+    awaits_amendment: bool | None = None  # likewise: it holds corrections that labs have not seen
     labs: tuple[str, ...] | None = None
     cores: dict[str, str] | None = None  # core -> case, in the slide's order
     positions: dict[str, tuple[GridIndex, GridIndex]] | None = None

@@ -47,6 +47,7 @@ class ChallengePreview(BaseModel):
     new_calls: int
     new_references: int
     verdicts: int
+    has_reference_labs: bool = False  # that give the consensus
     takes_calls: bool = True
     scheme: str = ""  # its method, if a panel graded
     new_grades: int = 0
@@ -64,7 +65,8 @@ class ChallengePreview(BaseModel):
         if self.takes_calls:
             cells["Positive from"] = self.cutoffs or "as called"
             cells["Cores"] = f"{self.cores:,}"
-            cells["Reference"] = "given" if self.has_reference else "consensus"
+            voters = "reference labs" if self.has_reference_labs else "consensus"
+            cells["Reference"] = "given" if self.has_reference else voters
             cells["New calls"] = f"{self.new_calls:,}"
         if self.scheme:
             cells["Panel's scheme"] = self.scheme
@@ -289,6 +291,8 @@ def _other_grading(stored: Challenge, challenge: PastChallenge) -> str | None:
 def _describe(
     round_: PastRound, stored: Round | None, challenge: PastChallenge, difference: Difference
 ) -> ChallengePreview:
+    reference_labs = challenge.decided and challenge.decided.rulings.reference_labs
+    by_participants = (round_.thresholds or {}).get("reference") == "participants"
     return ChallengePreview(
         round=round_.name,
         date=round_.date or (stored.held_on if stored and stored.imported else None),
@@ -296,6 +300,7 @@ def _describe(
         cutoffs=cutoffs_in_words(challenge.marker),
         cores=len(challenge.cases),
         has_reference=bool(challenge.reference),
+        has_reference_labs=bool(reference_labs) and not by_participants,
         labs=len(challenge.slides),
         known_labs=len(challenge.slides) - len(difference.labs),
         new_calls=sum(challenge.slides[lab].calls for lab in difference.labs),

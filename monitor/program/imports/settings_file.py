@@ -115,16 +115,27 @@ class _Described:
 
     def leave_out_unpublished(self) -> None:
         """An imported round counts as published, so labs would see its answers and verdicts."""
-        names = list(dict.fromkeys(setup.round for setup in self.file.rounds if setup.unpublished))
+        unpublished = list(dict.fromkeys(one.round for one in self.file.rounds if one.unpublished))
+        corrected = list(dict.fromkeys(one.round for one in self.file.rounds if one.awaits_amendment))
+        names = {*unpublished, *corrected}
         if not names:
             return
         self.past.rounds = {name: one for name, one in self.past.rounds.items() if name not in names}
         published = tuple(setup for setup in self.file.rounds if setup.round not in names)
         self.file = self.file.model_copy(update={"rounds": published})
-        if self.past.rounds:
-            self.past.notes.append(f"Left out, as not published before the export: {the_rounds(names)}.")
-        else:
-            message = "None of these rounds was published. Publish them, and export again."
+        if unpublished:
+            self.past.notes.append(
+                f"Left out, as not published before the export: {the_rounds(unpublished)}."
+            )
+        if corrected:
+            self.past.notes.append(
+                f"Left out, as labs had not been sent the corrections: {the_rounds(corrected)}. "
+                "Issue the amended reports, then export and import again."
+            )
+        if not self.past.rounds:
+            message = (
+                "None of these rounds was published as it stands. Publish or amend them, and export again."
+            )
             self.past.problems.append(Problem(message, "settings"))
 
     def lay_over(self, round_: PastRound, marker: str) -> None:

@@ -16,6 +16,7 @@ from monitor.errors import Conflict
 from monitor.program.core import audit_trail
 from monitor.program.core.access import Actor, require_impartial
 from monitor.program.core.service import Service
+from monitor.program.publishing.publications import changed_since_published
 from monitor.program.rates import count_files
 from monitor.program.rounds.challenges import begun_challenges, load_calls
 from monitor.program.tables.rounds import Challenge, ProgramMarker, Round, RoundState
@@ -31,7 +32,9 @@ def export_results(service: Service, actor: Actor) -> dict[str, Iterable[bytes]]
     """Each file in pieces, by name. It holds open rounds' answers and case ids, so it is audited."""
     require_impartial(actor)
     with service.read() as session:
-        begun = [load_calls(session, challenge) for challenge in _challenges(session)]
+        challenges = _challenges(session)
+        begun = [load_calls(session, challenge) for challenge in challenges]
+        corrected = {one.round.name for one in challenges if changed_since_published(session, one)}
         unpublished = set(session.scalars(select(Round.name).where(Round.state != RoundState.PUBLISHED)))
         counts = count_files.export_table(session, actor)
     tables = {COUNTS: counts}
@@ -41,7 +44,9 @@ def export_results(service: Service, actor: Actor) -> dict[str, Iterable[bytes]]
         tables = {RESULTS: table, PANEL: panel_sheet(begun, rounds_file), **tables}
         if len(tables[PANEL]):
             rounds_file = rounds_file.model_copy(update={"panel": PANEL})
-        settings[SETTINGS] = [_marking_unpublished(rounds_file, unpublished).to_json().encode()]
+        rounds_file = _marking(rounds_file, unpublished, "unpublished")
+        rounds_file = _marking(rounds_file, corrected, "awaits_amendment")
+        settings[SETTINGS] = [rounds_file.to_json().encode()]
     elif counts.empty:
         raise Conflict("There are no results to export yet.")
     files: dict[str, Iterable[bytes]] = {name: _pieces(one) for name, one in tables.items() if len(one)}
@@ -60,9 +65,9 @@ def export_archive(service: Service, actor: Actor) -> bytes:
     return saved.getvalue()
 
 
-def _marking_unpublished(rounds_file: RoundsFile, names: Collection[str]) -> RoundsFile:
+def _marking(rounds_file: RoundsFile, names: Collection[str], key: str) -> RoundsFile:
     marked = [
-        setup.model_copy(update={"unpublished": True}) if setup.round in names else setup
+        setup.model_copy(update={key: True}) if setup.round in names else setup
         for setup in rounds_file.rounds
     ]
     return rounds_file.model_copy(update={"rounds": tuple(marked)})

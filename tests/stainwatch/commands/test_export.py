@@ -37,7 +37,7 @@ from monitor.program.tables.submissions import Source
 from monitor.sheets.source import Upload
 from stainwatch.cli import main
 from tests.support.fixtures import quiet_service
-from tests.support.publishing import rule
+from tests.support.publishing import mark_imported, publish, rule
 from tests.support.world import CODES, CORES, OVER, RIGHT, UNDER, read
 from workers import jobs
 
@@ -143,6 +143,7 @@ def test_importing_an_export_gives_labs_the_verdicts_that_they_had(world, there,
     results, settings = tmp_path / "results.csv", tmp_path / "settings.json"
     [expected] = stainwatch.analyze(results, settings).markers
 
+    assert "reference labs" in run(there, "import", results, "--settings", settings, "--preview").output
     assert run(there, "import", results).exit_code == 0
     assert "other thresholds" in run(there, "import", results, "--settings", settings).output
     assert run(there, "import", "--undo", 1).exit_code == 0
@@ -181,5 +182,22 @@ def test_importing_an_export_publishes_no_round_that_was_under_way(world, there,
         round_.state, round_.published_at = RoundState.PUBLISHED, now()
     run(world, "export", tmp_path, "--force")
     assert "not published before the export: round 2" in run(there, "import", *files).output
+    with there.service.read() as session:
+        assert session.scalars(select(Round.name)).all() == ["1"]
+
+
+def test_importing_an_export_publishes_no_correction_that_awaits_its_amendment(world, there, tmp_path):
+    first, second = world.closed_round("1"), world.closed_round("2")
+    with world.write() as tx:
+        for year, round_id in enumerate((first, second), start=2020):
+            round_ = tx.get_one(Round, round_id)
+            round_.held_on = dt.date(year, 1, 1)
+            touch(tx, round_.challenges)
+    mark_imported(world, first)
+    publish(world, second)
+    rule(world, second, "A1")
+    run(world, "export", tmp_path)
+    imported = run(there, "import", tmp_path / "results.csv", "--settings", tmp_path / "settings.json")
+    assert "had not been sent the corrections: round 2" in imported.output
     with there.service.read() as session:
         assert session.scalars(select(Round.name)).all() == ["1"]
