@@ -99,6 +99,12 @@ def is_analysis_of(
     return list(analysis.state.digests) == _digests(challenges, others)
 
 
+def round_digest(challenge: ChallengeCalls, others: Sequence[ChallengeCalls]) -> str:
+    """What the state of an analysis holds for this round, if it was fitted on the round as it is here."""
+    [digest] = _digests([challenge], others)
+    return digest
+
+
 def _digests(challenges: Sequence[ChallengeCalls], others: Sequence[ChallengeCalls]) -> list[str]:
     return fingerprints(challenges, others, [rule.name for rule in RULES])
 

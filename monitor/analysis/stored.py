@@ -49,6 +49,11 @@ class StoredState:
     flags = None  # the `flags` table holds them
     concerns = ()
 
+    @classmethod
+    def from_bytes(cls, saved: bytes) -> "StoredState":
+        _, frames = _open_archive(saved, "state")
+        return cls(frames)
+
     @property
     def digests(self) -> Sequence[str]:
         return self.frames["_rounds"]["digest"].tolist() if self.frames else ()
@@ -135,8 +140,7 @@ class MarkerAnalysis:
 
     def with_state(self, saved: bytes) -> "MarkerAnalysis":
         """For a refit to carry on from. `saved` is this analysis's `state_to_bytes`."""
-        _, frames = _open_archive(saved, "state")
-        return replace(self, state=StoredState(frames))
+        return replace(self, state=StoredState.from_bytes(saved))
 
 
 def _state_frames(state: RefitState | StoredState) -> Tables:

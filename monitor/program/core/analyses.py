@@ -1,5 +1,6 @@
 """Read stored analyses. Nothing here fits a model."""
 
+from collections.abc import Sequence
 from typing import TypeVar
 
 from sqlalchemy import select
@@ -36,6 +37,15 @@ def load_for_refit(row: Analysis) -> MarkerAnalysis | None:
     if analysis and isinstance(analysis.state, StoredState) and (state := _read(row, Analysis.refit_state)):
         return analysis.with_state(state)
     return analysis
+
+
+def round_digests(row: Analysis) -> Sequence[str]:
+    """Of the rounds that it was fitted on. An earlier release's analysis gives none."""
+    state = _read(row, Analysis.refit_state)
+    try:
+        return StoredState.from_bytes(state).digests if state else ()
+    except OtherFormat:
+        return ()
 
 
 def _decode(content: bytes) -> MarkerAnalysis | None:

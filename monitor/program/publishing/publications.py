@@ -6,6 +6,7 @@ from collections import Counter
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from monitor.analysis.analyze import round_digest
 from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.grading.verdicts import challenge_verdicts
 from monitor.errors import Conflict, InputError
@@ -160,8 +161,19 @@ def _more_time(slide: Slide, purpose: str) -> str:
 
 
 def is_analysed(session: Session, round_: Round) -> bool:
-    stored = {one: analyses.newest(session, one.marker_id, Scope.PROVISIONAL) for one in round_.challenges}
-    return all(row and row.revision >= challenge.marker.revision for challenge, row in stored.items())
+    """Whether staff's analyses show this round as it stands."""
+    return all(_is_challenge_analysed(session, challenge) for challenge in round_.challenges)
+
+
+def _is_challenge_analysed(session: Session, challenge: Challenge) -> bool:
+    row = analyses.newest(session, challenge.marker_id, Scope.PROVISIONAL)
+    if row is None:
+        return False
+    if row.revision >= challenge.marker.revision:
+        return True
+    # While labs send results for another round, the analysis may never reach the marker's revision.
+    others = [load_calls(session, one) for one in challenge.round.challenges if one is not challenge]
+    return round_digest(load_calls(session, challenge), others) in analyses.round_digests(row)
 
 
 def warnings(session: Session, round_: Round, pictures: PicturePlan | None = None) -> list[str]:

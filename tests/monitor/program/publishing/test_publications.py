@@ -75,6 +75,21 @@ def test_only_impartial_staff_publish_and_only_a_closed_analysed_round(world):
     assert world.all(Publication) == []
 
 
+def test_results_for_the_next_round_do_not_hold_up_authorising_and_a_ruling_on_this_one_does(any_world):
+    world = any_world
+    first = world.closed_round("1", markers=("ER", "PR"))
+    second = world.open_round("2")
+    world.settle()
+    rule(world, first, "A1")
+    with pytest.raises(Conflict, match="catching up"):
+        request(world, first)
+    world.settle()
+    world.submit(second, "002", UNDER)
+    request(world, first)
+    jobs.drain(world.service, Queue.BACKGROUND)
+    assert seen_verdicts(world, "002") == {"1": "satisfactory"}
+
+
 def test_labs_that_the_scheduler_has_not_yet_marked_are_published_as_absent(world):
     round_id = world.open_round()
     world.submit_all(round_id, {"003": None})
