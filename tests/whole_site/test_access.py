@@ -79,6 +79,7 @@ MANAGERS = """
     claim_audits.show cohort_reports.file cohort_reports.map_columns cohort_reports.show cohorts.add_version
     api_cohorts.rename_cohort cohorts.rename
     cohorts.index cohorts.seal cohorts.show cohorts.upload exports.everything imports.discard imports.index
+    imports.keep
     imports.preview imports.undo lab_history.show labs.add labs.add_many labs.caseload labs.edit labs.index
     manage.index manage.settings markers.add markers.edit markers.index
     markers.edit_differences markers.reset_differences markers.take_preset oversight.audit_trail

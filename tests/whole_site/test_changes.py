@@ -19,17 +19,18 @@ from monitor.program.panels import repeats
 from monitor.program.rounds import slides, splits, standing
 from monitor.program.tables.alerts import Alert
 from monitor.program.tables.base import now
+from monitor.program.tables.imports import Import, ImportState
 from monitor.program.tables.operations import Work
 from monitor.program.tables.people import Role, User
 from monitor.program.tables.post import ColleagueInvitation
-from monitor.program.tables.rounds import Challenge, ProgramMarker, Slide, SplitChoice
+from monitor.program.tables.rounds import Challenge, ProgramMarker, Round, Slide, SplitChoice
 from monitor.program.tables.scan_uploads import ScanUpload
 from monitor.reports.corrective.statement import Statement
 from monitor.studies.prognosis.synthetic import synthetic_cohort
 from tests.support.accounts import OTHER_PASSWORD, PASSWORD, quick_hashing, sign_in, with_password  # noqa: F401
 from tests.support.changes import PLANTED, File, Row, Stage, problems_in, soup
 from tests.support.corrective import COMPLETE
-from tests.support.publishing import rule
+from tests.support.publishing import publish, rule
 from tests.support.scan_files import cut_slide, photograph
 from tests.support.site import words
 from tests.support.world import CODES, CORES, RIGHT, UNDER
@@ -200,6 +201,14 @@ def new_alert(stage):
 def imported(stage):
     stage.world.do(imports.confirm, stage.world.coordinator, stage.names["import_id"])
     stage.world.settle()
+
+
+def stuck_import(stage):
+    """As 0.1.0 could leave one: unfinished, with a round that was amended meanwhile."""
+    imported(stage)
+    publish(stage.world, stage.world.one(Round, imported=True).id, "Reissued")
+    with stage.world.write() as tx:
+        tx.execute(update(Import).values(state=ImportState.IMPORTING))
 
 
 def failed_work(stage):
@@ -520,6 +529,7 @@ ROWS = [
     Row("imports.preview", IMPORT, {"rounds-0-title": "The pilot"}),
     Row("imports.preview", IMPORT, {"confirm": ""}),
     Row("imports.discard", f"{IMPORT}/discard", page=IMPORT, rival_gets=GONE),
+    Row("imports.keep", f"{IMPORT}/keep", page=IMPORT, given=stuck_import),
     Row("imports.undo", f"{IMPORT}/undo", given=imported),
     Row("claim_audits.index", "/staff/accuracy-audits", {"claimed": "79", "markers": "50", "models": "5"},
         no_version=ADDS),

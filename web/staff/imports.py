@@ -122,6 +122,7 @@ def preview(import_id: int) -> ResponseReturnValue:
         batch=batch,
         shown=shown,
         pending=pending,
+        stuck=imports.why_stuck(db(), batch) if actor().sees_unpublished else None,
         State=ImportState,
         choices=COLUMN_CHOICES,
     )
@@ -135,6 +136,16 @@ def discard(import_id: int) -> ResponseReturnValue:
         imports.discard(tx, actor(), import_id)
     flash("The files were discarded.")
     return redirect(url_for(".index"))
+
+
+@blueprint.post("/<int:import_id>/keep")
+@for_managers
+@rests_on(of_program.past_rounds)
+def keep(import_id: int) -> ResponseReturnValue:
+    with write() as tx:
+        imports.keep(tx, actor(), import_id)
+    flash("The rounds that were stored are kept, and this import no longer holds up reports.")
+    return redirect(url_for(".preview", import_id=import_id))
 
 
 @blueprint.route("/<int:import_id>/undo", methods=["GET", "POST"])

@@ -21,6 +21,7 @@ from monitor.program.imports import sharing, store
 from monitor.program.imports.preview import Preview, preview
 from monitor.program.imports.settings_file import Settings, is_settings
 from monitor.program.publishing import snapshots
+from monitor.program.publishing.publications import UNFINISHED
 from monitor.program.rounds import changes, defaults
 from monitor.program.tables.imports import Import, ImportFile, ImportState
 from monitor.program.tables.people import Lab
@@ -85,6 +86,25 @@ def ask_undo(tx: Session, actor: Actor, import_id: int) -> None:
     _ask(tx, actor, batch, ImportState.UNDOING, "asked to undo import")
 
 
+def why_stuck(session: Session, batch: Import) -> str | None:
+    """Why an unfinished import cannot be undone. No report is issued until it is finished or kept."""
+    if batch.state not in UNFINISHED:
+        return None
+    return _why_not_undo(session, batch, store.challenge_ids(session, batch))
+
+
+def keep(tx: Session, actor: Actor, import_id: int) -> None:
+    """End an unfinished import that cannot be undone, with the rounds that it holds now."""
+    batch = _locked(tx, actor, import_id, *UNFINISHED)
+    why = why_stuck(tx, batch)
+    if why is None:
+        raise Conflict("This import can be undone. Finish it or undo it.")
+    audit_trail.record(tx, actor, "kept part of import", f"Import {batch.id}")
+    if work.pending(tx, WORK, batch.id):
+        work.request(tx, WORK, batch.id)  # it finds nothing to do, and so no longer shows as failed
+    _stop_half_way(tx, batch, [why])
+
+
 def run_import(service: Service, lease: work.Lease) -> None:
     """Take an import through the step that its state asks for."""
 
@@ -119,7 +139,7 @@ def run_import(service: Service, lease: work.Lease) -> None:
 
 
 def _stop_half_way(tx: Session, batch: Import, problems: Sequence[str]) -> None:
-    """It can only be undone. Until then the rounds that it stored count, so their analyses follow."""
+    """It cannot be finished. Unless it is undone, the rounds that it stored count, so analyses follow."""
     confirmed = Preview.model_validate(batch.preview)
     batch.state = ImportState.IMPORTED
     batch.preview = confirmed.model_copy(update={"problems": list(problems)}).model_dump(mode="json")
@@ -193,16 +213,22 @@ def undo(
 
 
 def _undoable(tx: Session, actor: Actor, import_id: int) -> tuple[Import, list[int]]:
-    batch = _locked(tx, actor, import_id, ImportState.IMPORTED, ImportState.IMPORTING, ImportState.UNDOING)
+    batch = _locked(tx, actor, import_id, ImportState.IMPORTED, *UNFINISHED)
     challenge_ids = store.challenge_ids(tx, batch)
-    if amended := store.amended_rounds(tx, challenge_ids):
-        raise Conflict(f"This import cannot be undone: labs hold amended reports of {the_rounds(amended)}.")
-    if changed := store.changed_and_shared(tx, batch, challenge_ids):
-        raise Conflict(
+    if refusal := _why_not_undo(tx, batch, challenge_ids):
+        raise Conflict(refusal)
+    return batch, challenge_ids
+
+
+def _why_not_undo(session: Session, batch: Import, challenge_ids: Sequence[int]) -> str | None:
+    if amended := store.amended_rounds(session, challenge_ids):
+        return f"This import cannot be undone: labs hold amended reports of {the_rounds(amended)}."
+    if changed := store.changed_and_shared(session, batch, challenge_ids):
+        return (
             f"This import cannot be undone: staff have changed {the_rounds(changed)}, "
             "which also holds another import's results."
         )
-    return batch, challenge_ids
+    return None
 
 
 def _store(service: Service, actor: Actor, import_id: int, past: Past, progress: ImportProgress) -> None:

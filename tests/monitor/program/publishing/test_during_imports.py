@@ -8,10 +8,14 @@ from monitor.program.core import work
 from monitor.program.imports import imports
 from monitor.program.publishing import appeals, publications
 from monitor.program.publishing.appeals import AppealDecision
+from monitor.program.submissions import submissions
 from monitor.program.tables.operations import Mail, Queue
 from monitor.program.tables.publications import Publication, Report
+from monitor.program.tables.rounds import Round
+from monitor.program.tables.submissions import Submission
 from monitor.sheets.source import Upload
 from tests.support.publishing import BORDERLINE, publish, published_round, report_of, undrawn  # noqa: F401
+from tests.support.site import words
 from workers import jobs
 
 pytestmark = pytest.mark.usefixtures("undrawn")
@@ -72,3 +76,28 @@ def test_an_appeal_that_is_upheld_during_an_import_leaves_its_amendment_to_staff
     world.settle()
     assert world.one(Publication).number == 1
     assert world.all(Mail, subject="Round 1 needs an amendment")
+
+
+def test_an_undo_that_can_no_longer_be_done_does_not_hold_up_reports_for_good(site, world):
+    table = simulate_table(Scheme(labs=5, rounds=1, markers=("ER",)), [], seed=1).assign(round="Past")
+    for part in (table[table["lab"] != "005"], table):
+        import_id, _ = imports.import_now(world.service, world.coordinator, [part])
+    world.settle()
+    past_id = world.one(Round).id
+    world.do(imports.ask_undo, world.coordinator, import_id)
+    with pytest.raises(Conflict, match="can be undone"):
+        world.do(imports.keep, world.coordinator, import_id)
+
+    # Before a worker gets to it, staff change the round that the two imports share.
+    world.do(submissions.withdraw, world.coordinator, world.all(Submission)[0].id, "Wrong slide")
+    jobs.drain(world.service, Queue.LONG)
+    with pytest.raises(Conflict, match="Import 2 is being undone"):
+        world.do(publications.request_publication, world.coordinator, past_id, "A slide was withdrawn")
+
+    client = site.client(world.coordinator)
+    page = words(client.get("/staff/history/2"))
+    assert "staff have changed round Past" in page
+    assert "Keep what is stored" in page
+    world.do(imports.keep, world.coordinator, import_id)
+    assert publish(world, past_id, "A slide was withdrawn").published_at
+    assert "the rounds that it stored count" in words(client.get("/staff/history/2"))
