@@ -19,7 +19,7 @@ from sklearn.svm import LinearSVC
 
 from benchmarks.released import print_ratio, released_and_present
 from monitor.studies.marker_panels.synthetic import second_platform, synthetic_samples
-from stainwatch import audit, platforms, select
+from stainwatch import platforms, select
 
 
 def signal_to_noise(values, outcome):
@@ -36,11 +36,13 @@ def cpu(label, run):
 
 
 def large_audit():
-    import time
+    from time import process_time
 
-    start = time.process_time()
-    best = audit(models=1000).best.estimate
-    return time.process_time() - start, best
+    import stainwatch
+
+    start = process_time()
+    best = stainwatch.audit(models=1000).best.estimate
+    return process_time() - start, best
 
 
 def main():
