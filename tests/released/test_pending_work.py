@@ -1,11 +1,19 @@
-"""Work that the first release left pending."""
+"""Work that an older release left pending, or that an upgrade asks for."""
 
 import sqlite3
 from contextlib import closing
+from importlib import import_module
+
+from alembic.migration import MigrationContext
+from alembic.operations import Operations
+from sqlalchemy import update
 
 from monitor.program.core import schema, work
+from monitor.program.rates import analyses
 from monitor.program.tables.operations import Queue
+from monitor.program.tables.rates import StoredRates
 from tests.support.fixtures import quiet_service
+from tests.support.rates import fill_with_counts
 from tests.support.released import unpack
 
 LEFT = """
@@ -23,3 +31,17 @@ def test_a_pending_cohort_report_moves_to_the_long_queue_and_mail_stays(tmp_path
     service.writer.dispose()
     assert (report.kind, report.subject_id, report.attempts) == ("cohort_report", 900, 2)
     assert (letter.kind, letter.subject_id) == ("mail", 900)
+
+
+def test_rates_stored_in_an_older_shape_are_refitted(world):
+    fill_with_counts(world, months=3, failing_months=0)
+    world.settle()
+    with world.write() as tx:
+        tx.execute(update(StoredRates).values(content=b"an older shape", stamp="older"))
+        with Operations.context(MigrationContext.configure(tx.connection())):
+            import_module("migrations.versions.0040_refit_rates").upgrade()
+    with world.read() as session:
+        assert analyses.current(session, 1) is None
+    world.settle()
+    with world.read() as session:
+        assert analyses.current(session, 1).periods["first_month"].nunique() == 3
