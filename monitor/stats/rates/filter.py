@@ -10,12 +10,11 @@ import numpy as np
 from scipy.special import expit
 
 from monitor.stats.arrays import Floats, Indices
-from monitor.stats.rates import states
-from monitor.stats.rates.states import LEANS, STATES
+from monitor.stats.rates import odd_shape, states, weak_stain
+from monitor.stats.rates.states import LEANS, STATES, STRETCHES
 
 LEAST_LOG = -60.0  # no one report rules a state out by more, so that nothing underflows
 LEAST_EVIDENCE = 1e-30
-STRETCHES = (1, 0.84, 1.19)  # a third of the way to the next rung
 RUNG_INFORMATION = 25.0
 
 
@@ -36,19 +35,23 @@ def log_likelihood(
 
 
 def log_likelihood_between_rungs(
-    tested: Floats, positive: Floats, baseline: Floats, overall: float
+    tested: Floats, positive: Floats, baseline: Floats, overall: float, contrast: Floats
 ) -> Floats:
-    """For labs at fault, since a fault may have any size.
+    """For labs at fault, since a fault may have any size and shape.
 
     One between two rungs would fit badly every month, until a sound lab with an extreme lean fitted better
     and the spell wrongly ended. So wide rungs stretch, and a report counts for only what that resolves.
     """
     information = (positive * (tested - positive) / np.maximum(tested, 1e-9)).sum(axis=1, keepdims=True)
     weight = 1 / np.maximum(information / RUNG_INFORMATION, 1)
-    logs, *others = (
-        log_likelihood(weight * tested, weight * positive, baseline, overall, one) for one in STRETCHES
-    )
+    tested, positive = weight * tested, weight * positive
+    logs, *others = (log_likelihood(tested, positive, baseline, overall, one) for one in STRETCHES)
     logs[:, states.WIDE_RUNGS] = np.max([logs, *others], axis=0)[:, states.WIDE_RUNGS]
+    logs[:, states.WEAK_STAIN] = weak_stain.best_log_likelihood(
+        tested, positive, baseline[:, 0], contrast, logs[:, states.SOUND]
+    )
+    odd = odd_shape.log_likelihood(tested, positive, baseline[:, 0])
+    logs[:, odd_shape.RUNGS] = np.maximum(logs[:, odd_shape.RUNGS], odd)
     return logs
 
 

@@ -27,7 +27,7 @@ class Chain:
     monthly: Floats  # from state x to state
     starting: Floats
     at_fault: Mask
-    side: slice  # the filter's states of that kind
+    ladder: slice  # the filter's states of that kind through which a fault grows
     between: Floats  # sound and each rung x growing states: weights that interpolate in size
 
     def transition(self, months: int) -> Floats:
@@ -41,20 +41,21 @@ class Chain:
             before[rows] = chances[rows - 1] @ states.transition(gap)
         moved = np.maximum(chances, LEAST_CHANCE) / before
         sound = chances[:, SOUND].sum(axis=1) / before[:, SOUND].sum(axis=1)
-        by_size = np.log(np.column_stack([np.maximum(sound, LEAST_CHANCE), moved[:, self.side]]))
+        by_size = np.log(np.column_stack([np.maximum(sound, LEAST_CHANCE), moved[:, self.ladder]]))
         return np.hstack([moved, np.exp(by_size @ self.between)])
 
 
 @cache
 def chain(*, too_few: bool) -> Chain:
-    side, rungs = (states.TOO_FEW, states.FEWER) if too_few else (states.TOO_MANY, states.MORE)
+    side, ladder = (states.TOO_FEW, states.EVEN_LOSS) if too_few else (states.TOO_MANY, states.TOO_MANY)
+    rungs = states.SIZES[ladder]
     ages = [np.arange(1, min(LONGEST, round(LARGEST / speed)) + 1) for speed in SPEEDS]
     age = np.concatenate(ages)
     size: Floats = np.concatenate([speed * months for speed, months in zip(SPEEDS, ages, strict=True)])
     growing = STATES + np.arange(len(age))
     is_last = np.r_[age[1:] == 1, True]
     stops = np.where(is_last, 1, LEVELLING * ((age >= SHORTEST) & (size > 0.75 * rungs[0])))
-    nearest = side.start + np.abs(np.log(size[:, None] / rungs)).argmin(axis=1)
+    nearest = ladder.start + np.abs(np.log(size[:, None] / rungs)).argmin(axis=1)
     beginning = GROWING * states.ONSET * states.STARTING[side].sum() / states.AT_FAULT_AT_FIRST / len(SPEEDS)
 
     monthly = np.pad(states.transition(1), (0, len(age)))
@@ -67,7 +68,7 @@ def chain(*, too_few: bool) -> Chain:
     at_fault = np.zeros(len(monthly), dtype=bool)
     at_fault[side] = at_fault[growing] = True
     starting = np.r_[states.STARTING, beginning * (age <= LONGEST / 2)]
-    return Chain(monthly, starting / starting.sum(), at_fault, side, _parabolas(np.r_[0, rungs], size))
+    return Chain(monthly, starting / starting.sum(), at_fault, ladder, _parabolas(np.r_[0, rungs], size))
 
 
 @cache

@@ -10,7 +10,7 @@ import numpy as np
 
 from monitor.stats.arrays import Floats
 from monitor.stats.rates import states
-from monitor.stats.rates.states import SOUND, SOUND_MIX, STATES, TOO_FEW
+from monitor.stats.rates.states import EVEN_LOSS, SOUND, SOUND_MIX, STATES
 
 TILTED = np.array([0.01, 0.03, 0.1, 0.2, 0.35, 0.5, 0.65])  # shares of sound labs
 TILTED_PRIOR = np.array([0.4, 0.2, 0.15, 0.1, 0.05, 0.05, 0.05])  # its mean is `USUALLY_TILTED`
@@ -29,7 +29,7 @@ class Prevalence:
     def weights(self, months: Floats) -> Floats:
         """Labs x states: what adds the shared fault to the prior of labs that have been watched so long."""
         weights = np.ones((len(months), STATES))
-        weights[:, TOO_FEW] += (self.sharing / (1 - self.sharing) / _usual_chance(months))[:, None]
+        weights[:, EVEN_LOSS] += (self.sharing / (1 - self.sharing) / _usual_chance(months))[:, None]
         return weights
 
 
@@ -39,7 +39,7 @@ USUAL = Prevalence(np.ones((STATES, 1)), 0)
 def learn_prevalence(chances: Floats, months: Floats) -> Prevalence:
     """From each lab's chances under the usual prior, and the months for which it has been watched."""
     unshared = chances @ _TILT_WEIGHTS.T
-    shared = chances[:, TOO_FEW].sum(axis=1) / _usual_chance(months)
+    shared = chances[:, EVEN_LOSS].sum(axis=1) / _usual_chance(months)
     fits = unshared[:, :, None] * (1 - SHARING) + shared[:, None, None] * SHARING
     logs = np.log(np.outer(TILTED_PRIOR, SHARING_PRIOR)) + np.log(fits).sum(axis=0)
     posterior = np.exp(logs - logs.max())
@@ -50,8 +50,8 @@ def learn_prevalence(chances: Floats, months: Floats) -> Prevalence:
 
 
 def _usual_chance(months: Floats) -> Floats:
-    """Of too few positives, before any counts are seen."""
+    """Of an even loss, before any counts are seen."""
     turnover = states.ONSET + states.RECOVERY
     settled = states.ONSET / turnover
     at_fault = settled + (states.AT_FAULT_AT_FIRST - settled) * (1 - turnover) ** months
-    return at_fault * states.STARTING[TOO_FEW].sum() / states.AT_FAULT_AT_FIRST
+    return at_fault * states.STARTING[EVEN_LOSS].sum() / states.AT_FAULT_AT_FIRST

@@ -16,6 +16,7 @@ FAR_SHARE = 0.04  # of sound labs, which lie twice as far out
 CENTRE_DOUBT = 0.3  # of a program about the published rate, as a Cauchy scale: some lie far from it
 PUBLISHED_SPREAD = 0.42  # of one lab about the published rate
 LOWEST_HARMLESS = -0.9  # for ER, 70% positive, under which the CAP checklist has a lab look into its results
+HIGHEST_HARMLESS = 1.2  # for ER, 95%. It is assumed, and further out, since fewer faults go that way.
 
 _CENTRES, _SPREADS = (
     one.ravel() for one in np.meshgrid(0.05 * np.arange(-14, 15), np.geomspace(0.06, 1.3, 15))
@@ -69,8 +70,9 @@ def founding_population(labs: int) -> Population:
 def published_population() -> Population:
     """For one lab beside a published rate.
 
-    A fault is expected to end and a lean is not. So without a lowest lean, a lab that had always been far
-    too low would in time be taken for sound.
+    A fault is expected to end and a lean is not. So without bounds on the lean, a lab that had always been
+    far too low or too high would in time be taken for sound.
     """
-    prior = lone_population(0, PUBLISHED_SPREAD).priors * (LEANS > LOWEST_HARMLESS - STEP / 2)
+    is_harmless = (LEANS > LOWEST_HARMLESS - STEP / 2) & (LEANS < HIGHEST_HARMLESS + STEP / 2)
+    prior = lone_population(0, PUBLISHED_SPREAD).priors * is_harmless
     return Population(0, 0, PUBLISHED_SPREAD, prior / prior.sum())

@@ -14,18 +14,26 @@ LEANS = STEP * np.arange(-25, 26)  # a lab's lasting difference from the baselin
 # and a rare one: 0.4 calls 29% of ER's negatives positive, but 5% of HER2's. The last is a total failure.
 FEWER = np.array([0.3, 0.55, 0.9, 1.5, 2.4, 4.0, 8.0])
 MORE = np.array([0.4, 0.8, 1.4, 2.5, 5.0])
+# Those strike every stratum alike. A weak stain does not, and one smaller than these is just like a lean.
+WEAKER = np.array([0.8, 1.4, 2.4])
 SOUND = slice(0, 3)  # with the program's pattern over the strata, a flatter one or a steeper one
-TOO_FEW = slice(SOUND.stop, SOUND.stop + len(FEWER))
+EVEN_LOSS = slice(SOUND.stop, SOUND.stop + len(FEWER))
+WEAK_STAIN = slice(EVEN_LOSS.stop, EVEN_LOSS.stop + len(WEAKER))
+TOO_FEW = slice(EVEN_LOSS.start, WEAK_STAIN.stop)
 TOO_MANY = slice(TOO_FEW.stop, TOO_FEW.stop + len(MORE))
 AT_FAULT = slice(TOO_FEW.start, TOO_MANY.stop)
 STATES = TOO_MANY.stop
 
-WIDE_RUNGS = np.r_[0, 0, 0, FEWER, MORE] > 0.75  # too far apart for a lean to bridge
+SIZES = np.r_[0, 0, 0, FEWER, WEAKER, MORE]
+WIDE_RUNGS = SIZES > 0.75  # too far apart for a lean to bridge
+STRETCHES = (1, 0.84, 1.19)  # a third of the way to the next rung
 
 USUALLY_TILTED = 0.12
 SOUND_MIX = np.array([1 - USUALLY_TILTED, USUALLY_TILTED / 2, USUALLY_TILTED / 2])
-# Of new faults: too few by size, then too many. Most stains that fail are too weak.
-FAULT_MIX = np.array([0.25, 0.25, 0.19, 0.08, 0.03, 0.01, 0.005, 0.04, 0.075, 0.05, 0.015, 0.005])
+# Of new faults: each kind, by size. Most stains that fail give too few positives.
+FAULT_MIX = np.r_[
+    [0.23, 0.24, 0.18, 0.07, 0.025, 0.01, 0.005], [0.03, 0.02, 0.005], [0.04, 0.075, 0.05, 0.015, 0.005]
+]
 USUAL_SIZE = 0.7  # about their mean. A gamma distribution of shape 2 stands in for them between the rungs.
 AT_FAULT_AT_FIRST = 0.03
 # Against a published rate, the allowance for a lean is so wide that a gross fault would pass for one.
@@ -49,7 +57,7 @@ STARTING = starting(AT_FAULT_AT_FIRST)
 def wrong_shares(overall: float, stretch: float = 1) -> tuple[Floats, Floats]:
     """By state: the share of true positives that is missed, and of true negatives that is called positive."""
     missed, added = np.zeros(STATES), np.zeros(STATES)
-    missed[TOO_FEW] = 1 - expit(logit(overall) - stretch * FEWER) / overall
+    missed[EVEN_LOSS] = 1 - expit(logit(overall) - stretch * FEWER) / overall
     added[TOO_MANY] = 1 - expit(-logit(overall) - stretch * MORE) / (1 - overall)
     return missed, added
 
@@ -60,10 +68,10 @@ def transition(months: int) -> Floats:
     monthly = np.zeros((STATES, STATES))
     monthly[SOUND, AT_FAULT] = ONSET * FAULT_MIX
     monthly[AT_FAULT, SOUND] = RECOVERY * SOUND_MIX
-    for side, other in ((TOO_FEW, TOO_MANY), (TOO_MANY, TOO_FEW)):
+    for side, other, ladder in ((TOO_FEW, TOO_MANY, FEWER), (TOO_MANY, TOO_FEW, MORE)):
         # A fix can overshoot, with no sound period between.
         monthly[side, other] = monthly[0, other]
-        rungs = np.arange(side.stop - side.start)
+        rungs = np.searchsorted(ladder, SIZES[side])
         skipped = np.maximum(rungs[:, None] - rungs - 1, 0)
         monthly[side, side] = RESIZING * SKIPPING**skipped * STARTING[side] / STARTING[side].sum()
     monthly += np.diag(1 - monthly.sum(axis=1))

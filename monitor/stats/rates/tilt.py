@@ -8,18 +8,24 @@ import numpy as np
 from scipy.special import expit
 
 from monitor.stats.arrays import Floats
-from monitor.stats.rates.states import SOUND, STATES
+from monitor.stats.rates import weak_stain
+from monitor.stats.rates.states import SOUND, STATES, WEAK_STAIN, WEAKER
 
 TILT = 0.28  # the SD over the strata of a tilted lab's difference from the baseline, in log odds
 LEAST_CONTRAST = 0.5  # strata that are more alike than this SD have little to tilt
 
 
-def tilted(baseline: Floats, patients: Floats) -> Floats:
-    """Strata x states: the baseline of each. Only the second and third states are tilted."""
+def contrasts(baseline: Floats, patients: Floats) -> Floats:
+    """How far each stratum lies above the strata's mean, in their SDs."""
     weights = (patients + 1e-9) * expit(baseline) * expit(-baseline)
     weights /= weights.sum()
     contrast = baseline - weights @ baseline
-    tilt = TILT * contrast / max(np.sqrt(weights @ contrast**2), LEAST_CONTRAST)
+    return contrast / max(np.sqrt(weights @ contrast**2), LEAST_CONTRAST)
+
+
+def tilted(baseline: Floats, contrast: Floats) -> Floats:
+    """Strata x states: the baseline of each. Two sound states tilt it, and a weak stain lowers it."""
     by_state = np.tile(baseline[:, None], STATES)
-    by_state[:, SOUND] += tilt[:, None] * [0, -1, 1]
+    by_state[:, SOUND] += TILT * contrast[:, None] * [0, -1, 1]
+    by_state[:, WEAK_STAIN] -= weak_stain.falls(contrast)[:, None] * WEAKER
     return by_state

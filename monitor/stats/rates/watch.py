@@ -238,10 +238,13 @@ def _likelihood(month: Reports, baseline: Floats, program: Floats, mix: HiddenMi
     excess = np.maximum(information / MOST_INFORMATION, month.tested.sum(axis=1) / MOST_PATIENTS)
     weight = 1 / np.maximum(excess, 1)[:, None]
     tested, positive = weight * month.tested, weight * month.positive
-    rates = tilt.tilted(baseline, program), overall_rate(baseline, program)
+    contrast = tilt.contrasts(baseline, program)
+    rates = tilt.tilted(baseline, contrast), overall_rate(baseline, program)
     logs = filter.log_likelihood(tested, positive, *rates)
     if at_fault.any():
-        logs[at_fault] = filter.log_likelihood_between_rungs(tested[at_fault], positive[at_fault], *rates)
+        logs[at_fault] = filter.log_likelihood_between_rungs(
+            tested[at_fault], positive[at_fault], *rates, contrast
+        )
     is_sharp = information > SHARP_FROM
     if is_sharp.any():
         logs[is_sharp] = filter.best_within_step(logs[is_sharp])

@@ -132,6 +132,22 @@ def test_a_fault_that_lies_mostly_in_grade_3_has_all_its_patients_counted():
     assert spell.patients == pytest.approx(missed, rel=0.1)
 
 
+@pytest.mark.parametrize(
+    "monthly",
+    [(0, 0, 16), (0, 11, 16), (1, 9, 9), (0, 20, 0), (0, 42, 18)],
+    ids=["grade 3", "grades 2 and 3", "every grade's log odds alike", "grade 2", "all but grade 1"],
+)
+def test_a_large_fall_in_any_strata_is_one_spell_from_its_start_to_its_fix(monthly):
+    sound = pd.concat((by_grade("A", month, (20, 50, 30)) for month in range(48)), ignore_index=True)
+    is_weak = (sound["first_month"] - FIRST_MONTH).between(6, 41)
+    lost = sound["grade"].map(dict(zip("123", monthly, strict=True))) * is_weak
+    [spell] = spells_of_a(drawn(replace(SOUND, months=48)), sound.assign(positive=sound["positive"] - lost))
+    assert (spell.kind, spell.onset.label, spell.is_over) == (RateKind.TOO_FEW, "2019-07", True)
+    assert spell.first_flagged.label <= "2019-08"
+    assert "2022-06" <= spell.last_flagged.label <= spell.last_period.label <= "2022-08"
+    assert spell.patients == pytest.approx(lost.sum(), rel=0.15)
+
+
 @pytest.mark.parametrize(("first", "then"), [(60, 98), (99, 60)])
 def test_a_fix_that_overshoots_is_flagged_the_other_way(first, then):
     earlier, later = spells_of_a(steady_peers(16), totals("A", [85] * 6 + [first] * 6 + [then] * 4))
@@ -304,6 +320,11 @@ def test_a_lone_lab_that_has_always_been_far_too_low_is_never_taken_for_sound():
     counts = pd.concat(by_grade("A", month, (20, 50, 30), kept=0.77) for month in range(36))
     [spell] = analyze_rates("ER", counts).spells
     assert (spell.is_over, spell.last_flagged.first_month) == (False, FIRST_MONTH + 35)
+
+
+def test_a_lone_lab_that_has_always_been_far_too_high_is_never_taken_for_sound():
+    [spell] = analyze_rates("ER", totals("A", [96] * 36)).spells
+    assert (spell.kind, spell.last_flagged.first_month) == (RateKind.TOO_MANY, FIRST_MONTH + 35)
 
 
 def test_a_stain_that_fails_entirely_has_all_its_positives_counted():

@@ -8,7 +8,7 @@ from scipy import stats
 from scipy.linalg import expm
 from scipy.special import expit, logit
 
-from monitor.stats.rates import filter, states, wobble
+from monitor.stats.rates import filter, states, tilt, wobble
 from monitor.stats.rates.growth import chain
 from monitor.stats.rates.onset import trace_back
 from monitor.stats.rates.states import LEANS, STATES
@@ -18,11 +18,12 @@ BASELINE = logit(np.array([0.95, 0.6]))
 TESTED = np.array([[30.0, 10], [25, 12], [90, 31]])
 POSITIVE = np.array([[29.0, 6], [20, 6], [72, 15]])
 GAPS = [0, 1, 3]
+BY_STATE = tilt.tilted(BASELINE, tilt.contrasts(BASELINE, TESTED[0]))
 
 
 def binomial(period: int, state: int, leans: np.ndarray) -> np.ndarray:
     missed, added = (shares[state] for shares in states.wrong_shares(OVERALL))
-    truly = expit(BASELINE + leans[:, None])
+    truly = expit(BY_STATE[:, state] + leans[:, None])
     called = truly - missed * truly + added * (1 - truly)
     return stats.binom.pmf(POSITIVE[period], TESTED[period], called).prod(axis=1)
 
@@ -49,9 +50,7 @@ def test_the_filter_equals_a_sum_over_every_path():
 
     evidence = np.zeros((1, STATES, len(LEANS)))
     for tested, positive, gap in zip(TESTED, POSITIVE, GAPS, strict=True):
-        logs = filter.log_likelihood(
-            tested[None], positive[None], np.tile(BASELINE[:, None], STATES), OVERALL
-        )
+        logs = filter.log_likelihood(tested[None], positive[None], BY_STATE, OVERALL)
         predicted = filter.predict(evidence, np.array([gap]), states.STARTING, np.ones((STATES, 1)))
         evidence = filter.update(predicted, filter.scaled(logs))
 
@@ -59,7 +58,7 @@ def test_the_filter_equals_a_sum_over_every_path():
 
 
 def test_a_wobble_is_summed_over_as_an_integral_would():
-    logs = filter.log_likelihood(TESTED[:1], POSITIVE[:1], np.tile(BASELINE[:, None], STATES), OVERALL)
+    logs = filter.log_likelihood(TESTED[:1], POSITIVE[:1], BY_STATE, OVERALL)
     certain = np.where(np.arange(len(wobble.WOBBLES)) == 5, 0, -1e9)
     movement = wobble.Movement({1: certain}, shift=0.07)
 
@@ -121,4 +120,6 @@ def test_the_best_within_a_step_is_what_a_fine_search_finds():
 def test_a_fault_of_one_size_moves_any_rate_equally_far(overall):
     missed, added = states.wrong_shares(overall)
     moved = logit(overall * (1 - missed) + (1 - overall) * added) - logit(overall)
-    assert moved == pytest.approx([0, 0, 0, *-states.FEWER, *states.MORE])
+    assert moved[states.SOUND] == pytest.approx(0)
+    assert moved[states.EVEN_LOSS] == pytest.approx(-states.FEWER)
+    assert moved[states.TOO_MANY] == pytest.approx(states.MORE)
