@@ -17,6 +17,8 @@ from monitor.program.tables.rounds import ProgramMarker
 from monitor.studies.marker_panels.synthetic import synthetic_samples
 from tests.support.servers import wait_until
 
+LONGEST_WAIT = 120  # seconds
+
 
 def flags_on(program: Program, sheet: Sheet) -> Select[int]:
     query = select(AlertFlag.id).join(Alert).join(ProgramMarker).where(ProgramMarker.name == sheet.marker)
@@ -37,7 +39,12 @@ def seconds_to_alert(program: Program, *sheets: Sheet) -> float:
     for sheet in sheets:
         program.api(sheet.lab).submit(sheet.under_stained()).raise_for_status()
     for sheet in sheets:
-        wait_until(lambda sheet=sheet: program.site.rows(flags_on(program, sheet)), 120, every=0.01)
+        while not program.site.rows(flags_on(program, sheet)):
+            waited = time.perf_counter() - started
+            if waited > LONGEST_WAIT:
+                raise TimeoutError(f"No alert came for lab {sheet.lab}.")
+            # Asking takes a share of the cores, so a long wait is checked less often.
+            time.sleep(max(0.01, waited / 50))
     return time.perf_counter() - started
 
 
