@@ -25,7 +25,7 @@ from benchmarks.busy_program import SCHEME, BusyProgram
 from benchmarks.installation import Installation
 from tests.support.site import Site
 from tests.support.tokens import api
-from web.shared.lab_history import page_of_lab
+from web.shared.lab_history import page_of_lab, statistics_of_lab
 
 REPEATS = 20
 MS_PER_ADDRESS = 500  # a slow one is repeated less often
@@ -64,6 +64,7 @@ class Stopwatch:
         self.statements.clear()
         if "chart=" not in address:  # as after a refit, so that no page is timed from a cache
             page_of_lab.cache_clear()
+            statistics_of_lab.cache_clear()
         wall, cpu = time.perf_counter(), time.process_time()
         answer = client.get(address, buffered=True)
         return answer, 1000 * (time.perf_counter() - wall), 1000 * (time.process_time() - cpu)

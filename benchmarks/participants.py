@@ -114,6 +114,7 @@ class Program:
             "slide": f"/staff/slides/{sheet.slide_id}",
             "labs": "/staff/labs",
             "lab history": f"/staff/labs/{self.lab_ids[sheet.lab]}",
+            "lab's statistics": f"/staff/labs/{self.lab_ids[sheet.lab]}/statistics",
         }
 
     def api(self, who: str = COORDINATOR) -> "Client":

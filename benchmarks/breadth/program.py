@@ -97,7 +97,7 @@ def time_submitting(table: Table, program: Program, sheets: list[Sheet], factor:
 def time_reading(table: Table, program: Program, sheet: Sheet, factor: int) -> None:
     """The site never fits while somebody waits: it shows the stored analysis."""
     browser, api, pages = program.browser(), program.api(), program.staff_pages(sheet)
-    histories = (f"/staff/labs/{lab_id}" for lab_id in program.lab_ids.values())  # none from a cache
+    histories = (f"/staff/labs/{one}/statistics" for one in program.lab_ids.values())  # none is cached
     for feature, paths, address in (
         ("analyze", repeat(pages["round's results"]), "/markers/1/results"),
         ("meta", histories, "/markers/1/accuracy"),

@@ -1,7 +1,7 @@
 """Stored tables that are decoded only as far as they are read."""
 
 import threading
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -52,12 +52,22 @@ class PackedTables(Mapping[str, pd.DataFrame]):
 
 def rows_where(tables: Mapping[str, pd.DataFrame], name: str, **wanted: Wanted) -> pd.DataFrame:
     """The rows of a table that have these values in its text columns. Only they are converted."""
-    table = tables.opened(name) if isinstance(tables, PackedTables) else tables[name]
+    table = _opened(tables, name)
     matches = [_is_among(table[column], values) for column, values in wanted.items()]
     rows = np.flatnonzero(np.all(matches, axis=0))
     if isinstance(table, pd.DataFrame):
         return table.take(rows).reset_index(drop=True)
     return as_frame(table.take(rows))
+
+
+def columns_of(tables: Mapping[str, pd.DataFrame], name: str, columns: Sequence[str]) -> pd.DataFrame:
+    """Some columns of a table. Only they are converted."""
+    table = _opened(tables, name)
+    return table[list(columns)] if isinstance(table, pd.DataFrame) else as_frame(table.select(columns))
+
+
+def _opened(tables: Mapping[str, pd.DataFrame], name: str) -> pa.Table | pd.DataFrame:
+    return tables.opened(name) if isinstance(tables, PackedTables) else tables[name]
 
 
 def _is_among(column: pd.Series | pa.ChunkedArray, wanted: Wanted) -> np.ndarray:

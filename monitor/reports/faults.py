@@ -66,7 +66,7 @@ class Faults:
         dates = as_tuples(analysis.rounds, "round", "date")
         self._dates = {name: dt.date.fromisoformat(day) if pd.notna(day) else None for name, day in dates}
         self._place = {name: place for place, name in enumerate(self._dates)}
-        self._troubled = _in_concerns(analysis.concerns)
+        self._troubled = _in_concerns(analysis.rows("concerns", level=Level.ACT))
         self._judged: dict[str, list[str]] = defaultdict(list)
         for name, lab, verdict in as_tuples(analysis.rows("verdicts", lab=labs), "round", "lab", "verdict"):
             if verdict == Verdict.UNSATISFACTORY:
@@ -119,8 +119,8 @@ class Faults:
 def _in_concerns(concerns: pd.DataFrame) -> set[tuple[str, str]]:
     """Pairs of lab and round. A split lists both camps, and blames neither."""
     pairs: set[tuple[str, str]] = set()
-    for name, lab, group, level, kind in as_tuples(concerns, "round", "lab", "labs", "level", "kind"):
-        if level == Level.ACT and kind != Kind.LABS_SPLIT:
+    for name, lab, group, kind in as_tuples(concerns, "round", "lab", "labs", "kind"):
+        if kind != Kind.LABS_SPLIT:
             members = [lab] if pd.notna(lab) else json.loads(group)
             pairs.update((member, name) for member in members)
     return pairs

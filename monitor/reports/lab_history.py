@@ -6,12 +6,13 @@ from typing import Any
 
 import pandas as pd
 
+from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.grading.judgement import Verdict
 from monitor.analysis.rules.catalogue import rule_label
 from monitor.analysis.stored import MarkerAnalysis
 from monitor.analysis.trends.interactions import lab_by_marker
 from monitor.analysis.trends.pooled import MARGINS
-from monitor.documents.document import Block, Bullets, Chart, Folded, Heading, Paragraph, Table
+from monitor.documents.document import Block, Bullets, Chart, Heading, Paragraph, Table
 from monitor.documents.rows import as_dicts
 from monitor.intake.markers import Marker
 from monitor.reports.lab_charts import HISTORY_KEY, accuracy, forest_chart, history_chart, history_notes
@@ -29,10 +30,13 @@ MODELS = {  # the prefix of each one's columns
 }
 
 
-def history_blocks(
-    analyses: Sequence[MarkerAnalysis], markers: Mapping[str, Marker], lab: str
-) -> list[Block]:
-    """A fold for each marker in which the lab's calls were graded, and one that compares them."""
+def history_blocks(latest: Sequence[tuple[MarkerAnalysis, ChallengeCalls]], lab: str) -> list[Block]:
+    """Sections for each marker in which the lab's calls were graded, and one that compares them.
+
+    `latest` pairs each marker's analysis with the lab's latest round in it.
+    """
+    analyses = [analysis for analysis, _ in latest]
+    markers = {analysis.marker: challenge.marker for analysis, challenge in latest}
     on_calls = {one.marker: one.on_calls(one.rows("results", lab=lab)) for one in analyses}
     results = {marker: rows for marker, rows in on_calls.items() if len(rows)}
     if not results:
@@ -40,11 +44,12 @@ def history_blocks(
     taken = [one for one in analyses if one.marker in results]
     blocks: list[Block] = []
     for place, analysis in enumerate(taken):
-        detail = _marker(analysis, markers[analysis.marker], results[analysis.marker], lab, f"forest-{place}")
-        blocks.append(Folded(f"{analysis.marker}: accuracy, drift and comparison with peers", list(detail)))
+        blocks += _marker(
+            analysis, markers[analysis.marker], results[analysis.marker], lab, f"forest-{place}"
+        )
     ordered = [one for one in taken if markers[one.marker].scale != "nominal"]  # a pattern is never "lower"
     comparison = [*bias_blocks(results), *_between_markers(ordered, lab)]
-    return [*blocks, Folded("Which way the calls err, round by round", comparison)]
+    return [*blocks, Heading("Which way the calls err, round by round"), *comparison]
 
 
 def bias_blocks(results: Mapping[str, pd.DataFrame]) -> Iterator[Block]:
@@ -54,12 +59,8 @@ def bias_blocks(results: Mapping[str, pd.DataFrame]) -> Iterator[Block]:
         yield Bullets(notes)
 
 
-def _own(table: pd.DataFrame, lab: str) -> pd.DataFrame:
-    return table[table["lab"] == lab]
-
-
 def _between_markers(analyses: Sequence[MarkerAnalysis], lab: str) -> Iterator[Block]:
-    for row in as_dicts(_own(lab_by_marker(analyses), lab)):
+    for row in as_dicts(lab_by_marker(analyses, lab)):
         if row["p"] <= SIGNIFICANCE:
             yield Paragraph(
                 f"Beside its peers, this lab reports {row['lowest']} lower than it does {row['highest']} "
@@ -77,12 +78,12 @@ def _marker(
     latest_verdict = all_verdicts["verdict"].iloc[-1]
     words = sides(definition)
     yield Heading(f"{marker} by round")
-    yield _by_round(results, _own(analysis.flags, lab), words)
+    yield _by_round(results, analysis.rows("flags", lab=lab), words)
     if verdicts["weighted_kappa"].notna().any():
         rows = [[row["round"], number(row["weighted_kappa"])] for row in as_dicts(verdicts)[::-1]]
         yield Table(["Round", "Weighted kappa"], rows, f"{marker}: agreement on the whole scale")
     counting = results[~results["educational"] & (results["verdict"] != Verdict.NOT_SUBMITTED)]
-    pooled_rows = as_dicts(_own(analysis.labs, lab))
+    pooled_rows = as_dicts(analysis.rows("labs", lab=lab))
     for index, pooled in enumerate(pooled_rows):
         subject = f"{marker} ({pooled['cutoff']})" if len(pooled_rows) > 1 else marker
         yield from accuracy_blocks(subject, pooled, words, latest_verdict)

@@ -1,4 +1,4 @@
-"""A lab's page opens as its report does, with each marker's latest round. Statistics are folded."""
+"""A lab's page opens as its report does, with each marker's latest round."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,7 +7,6 @@ from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.stored import MarkerAnalysis
 from monitor.documents.document import Block, Folded, Heading, Paragraph
 from monitor.documents.rows import as_tuples
-from monitor.reports.lab_history import history_blocks
 from monitor.reports.publication import panel_blocks, protocol_blocks, result_blocks
 from monitor.reports.publication.facts import NO_VERDICT, MarkerFacts
 from monitor.reports.publication.findings import Findings, of_marker
@@ -22,7 +21,6 @@ CORES_SHOWN = 5
 class LabPage:
     latest: Sequence[Sequence[Block]]  # a card for each marker
     chart: Sequence[Block]
-    statistics: Sequence[Block]
 
 
 def verdicts_by_round(analysis: MarkerAnalysis, lab: str) -> dict[str, str]:
@@ -44,9 +42,7 @@ def lab_page(results: Sequence[tuple[MarkerAnalysis, ChallengeCalls]], lab: str)
         findings[analysis.marker] = of_marker(opening, analysis.marker)
         title = Heading(f"{analysis.marker}, {the_round(challenge.round)}")
         cards.append([title, *_result(findings[analysis.marker])])
-    markers = {analysis.marker: challenge.marker for analysis, challenge in results}
-    statistics = history_blocks([analysis for analysis, _ in results], markers, lab)
-    return LabPage(cards, list(result_blocks.record(findings)), statistics)
+    return LabPage(cards, list(result_blocks.record(findings)))
 
 
 def _result(own: Findings) -> Iterator[Block]:

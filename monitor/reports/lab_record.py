@@ -1,18 +1,24 @@
 """A lab round by round: its agreement with the reference beside a typical lab's, and any panel's grade."""
 
+import threading
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
+from cachetools import cached
 
 from monitor.analysis.grading.cores import SMALLEST_CROWD
 from monitor.analysis.grading.judgement import Verdict
+from monitor.analysis.packed_tables import columns_of
 from monitor.analysis.stored import MarkerAnalysis
 from monitor.documents.rows import as_tuples
 from monitor.reports.publication.facts import NO_VERDICT
 from monitor.stats.arrays import Floats
 from monitor.stats.exact import ratio
+
+CHARTED_FROM = ("verdict", "educational", "grading", "error_cases", "cases", "concordance")
 
 SlideKey = tuple[str, str, bool]  # round, lab, and whether it is the repeat
 
@@ -37,22 +43,16 @@ def agreement(verdicts: pd.DataFrame) -> Floats:
 
 def records(analysis: MarkerAnalysis, labs: Collection[str]) -> Iterator[RoundRecord]:
     """These labs' rows of the analysis's `verdicts`."""
-    verdicts = analysis.verdicts
-    grades, faults = _panel_grades(analysis)
-    # A lab that called too little can agree on all that it called, and must not be drawn at 100%.
-    educational = verdicts["educational"].to_numpy()
-    unproven = (verdicts["verdict"] == Verdict.NOT_EVALUABLE).to_numpy() & ~educational
-    shares = np.where(unproven, np.nan, agreement(verdicts))
-    numbers, rounds = pd.factorize(verdicts["round"])
-    typical = {name: _median_of_a_crowd(shares[numbers == number]) for number, name in enumerate(rounds)}
-    places = np.flatnonzero(verdicts["lab"].isin(labs))
-    own = as_tuples(verdicts.take(places), "round", "lab", "verdict", "graded_on")
-    for place, (name, lab, verdict, graded_on) in zip(places, own, strict=True):
+    own = analysis.rows("verdicts", lab=labs)
+    grades, faults = _panel_grades(analysis.rows("panel", lab=labs))
+    typical = _typical_agreement(analysis)
+    slides = as_tuples(own, "round", "lab", "verdict", "graded_on", "educational")
+    for share, (name, lab, verdict, graded_on, educational) in zip(_charted(own), slides, strict=True):
         yield RoundRecord(
             lab=lab,
             round=name,
-            verdict=NO_VERDICT if educational[place] else verdict,
-            agreement=float(shares[place]),
+            verdict=NO_VERDICT if educational else verdict,
+            agreement=float(share),
             typical=typical[name],
             graded_on=graded_on,
             grade=grades.get((name, lab, False)),
@@ -61,11 +61,26 @@ def records(analysis: MarkerAnalysis, labs: Collection[str]) -> Iterator[RoundRe
         )
 
 
-def _panel_grades(analysis: MarkerAnalysis) -> tuple[dict[SlideKey, str], dict[SlideKey, str]]:
+def _charted(verdicts: pd.DataFrame) -> Floats:
+    """A lab that called too little can agree on all that it called, and must not be drawn at 100%."""
+    unproven = (verdicts["verdict"] == Verdict.NOT_EVALUABLE) & ~verdicts["educational"]
+    return np.where(unproven, np.nan, agreement(verdicts))
+
+
+@cached(WeakKeyDictionary(), key=lambda analysis: analysis, lock=threading.Lock())
+def _typical_agreement(analysis: MarkerAnalysis) -> dict[str, float]:
+    """By round. It is the same on every lab's page."""
+    verdicts = columns_of(analysis.tables, "verdicts", ("round", *CHARTED_FROM))
+    shares = _charted(verdicts)
+    numbers, rounds = pd.factorize(verdicts["round"])
+    return {name: _median_of_a_crowd(shares[numbers == number]) for number, name in enumerate(rounds)}
+
+
+def _panel_grades(panel: pd.DataFrame) -> tuple[dict[SlideKey, str], dict[SlideKey, str]]:
     """The grades, and the faults, of the slides that have one."""
     grades = {}
     faults = {}
-    slides = as_tuples(analysis.tables["panel"], "round", "lab", "repeat", "grade", "faults")
+    slides = as_tuples(panel, "round", "lab", "repeat", "grade", "faults")
     for name, lab, is_repeat, grade, named in slides:
         if pd.notna(grade):
             grades[name, lab, is_repeat] = grade

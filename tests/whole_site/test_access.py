@@ -24,7 +24,8 @@ LABS = """
     lab_rates.index
     api_repeats.ask_for_repeat lab_repeats.protocol lab_repeats.show
     api_appeals.file_appeal api_publications.list_results lab_actions.answer lab_actions.index
-    lab_profile.form lab_results.appeal lab_results.index lab_results.show lab_rounds.blank_template
+    lab_profile.form lab_results.appeal lab_results.index lab_results.show lab_results.statistics
+    lab_rounds.blank_template
     lab_rounds.enter lab_rounds.index lab_rounds.receipt lab_rounds.replacement lab_rounds.save_draft
     lab_rounds.show lab_rounds.upload
     colleagues.invite lab_profile.address
@@ -80,7 +81,8 @@ MANAGERS = """
     api_cohorts.rename_cohort cohorts.rename
     cohorts.index cohorts.seal cohorts.show cohorts.upload exports.everything imports.discard imports.index
     imports.keep
-    imports.preview imports.undo lab_history.show labs.add labs.add_many labs.caseload labs.edit labs.index
+    imports.preview imports.undo lab_history.show lab_history.statistics
+    labs.add labs.add_many labs.caseload labs.edit labs.index
     manage.index manage.settings markers.add markers.edit markers.index
     markers.edit_differences markers.reset_differences markers.take_preset oversight.audit_trail
     oversight.outbox patient_impact.labs patient_impact.link patient_impact.unlink people.clear_totp

@@ -18,7 +18,7 @@ from web.changes.declare import rests_on
 from web.context import actor, db
 from web.lab import reports
 from web.shared.forms import form_page, text
-from web.shared.lab_history import history_page
+from web.shared.lab_history import history_page, statistics_page
 
 blueprint = Blueprint("lab_results", __name__, url_prefix="/lab/results")
 
@@ -36,6 +36,12 @@ def index() -> ResponseReturnValue:
     results = published_reports.results_of(db(), _lab())
     markers = dict.fromkeys(marker for result in results for marker in result.verdicts)
     return history_page("lab/results.html", _lab(), Scope.PUBLISHED, results=results, markers=markers)
+
+
+@blueprint.get("/statistics")
+@for_labs
+def statistics() -> ResponseReturnValue:
+    return statistics_page(_lab(), Scope.PUBLISHED, back=url_for(".index"))
 
 
 @blueprint.get("/<int:round_id>")

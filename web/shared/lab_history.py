@@ -1,4 +1,4 @@
-"""A lab's results as a page, for staff and for the lab itself."""
+"""A lab's results as a page and its statistics as another, for staff and for the lab itself."""
 
 import threading
 from collections.abc import Sequence
@@ -10,11 +10,13 @@ from flask.typing import ResponseReturnValue
 from sqlalchemy import select
 from sqlalchemy.orm import joinedload
 
+from monitor.documents.document import Block
 from monitor.program.core import analyses
 from monitor.program.publishing import latest_results
 from monitor.program.tables.analyses import Analysis, Scope
 from monitor.program.tables.people import Lab
 from monitor.program.tables.rounds import Challenge, Slide
+from monitor.reports.lab_history import history_blocks
 from monitor.reports.lab_page import LabPage, lab_page
 from web.context import db
 from web.shared import charts
@@ -25,16 +27,30 @@ def history_page(template: str, lab: Lab, scope: Scope, **context: Any) -> Respo
     rows = latest_results.newest_analyses(db(), scope)
     page = page_of_lab(lab.code, rows)
     if charts.wants_chart():
-        return charts.chart([*page.chart, *page.statistics], _version(lab.code, rows))
+        return charts.chart(page.chart, _version(lab.code, rows))
     return render_template(
         template,
         lab=lab,
         latest=[charts.parts(card) for card in page.latest],
         chart=charts.parts(page.chart),
-        statistics=charts.parts(page.statistics),
         slides=_slides(lab),
         updating=analyses.being_replaced(db(), scope),
         **context,
+    )
+
+
+def statistics_page(lab: Lab, scope: Scope, back: str) -> ResponseReturnValue:
+    rows = latest_results.newest_analyses(db(), scope)
+    blocks = statistics_of_lab(lab.code, rows)
+    if charts.wants_chart():
+        return charts.chart(blocks, _version(lab.code, rows))
+    return render_template(
+        "lab_statistics.html",
+        lab=lab,
+        back=back,
+        is_provisional=scope == Scope.PROVISIONAL,
+        statistics=charts.parts(blocks),
+        updating=analyses.being_replaced(db(), scope),
     )
 
 
@@ -53,3 +69,9 @@ def _version(lab: str, rows: Sequence[Analysis]) -> tuple[str, ...]:
 def page_of_lab(lab: str, rows: Sequence[Analysis]) -> LabPage:
     """Kept, because the browser comes straight back for the page's charts."""
     return lab_page(list(latest_results.latest_rounds(db(), rows, lab)), lab)
+
+
+@cached(LRUCache(maxsize=32), key=_version, lock=threading.Lock())
+def statistics_of_lab(lab: str, rows: Sequence[Analysis]) -> list[Block]:
+    """Kept for the same reason."""
+    return history_blocks(list(latest_results.latest_rounds(db(), rows, lab)), lab)

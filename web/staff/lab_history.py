@@ -1,6 +1,6 @@
 """One lab, as staff see it."""
 
-from flask import Blueprint
+from flask import Blueprint, url_for
 from flask.typing import ResponseReturnValue
 
 from monitor.program.alerts import as_published, inbox
@@ -13,7 +13,7 @@ from monitor.program.tables.people import Lab
 from web.access import for_managers
 from web.context import actor, db
 from web.shared.corrective_action import listed
-from web.shared.lab_history import history_page
+from web.shared.lab_history import history_page, statistics_page
 
 blueprint = Blueprint("lab_history", __name__, url_prefix="/staff/labs")
 
@@ -40,3 +40,10 @@ def show(lab_id: int) -> ResponseReturnValue:
         impacts=impact.of_lab(db(), actor(), lab_id),
         refit=analyses.pending_refit(db()) if actor().sees_unpublished else None,
     )
+
+
+@blueprint.get("/<int:lab_id>/statistics")
+@for_managers
+def statistics(lab_id: int) -> ResponseReturnValue:
+    lab = fetch(db(), Lab, lab_id)
+    return statistics_page(lab, analyses.scope_for(actor()), back=url_for(".show", lab_id=lab_id))

@@ -39,13 +39,14 @@ def lab_by_round(excess: Floats, variance: Floats, squares: Floats) -> Columns:
     }
 
 
-def lab_by_marker(analyses: Sequence[MarkerAnalysis]) -> pd.DataFrame:
+def lab_by_marker(analyses: Sequence[MarkerAnalysis], only_lab: str | None = None) -> pd.DataFrame:
     """A row per lab with two markers or more, each taken at its lowest cut-off.
 
     A small p says that the lab leans differently on `lowest` and `highest`, which points to one
     antibody or protocol and away from what they share, such as fixation or the reader.
     """
-    tables = [one.labs.drop_duplicates("lab").set_index("lab") for one in analyses]
+    by_cutoff = [one.rows("labs", lab=only_lab) if only_lab else one.labs for one in analyses]
+    tables = [table.drop_duplicates("lab").set_index("lab") for table in by_cutoff]
     labs = list(dict.fromkeys(lab for table in tables for lab in table.index))
     excess, variance, dispersion = np.zeros((3, len(labs), max(len(tables), 1)))
     for marker, table in enumerate(tables):

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 
 from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.grading.judgement import Verdict
@@ -36,6 +37,7 @@ class Outcomes(Mapping[SlideKey, RoundOutcome]):
     def __init__(self, analysis: MarkerAnalysis) -> None:
         verdicts = analysis.verdicts
         self._table = verdicts
+        self._round_numbers, self._rounds = pd.factorize(verdicts["round"])
         self._rows_by_round: dict[str, dict[str, int]] = {}
         self._verdicts = verdicts["verdict"].to_numpy()
         self._errors = verdicts["error_cases"].to_numpy() + verdicts["withheld_cases"].to_numpy()
@@ -60,9 +62,9 @@ class Outcomes(Mapping[SlideKey, RoundOutcome]):
         return len(self._table)
 
     def _rows_in(self, round_name: str) -> dict[str, int]:
-        """By lab."""
+        """By lab. A round that has no verdicts raises KeyError."""
         if round_name not in self._rows_by_round:
-            rows = np.flatnonzero(self._table["round"].array == round_name)
+            rows = np.flatnonzero(self._round_numbers == self._rounds.get_loc(round_name))
             labs = self._table["lab"].array[rows].tolist()
             self._rows_by_round[round_name] = dict(zip(labs, rows.tolist(), strict=True))
         return self._rows_by_round[round_name]

@@ -23,7 +23,7 @@ from monitor.program.tables.alerts import (
     PublishedFlags,
 )
 from monitor.program.tables.analyses import Analysis, Scope
-from monitor.program.tables.rounds import Challenge, ProgramMarker, RoundState
+from monitor.program.tables.rounds import Challenge, ProgramMarker, Round, RoundState
 
 WORK = "published_alerts"  # see monitor/program/published_refits.py
 
@@ -52,7 +52,8 @@ def catch_up(tx: Session, marker_id: int) -> None:
 
 def is_at_rest(session: Session, marker_id: int) -> bool:
     """If not, the publication or the refit that is due will call `catch_up` again."""
-    if any(one.round.is_under_way for one in _challenges(session, marker_id)):
+    rounds = select(Round).join(Challenge).where(Challenge.marker_id == marker_id)
+    if any(one.is_under_way for one in session.scalars(rounds).all()):
         return False
     analysed = select(Analysis.revision).filter_by(marker_id=marker_id, scope=Scope.PROVISIONAL)
     return session.scalar(analysed) == session.scalar(select(ProgramMarker.revision).filter_by(id=marker_id))

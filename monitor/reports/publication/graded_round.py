@@ -9,7 +9,9 @@ from monitor.analysis.grading.assessment import assess
 from monitor.analysis.grading.cores import SMALLEST_CROWD, CoreByCore
 from monitor.analysis.grading.severity import majors_that_fail, worst_by_case
 from monitor.analysis.grading.sources import reference_source
+from monitor.analysis.packed_tables import Wanted
 from monitor.analysis.stored import MarkerAnalysis
+from monitor.analysis.tables import LABS
 from monitor.documents.rows import as_tuples
 from monitor.intake.bands import bands
 from monitor.reports.marker_words import tolerance
@@ -46,14 +48,15 @@ class GradedRound:
         unplaced = zip(challenge.cores, challenge.cases, strict=True) if challenge.positions is None else ()
         self._aliases = {core: f"No. {n}" for n, (core, case) in enumerate(unplaced, 1) if core == case}
 
-    def table(self, name: str) -> pd.DataFrame:
-        """One of the analysis's, for this round."""
-        table = self.analysis.tables[name]
-        return table[table["round"] == self.challenge.round] if "round" in table else table
+    def table(self, name: str, **wanted: Wanted) -> pd.DataFrame:
+        """One of the analysis's, for this round. `labs` spans all rounds, so name the labs `wanted`."""
+        of_round = {} if name == LABS.name else {"round": self.challenge.round}
+        return self.analysis.rows(name, **of_round, **wanted)
 
-    def rows(self, name: str, *columns: str) -> list[Row]:
+    def rows(self, name: str, *columns: str, **wanted: Wanted) -> list[Row]:
         """Some columns of `table`."""
-        return [dict(zip(columns, row, strict=True)) for row in as_tuples(self.table(name), *columns)]
+        rows = as_tuples(self.table(name, **wanted), *columns)
+        return [dict(zip(columns, row, strict=True)) for row in rows]
 
     def named(self, tables: Mapping[str, Sequence[Row]]) -> Findings:
         """With the marker on every row, and no case id."""

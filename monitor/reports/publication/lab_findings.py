@@ -104,7 +104,7 @@ class LabFindings:
 
     def _by_lab(self, table: str, columns: Sequence[str]) -> dict[str, list[Row]]:
         found = defaultdict(list)
-        for row in self.graded.rows(table, "lab", *columns):
+        for row in self.graded.rows(table, "lab", *columns, lab=self.labs):
             found[row.pop("lab")].append(row)
         return found
 

@@ -26,23 +26,24 @@ def test_a_lab_sees_its_result_only_once_the_round_is_published(world, site):
     lab = site.client(world.labs["002"])
     world.do(publications.request_publication, world.coordinator, round_id)
     assert "No published results yet" in words(lab.get("/lab/results"))
-    assert lab.get("/lab/results?chart=history").status_code == 404
+    assert "No statistics yet" in words(lab.get("/lab/results/statistics"))
+    assert lab.get("/lab/results/statistics?chart=history").status_code == 404
     assert lab.get(f"/lab/results/{round_id}").status_code == 404
     world.settle()
     assert "ER: Unsatisfactory. 22 of 30 cases agree" in words(lab.get(f"/lab/results/{round_id}"))
     history = lab.get("/lab/results")
     assert "Unsatisfactory PDF" in words(history)
-    assert "Over round 1, the lab calls cores negative" in words(history)
-    assert lab.get("/lab/results?chart=history").mimetype == "image/svg+xml"
+    assert "Over round 1, the lab calls cores negative" in words(lab.get("/lab/results/statistics"))
+    assert lab.get("/lab/results/statistics?chart=history").mimetype == "image/svg+xml"
 
 
-def test_results_open_with_what_to_do_and_fold_the_statistics(world, site):
+def test_results_open_with_what_to_do_and_link_to_the_statistics(world, site):
     published_round(world)
     published_round(world, "2", wrong={"002": UNDER})
     pages = {world.labs["002"]: "/lab/results", world.coordinator: f"/staff/labs/{world.lab_ids['002']}"}
     for actor, address in pages.items():
         page = soup(site.client(actor).get(address)).main
-        assert {image.get("loading") for image in page.select("details img")} == {"lazy"}
+        assert page.select_one(f'a[href="{address}/statistics"]')
         for fold in page.select("details"):
             fold.decompose()
         shown = " ".join(page.get_text(" ").split())

@@ -103,7 +103,7 @@ def test_a_labs_history_shows_each_marker_and_pooled_accuracy(site, world):
     world.submit_all(round_id, {"002": UNDER})
     world.submit_all(round_id, marker="PR")
     world.settle()
-    staff, url = site.client(world.coordinator), f"/staff/labs/{world.lab_ids['002']}"
+    staff, url = site.client(world.coordinator), f"/staff/labs/{world.lab_ids['002']}/statistics"
     page = staff.get(url)
     assert "All rounds added up 12 of 20 (60.0%) 10 of 10 (100.0%)" in words(page)
     assert "All rounds added up 20 of 20 (100.0%) 10 of 10 (100.0%)" in words(page)
