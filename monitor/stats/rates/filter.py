@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import expit
 
 from monitor.stats.arrays import Floats, Indices
-from monitor.stats.rates import odd_shape, states, weak_stain
+from monitor.stats.rates import odd_shape, states, uneven_stain
 from monitor.stats.rates.states import LEANS, STATES, STRETCHES
 
 LEAST_LOG = -60.0  # no one report rules a state out by more, so that nothing underflows
@@ -47,9 +47,10 @@ def log_likelihood_between_rungs(
     tested, positive = weight * tested, weight * positive
     logs, *others = (log_likelihood(tested, positive, baseline, overall, one) for one in STRETCHES)
     logs[:, states.WIDE_RUNGS] = np.max([logs, *others], axis=0)[:, states.WIDE_RUNGS]
-    logs[:, states.WEAK_STAIN] = weak_stain.best_log_likelihood(
-        tested, positive, baseline[:, 0], contrast, logs[:, states.SOUND]
-    )
+    for stain, way in states.UNEVEN_STAINS:
+        logs[:, stain] = uneven_stain.best_log_likelihood(
+            tested, positive, baseline[:, 0], contrast, logs[:, states.SOUND], way
+        )
     odd = odd_shape.log_likelihood(tested, positive, baseline[:, 0])
     logs[:, odd_shape.RUNGS] = np.maximum(logs[:, odd_shape.RUNGS], odd)
     return logs

@@ -47,7 +47,7 @@ class Chain:
 
 @cache
 def chain(*, too_few: bool) -> Chain:
-    side, ladder = (states.TOO_FEW, states.EVEN_LOSS) if too_few else (states.TOO_MANY, states.TOO_MANY)
+    side, ladder = (states.TOO_FEW, states.EVEN_LOSS) if too_few else (states.TOO_MANY, states.EVEN_GAIN)
     rungs = states.SIZES[ladder]
     ages = [np.arange(1, min(LONGEST, round(LARGEST / speed)) + 1) for speed in SPEEDS]
     age = np.concatenate(ages)

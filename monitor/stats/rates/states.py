@@ -14,17 +14,20 @@ LEANS = STEP * np.arange(-25, 26)  # a lab's lasting difference from the baselin
 # and a rare one: 0.4 calls 29% of ER's negatives positive, but 5% of HER2's. The last is a total failure.
 FEWER = np.array([0.3, 0.55, 0.9, 1.5, 2.4, 4.0, 8.0])
 MORE = np.array([0.4, 0.8, 1.4, 2.5, 5.0])
-# Those strike every stratum alike. A weak stain does not, and one smaller than these is just like a lean.
-WEAKER = np.array([0.8, 1.4, 2.4])
+# Those strike every stratum alike. A weak or strong stain does not, and one under these is like a lean.
+UNEVEN = np.array([0.8, 1.4, 2.4])
 SOUND = slice(0, 3)  # with the program's pattern over the strata, a flatter one or a steeper one
 EVEN_LOSS = slice(SOUND.stop, SOUND.stop + len(FEWER))
-WEAK_STAIN = slice(EVEN_LOSS.stop, EVEN_LOSS.stop + len(WEAKER))
+WEAK_STAIN = slice(EVEN_LOSS.stop, EVEN_LOSS.stop + len(UNEVEN))
 TOO_FEW = slice(EVEN_LOSS.start, WEAK_STAIN.stop)
-TOO_MANY = slice(TOO_FEW.stop, TOO_FEW.stop + len(MORE))
+EVEN_GAIN = slice(TOO_FEW.stop, TOO_FEW.stop + len(MORE))
+STRONG_STAIN = slice(EVEN_GAIN.stop, EVEN_GAIN.stop + len(UNEVEN))
+TOO_MANY = slice(EVEN_GAIN.start, STRONG_STAIN.stop)
 AT_FAULT = slice(TOO_FEW.start, TOO_MANY.stop)
 STATES = TOO_MANY.stop
+UNEVEN_STAINS = ((WEAK_STAIN, -1), (STRONG_STAIN, 1))  # with the way that each moves the log odds
 
-SIZES = np.r_[0, 0, 0, FEWER, WEAKER, MORE]
+SIZES = np.r_[0, 0, 0, FEWER, UNEVEN, MORE, UNEVEN]
 WIDE_RUNGS = SIZES > 0.75  # too far apart for a lean to bridge
 STRETCHES = (1, 0.84, 1.19)  # a third of the way to the next rung
 
@@ -32,7 +35,10 @@ USUALLY_TILTED = 0.12
 SOUND_MIX = np.array([1 - USUALLY_TILTED, USUALLY_TILTED / 2, USUALLY_TILTED / 2])
 # Of new faults: each kind, by size. Most stains that fail give too few positives.
 FAULT_MIX = np.r_[
-    [0.23, 0.24, 0.18, 0.07, 0.025, 0.01, 0.005], [0.03, 0.02, 0.005], [0.04, 0.075, 0.05, 0.015, 0.005]
+    [0.23, 0.24, 0.18, 0.07, 0.025, 0.01, 0.005],
+    [0.03, 0.02, 0.005],
+    [0.035, 0.068, 0.045, 0.013, 0.004],
+    [0.01, 0.008, 0.002],
 ]
 USUAL_SIZE = 0.7  # about their mean. A gamma distribution of shape 2 stands in for them between the rungs.
 AT_FAULT_AT_FIRST = 0.03
@@ -58,7 +64,7 @@ def wrong_shares(overall: float, stretch: float = 1) -> tuple[Floats, Floats]:
     """By state: the share of true positives that is missed, and of true negatives that is called positive."""
     missed, added = np.zeros(STATES), np.zeros(STATES)
     missed[EVEN_LOSS] = 1 - expit(logit(overall) - stretch * FEWER) / overall
-    added[TOO_MANY] = 1 - expit(-logit(overall) - stretch * MORE) / (1 - overall)
+    added[EVEN_GAIN] = 1 - expit(-logit(overall) - stretch * MORE) / (1 - overall)
     return missed, added
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.special import expit
 
 from monitor.stats.arrays import Floats
-from monitor.stats.rates import weak_stain
-from monitor.stats.rates.states import SOUND, STATES, WEAK_STAIN, WEAKER
+from monitor.stats.rates import uneven_stain
+from monitor.stats.rates.states import SOUND, STATES, UNEVEN, UNEVEN_STAINS
 
 TILT = 0.28  # the SD over the strata of a tilted lab's difference from the baseline, in log odds
 LEAST_CONTRAST = 0.5  # strata that are more alike than this SD have little to tilt
@@ -24,8 +24,9 @@ def contrasts(baseline: Floats, patients: Floats) -> Floats:
 
 
 def tilted(baseline: Floats, contrast: Floats) -> Floats:
-    """Strata x states: the baseline of each. Two sound states tilt it, and a weak stain lowers it."""
+    """Strata x states: the baseline of each. Two sound states tilt it, and an uneven stain moves it."""
     by_state = np.tile(baseline[:, None], STATES)
     by_state[:, SOUND] += TILT * contrast[:, None] * [0, -1, 1]
-    by_state[:, WEAK_STAIN] -= weak_stain.falls(contrast)[:, None] * WEAKER
+    for stain, way in UNEVEN_STAINS:
+        by_state[:, stain] += uneven_stain.moves(contrast, way)[:, None] * UNEVEN
     return by_state

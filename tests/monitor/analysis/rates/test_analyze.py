@@ -148,6 +148,22 @@ def test_a_large_fall_in_any_strata_is_one_spell_from_its_start_to_its_fix(month
     assert spell.patients == pytest.approx(lost.sum(), rel=0.15)
 
 
+@pytest.mark.parametrize(
+    "monthly", [(0, 30, 0), (0, 0, 12), (1, 7, 8)], ids=["grade 2", "grade 3", "every grade's log odds alike"]
+)
+def test_a_large_rise_in_any_strata_is_too_many_from_its_start_to_its_fix(monthly):
+    grades = list(zip("123", (20, 50, 30), (0, 4, 7), monthly, strict=True))
+    counts = table(
+        ("A", FIRST_MONTH + month, 1, grade, "", tested, usual + extra * (12 <= month < 24))
+        for month in range(36)
+        for grade, tested, usual, extra in grades
+    )
+    peers = drawn(World(marker="HER2", rates=HER2, labs=10, months=36, faults=()))
+    [spell] = spells_of_a(peers, counts, marker="HER2")
+    assert (spell.kind, spell.onset.label, spell.is_over) == (RateKind.TOO_MANY, "2020-01", True)
+    assert spell.patients == pytest.approx(12 * sum(monthly), rel=0.15)
+
+
 @pytest.mark.parametrize(("first", "then"), [(60, 98), (99, 60)])
 def test_a_fix_that_overshoots_is_flagged_the_other_way(first, then):
     earlier, later = spells_of_a(steady_peers(16), totals("A", [85] * 6 + [first] * 6 + [then] * 4))

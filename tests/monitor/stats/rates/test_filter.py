@@ -122,4 +122,4 @@ def test_a_fault_of_one_size_moves_any_rate_equally_far(overall):
     moved = logit(overall * (1 - missed) + (1 - overall) * added) - logit(overall)
     assert moved[states.SOUND] == pytest.approx(0)
     assert moved[states.EVEN_LOSS] == pytest.approx(-states.FEWER)
-    assert moved[states.TOO_MANY] == pytest.approx(states.MORE)
+    assert moved[states.EVEN_GAIN] == pytest.approx(states.MORE)
