@@ -18,6 +18,9 @@ LARGEST = 1.5  # a larger size is reached by the filter's own steps
 LEVELLING = 0.1  # the monthly chance that growth stops, once the fault is near a rung
 GROWING = 0.5  # faults that grow, for each that comes at once
 LEAST_CHANCE = 1e-100  # so that nothing underflows
+# In log likelihood, over the best rung. A parabola through rungs that fit very unequally peaks far above
+# them, and a sudden fault would then seem to have been growing for months.
+MOST_OVERSHOOT = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +45,8 @@ class Chain:
         moved = np.maximum(chances, LEAST_CHANCE) / before
         sound = chances[:, SOUND].sum(axis=1) / before[:, SOUND].sum(axis=1)
         by_size = np.log(np.column_stack([np.maximum(sound, LEAST_CHANCE), moved[:, self.ladder]]))
-        return np.hstack([moved, np.exp(by_size @ self.between)])
+        growing = np.minimum(by_size @ self.between, by_size.max(axis=1, keepdims=True) + MOST_OVERSHOOT)
+        return np.hstack([moved, np.exp(growing)])
 
 
 @cache

@@ -148,6 +148,19 @@ def test_a_large_fall_in_any_strata_is_one_spell_from_its_start_to_its_fix(month
     assert spell.patients == pytest.approx(lost.sum(), rel=0.15)
 
 
+def test_a_sudden_fall_in_one_stratum_is_not_dated_as_if_it_had_grown():
+    rng = np.random.default_rng(0)
+    counts = table(
+        ("A", FIRST_MONTH + month, 1, grade, "", tested, rng.binomial(tested, rate))
+        for month in range(24)
+        for grade, tested, rate in zip(
+            "123", (16, 40, 24), (0.97, 0.92 if month < 12 else 0.46, 0.62), strict=True
+        )
+    )
+    [spell] = spells_of_a(drawn(SOUND), counts)
+    assert spell.onset.label == "2020-01"
+
+
 @pytest.mark.parametrize(
     "monthly", [(0, 30, 0), (0, 0, 12), (1, 7, 8)], ids=["grade 2", "grade 3", "every grade's log odds alike"]
 )
