@@ -48,6 +48,10 @@ class RateSpell:
     evidence: float  # the log likelihood ratio of its periods, which each further bad one raises
     message: str  # for the lab and for staff alike, so it names no other lab and counts none
 
+    def takes_in(self, earlier: "RateSpell") -> bool:
+        """Whether it is traced back over an earlier spell of its lab, and so counts those patients too."""
+        return self.kind == earlier.kind and self.onset.first_month <= earlier.first_flagged.last_month
+
 
 @dataclass(frozen=True, eq=False)
 class RatesAnalysis:

@@ -152,8 +152,9 @@ def _drop(tx: Session, alert: Alert, rates: AlertRates) -> None:
 # What it says of them
 
 
-def _describe(rates: AlertRates, marker: ProgramMarker, spells: Sequence[RateSpell]) -> None:
-    """`spells` are oldest first."""
+def _describe(rates: AlertRates, marker: ProgramMarker, held: Sequence[RateSpell]) -> None:
+    """`held` is oldest first."""
+    spells = [one for n, one in enumerate(held, 1) if not any(later.takes_in(one) for later in held[n:])]
     *earlier, latest = spells
     positive = _positives(marker)
     hides_abnormal = (latest.kind == RateKind.TOO_FEW) == (marker.definition.abnormal == "high")
@@ -164,8 +165,8 @@ def _describe(rates: AlertRates, marker: ProgramMarker, spells: Sequence[RateSpe
         urgency=Urgency.URGENT if hides_abnormal else Urgency.HIGH,
         standing=Standing.RECOVERED if latest.is_over else Standing.CURRENT,
     )
-    rates.onset = spells[0].onset.first_day
-    rates.review_from = spells[0].earliest_onset.first_day
+    rates.onset = min(spell.onset.first_day for spell in spells)
+    rates.review_from = min(spell.earliest_onset.first_day for spell in held)
     rates.through = latest.last_period.last_day
     rates.patients = sum(spell.patients for spell in spells)
     rates.patients_low = sum(spell.patients_low for spell in spells)

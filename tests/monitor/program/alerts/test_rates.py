@@ -301,3 +301,13 @@ def test_whatever_the_order_a_lab_in_trouble_has_one_alert_that_says_why(world, 
             refit(world, *[SPELL] * low)
         titles = [one.title for one in world.all(Alert, closed_at=None)]
         assert titles == ([OF_ROUNDS] if wrong else [OF_RATES] if low else [])
+
+
+def test_a_spell_that_is_traced_back_over_an_earlier_one_counts_its_patients_once(world):
+    dates = {"onset": month("2025-02"), "earliest_onset": month("2024-10"), "first_flagged": month("2025-11")}
+    again = going_on("2025-12", 9, **dates, patients=40, patients_low=25, patients_high=60)
+    refit(world, replace(SPELL, is_over=True), again)
+    rates = world.one(AlertRates)
+    assert (rates.patients_low, rates.patients, rates.patients_high) == (25, 40, 60)
+    assert (str(rates.onset), str(rates.review_from)) == ("2025-02-01", "2024-10-01")
+    assert "also had" not in the_alert(world).summary
