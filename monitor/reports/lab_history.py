@@ -12,7 +12,7 @@ from monitor.analysis.rules.catalogue import rule_label
 from monitor.analysis.stored import MarkerAnalysis
 from monitor.analysis.trends.interactions import lab_by_marker
 from monitor.analysis.trends.pooled import MARGINS
-from monitor.documents.document import Block, Bullets, Chart, Heading, Paragraph, Table
+from monitor.documents.document import Block, Bullets, Chart, Folded, Heading, Paragraph, Table
 from monitor.documents.rows import as_dicts
 from monitor.intake.markers import Marker
 from monitor.reports.lab_charts import HISTORY_KEY, accuracy, forest_chart, history_chart, history_notes
@@ -33,7 +33,8 @@ MODELS = {  # the prefix of each one's columns
 def history_blocks(latest: Sequence[tuple[MarkerAnalysis, ChallengeCalls]], lab: str) -> list[Block]:
     """Sections for each marker in which the lab's calls were graded, and one that compares them.
 
-    `latest` pairs each marker's analysis with the lab's latest round in it.
+    `latest` pairs each marker's analysis with the lab's latest round in it. Several markers are folded, since
+    each runs to several screens.
     """
     analyses = [analysis for analysis, _ in latest]
     markers = {analysis.marker: challenge.marker for analysis, challenge in latest}
@@ -42,11 +43,13 @@ def history_blocks(latest: Sequence[tuple[MarkerAnalysis, ChallengeCalls]], lab:
     if not results:
         return []
     taken = [one for one in analyses if one.marker in results]
-    blocks: list[Block] = []
+    is_folded = len(taken) > 1
+    blocks: list[Block] = [Heading("Marker by marker")] if is_folded else []
     for place, analysis in enumerate(taken):
-        blocks += _marker(
-            analysis, markers[analysis.marker], results[analysis.marker], lab, f"forest-{place}"
-        )
+        marker = analysis.marker
+        detail = list(_marker(analysis, markers[marker], results[marker], lab, f"forest-{place}"))
+        fold = Folded(f"{marker}: accuracy, drift and comparison with peers", detail)
+        blocks += [fold] if is_folded else detail
     ordered = [one for one in taken if markers[one.marker].scale != "nominal"]  # a pattern is never "lower"
     comparison = [*bias_blocks(results), *_between_markers(ordered, lab)]
     return [*blocks, Heading("Which way the calls err, round by round"), *comparison]

@@ -41,7 +41,7 @@ def index() -> ResponseReturnValue:
 @blueprint.get("/statistics")
 @for_labs
 def statistics() -> ResponseReturnValue:
-    return statistics_page(_lab(), Scope.PUBLISHED, back=url_for(".index"))
+    return statistics_page(_lab(), Scope.PUBLISHED, back=url_for(".index"), back_label="Results")
 
 
 @blueprint.get("/<int:round_id>")

@@ -39,7 +39,7 @@ def history_page(template: str, lab: Lab, scope: Scope, **context: Any) -> Respo
     )
 
 
-def statistics_page(lab: Lab, scope: Scope, back: str) -> ResponseReturnValue:
+def statistics_page(lab: Lab, scope: Scope, back: str, back_label: str) -> ResponseReturnValue:
     rows = latest_results.newest_analyses(db(), scope)
     blocks = statistics_of_lab(lab.code, rows)
     if charts.wants_chart():
@@ -48,8 +48,10 @@ def statistics_page(lab: Lab, scope: Scope, back: str) -> ResponseReturnValue:
         "lab_statistics.html",
         lab=lab,
         back=back,
+        back_label=back_label,
         is_provisional=scope == Scope.PROVISIONAL,
         statistics=charts.parts(blocks),
+        refit=analyses.pending_refit(db()) if scope == Scope.PROVISIONAL else None,
         updating=analyses.being_replaced(db(), scope),
     )
 

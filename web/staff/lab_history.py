@@ -10,6 +10,7 @@ from monitor.program.core.database import fetch
 from monitor.program.corrective import records
 from monitor.program.publishing import latest_results
 from monitor.program.tables.people import Lab
+from monitor.wording import lab_name
 from web.access import for_managers
 from web.context import actor, db
 from web.shared.corrective_action import listed
@@ -46,4 +47,5 @@ def show(lab_id: int) -> ResponseReturnValue:
 @for_managers
 def statistics(lab_id: int) -> ResponseReturnValue:
     lab = fetch(db(), Lab, lab_id)
-    return statistics_page(lab, analyses.scope_for(actor()), back=url_for(".show", lab_id=lab_id))
+    back = url_for(".show", lab_id=lab_id)
+    return statistics_page(lab, analyses.scope_for(actor()), back, back_label=lab_name(lab.code))

@@ -102,9 +102,14 @@ def test_a_labs_history_shows_each_marker_and_pooled_accuracy(site, world):
     round_id = world.open_round(markers=("ER", "PR"))
     world.submit_all(round_id, {"002": UNDER})
     world.submit_all(round_id, marker="PR")
-    world.settle()
     staff, url = site.client(world.coordinator), f"/staff/labs/{world.lab_ids['002']}/statistics"
+    waiting = words(staff.get(url))
+    assert "Updating with the latest results" in waiting
+    assert "No statistics yet" not in waiting
+    assert "Updating" not in words(site.client(world.insider).get(url))
+    world.settle()
     page = staff.get(url)
+    assert [fold.text.partition(":")[0] for fold in soup(page).select("main summary")] == ["ER", "PR"]
     assert "All rounds added up 12 of 20 (60.0%) 10 of 10 (100.0%)" in words(page)
     assert "All rounds added up 20 of 20 (100.0%) 10 of 10 (100.0%)" in words(page)
     assert all(staff.get(url + image["src"]).status_code == 200 for image in soup(page).select("figure img"))
