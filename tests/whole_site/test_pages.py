@@ -18,7 +18,8 @@ from tests.support.site import soup
 from tests.support.world import UNDER
 
 AXE = Path(__file__).parents[1] / "browser/node_modules/axe-core/axe.min.js"
-SERIOUS = """async () => (await axe.run({resultTypes: ["violations"]})).violations
+# Preloading fetches each style sheet again, for rules that do not count here.
+SERIOUS = """async () => (await axe.run({resultTypes: ["violations"], preload: false})).violations
     .filter(one => ["serious", "critical"].includes(one.impact))
     .map(one => `${one.id}: ${one.nodes[0].html}`)"""
 
@@ -36,16 +37,19 @@ def cast(world):
     return None, world.administrator, world.labs["002"], world.assessor
 
 
-def pages(site):
-    return [found for found in answers(site, cast(site.world)) if found[3].mimetype == "text/html"]
-
-
 @pytest.fixture(scope="module")
-def visited(furnished_once, tmp_path_factory):
-    """A site and its pages, for the tests that change nothing."""
-    site = furnished_once.copy_in(tmp_path_factory.mktemp("visited"))
+def crawled(furnished_once, tmp_path_factory):
+    """A site and all its answers, for the tests that change nothing."""
+    site = furnished_once.copy_in(tmp_path_factory.mktemp("crawled"))
     site.app.config["WTF_CSRF_ENABLED"] = True
-    return site, pages(site)
+    return site, list(answers(site, cast(site.world)))
+
+
+@pytest.fixture
+def visited(crawled):
+    """That site and its pages."""
+    site, found = crawled
+    return site, [one for one in found if one[3].mimetype == "text/html"]
 
 
 def with_new_markup(found):
@@ -115,10 +119,11 @@ def spreadsheets(name, content):
     return []
 
 
-def test_a_lab_named_like_markup_or_a_formula_stays_text(furnished):
+def test_a_lab_named_like_markup_or_a_formula_stays_text(furnished, crawled):
     world, shown, cells = furnished.world, 0, []
-    for actors in (cast(world), [world.labs[MARKUP]], [world.labs[FORMULA]]):
-        for _, address, _, answer in answers(furnished, actors):
+    as_those_labs = [answers(furnished, [world.labs[code]]) for code in (MARKUP, FORMULA)]
+    for found in (crawled[1], *as_those_labs):
+        for _, address, _, answer in found:
             cells += spreadsheets(address, answer.data)
             if answer.mimetype == "text/html":
                 assert MARKUP not in answer.text, address
@@ -130,19 +135,20 @@ def test_a_lab_named_like_markup_or_a_formula_stays_text(furnished):
         assert code in pdf_text(report_of(world, furnished.published_id, code).pdf)
 
 
-def query_counts(site):
-    found, counts, statements = pages(site), {}, []
+def query_counts(site, requests):
+    counts, statements = {}, []
     event.listen(site.world.service.reader, "before_cursor_execute", lambda *_: statements.append(1))
-    for _, address, actor, _ in found:
+    for actor, address in requests:
         statements.clear()
-        site.ask(actor, "GET", address)
-        counts[address] = len(statements)
+        assert site.ask(actor, "GET", address).status_code == 200, address
+        counts[actor, address] = len(statements)
     return counts
 
 
-def test_no_page_makes_more_queries_when_there_are_more_labs(furnished):
+def test_no_page_makes_more_queries_when_there_are_more_labs(furnished, visited):
     world, round_id = furnished.world, furnished.arguments["round_id"]
-    before = query_counts(furnished)
+    as_it_was, shown = visited
+    before = query_counts(as_it_was, [(actor, address) for _, address, actor, _ in shown])
     codes = [f"1{number:02}" for number in range(12)]
     with world.write() as tx:
         tx.add_all(labs := [Lab(code=code) for code in codes])
@@ -157,7 +163,6 @@ def test_no_page_makes_more_queries_when_there_are_more_labs(furnished):
     for code in codes:
         world.submit(round_id, code, UNDER, by=world.add_user(f"lab{code}", Role.LAB, code))
     world.settle()
-    after = query_counts(furnished)
-    assert {
-        address: (count, after[address]) for address, count in before.items() if after[address] > count
-    } == {}
+    first_views = query_counts(furnished, before)  # which also fill caches, as the crawl did before
+    again = query_counts(furnished, [page for page, count in first_views.items() if count > before[page]])
+    assert {page: (before[page], count) for page, count in again.items() if count > before[page]} == {}
