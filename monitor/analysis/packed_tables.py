@@ -50,14 +50,19 @@ class PackedTables(Mapping[str, pd.DataFrame]):
             return table
 
 
-def rows_where(tables: Mapping[str, pd.DataFrame], name: str, **wanted: Wanted) -> pd.DataFrame:
-    """The rows of a table that have these values in its text columns. Only they are converted."""
+def rows_where(
+    tables: Mapping[str, pd.DataFrame], name: str, *columns: str, **wanted: Wanted
+) -> pd.DataFrame:
+    """The rows of a table that have these values in its text columns. Only they are converted.
+
+    They come with the `columns` that are named, or else with all.
+    """
     table = _opened(tables, name)
     matches = [_is_among(table[column], values) for column, values in wanted.items()]
     rows = np.flatnonzero(np.all(matches, axis=0))
     if isinstance(table, pd.DataFrame):
-        return table.take(rows).reset_index(drop=True)
-    return as_frame(table.take(rows))
+        return (table[list(columns)] if columns else table).take(rows).reset_index(drop=True)
+    return as_frame((table.select(columns) if columns else table).take(rows))
 
 
 def columns_of(tables: Mapping[str, pd.DataFrame], name: str, columns: Sequence[str]) -> pd.DataFrame:

@@ -13,5 +13,6 @@ def as_dicts(table: pd.DataFrame) -> list[dict[str, Any]]:
 
 
 def as_tuples(table: pd.DataFrame, *columns: str) -> Iterator[tuple[Any, ...]]:
-    """A few columns, row by row. Selecting them as a frame would take longer than the reading."""
-    return zip(*(table[name].to_numpy(dtype=object).tolist() for name in columns), strict=True)
+    """A few columns, or else all, row by row. Selecting them as a frame would take longer than reading."""
+    names = columns or table.columns
+    return zip(*(table[name].to_numpy(dtype=object).tolist() for name in names), strict=True)

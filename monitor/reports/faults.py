@@ -10,7 +10,7 @@ import pandas as pd
 
 from monitor.analysis.grading.judgement import Verdict
 from monitor.analysis.rules.kinds import Kind, Level
-from monitor.analysis.stored import MarkerAnalysis
+from monitor.analysis.stored import MarkerAnalysis, once_per_analysis
 from monitor.documents.rows import as_tuples
 from monitor.wording import day_in_full, the_round
 
@@ -66,15 +66,15 @@ class Faults:
         dates = as_tuples(analysis.rounds, "round", "date")
         self._dates = {name: dt.date.fromisoformat(day) if pd.notna(day) else None for name, day in dates}
         self._place = {name: place for place, name in enumerate(self._dates)}
-        self._troubled = _in_concerns(analysis.rows("concerns", level=Level.ACT))
+        self._troubled = set(_in_concerns(analysis))
         self._judged: dict[str, list[str]] = defaultdict(list)
-        for name, lab, verdict in as_tuples(analysis.rows("verdicts", lab=labs), "round", "lab", "verdict"):
+        for name, lab, verdict in as_tuples(analysis.rows("verdicts", "round", "lab", "verdict", lab=labs)):
             if verdict == Verdict.UNSATISFACTORY:
                 self._troubled.add((lab, name))
             if verdict == Verdict.SATISFACTORY or (lab, name) in self._troubled:
                 self._judged[lab].append(name)
         self._drifting_since: dict[tuple[str, str], list[str]] = defaultdict(list)
-        for lab, name, since in as_tuples(analysis.rows("drift", lab=labs), "lab", "round", "since"):
+        for lab, name, since in as_tuples(analysis.rows("drift", "lab", "round", "since", lab=labs)):
             if isinstance(since, str):
                 self._drifting_since[lab, name].append(since)
 
@@ -116,10 +116,12 @@ class Faults:
         return Landmark(round_name, self._dates[round_name])
 
 
-def _in_concerns(concerns: pd.DataFrame) -> set[tuple[str, str]]:
+@once_per_analysis
+def _in_concerns(analysis: MarkerAnalysis) -> Collection[tuple[str, str]]:
     """Pairs of lab and round. A split lists both camps, and blames neither."""
     pairs: set[tuple[str, str]] = set()
-    for name, lab, group, kind in as_tuples(concerns, "round", "lab", "labs", "kind"):
+    concerns = analysis.rows("concerns", "round", "lab", "labs", "kind", level=Level.ACT)
+    for name, lab, group, kind in as_tuples(concerns):
         if kind != Kind.LABS_SPLIT:
             members = [lab] if pd.notna(lab) else json.loads(group)
             pairs.update((member, name) for member in members)

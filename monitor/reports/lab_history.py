@@ -6,7 +6,6 @@ from typing import Any
 
 import pandas as pd
 
-from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.grading.judgement import Verdict
 from monitor.analysis.rules.catalogue import rule_label
 from monitor.analysis.stored import MarkerAnalysis
@@ -30,14 +29,14 @@ MODELS = {  # the prefix of each one's columns
 }
 
 
-def history_blocks(latest: Sequence[tuple[MarkerAnalysis, ChallengeCalls]], lab: str) -> list[Block]:
+def history_blocks(latest: Sequence[tuple[MarkerAnalysis, Marker]], lab: str) -> list[Block]:
     """Sections for each marker in which the lab's calls were graded, and one that compares them.
 
-    `latest` pairs each marker's analysis with the lab's latest round in it. Several markers are folded, since
-    each runs to several screens.
+    `latest` pairs each marker's analysis with its definition in the lab's latest round. Several markers are
+    folded, since each runs to several screens.
     """
     analyses = [analysis for analysis, _ in latest]
-    markers = {analysis.marker: challenge.marker for analysis, challenge in latest}
+    markers = {analysis.marker: definition for analysis, definition in latest}
     on_calls = {one.marker: one.on_calls(one.rows("results", lab=lab)) for one in analyses}
     results = {marker: rows for marker, rows in on_calls.items() if len(rows)}
     if not results:

@@ -26,8 +26,8 @@ class LabPage:
 def verdicts_by_round(analysis: MarkerAnalysis, lab: str) -> dict[str, str]:
     """Oldest first."""
     found = {}
-    own = analysis.rows("verdicts", lab=lab)
-    for name, verdict, educational in as_tuples(own, "round", "verdict", "educational"):
+    own = analysis.rows("verdicts", "round", "verdict", "educational", lab=lab)
+    for name, verdict, educational in as_tuples(own):
         found[name] = NO_VERDICT if educational else verdict
     return found
 

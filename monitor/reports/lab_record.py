@@ -1,18 +1,15 @@
 """A lab round by round: its agreement with the reference beside a typical lab's, and any panel's grade."""
 
-import threading
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
-from cachetools import cached
 
 from monitor.analysis.grading.cores import SMALLEST_CROWD
 from monitor.analysis.grading.judgement import Verdict
 from monitor.analysis.packed_tables import columns_of
-from monitor.analysis.stored import MarkerAnalysis
+from monitor.analysis.stored import MarkerAnalysis, once_per_analysis
 from monitor.documents.rows import as_tuples
 from monitor.reports.publication.facts import NO_VERDICT
 from monitor.stats.arrays import Floats
@@ -43,8 +40,8 @@ def agreement(verdicts: pd.DataFrame) -> Floats:
 
 def records(analysis: MarkerAnalysis, labs: Collection[str]) -> Iterator[RoundRecord]:
     """These labs' rows of the analysis's `verdicts`."""
-    own = analysis.rows("verdicts", lab=labs)
-    grades, faults = _panel_grades(analysis.rows("panel", lab=labs))
+    own = analysis.rows("verdicts", "round", "lab", "graded_on", *CHARTED_FROM, lab=labs)
+    grades, faults = _panel_grades(analysis, labs)
     typical = _typical_agreement(analysis)
     slides = as_tuples(own, "round", "lab", "verdict", "graded_on", "educational")
     for share, (name, lab, verdict, graded_on, educational) in zip(_charted(own), slides, strict=True):
@@ -67,20 +64,22 @@ def _charted(verdicts: pd.DataFrame) -> Floats:
     return np.where(unproven, np.nan, agreement(verdicts))
 
 
-@cached(WeakKeyDictionary(), key=lambda analysis: analysis, lock=threading.Lock())
+@once_per_analysis
 def _typical_agreement(analysis: MarkerAnalysis) -> dict[str, float]:
-    """By round. It is the same on every lab's page."""
+    """By round."""
     verdicts = columns_of(analysis.tables, "verdicts", ("round", *CHARTED_FROM))
     shares = _charted(verdicts)
     numbers, rounds = pd.factorize(verdicts["round"])
     return {name: _median_of_a_crowd(shares[numbers == number]) for number, name in enumerate(rounds)}
 
 
-def _panel_grades(panel: pd.DataFrame) -> tuple[dict[SlideKey, str], dict[SlideKey, str]]:
+def _panel_grades(
+    analysis: MarkerAnalysis, labs: Collection[str]
+) -> tuple[dict[SlideKey, str], dict[SlideKey, str]]:
     """The grades, and the faults, of the slides that have one."""
     grades = {}
     faults = {}
-    slides = as_tuples(panel, "round", "lab", "repeat", "grade", "faults")
+    slides = as_tuples(analysis.rows("panel", "round", "lab", "repeat", "grade", "faults", lab=labs))
     for name, lab, is_repeat, grade, named in slides:
         if pd.notna(grade):
             grades[name, lab, is_repeat] = grade

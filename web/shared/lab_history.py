@@ -2,24 +2,32 @@
 
 import threading
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from cachetools import LRUCache, cached
 from flask import render_template
 from flask.typing import ResponseReturnValue
 from sqlalchemy import select
-from sqlalchemy.orm import joinedload
 
 from monitor.documents.document import Block
+from monitor.intake.import_choices import cutoffs_in_words
+from monitor.intake.markers import Marker
 from monitor.program.core import analyses
 from monitor.program.publishing import latest_results
 from monitor.program.tables.analyses import Analysis, Scope
 from monitor.program.tables.people import Lab
-from monitor.program.tables.rounds import Challenge, Slide
+from monitor.program.tables.rounds import Challenge, ProgramMarker, Slide
 from monitor.reports.lab_history import history_blocks
 from monitor.reports.lab_page import LabPage, lab_page
 from web.context import db
 from web.shared import charts
+
+
+class SlideLink(NamedTuple):
+    id: int
+    takes_calls: bool
+    definition: Marker
+    has_former_cutoffs: bool
 
 
 def history_page(template: str, lab: Lab, scope: Scope, **context: Any) -> ResponseReturnValue:
@@ -56,11 +64,17 @@ def statistics_page(lab: Lab, scope: Scope, back: str, back_label: str) -> Respo
     )
 
 
-def _slides(lab: Lab) -> dict[tuple[int, str], Slide]:
+def _slides(lab: Lab) -> dict[tuple[int, str], SlideLink]:
     """By round id and marker name."""
-    with_marker = joinedload(Slide.challenge).joinedload(Challenge.marker)
-    slides = db().scalars(select(Slide).filter_by(lab_id=lab.id).options(with_marker))
-    return {(slide.challenge.round_id, slide.challenge.marker.name): slide for slide in slides}
+    markers = {marker.id: marker for marker in db().scalars(select(ProgramMarker))}
+    columns = Challenge.round_id, Challenge.marker_id, Challenge.definition, Challenge.takes_calls, Slide.id
+    query = select(*columns).join_from(Slide, Challenge).where(Slide.lab_id == lab.id)
+    found = {}
+    for round_id, marker_id, definition, takes_calls, slide_id in db().execute(query):
+        marker = markers[marker_id]
+        differs = takes_calls and cutoffs_in_words(definition) != cutoffs_in_words(marker.definition)
+        found[round_id, marker.name] = SlideLink(slide_id, takes_calls, definition, differs)
+    return found
 
 
 def _version(lab: str, rows: Sequence[Analysis]) -> tuple[str, ...]:
@@ -76,4 +90,4 @@ def page_of_lab(lab: str, rows: Sequence[Analysis]) -> LabPage:
 @cached(LRUCache(maxsize=32), key=_version, lock=threading.Lock())
 def statistics_of_lab(lab: str, rows: Sequence[Analysis]) -> list[Block]:
     """Kept for the same reason."""
-    return history_blocks(list(latest_results.latest_rounds(db(), rows, lab)), lab)
+    return history_blocks(list(latest_results.latest_definitions(db(), rows, lab)), lab)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.analysis.challenge import ChallengeCalls
+from monitor.analysis.challenge import ChallengeCalls, once_per_challenge
 from monitor.analysis.columns import Columns, first_note, or_none, repeated, text
 from monitor.analysis.grading.assessment import assess, call_spans
 from monitor.analysis.grading.reference import Grading, grade
@@ -97,7 +97,7 @@ def core_columns(gradings: Sequence[Grading]) -> Columns:
         "reason": or_none(_why_ungraded(challenge, source, votes.sum(axis=1)), ~wholly_graded),
         "graded": graded,
         "reference_value": text(_reference_values(gradings)),
-        "peers_range": text(_peers_ranges(challenge, call_spans(challenge))),
+        "peers_range": text(_peers_ranges(challenge)),
     }
 
 
@@ -140,9 +140,10 @@ def _reference_values(gradings: Sequence[Grading]) -> list[str]:
     return [value_label(challenge.marker, low, high) if graded else "ungraded" for graded, low, high in ends]
 
 
-def _peers_ranges(challenge: ChallengeCalls, calls: Spans) -> list[str | None]:
+@once_per_challenge
+def _peers_ranges(challenge: ChallengeCalls) -> list[str | None]:
     """Per core, what most of the sound labs reported."""
-    peers = calls.of_labs(assess(challenge).camps.peers)
+    peers = call_spans(challenge).of_labs(assess(challenge).camps.peers)
     ranges: list[str | None] = []
     for lows, highs, stated, called in zip(peers.low, peers.high, peers.stated, peers.called, strict=True):
         if called.sum() < SMALLEST_CROWD:
@@ -220,7 +221,7 @@ class CoreByCore:
         self._calls = call_spans(challenge)
         self._references = _reference_labels(gradings)
         self._reference_values = _reference_values(gradings)
-        self._peers_ranges = _peers_ranges(challenge, self._calls)
+        self._peers_ranges = _peers_ranges(challenge)
         self._staining, self._reading = central_findings(challenge)
 
     def value(self, row: int, column: int) -> str:

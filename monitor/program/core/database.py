@@ -27,6 +27,8 @@ from monitor.errors import InputError, NotFound
 from monitor.program.core import searching
 from monitor.program.tables.base import Base
 
+# With the default of 4, which suits a spinning disk, PostgreSQL reads every submission to find one round's.
+PREFER_INDEXES = "SET LOCAL random_page_cost = 1.1"
 BINARY_FORMAT = 1  # of results, in PostgreSQL's protocol
 STATEMENT_SECONDS = 90  # beyond its wait for a lock
 ANSWER_SECONDS = 5  # for what a sound server answers at once, and beyond a statement's own limit
@@ -123,7 +125,7 @@ def _begin_postgresql(connection: Connection) -> None:
         "idle_in_transaction_session_timeout": options["idle_seconds"],
     }
     settings = [f"SET LOCAL {name} = {_milliseconds(seconds)}" for name, seconds in limits.items()]
-    connection.exec_driver_sql("; ".join(settings))
+    connection.exec_driver_sql("; ".join([*settings, PREFER_INDEXES]))
 
 
 def _choose_result_format(

@@ -7,12 +7,11 @@ from sqlalchemy.orm import Session
 
 from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.stored import MarkerAnalysis
+from monitor.intake.markers import Marker
 from monitor.program.core import analyses
-from monitor.program.rounds import frozen_calls
-from monitor.program.rounds.challenges import load_calls
+from monitor.program.rounds.challenges import last_published, load_calls
 from monitor.program.rounds.counting import in_order
 from monitor.program.tables.analyses import Analysis, Scope
-from monitor.program.tables.publications import PublishedChallenge
 from monitor.program.tables.rounds import Challenge, ProgramMarker, Round
 from monitor.reports.lab_page import verdicts_by_round
 
@@ -39,23 +38,28 @@ def verdicts(session: Session, scope: Scope, lab: str) -> dict[Round, dict[str, 
 def latest_rounds(
     session: Session, rows: Sequence[Analysis], lab: str
 ) -> Iterator[tuple[MarkerAnalysis, ChallengeCalls]]:
-    for row in rows:
-        analysis = analyses.load(row)
-        names = list(verdicts_by_round(analysis, lab)) if analysis else []
-        if analysis and names and (calls := _calls(session, row, names[-1])):
+    for row, analysis, challenge in _latest_challenges(session, rows, lab):
+        # Published ones come from the frozen copy, as staff may have made changes that await an amendment.
+        load = load_calls if row.scope == Scope.PROVISIONAL else last_published
+        if calls := load(session, challenge):
             yield analysis, calls
 
 
-def _calls(session: Session, row: Analysis, round_name: str) -> ChallengeCalls | None:
-    """None if the round has just been undone or renamed, and a worker has yet to follow."""
-    query = (
-        select(Challenge).join(Round).where(Challenge.marker_id == row.marker_id, Round.name == round_name)
-    )
-    challenge = session.scalar(query)
-    if challenge is None:
-        return None
-    if row.scope == Scope.PROVISIONAL:
-        return load_calls(session, challenge)
-    # The frozen copy, as staff may have made changes that await an amendment.
-    published = session.get(PublishedChallenge, challenge.id)
-    return frozen_calls.load(session, [published.digest])[published.digest] if published else None
+def latest_definitions(
+    session: Session, rows: Sequence[Analysis], lab: str
+) -> Iterator[tuple[MarkerAnalysis, Marker]]:
+    """Each marker as that round defined it."""
+    for _, analysis, challenge in _latest_challenges(session, rows, lab):
+        yield analysis, challenge.definition
+
+
+def _latest_challenges(
+    session: Session, rows: Sequence[Analysis], lab: str
+) -> Iterator[tuple[Analysis, MarkerAnalysis, Challenge]]:
+    """Without one whose round has just been undone or renamed, while a worker has yet to follow."""
+    for row in rows:
+        analysis = analyses.load(row)
+        if analysis and (names := list(verdicts_by_round(analysis, lab))):
+            is_latest = Challenge.marker_id == row.marker_id, Round.name == names[-1]
+            if challenge := session.scalar(select(Challenge).join(Round).where(*is_latest)):
+                yield row, analysis, challenge

@@ -48,14 +48,14 @@ class GradedRound:
         unplaced = zip(challenge.cores, challenge.cases, strict=True) if challenge.positions is None else ()
         self._aliases = {core: f"No. {n}" for n, (core, case) in enumerate(unplaced, 1) if core == case}
 
-    def table(self, name: str, **wanted: Wanted) -> pd.DataFrame:
+    def table(self, name: str, *columns: str, **wanted: Wanted) -> pd.DataFrame:
         """One of the analysis's, for this round. `labs` spans all rounds, so name the labs `wanted`."""
         of_round = {} if name == LABS.name else {"round": self.challenge.round}
-        return self.analysis.rows(name, **of_round, **wanted)
+        return self.analysis.rows(name, *columns, **of_round, **wanted)
 
     def rows(self, name: str, *columns: str, **wanted: Wanted) -> list[Row]:
         """Some columns of `table`."""
-        rows = as_tuples(self.table(name, **wanted), *columns)
+        rows = as_tuples(self.table(name, *columns, **wanted))
         return [dict(zip(columns, row, strict=True)) for row in rows]
 
     def named(self, tables: Mapping[str, Sequence[Row]]) -> Findings:

@@ -39,6 +39,11 @@ def test_only_the_chosen_rows_are_converted_and_they_equal_those_of_a_frame(want
     assert "unread" in stored
 
 
+@pytest.mark.parametrize("tables", [{"results": TABLE}, PackedTables({"results": pack(TABLE)})])
+def test_rows_come_with_the_columns_that_are_named(tables):
+    assert rows_where(tables, "results", "errors", lab="007").to_dict("list") == {"errors": [0, 3]}
+
+
 def test_a_long_table_comes_back_the_same_whole_or_in_part():
     rows = np.arange(LONG_TABLE)
     part = to_frame(
