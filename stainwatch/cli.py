@@ -1,10 +1,7 @@
 """The `stainwatch` command: one subcommand per module of `stainwatch.commands`."""
 
-import gc
 import os
 import pkgutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
@@ -14,8 +11,9 @@ from monitor.errors import InputError
 from monitor.free_text import without_controls
 from monitor.option_wording import with_flags
 from stainwatch import commands
+from stainwatch.collecting import collecting_seldom
 
-LONG_RUNNING = ("scheduler", "serve", "worker")
+LONG_RUNNING = ("scheduler", "serve", "worker")  # these collect seldom only while they load
 
 
 class BadInput(click.ClickException):
@@ -61,18 +59,6 @@ class Commands(click.Group):
         return {str(one.name): one.opts[0] for one in params if isinstance(one, click.Option)}
 
 
-@contextmanager
-def _collecting_seldom() -> Iterator[None]:
-    """Imports and results make many objects and little garbage. Scanning them takes a seventh of a run."""
-    usual = gc.get_threshold()
-    gc.set_threshold(50_000)
-    try:
-        yield
-    finally:
-        gc.freeze()  # so that they are not scanned at exit either
-        gc.set_threshold(*usual)
-
-
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="stainwatch")
 @click.pass_context
@@ -84,4 +70,4 @@ def main(ctx: click.Context) -> None:
     # Likewise before Arrow loads. Its own allocator holds on to some 25 MB that NumPy's arrays cannot reuse.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     if ctx.invoked_subcommand not in LONG_RUNNING:
-        ctx.with_resource(_collecting_seldom())
+        ctx.with_resource(collecting_seldom())

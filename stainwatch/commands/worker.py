@@ -1,5 +1,7 @@
 import click
 
+from stainwatch.collecting import collecting_seldom
+
 
 @click.command("worker")
 @click.option(
@@ -12,12 +14,13 @@ def command(queue: str) -> None:
     """Run a Celery worker. Needs STAINWATCH_BROKER_URL."""
     import os
 
-    from monitor.errors import InputError
-    from monitor.program.core import logs
-    from monitor.program.tables.operations import Queue
-    from stainwatch import runtime
-    from stainwatch.stopping import unwinding_on_stop
-    from workers.worker import run_worker
+    with collecting_seldom():
+        from monitor.errors import InputError
+        from monitor.program.core import logs
+        from monitor.program.tables.operations import Queue
+        from stainwatch import runtime
+        from stainwatch.stopping import unwinding_on_stop
+        from workers.worker import run_worker
 
     settings = runtime.load_settings()
     if settings.embedded:
