@@ -48,9 +48,17 @@ class RateSpell:
     evidence: float  # the log likelihood ratio of its periods, which each further bad one raises
     message: str  # for the lab and for staff alike, so it names no other lab and counts none
 
-    def takes_in(self, earlier: "RateSpell") -> bool:
-        """Whether it is traced back over an earlier spell of its lab, and so counts those patients too."""
-        return self.kind == earlier.kind and self.onset.first_month <= earlier.first_flagged.last_month
+    def share_left_by(self, later: "RateSpell") -> float:
+        """Of its patients, by their months: those whom a later spell of its lab does not count again.
+
+        One that is traced back to this spell's first flag is the same fault, and the better estimate of it.
+        """
+        if later.kind != self.kind:
+            return 1
+        if later.onset.first_month <= self.first_flagged.last_month:
+            return 0
+        months = self.last_flagged.last_month + 1 - self.onset.first_month
+        return min((later.onset.first_month - self.onset.first_month) / months, 1)
 
 
 @dataclass(frozen=True, eq=False)

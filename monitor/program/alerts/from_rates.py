@@ -154,8 +154,8 @@ def _drop(tx: Session, alert: Alert, rates: AlertRates) -> None:
 
 def _describe(rates: AlertRates, marker: ProgramMarker, held: Sequence[RateSpell]) -> None:
     """`held` is oldest first."""
-    spells = [one for n, one in enumerate(held, 1) if not any(later.takes_in(one) for later in held[n:])]
-    *earlier, latest = spells
+    shares = _shares_to_count(held)
+    *earlier, latest = shares
     positive = _positives(marker)
     hides_abnormal = (latest.kind == RateKind.TOO_FEW) == (marker.definition.abnormal == "high")
     rates.findings = Findings(
@@ -165,13 +165,22 @@ def _describe(rates: AlertRates, marker: ProgramMarker, held: Sequence[RateSpell
         urgency=Urgency.URGENT if hides_abnormal else Urgency.HIGH,
         standing=Standing.RECOVERED if latest.is_over else Standing.CURRENT,
     )
-    rates.onset = min(spell.onset.first_day for spell in spells)
+    rates.onset = min(spell.onset.first_day for spell in shares)
     rates.review_from = min(spell.earliest_onset.first_day for spell in held)
     rates.through = latest.last_period.last_day
-    rates.patients = sum(spell.patients for spell in spells)
-    rates.patients_low = sum(spell.patients_low for spell in spells)
-    rates.patients_high = sum(spell.patients_high for spell in spells)
+    rates.patients = sum(share * spell.patients for spell, share in shares.items())
+    rates.patients_low = sum(share * spell.patients_low for spell, share in shares.items())
+    rates.patients_high = sum(share * spell.patients_high for spell, share in shares.items())
     rates.evidence = latest.evidence
+
+
+def _shares_to_count(spells: Sequence[RateSpell]) -> dict[RateSpell, float]:
+    """Of each spell's patients, so that none counts twice. A spell with no share is left out."""
+    shares = {}
+    for number, spell in enumerate(spells, 1):
+        if share := min(map(spell.share_left_by, spells[number:]), default=1):
+            shares[spell] = share
+    return shares
 
 
 def _positives(marker: ProgramMarker) -> str:

@@ -311,3 +311,11 @@ def test_a_spell_that_is_traced_back_over_an_earlier_one_counts_its_patients_onc
     assert (rates.patients_low, rates.patients, rates.patients_high) == (25, 40, 60)
     assert (str(rates.onset), str(rates.review_from)) == ("2025-02-01", "2024-10-01")
     assert "also had" not in the_alert(world).summary
+
+
+def test_months_that_two_spells_share_count_once(world):
+    flagged = {"first_flagged": month("2025-02"), "last_flagged": month("2025-08"), "is_over": True}
+    earlier = replace(SPELL, onset=month("2025-01"), last_period=month("2025-08"), patients=16, **flagged)
+    again = going_on("2025-12", 9, onset=month("2025-07"), first_flagged=month("2025-11"), patients=40)
+    refit(world, earlier, again)
+    assert world.one(AlertRates).patients == 6 * 2 + 40  # two a month, from January to June
