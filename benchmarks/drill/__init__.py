@@ -31,7 +31,15 @@ class Outcome:
     seconds: float
 
 
-def drill(set_up: str, faults: int, submissions: int, seed: int = 0, *, with_jobs: bool = False) -> Outcome:
+def drill(
+    set_up: str,
+    faults: int,
+    submissions: int,
+    seed: int = 0,
+    *,
+    with_jobs: bool = False,
+    pause_seconds: float = 0.15,
+) -> Outcome:
     """Every kind of fault comes once, in random order, before any comes again.
 
     Those in a job take far longer. With `with_jobs`, each comes once, at the end.
@@ -44,7 +52,7 @@ def drill(set_up: str, faults: int, submissions: int, seed: int = 0, *, with_job
     rounds = 1 + sum(name.endswith(ENDS_A_ROUND) for name in names)
     with MailServer() as mail, Installation(set_up, **HASTY, **mail.settings) as site:
         program = Program(site, Scheme(labs=LABS, rounds=PAST_ROUNDS + rounds), live=rounds)
-        labs = Labs(program, program.open_round(), seed)
+        labs = Labs(program, program.open_round(), seed, pause_seconds)
         clock = site.use_own_clock()
         site.environment["STAINWATCH_LOCK_SECONDS"] = str(LOCK_SECONDS)
         site.start()

@@ -18,7 +18,6 @@ from monitor.program.tables.base import now
 from tests.support.servers import wait_until
 
 SENDERS = 4
-PAUSE_SECONDS = 0.15  # on average, between one sender's submissions
 PATIENCE_SECONDS = 90
 UNAVAILABLE = "answers of 503"
 TOO_LATE = re.compile("deadline has passed|is (being )?published")
@@ -27,8 +26,9 @@ TOO_LATE = re.compile("deadline has passed|is (being )?published")
 class Labs:
     """A slide has one sender, so the last acknowledged sheet for it is the one that has to count."""
 
-    def __init__(self, program: Program, sheets: Sequence[Sheet], seed: int) -> None:
+    def __init__(self, program: Program, sheets: Sequence[Sheet], seed: int, pause_seconds: float) -> None:
         self.program, self.sheets, self.seed = program, sheets, seed
+        self.pause_seconds = pause_seconds  # on average, between one sender's submissions
         self.acknowledged: dict[str, Sheet] = {}  # by idempotency key, oldest first
         self.refused: dict[str, Sheet] = {}
         self.surprises: list[str] = []
@@ -61,7 +61,7 @@ class Labs:
         rng = random.Random(f"{self.seed} {sender}")
         clients = {lab: self.program.api(lab) for lab in self.program.lab_ids}
         for number in itertools.count():
-            self.hurry.wait(rng.uniform(0, 2 * PAUSE_SECONDS))
+            self.hurry.wait(rng.uniform(0, 2 * self.pause_seconds))
             if self._stop.is_set():
                 return
             sheet = _corrected(rng.choice(self.sheets[sender::SENDERS]), rng)
