@@ -51,6 +51,7 @@ def log_likelihood_between_rungs(
         logs[:, stain] = uneven_stain.best_log_likelihood(
             tested, positive, baseline[:, 0], contrast, logs[:, states.SOUND], way
         )
+    logs[:, states.RAISED] = logs[:, states.STRONG_STAIN]  # whose shapes now include theirs
     odd = odd_shape.log_likelihood(tested, positive, baseline[:, 0])
     logs[:, odd_shape.RUNGS] = np.maximum(logs[:, odd_shape.RUNGS], odd)
     return logs

@@ -22,12 +22,14 @@ WEAK_STAIN = slice(EVEN_LOSS.stop, EVEN_LOSS.stop + len(UNEVEN))
 TOO_FEW = slice(EVEN_LOSS.start, WEAK_STAIN.stop)
 EVEN_GAIN = slice(TOO_FEW.stop, TOO_FEW.stop + len(MORE))
 STRONG_STAIN = slice(EVEN_GAIN.stop, EVEN_GAIN.stop + len(UNEVEN))
-TOO_MANY = slice(EVEN_GAIN.start, STRONG_STAIN.stop)
+# Every stratum's log odds rise alike. No other gain has a lean's shape, so this would pass for a high lean.
+RAISED = slice(STRONG_STAIN.stop, STRONG_STAIN.stop + len(UNEVEN))
+TOO_MANY = slice(EVEN_GAIN.start, RAISED.stop)
 AT_FAULT = slice(TOO_FEW.start, TOO_MANY.stop)
 STATES = TOO_MANY.stop
 UNEVEN_STAINS = ((WEAK_STAIN, -1), (STRONG_STAIN, 1))  # with the way that each moves the log odds
 
-SIZES = np.r_[0, 0, 0, FEWER, UNEVEN, MORE, UNEVEN]
+SIZES = np.r_[0, 0, 0, FEWER, UNEVEN, MORE, UNEVEN, UNEVEN]
 WIDE_RUNGS = SIZES > 0.75  # too far apart for a lean to bridge
 STRETCHES = (1, 0.84, 1.19)  # a third of the way to the next rung
 
@@ -37,8 +39,9 @@ SOUND_MIX = np.array([1 - USUALLY_TILTED, USUALLY_TILTED / 2, USUALLY_TILTED / 2
 FAULT_MIX = np.r_[
     [0.23, 0.24, 0.18, 0.07, 0.025, 0.01, 0.005],
     [0.03, 0.02, 0.005],
-    [0.035, 0.068, 0.045, 0.013, 0.004],
-    [0.01, 0.008, 0.002],
+    [0.034, 0.065, 0.043, 0.012, 0.004],
+    [0.008, 0.006, 0.001],
+    [0.006, 0.005, 0.001],
 ]
 USUAL_SIZE = 0.7  # about their mean. A gamma distribution of shape 2 stands in for them between the rungs.
 AT_FAULT_AT_FIRST = 0.03
@@ -75,8 +78,8 @@ def transition(months: int) -> Floats:
     monthly[SOUND, AT_FAULT] = ONSET * FAULT_MIX
     monthly[AT_FAULT, SOUND] = RECOVERY * SOUND_MIX
     for side, other, ladder in ((TOO_FEW, TOO_MANY, FEWER), (TOO_MANY, TOO_FEW, MORE)):
-        # A fix can overshoot, with no sound period between.
-        monthly[side, other] = monthly[0, other]
+        # A fix can overshoot, with no sound period between. It is as likely to be faulty as a new assay.
+        monthly[side, other] = RECOVERY * STARTING[other]
         rungs = np.searchsorted(ladder, SIZES[side])
         skipped = np.maximum(rungs[:, None] - rungs - 1, 0)
         monthly[side, side] = RESIZING * SKIPPING**skipped * STARTING[side] / STARTING[side].sum()

@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from monitor.stats.arrays import Floats
 from monitor.stats.rates import uneven_stain
-from monitor.stats.rates.states import SOUND, STATES, UNEVEN, UNEVEN_STAINS
+from monitor.stats.rates.states import RAISED, SOUND, STATES, UNEVEN, UNEVEN_STAINS
 
 TILT = 0.28  # the SD over the strata of a tilted lab's difference from the baseline, in log odds
 LEAST_CONTRAST = 0.5  # strata that are more alike than this SD have little to tilt
@@ -29,4 +29,5 @@ def tilted(baseline: Floats, contrast: Floats) -> Floats:
     by_state[:, SOUND] += TILT * contrast[:, None] * [0, -1, 1]
     for stain, way in UNEVEN_STAINS:
         by_state[:, stain] += uneven_stain.moves(contrast, way)[:, None] * UNEVEN
+    by_state[:, RAISED] += UNEVEN
     return by_state

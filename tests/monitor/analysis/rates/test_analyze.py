@@ -9,6 +9,7 @@ import pytest
 import statsmodels.formula.api as smf
 from pandas.testing import assert_frame_equal
 from scipy import stats
+from scipy.special import expit, logit
 
 from benchmarks.rates.simulated import ER, FIRST_MONTH, HER2, World, draw
 from monitor.analysis.rates.analyze import analyze_rates
@@ -177,6 +178,19 @@ def test_a_large_rise_in_any_strata_is_too_many_from_its_start_to_its_fix(monthl
     assert spell.patients == pytest.approx(12 * sum(monthly), rel=0.15)
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_a_rise_that_has_the_shape_of_a_lean_is_flagged_and_its_fix_is_not(seed):
+    rng = np.random.default_rng(seed)
+    grades = list(zip("123", (16, 40, 24), logit([0.02, 0.085, 0.23]), strict=True))
+    counts = table(
+        ("A", FIRST_MONTH + month, 1, grade, "", tested, rng.binomial(tested, expit(usual + rise)))
+        for month, rise in enumerate(np.repeat([0, 1.2, 0], 12))
+        for grade, tested, usual in grades
+    )
+    peers = drawn(World(marker="HER2", rates=HER2, labs=10, months=36, faults=()), seed=seed)
+    assert {spell.kind for spell in spells_of_a(peers, counts, marker="HER2")} == {RateKind.TOO_MANY}
+
+
 @pytest.mark.parametrize(("first", "then"), [(60, 98), (99, 60)])
 def test_a_fix_that_overshoots_is_flagged_the_other_way(first, then):
     earlier, later = spells_of_a(steady_peers(16), totals("A", [85] * 6 + [first] * 6 + [then] * 4))
@@ -268,7 +282,8 @@ def test_the_labs_at_fault_are_found_and_do_not_widen_the_spread(world, kind):
     found = {int(lab) for lab in analysis.flags.loc[analysis.flags["kind"] == kind, "lab"]}
     assert found >= set(np.flatnonzero(program.fault))
     assert len(flagged_labs(analysis)) <= len(world.faults) + 2
-    assert analysis.program["spread"].iloc[-1] < 1.25 * same_labs_sound.program["spread"].iloc[-1]
+    # The labs at fault leave as few as 13 to estimate it from, with a standard error of a fifth.
+    assert analysis.program["spread"].iloc[-1] < 1.4 * same_labs_sound.program["spread"].iloc[-1]
     assert analysis.program["rate"].iloc[-1] == pytest.approx(
         same_labs_sound.program["rate"].iloc[-1], abs=0.015
     )
