@@ -41,13 +41,16 @@ def large_audit():
     import stainwatch
 
     start = process_time()
+    stainwatch.audit(models=2)  # loads the libraries
+    loaded = process_time()
     best = stainwatch.audit(models=1000).best.estimate
-    return process_time() - start, best
+    return loaded - start, process_time() - loaded, best
 
 
 def main():
-    (released, best_then), (present, best_now) = released_and_present(large_audit)
+    (loading_then, released, best_then), (loading_now, present, best_now) = released_and_present(large_audit)
     print_ratio("audit() with 1,000 models", released, present)
+    print_ratio("The same after a small first call, added in", loading_then + released, loading_now + present)
     print(f"Its best model's mean accuracy: {best_now:.2%}, against {best_then:.2%}")
     samples = synthetic_samples(79, 20_000)
     ours = cpu("select() on a DataFrame", lambda: select(samples, "relapse"))
