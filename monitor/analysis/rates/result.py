@@ -49,16 +49,12 @@ class RateSpell:
     message: str  # for the lab and for staff alike, so it names no other lab and counts none
 
     def share_left_by(self, later: "RateSpell") -> float:
-        """Of its patients, by their months: those whom a later spell of its lab does not count again.
-
-        One that is traced back to this spell's first flag is the same fault, and the better estimate of it.
-        """
+        """Of its patients, by their months: those whom a later spell of its lab does not count again."""
         if later.kind != self.kind:
             return 1
-        if later.onset.first_month <= self.first_flagged.last_month:
-            return 0
         months = self.last_flagged.last_month + 1 - self.onset.first_month
-        return min((later.onset.first_month - self.onset.first_month) / months, 1)
+        months_before = max(later.onset.first_month - self.onset.first_month, 0)
+        return min(months_before / months, 1)
 
 
 @dataclass(frozen=True, eq=False)

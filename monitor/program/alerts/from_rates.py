@@ -161,7 +161,7 @@ def _describe(rates: AlertRates, marker: ProgramMarker, held: Sequence[RateSpell
     rates.findings = Findings(
         kind=latest.kind,
         title=f"{lab_name(latest.lab)} reports {HOW_MANY[latest.kind]} {positive}",
-        summary=" ".join([latest.message, *map(_also, earlier)]),
+        summary=" ".join([latest.message, *(_also(spell, shares[spell]) for spell in earlier)]),
         urgency=Urgency.URGENT if hides_abnormal else Urgency.HIGH,
         standing=Standing.RECOVERED if latest.is_over else Standing.CURRENT,
     )
@@ -188,9 +188,9 @@ def _positives(marker: ProgramMarker) -> str:
     return f"{marker.name}-positive patients" if word == "positive" else f"patients with {marker.name} {word}"
 
 
-def _also(spell: RateSpell) -> str:
+def _also(spell: RateSpell, share: float) -> str:
     months = f"from {month_in_words(spell.onset.first_day)} to {month_in_words(spell.last_period.last_day)}"
-    patients = counted(to_two_figures(spell.patients), "patient")
+    patients = counted(to_two_figures(share * spell.patients), "patient" if share == 1 else "more patient")
     return f"It also had {HOW_MANY[spell.kind]} {months}, which affected about {patients}."
 
 

@@ -313,9 +313,11 @@ def test_a_spell_that_is_traced_back_over_an_earlier_one_counts_its_patients_onc
     assert "also had" not in the_alert(world).summary
 
 
-def test_months_that_two_spells_share_count_once(world):
-    flagged = {"first_flagged": month("2025-02"), "last_flagged": month("2025-08"), "is_over": True}
+@pytest.mark.parametrize("first_flagged", ["2025-02", "2025-08"])
+def test_months_that_two_spells_share_count_once(world, first_flagged):
+    flagged = {"first_flagged": month(first_flagged), "last_flagged": month("2025-08"), "is_over": True}
     earlier = replace(SPELL, onset=month("2025-01"), last_period=month("2025-08"), patients=16, **flagged)
     again = going_on("2025-12", 9, onset=month("2025-07"), first_flagged=month("2025-11"), patients=40)
     refit(world, earlier, again)
     assert world.one(AlertRates).patients == 6 * 2 + 40  # two a month, from January to June
+    assert "which affected about 12 more patients." in the_alert(world).summary
