@@ -1,12 +1,10 @@
 """Everything known about one marker in one round: the unit that analyses are built from."""
 
 import datetime
-import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property, wraps
-from typing import Any, TypeVar
-from weakref import WeakKeyDictionary
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from natsort import natsorted
@@ -18,8 +16,6 @@ from monitor.intake.harm import Severity
 from monitor.intake.markers import Marker
 from monitor.intake.panel import GradedOn, Panel
 from monitor.intake.protocols import Spellings
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,27 +71,6 @@ class ChallengeCalls:
         if self.panel is None:
             return self.labs
         return tuple(dict.fromkeys([*self.labs, *natsorted(self.panel.grades)]))
-
-
-def once_per_challenge(work_out: Callable[[ChallengeCalls], T]) -> Callable[[ChallengeCalls], T]:
-    """Keep the result for as long as the challenge lives. The result must not refer to the challenge.
-
-    A worker keeps its challenges between refits, so only the one that changed is worked out again.
-    """
-    kept: WeakKeyDictionary[ChallengeCalls, T] = WeakKeyDictionary()
-    lock = threading.Lock()
-
-    @wraps(work_out)
-    def remembered(challenge: ChallengeCalls) -> T:
-        with lock:
-            if challenge in kept:
-                return kept[challenge]
-        result = work_out(challenge)
-        with lock:
-            kept[challenge] = result
-        return result
-
-    return remembered
 
 
 def call_matrices(matrix_of: Callable[[CallField], NDArray]) -> dict[str, Any]:

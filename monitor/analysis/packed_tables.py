@@ -1,7 +1,7 @@
 """Stored tables that are decoded only as far as they are read."""
 
 import threading
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 
 import numpy as np
 import pandas as pd
@@ -59,16 +59,11 @@ def rows_where(
     """
     table = _opened(tables, name)
     matches = [_is_among(table[column], values) for column, values in wanted.items()]
-    rows = np.flatnonzero(np.all(matches, axis=0))
-    if isinstance(table, pd.DataFrame):
-        return (table[list(columns)] if columns else table).take(rows).reset_index(drop=True)
-    return as_frame((table.select(columns) if columns else table).take(rows))
-
-
-def columns_of(tables: Mapping[str, pd.DataFrame], name: str, columns: Sequence[str]) -> pd.DataFrame:
-    """Some columns of a table. Only they are converted."""
-    table = _opened(tables, name)
-    return table[list(columns)] if isinstance(table, pd.DataFrame) else as_frame(table.select(columns))
+    if columns:
+        table = table[list(columns)] if isinstance(table, pd.DataFrame) else table.select(columns)
+    if matches:
+        table = table.take(np.flatnonzero(np.all(matches, axis=0)))
+    return table.reset_index(drop=True) if isinstance(table, pd.DataFrame) else as_frame(table)
 
 
 def _opened(tables: Mapping[str, pd.DataFrame], name: str) -> pa.Table | pd.DataFrame:

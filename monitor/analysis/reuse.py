@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from monitor.analysis.challenge import ChallengeCalls, once_per_challenge
+from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.columns import Columns
+from monitor.analysis.once import once_for_each
 from monitor.analysis.rules.flags import Flag
 from monitor.analysis.stored import Checkpoint, MarkerAnalysis
 from monitor.analysis.tables import ResultTable
@@ -75,12 +76,12 @@ def fingerprints(
     return [_digest([_digest_of_all(one), sorted(beside[one.round]), rules]) for one in challenges]
 
 
-@once_per_challenge
+@once_for_each
 def _digest_of_all(challenge: ChallengeCalls) -> str:
     return _digest(challenge)
 
 
-@once_per_challenge
+@once_for_each
 def _digest_of_calls(challenge: ChallengeCalls) -> str:
     return _digest(
         dataclasses.replace(

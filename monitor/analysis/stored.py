@@ -1,16 +1,13 @@
 """One marker's analysis: flat tables that can be stored and read back quickly."""
 
 import io
-import threading
 import zipfile
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, TypeVar
-from weakref import WeakKeyDictionary
+from typing import NamedTuple
 
 import pandas as pd
-from cachetools import cached
 
 from monitor.analysis.packed_tables import PackedTables, Wanted, rows_where
 from monitor.analysis.packing import pack
@@ -19,7 +16,6 @@ from monitor.analysis.rules.flags import Concern, Flag, stored_flags
 # Raise this when a table's columns or a method change: stored analyses must then be refitted.
 FORMAT = 4
 
-T = TypeVar("T")
 Tables = Mapping[str, pd.DataFrame]
 
 
@@ -145,11 +141,6 @@ class MarkerAnalysis:
     def with_state(self, saved: bytes) -> "MarkerAnalysis":
         """For a refit to carry on from. `saved` is this analysis's `state_to_bytes`."""
         return replace(self, state=StoredState.from_bytes(saved))
-
-
-def once_per_analysis(work_out: Callable[[MarkerAnalysis], T]) -> Callable[[MarkerAnalysis], T]:
-    """For what is the same on every lab's page. The result must not refer to the analysis."""
-    return cached(WeakKeyDictionary(), key=lambda analysis: analysis, lock=threading.Lock())(work_out)
 
 
 def _state_frames(state: RefitState | StoredState) -> Tables:

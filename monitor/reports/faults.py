@@ -9,8 +9,9 @@ from dataclasses import dataclass
 import pandas as pd
 
 from monitor.analysis.grading.judgement import Verdict
+from monitor.analysis.once import once_for_each
 from monitor.analysis.rules.kinds import Kind, Level
-from monitor.analysis.stored import MarkerAnalysis, once_per_analysis
+from monitor.analysis.stored import MarkerAnalysis
 from monitor.documents.rows import as_tuples
 from monitor.wording import day_in_full, the_round
 
@@ -116,7 +117,7 @@ class Faults:
         return Landmark(round_name, self._dates[round_name])
 
 
-@once_per_analysis
+@once_for_each
 def _in_concerns(analysis: MarkerAnalysis) -> Collection[tuple[str, str]]:
     """Pairs of lab and round. A split lists both camps, and blames neither."""
     pairs: set[tuple[str, str]] = set()

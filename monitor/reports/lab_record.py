@@ -8,8 +8,8 @@ import pandas as pd
 
 from monitor.analysis.grading.cores import SMALLEST_CROWD
 from monitor.analysis.grading.judgement import Verdict
-from monitor.analysis.packed_tables import columns_of
-from monitor.analysis.stored import MarkerAnalysis, once_per_analysis
+from monitor.analysis.once import once_for_each
+from monitor.analysis.stored import MarkerAnalysis
 from monitor.documents.rows import as_tuples
 from monitor.reports.publication.facts import NO_VERDICT
 from monitor.stats.arrays import Floats
@@ -64,10 +64,10 @@ def _charted(verdicts: pd.DataFrame) -> Floats:
     return np.where(unproven, np.nan, agreement(verdicts))
 
 
-@once_per_analysis
+@once_for_each
 def _typical_agreement(analysis: MarkerAnalysis) -> dict[str, float]:
     """By round."""
-    verdicts = columns_of(analysis.tables, "verdicts", ("round", *CHARTED_FROM))
+    verdicts = analysis.rows("verdicts", "round", *CHARTED_FROM)
     shares = _charted(verdicts)
     numbers, rounds = pd.factorize(verdicts["round"])
     return {name: _median_of_a_crowd(shares[numbers == number]) for number, name in enumerate(rounds)}

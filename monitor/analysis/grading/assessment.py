@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.analysis.challenge import ChallengeCalls, once_per_challenge
+from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.grading import sources
 from monitor.analysis.grading.camps import Camps, find_camps, rests_on_one_lab
 from monitor.analysis.grading.lone_reference import Doubts, SecondOpinion
@@ -27,6 +27,7 @@ from monitor.analysis.grading.severity import (
 from monitor.analysis.grading.spans import Spans, distances, nearest, spans_of, stated_ends, styles
 from monitor.analysis.grading.telling import TellingCores, refutes, telling_cores, without_slack
 from monitor.analysis.grading.withheld import Withheld, find_withheld, ran_out
+from monitor.analysis.once import once_for_each
 from monitor.intake.markers import NOT_REPORTED, Marker
 from monitor.intake.usual_harm import with_harm
 from monitor.stats.arrays import Floats, Mask
@@ -74,7 +75,7 @@ def call_spans(challenge: ChallengeCalls) -> Spans:
     return spans_of(challenge.marker, level, ends)
 
 
-@once_per_challenge
+@once_for_each
 def assess(challenge: ChallengeCalls) -> Assessment:
     marker = with_harm(challenge.marker)
     calls = call_spans(challenge)

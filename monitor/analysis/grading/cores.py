@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.analysis.challenge import ChallengeCalls, once_per_challenge
+from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.columns import Columns, first_note, or_none, repeated, text
 from monitor.analysis.grading.assessment import assess, call_spans
 from monitor.analysis.grading.reference import Grading, grade
 from monitor.analysis.grading.severity import AGREES, ERROR, NOT_JUDGED, TOLERATED, Ranks, severities
 from monitor.analysis.grading.sources import least_votes, reference_source, voided, why_no_reference
 from monitor.analysis.grading.spans import Spans, spans_of
+from monitor.analysis.once import once_for_each
 from monitor.intake.bands import level_label, value_label
 from monitor.intake.harm import Severity
 from monitor.intake.markers import NOT_REPORTED
@@ -140,7 +141,7 @@ def _reference_values(gradings: Sequence[Grading]) -> list[str]:
     return [value_label(challenge.marker, low, high) if graded else "ungraded" for graded, low, high in ends]
 
 
-@once_per_challenge
+@once_for_each
 def _peers_ranges(challenge: ChallengeCalls) -> list[str | None]:
     """Per core, what most of the sound labs reported."""
     peers = call_spans(challenge).of_labs(assess(challenge).camps.peers)

@@ -8,10 +8,11 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.analysis.challenge import ChallengeCalls, once_per_challenge
+from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.grading.assessment import assess
 from monitor.analysis.grading.severity import case_weights, falls_short
 from monitor.analysis.grading.sources import least_votes, reference_source, voided, why_no_reference
+from monitor.analysis.once import once_for_each
 from monitor.intake.bands import level_label
 from monitor.intake.markers import NOT_REPORTED, Cutoff
 from monitor.stats.arrays import Floats, Mask
@@ -117,8 +118,8 @@ Rounds = Sequence[Sequence[Grading]]  # oldest first, each with a grading per cu
 
 
 def once_per_grading(work_out: Callable[[Grading], T]) -> Callable[[Grading], T]:
-    """`once_per_challenge`, for each cut-off. Keep only small results so: a worker holds every round's."""
-    results_of: Callable[[ChallengeCalls], dict[int, T]] = once_per_challenge(lambda _: {})
+    """`once_for_each`, for each cut-off. Keep only small results so: a worker holds every round's."""
+    results_of: Callable[[ChallengeCalls], dict[int, T]] = once_for_each(lambda _: {})
 
     @wraps(work_out)
     def remembered(grading: Grading) -> T:
@@ -156,7 +157,7 @@ def grade(challenge: ChallengeCalls) -> list[Grading]:
     ]
 
 
-@once_per_challenge
+@once_for_each
 def roster(challenge: ChallengeCalls) -> tuple[str, ...]:
     """The labs that get a row in the round's results: those that took part, then the absent."""
     return tuple(dict.fromkeys([*challenge.participants, *challenge.absent]))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from monitor.analysis.challenge import ChallengeCalls, once_per_challenge
+from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.columns import Columns, estimate_columns, repeated, text
 from monitor.analysis.grading.assessment import assess
 from monitor.analysis.grading.judgement import WORST_FIRST, Judgement, Verdict
@@ -26,6 +26,7 @@ from monitor.analysis.grading.severity import (
     worst_by_case,
 )
 from monitor.analysis.grading.sources import why_no_reference
+from monitor.analysis.once import once_for_each
 from monitor.analysis.tables import VERDICTS
 from monitor.analysis.thresholds import Thresholds
 from monitor.stats.agreement import kappa
@@ -96,7 +97,7 @@ def judge(gradings: Sequence[Grading]) -> list[list[Judgement]]:
     return [_judge_by_harm(challenge)] * len(gradings)
 
 
-@once_per_challenge
+@once_for_each
 def _judge_by_harm(challenge: ChallengeCalls) -> list[Judgement]:
     return _judge_roster(challenge, _harm_scores(challenge))
 

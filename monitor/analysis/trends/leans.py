@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from monitor.analysis.challenge import ChallengeCalls, once_per_challenge
+from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.columns import Columns
 from monitor.analysis.grading.assessment import assess
 from monitor.analysis.grading.sources import LEAST_PARTICIPANTS, reference_source
 from monitor.analysis.grading.spans import Style, step
+from monitor.analysis.once import once_for_each
 from monitor.analysis.tables import LEANS
 from monitor.stats.arrays import Floats, Mask
 from monitor.stats.exact import ratio
@@ -129,7 +130,7 @@ def _pooled(recent: Sequence[ChallengeCalls], style: Style) -> tuple[NDArray, Fl
     return np.concatenate(codes), np.concatenate(deviations)
 
 
-@once_per_challenge
+@once_for_each
 def _ordinary(challenge: ChallengeCalls) -> tuple[Style, Mask]:
     """The sound labs that state their results most finely. Words and ranges would understate the spread."""
     assessment = assess(challenge)

@@ -9,10 +9,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import ndtr
 
-from monitor.analysis.challenge import ChallengeCalls, once_per_challenge
+from monitor.analysis.challenge import ChallengeCalls
 from monitor.analysis.columns import Columns
 from monitor.analysis.grading.assessment import assess
 from monitor.analysis.grading.reference import Grading
+from monitor.analysis.once import once_for_each
 from monitor.analysis.protocols.blame import OF_ONE_ANTIBODY
 from monitor.analysis.protocols.stains import value_key
 from monitor.analysis.rules.kinds import Kind
@@ -122,7 +123,7 @@ def shared_by(challenge: ChallengeCalls, chosen: Mask, among: Mask, significance
     return sorted((one for one in corrected if one.p <= significance), key=lambda one: one.p)
 
 
-@once_per_challenge
+@once_for_each
 def _comparable_settings(challenge: ChallengeCalls) -> Columns:
     """Per lab, for each field that any lab stated."""
     protocols = [challenge.protocols.get(lab, {}) for lab in challenge.labs]
